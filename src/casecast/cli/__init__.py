@@ -1,0 +1,57 @@
+"""The command line. Each command's module is imported only when it runs."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from casecast.errors import CasecastError
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+CLOSED_PIPE = 141
+
+_COMMANDS = {
+    "demo": "Compare the model families on a simulated order process.",
+    "info": "Show what was read from a log, and every guess made on the way.",
+    "compare": "Rank methods by how well they predict unseen cases.",
+    "discover": "Mine a process model from a log.",
+    "check": "Align a log with a model: fitness, precision, deviations, soundness.",
+    "train": "Fit a predictor and save it.",
+    "predict": "Forecast what each case does next.",
+    "labels": "Analyse activity labels.",
+    "fetch": "Download a public event log.",
+}
+
+app = App(
+    name="casecast",
+    help="Discover process models, forecast running cases and analyse activity labels.",
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)
+for _order, (_name, _help) in enumerate(_COMMANDS.items()):
+    app.command(f"casecast.cli.{_name}:{_name}", name=_name, help=_help, sort_key=_order)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command and give its exit status."""
+    try:
+        status = app(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except (CasecastError, CycloptsError) as error:
+        hint = " See --help." if isinstance(error, CycloptsError) else ""
+        print("error:", " ".join(str(error).splitlines()) + hint, file=sys.stderr)
+        return BAD_INPUT
+    return status or 0
+
+
+def main() -> None:
+    try:
+        sys.exit(run(sys.argv[1:]))
+    # Exit at once: a normal exit would wait for worker threads and flush the closed pipe.
+    except KeyboardInterrupt:
+        os._exit(INTERRUPTED)
+    except BrokenPipeError:
+        os._exit(CLOSED_PIPE)

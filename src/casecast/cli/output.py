@@ -1,0 +1,51 @@
+"""Results go to standard output; notes and progress go to standard error."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+# Names come from users' files, and must not move the cursor or recolour the terminal.
+_VISIBLE_CONTROLS = {code: repr(chr(code))[1:-1] for code in (*range(32), *range(127, 160))}
+
+
+def printable(text: object) -> str:
+    return str(text).translate(_VISIBLE_CONTROLS)
+
+
+def note(text: str) -> None:
+    print("note:", printable(text), file=sys.stderr)
+
+
+def print_json(value: object) -> None:
+    """One JSON value on one line."""
+    print(json.dumps(value, allow_nan=False))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, align: str) -> None:
+    """Columns as wide as their cells, never cut. `align` holds a `<` or `>` per column."""
+    from rich.cells import cell_len
+
+    lines = [[printable(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = []
+        for cell, width, side in zip(line, widths, align, strict=True):
+            padding = " " * (width - cell_len(cell))
+            cells.append(cell + padding if side == "<" else padding + cell)
+        print("  ".join(cells).rstrip())
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[int, int | None], None]]:
+    """Give a function that takes the work done and its total. Only a terminal shows the bar."""
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(
+        console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
+    ) as progress:
+        task = progress.add_task(escape(printable(title)), total=None)
+        yield lambda done, total: progress.update(task, completed=done, total=total)

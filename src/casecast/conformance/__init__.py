@@ -1,0 +1,1 @@
+"""Alignments, fitness, precision and soundness."""

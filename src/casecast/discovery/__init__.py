@@ -1,0 +1,1 @@
+"""Process discovery, one miner per module."""

@@ -1,0 +1,58 @@
+"""Opening inputs and writing outputs, with errors that users can act on."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from casecast.errors import InputError, OutputError, UsageError
+
+StrPath = str | os.PathLike[str]
+
+
+def open_input(path: StrPath) -> BinaryIO:
+    """Open a file for reading, or say why that fails."""
+    try:
+        return Path(path).open("rb")
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist; check the path.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}; name a readable file.") from None
+
+
+def check_output(output: StrPath, *inputs: StrPath) -> None:
+    """Refuse, before any work is done, an output that has no folder or would replace an input."""
+    target = Path(output)
+    if target.is_dir():
+        raise UsageError(f"{output} is a folder; name a file to write.")
+    if not target.parent.is_dir():
+        raise UsageError(f"The folder {target.parent} does not exist; create it first.")
+    if target.exists() and any(Path(path).exists() and target.samefile(path) for path in inputs):
+        raise UsageError(f"{output} is also an input; choose another output name.")
+
+
+@contextmanager
+def atomic_output(path: StrPath) -> Iterator[BinaryIO]:
+    """Give a file that replaces `path` only once the block has finished without an error."""
+    target = Path(path).resolve()
+    scratch = target.with_name(f".casecast-{secrets.token_hex(6)}.tmp")
+    try:
+        if target.exists() and not target.is_file():
+            raise OutputError(f"Cannot write {path}: it is not a regular file; name a file.")
+        with scratch.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, scratch)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        scratch.replace(target)
+    except OSError as error:
+        raise OutputError(
+            f"Cannot write {path}: {error.strerror or error}; check the folder and its free space."
+        ) from None
+    finally:
+        if os.path.lexists(scratch):
+            scratch.unlink()

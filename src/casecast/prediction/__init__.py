@@ -1,0 +1,1 @@
+"""Next-activity predictors, one family per module."""
