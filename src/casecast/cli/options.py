@@ -1,0 +1,65 @@
+"""The options of every command that reads a log."""
+
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Literal
+
+from cyclopts import Parameter
+
+from casecast.cli.output import note
+from casecast.files import StrPath
+
+if TYPE_CHECKING:
+    from casecast.log import EventLog
+
+
+@Parameter(name="*", group="Reading the log")
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """How to read a log. A command takes `reading: ReadOptions = DEFAULT_READING`.
+
+    Parameters
+    ----------
+    case
+        The column, or XES trace attribute, that names the case.
+    activity
+        The column, XES attribute or XES classifier that names the activity.
+    timestamp
+        The column or XES attribute with the event's time; `none` keeps the file's order.
+    timestamp_format
+        day-first, month-first, year-first, excel, epoch-s, epoch-ms, epoch-us, epoch-ns, or a
+        pattern such as '%d/%m/%Y %H:%M'.
+    separator
+        The character between a table's cells, or `tab`.
+    encoding
+        A table's text encoding, if it is not UTF-8; for example cp1252 or utf-16.
+    lifecycle
+        Which events to keep. `auto` keeps only complete events if the log pairs them with start
+        events; `combine` keeps all and adds the lifecycle value to the activity's name.
+    sheet
+        The worksheet of an Excel file.
+    drop_bad_rows
+        Leave out, and count, events with no case, no activity or a bad time.
+    """
+
+    case: str | None = None
+    activity: str | None = None
+    timestamp: str | None = None
+    timestamp_format: str | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    lifecycle: Literal["auto", "complete", "all", "combine"] = "auto"
+    sheet: str | None = None
+    drop_bad_rows: bool = False
+
+    def read(self, path: StrPath) -> "EventLog":
+        """Read the log, and print its notes to standard error."""
+        # Imported here so that a command's --help does not wait for Polars.
+        from casecast.formats.logs import read_log
+
+        log = read_log(path, **asdict(self))
+        for text in log.notes:
+            note(text)
+        return log
+
+
+DEFAULT_READING = ReadOptions()

@@ -1,0 +1,27 @@
+"""How large an input may be. Past one of these, reading stops with a `LimitError`."""
+
+from casecast.errors import LimitError
+
+MAX_FILE_BYTES = 16 * 2**30  # after decompression
+MAX_COMPRESSION_RATIO = 300  # public logs reach about 60
+RATIO_CHECKED_FROM_BYTES = 64 * 2**20
+MAX_RECORD_BYTES = 16 * 2**20  # one table row, XML tag or XML comment
+MAX_NESTING = 100  # XML elements inside each other
+MAX_ENTITY_LENGTH = 100  # characters that a declared XML entity stands for
+MAX_EVENTS = 100_000_000
+MAX_TRACE_LENGTH = 1_000_000
+MAX_ACTIVITIES = 10_000
+MAX_COLUMNS = 5_000  # table columns, or distinct XES attribute keys
+MAX_CELLS = 1_000_000_000  # rows times columns, empty cells included
+MAX_SHEET_CELLS = 50_000_000  # the rectangle around a worksheet's filled cells
+
+
+def check_limit(amount: int, limit: int, subject: object, unit: str, remedy: str) -> None:
+    """Refuse an amount above its limit.
+
+    >>> check_limit(3, 2, "a.csv", "rows", "split it")
+    Traceback (most recent call last):
+    casecast.errors.LimitError: a.csv is past the limit of 2 rows; split it.
+    """
+    if amount > limit:
+        raise LimitError(f"{subject} is past the limit of {limit:,} {unit}; {remedy}.")
