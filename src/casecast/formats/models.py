@@ -1,0 +1,66 @@
+"""Reading and writing process models: PNML, PTML and BPMN."""
+
+from pathlib import Path
+
+from casecast.bpmn import Bpmn
+from casecast.errors import CasecastError, InputError, UsageError
+from casecast.files import StrPath, atomic_output
+from casecast.formats.pnml import Tokens, read_pnml, write_pnml
+from casecast.formats.ptml import read_ptml, write_ptml
+from casecast.formats.xml import parse_xml, tag
+from casecast.petri import PetriNet, ProcessModel
+from casecast.tree import ProcessTree
+
+Model = PetriNet | ProcessTree | Bpmn
+
+MODEL_SUFFIXES = (".pnml", ".ptml", ".bpmn")
+
+
+def read_model(
+    path: StrPath,
+    *,
+    initial: Tokens | None = None,
+    final: Tokens | None = None,
+    pool: str | None = None,
+) -> Model:
+    """Read a PNML net, a PTML tree or a BPMN diagram. The content decides which, not the name.
+
+    `initial` and `final` give a net's markings, as places (ids or names) or as a mapping from
+    places to token counts. Otherwise a missing marking is one token on the only source or sink
+    place. `pool` picks one process of a BPMN file that has several, by name or id.
+
+    A construct that has no exact Petri net is refused by name.
+    """
+    root = parse_xml(path)
+    kind = tag(root)
+    if kind not in ("pnml", "ptml", "definitions"):
+        raise InputError(f"{path} holds <{kind}>, not a model; give a PNML, PTML or BPMN file.")
+    if kind != "pnml" and not (initial is None and final is None):
+        raise UsageError(f"{path} is not a Petri net, so it takes no markings; leave them out.")
+    if kind != "definitions" and pool is not None:
+        raise UsageError(f"{path} is not a BPMN diagram, so it has no pools; leave that out.")
+    try:
+        if kind == "pnml":
+            return read_pnml(root, initial=initial, final=final)
+        return read_ptml(root)
+    except CasecastError as error:
+        joint = "," if str(error).startswith("line ") else ":"
+        raise type(error)(f"{path}{joint} {error}") from None
+
+
+def write_model(model: ProcessModel, path: StrPath) -> None:
+    """Write the model in the format that the suffix names: .pnml, .ptml or .bpmn.
+
+    Every model can be written as PNML. A format that cannot keep the model's meaning is refused.
+    """
+    suffix = Path(path).suffix.lower()
+    if suffix == ".pnml":
+        content = write_pnml(model.to_net())
+    elif suffix == ".ptml":
+        if not isinstance(model, ProcessTree):
+            raise UsageError("PTML holds only process trees; write this model as .pnml.")
+        content = write_ptml(model)
+    else:
+        raise UsageError(f"{path} names no model format; end it in {', '.join(MODEL_SUFFIXES)}.")
+    with atomic_output(path) as file:
+        file.write(content)
