@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import intrinsic, register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -15,3 +16,29 @@ def kernel(function: F) -> F:
     except RuntimeError:
         # Numba finds no writable cache folder: the package and the home folder are read-only.
         return cast(F, numba.njit(function, nogil=True))
+
+
+def helper(function: F) -> F:
+    """A function that only kernels call. It may not allocate, so it skips reference counts."""
+    return cast(F, register_jitable(_nrt=False)(function))
+
+
+def inlined(function: F) -> F:
+    """A `helper` for the innermost loops, where passing tuples of arrays would cost the most."""
+    return cast(F, register_jitable(_nrt=False, forceinline=True)(function))
+
+
+@intrinsic
+def _count_bits(_: Any, word: Any) -> Any:
+    return word(word), lambda context, builder, signature, values: builder.ctpop(values[0])
+
+
+@inlined
+def count_bits(word: int) -> int:
+    return _count_bits(word)  # type: ignore[call-arg]
+
+
+@inlined
+def lowest_bit(word: int) -> int:
+    """The index of the lowest bit that is set."""
+    return count_bits((word & -word) - 1)

@@ -1,0 +1,211 @@
+"""Optimal alignments of whole traces and of prefixes (Tax et al., Section 4.1)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from casecast.arrays import Ints
+from casecast.conformance import search
+from casecast.conformance.engine import Engine, Job
+from casecast.conformance.search import Query
+from casecast.errors import InputError, LimitError, UsageError
+from casecast.log import EventLog
+from casecast.petri import Marking, PetriNet, ProcessModel
+
+MAX_STATES = 2_000_000
+MAX_MOVE_COST = 100_000
+NO_CUT_OFF = 2**31 - 1
+
+
+class Outcome(IntEnum):
+    OPTIMAL = search.FOUND
+    CUT_OFF = search.CUT_OFF  # every alignment costs more than `max_cost`
+    UNREACHABLE = search.UNREACHABLE  # the net cannot reach its final marking
+    OVER_BUDGET = search.OVER_BUDGET
+
+
+@dataclass(frozen=True)
+class MoveCosts:
+    """What a log move and a visible model move cost. Other moves are free."""
+
+    log: int = 1
+    model: int = 1
+
+    def __post_init__(self) -> None:
+        for cost in (self.log, self.model):
+            if not isinstance(cost, int | np.integer) or not 1 <= cost <= MAX_MOVE_COST:
+                raise UsageError(
+                    f"A move cannot cost {cost!r}; give a whole number from 1 to {MAX_MOVE_COST:,}."
+                )
+
+
+UNIT_COSTS = MoveCosts()
+
+
+class Move(NamedTuple):
+    activity: str | None  # the event's; None in a model move
+    transition: str | None  # the transition's id; None in a log move
+    label: str | None  # the transition's; None when it is silent
+
+    @property
+    def kind(self) -> str:
+        """One of "sync", "log", "model" and "silent"."""
+        if self.activity is not None:
+            return "log" if self.transition is None else "sync"
+        return "silent" if self.label is None else "model"
+
+
+@dataclass(frozen=True)
+class Alignment:
+    cost: int
+    moves: tuple[Move, ...]
+    marking: Marking  # after the last move
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Alignments:
+    """An alignment per variant of a log; `alignments[case]` gives one case's, by its index."""
+
+    log: EventLog
+    net: PetriNet
+    outcomes: Ints  # an Outcome per variant
+    costs: Ints  # per variant; 0, with no moves, unless it is OPTIMAL
+    offsets: Ints  # variant v's moves are offsets[v]:offsets[v + 1] of the next two
+    events: Ints  # the move's position in the trace; -1 in a model move
+    transitions: Ints  # the move's index in `net.transitions`; -1 in a log move
+
+    def __len__(self) -> int:
+        return len(self.log)
+
+    def __repr__(self) -> str:
+        return f"Alignments({len(self)} cases, cost {self.total_cost}, {self.unaligned} unaligned)"
+
+    @cached_property
+    def unaligned(self) -> int:
+        """How many cases have no alignment; `outcomes` says why."""
+        return int(self.log.variants.counts[self.outcomes != Outcome.OPTIMAL].sum())
+
+    @property
+    def total_cost(self) -> int | None:
+        """The sum over cases, or None if any case has no alignment."""
+        return None if self.unaligned else int(self.costs @ self.log.variants.counts)
+
+    def __getitem__(self, case: int) -> Alignment | None:
+        return self.of_variant(self.log.variants.of_case[case])
+
+    def of_variant(self, variant: int) -> Alignment | None:
+        if self.outcomes[variant] != Outcome.OPTIMAL:
+            return None
+        span = slice(self.offsets[variant], self.offsets[variant + 1])
+        trace = [self.log.activities[code] for code in self.log.variants.trace(variant)]
+        moves, marking = [], self.net.initial
+        for event, number in zip(self.events[span], self.transitions[span], strict=True):
+            activity = trace[event] if event >= 0 else None
+            if number < 0:
+                moves.append(Move(activity, None, None))
+            else:
+                transition = self.net.transitions[number]
+                moves.append(Move(activity, transition.id, transition.label))
+                marking = self.net.fire(marking, transition)
+        return Alignment(int(self.costs[variant]), tuple(moves), marking)
+
+
+def align(
+    log: EventLog,
+    model: ProcessModel,
+    *,
+    costs: MoveCosts = UNIT_COSTS,
+    max_cost: int | None = None,
+    max_states: int = MAX_STATES,
+    threads: int | None = None,
+) -> Alignments:
+    """Explain each case by a cheapest run of the model from its initial to its final marking.
+
+    Ties break the same way on every run. A case gets no alignment, and is counted in
+    `unaligned`, when all cost more than `max_cost`, when the search passes `max_states` states
+    for it, or when the final marking cannot be reached.
+
+    >>> from casecast.tree import Operator, leaf, node
+    >>> model = node(Operator.SEQUENCE, leaf("order"), leaf("pay"))
+    >>> alignments = align(EventLog.from_traces([["order", "pay"], ["order", "fax"]]), model)
+    >>> alignments.total_cost, [move.kind for move in alignments[1].moves]
+    (2, ['sync', 'log', 'model'])
+    """
+    query = make_query(costs, max_cost=max_cost, max_states=max_states)
+    engine = Engine(model.to_net())
+    return alignments_of(log, engine, run_variants(log, engine, query, threads=threads))
+
+
+def align_prefix(
+    model: ProcessModel,
+    prefix: Sequence[str],
+    *,
+    costs: MoveCosts = UNIT_COSTS,
+    max_cost: int | None = None,
+    max_states: int = MAX_STATES,
+) -> Alignment | None:
+    """Explain a running case at minimum cost, or give None if that is above `max_cost`.
+
+    The final marking stays reachable. Among the cheapest, the alignment has the fewest silent
+    moves, with transitions tried in the net's order; it never ends in a model move.
+
+    >>> from casecast.tree import Operator, leaf, node
+    >>> align_prefix(node(Operator.SEQUENCE, leaf("order"), leaf("pay")), ["order", "fax"]).cost
+    1
+    """
+    query = make_query(costs, max_states=max_states, prefixes=True)
+    log, engine = EventLog.from_traces([prefix]), Engine(model.to_net())
+    finishes, _ = cheapest_run(engine, max_states=max_states)
+    if finishes == Outcome.UNREACHABLE:
+        raise InputError("The net cannot reach its final marking; check both of its markings.")
+    job = run_variants(log, engine, query)
+    if finishes != Outcome.OPTIMAL or job.results.proven[0] <= len(prefix):
+        raise LimitError(
+            "The search could not prove an alignment of the prefix cheapest and able to finish;"
+            f" raise max_states above {max_states:,}, or check that the net is bounded."
+        )
+    too_dear = max_cost is not None and job.results.cost[0] > max_cost
+    return None if too_dear else alignments_of(log, engine, job)[0]
+
+
+def cheapest_run(engine: Engine, *, max_states: int = MAX_STATES) -> tuple[Outcome, int]:
+    """Whether the net can finish, and with how few visible transitions."""
+    query = make_query(UNIT_COSTS, max_states=max_states)
+    results = engine.run(np.empty(0, np.int32), np.zeros(2, np.int64), query, threads=1).results
+    return Outcome(results.outcome[0]), int(results.cost[0])
+
+
+def make_query(
+    costs: MoveCosts,
+    *,
+    max_cost: int | None = None,
+    max_states: int = MAX_STATES,
+    prefixes: bool = False,
+    fewest_silent: bool = False,
+) -> Query:
+    if max_states < 1 or (max_cost is not None and max_cost < 0):
+        raise UsageError("max_states must be at least 1, and max_cost at least 0.")
+    return Query(
+        log_cost=int(costs.log),
+        model_cost=int(costs.model),
+        max_cost=NO_CUT_OFF if max_cost is None else min(int(max_cost), NO_CUT_OFF),
+        max_states=min(int(max_states), 2**30),
+        prefixes=prefixes,
+        fewest_silent=prefixes or fewest_silent,
+        check_finishing=prefixes,
+    )
+
+
+def run_variants(log: EventLog, engine: Engine, query: Query, *, threads: int | None = None) -> Job:
+    labels = engine.labels_of(log.activities)[log.variants.codes]
+    return engine.run(labels, log.variants.offsets, query, threads=threads)
+
+
+def alignments_of(log: EventLog, engine: Engine, job: Job) -> Alignments:
+    moves, offsets = job.moves()
+    outcomes, costs = job.results.outcome, job.results.cost
+    return Alignments(log, engine.net, outcomes, costs, offsets, moves[:, 0], moves[:, 1])

@@ -1,0 +1,155 @@
+"""Running the search over many traces in one compiled call, and writing down the moves."""
+
+from typing import NamedTuple
+
+from casecast.arrays import Ints
+from casecast.conformance.finishing import Finishing
+from casecast.conformance.markings import FULL, add
+from casecast.conformance.net_arrays import NetArrays
+from casecast.conformance.search import (
+    AUTOMATON_FULL,
+    COST,
+    DOUBTED,
+    FOUND,
+    LOG_MOVE,
+    MARKING,
+    OVER_BUDGET,
+    PARENT,
+    POSITION,
+    SOLVED,
+    STATES_FULL,
+    STEP,
+    Query,
+    Search,
+    run_search,
+)
+from casecast.conformance.steps import (
+    BEFORE,
+    KIND,
+    QUIET,
+    RUN,
+    SILENT_MOVES,
+    SYNC,
+    TRANSITION,
+    Automaton,
+)
+from casecast.jit import helper, kernel
+
+MOVES_FULL = STATES_FULL + 1
+
+
+class Results(NamedTuple):
+    """Per trace; and per prefix, where trace t's first k events are at `offsets[t] + t + k`."""
+
+    outcome: Ints
+    cost: Ints
+    move_count: Ints
+    proven: Ints  # how many of its prefixes, shortest first, have a proven cheapest alignment
+    prefix_cost: Ints
+    prefix_marking: Ints
+
+
+@helper
+def _write_moves(
+    automaton: Automaton, search: Search, state: int, shift: int, moves: Ints, written: int
+) -> int:
+    """Append the (event, transition) pairs that lead to `state`; give the new end, or FULL."""
+    states, steps = search.states, automaton.steps
+    end, link = written, state
+    while link:
+        step = states[link, STEP]
+        end += 1 if step == LOG_MOVE else steps[step, SILENT_MOVES] + (steps[step, KIND] != QUIET)
+        link = states[link, PARENT]
+    if end > len(moves):
+        return FULL
+    move = end
+    while state:
+        step, event = states[state, STEP], shift + states[state, POSITION] - 1
+        if step == LOG_MOVE:
+            move -= 1
+            moves[move, 0], moves[move, 1] = event, -1
+        else:
+            run = steps[step, RUN]
+            if steps[step, KIND] != SYNC:
+                event = -1
+            while run >= 0:
+                move -= 1
+                moves[move, 0], moves[move, 1] = event, automaton.runs[run, TRANSITION]
+                run, event = automaton.runs[run, BEFORE], -1
+        state = states[state, PARENT]
+    return end
+
+
+@helper
+def _align_trace(
+    net: NetArrays,
+    automaton: Automaton,
+    finishing: Finishing,
+    search: Search,
+    query: Query,
+    trace: Ints,
+    number: int,
+    first_prefix: int,
+    results: Results,
+    moves: Ints,
+    written: int,
+) -> int:
+    marking = add(net, automaton.markings, net.initial)
+    final = add(net, automaton.markings, net.final)
+    if final == FULL:
+        return AUTOMATON_FULL
+    done, cost, end, proven = 0, 0, written, len(trace) + 1
+    while True:
+        outcome = run_search(net, automaton, finishing, search, query, trace[done:], marking, final)
+        if outcome >= AUTOMATON_FULL or (outcome != FOUND and not query.prefixes):
+            return outcome
+        solved = search.counts[SOLVED] if query.prefixes else len(trace) + 1
+        if query.prefixes:
+            proven = min(proven, done + search.counts[DOUBTED])
+            for position in range(solved):
+                state = search.best[position]
+                at = first_prefix + done + position
+                results.prefix_cost[at] = cost + search.states[state, COST]
+                results.prefix_marking[at] = search.states[state, MARKING]
+        state = search.best[solved - 1]
+        end = _write_moves(automaton, search, state, done, moves, end)
+        if end == FULL or end == len(moves):
+            return MOVES_FULL
+        marking, cost = search.states[state, MARKING], cost + search.states[state, COST]
+        if outcome != FOUND:
+            proven = min(proven, done + solved)
+        if outcome != OVER_BUDGET:
+            results.cost[number], results.move_count[number] = cost, end - written
+            results.proven[number] = proven
+            return outcome
+        # Past the budget, keep the longest prefix's alignment and go on from its marking.
+        done += solved - 1
+        if solved == 1:
+            moves[end, 0], moves[end, 1] = done, -1
+            done, cost, end = done + 1, cost + query.log_cost, end + 1
+
+
+@kernel
+def align_batch(
+    net: NetArrays,
+    automaton: Automaton,
+    finishing: Finishing,
+    search: Search,
+    query: Query,
+    labels: Ints,
+    offsets: Ints,
+    numbers: Ints,
+    results: Results,
+    moves: Ints,
+) -> tuple[int, int]:
+    """Align the traces with these numbers until a table is full; count traces and moves."""
+    written = 0
+    for done, number in enumerate(numbers):
+        trace, first = labels[offsets[number] : offsets[number + 1]], offsets[number] + number
+        results.outcome[number] = outcome = _align_trace(
+            net, automaton, finishing, search, query, trace, number, first, results, moves, written
+        )
+        if outcome >= AUTOMATON_FULL:
+            return done, written
+        written += results.move_count[number]
+    return len(numbers), written

@@ -1,0 +1,252 @@
+"""The one alignment search: A* over (events consumed, marking), along the automaton's steps.
+
+Model moves are put off until a synchronous move or the end needs them, which loses no optimum.
+A full alignment ends in the final marking. For prefixes there is no lower bound to go by, so
+the first state taken at each position is that prefix's alignment, whatever events follow.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from casecast.arrays import Ints
+from casecast.conformance.finishing import UNKNOWN, YES, Finishing, can_finish
+from casecast.conformance.heap import pop, push
+from casecast.conformance.markings import FULL
+from casecast.conformance.net_arrays import NetArrays
+from casecast.conformance.outlook import MAY, MUST
+from casecast.conformance.steps import (
+    CHARGED,
+    END,
+    FIRST,
+    KIND,
+    MODEL,
+    SILENT_MOVES,
+    SYNC,
+    TARGET,
+    WORK,
+    Automaton,
+    describe,
+    fan,
+    foresees,
+)
+from casecast.conformance.stubborn import FINISH
+from casecast.jit import count_bits, helper, inlined, lowest_bit
+
+# How a search ends. The last two ask the caller for larger tables.
+FOUND, CUT_OFF, UNREACHABLE, OVER_BUDGET, AUTOMATON_FULL, STATES_FULL = 0, 1, 2, 3, 4, 5
+MARKING, POSITION, PARENT, STEP, COST, SILENTS, LOST, CHAIN = 0, 1, 2, 3, 4, 5, 6, 7
+LOG_MOVE = -1  # in place of a step
+SEARCHES, USED, SOLVED, DOUBTED = 0, 1, 2, 3  # entries of `counts`
+_STATE_MASK = (1 << 31) - 1
+_OPEN, _TAKEN, _REPLACED = 0, 1, 2
+
+
+class Query(NamedTuple):
+    log_cost: int
+    model_cost: int
+    max_cost: int
+    max_states: int
+    prefixes: bool
+    fewest_silent: bool  # break ties by silent moves, not by progress in the trace
+    check_finishing: bool
+
+
+class Search(NamedTuple):
+    counts: Ints
+    states: Ints  # LOST counts the events ahead whose label can no longer fire
+    status: Ints
+    bucket: Ints
+    heap: Ints
+    ahead: Ints  # per position: the labels from there on, as bits
+    earlier: Ints  # per position: the one before it with the same label, or -1
+    last: Ints  # per label: its last position
+    best: Ints  # per solved position: its state
+
+
+def new_search(labels: int, length: int, capacity: int) -> Search:
+    return Search(
+        counts=np.zeros(4, np.int64),
+        states=np.empty((capacity, 8), np.int32),
+        status=np.empty(capacity, np.int8),
+        bucket=np.zeros(2 * capacity, np.int32),
+        heap=np.empty((capacity, 2), np.int64),
+        ahead=np.zeros((length + 1, labels // 64 + 1), np.int64),
+        earlier=np.empty(length, np.int32),
+        last=np.empty(labels, np.int32),
+        best=np.empty(length + 1, np.int32),
+    )
+
+
+@inlined
+def _slot(search: Search, marking: int, position: int) -> int:
+    return (marking * 7919 + position) & (len(search.bucket) - 1)
+
+
+@inlined
+def _index_trace(search: Search, trace: Ints) -> None:
+    for label in trace:
+        if label >= 0:
+            search.last[label] = -1
+    for position, label in enumerate(trace):
+        if label >= 0:
+            search.earlier[position] = search.last[label]
+            search.last[label] = position
+    for word in range(search.ahead.shape[1]):
+        labels = 0
+        search.ahead[len(trace), word] = 0
+        for position in range(len(trace) - 1, -1, -1):
+            if trace[position] >> 6 == word:
+                labels |= 1 << (trace[position] & 63)
+            search.ahead[position, word] = labels
+
+
+@inlined
+def _newly_lost(search: Search, outlook: Ints, before: int, after: int, position: int) -> int:
+    """How many events from `position` on could fire from `before` but cannot from `after`."""
+    lost = 0
+    for word in range(outlook.shape[2]):
+        gone = search.ahead[position, word] & ~outlook[after, MAY, word]
+        if before >= 0:
+            gone &= outlook[before, MAY, word]
+        while gone:
+            event = search.last[64 * word + lowest_bit(gone)]
+            while event >= position:
+                lost += 1
+                event = search.earlier[event]
+            gone &= gone - 1
+    return lost
+
+
+@helper
+def run_search(
+    net: NetArrays,
+    automaton: Automaton,
+    finishing: Finishing,
+    search: Search,
+    query: Query,
+    trace: Ints,
+    start: int,
+    final: int,
+) -> int:
+    """Align `trace`, in which -1 is an activity that the net lacks, and say how that ended.
+
+    Results are in `search.best`: for prefixes at the first `counts[SOLVED]` positions, of which
+    those from `counts[DOUBTED]` on passed over a marking that might be able to finish.
+    """
+    counts, states, steps, outlook = (
+        search.counts,
+        search.states,
+        automaton.steps,
+        automaton.outlook,
+    )
+    for state in range(counts[USED]):
+        search.bucket[_slot(search, states[state, MARKING], states[state, POSITION])] = 0
+    length = len(trace)
+    counts[SEARCHES] += 1
+    counts[SOLVED], counts[DOUBTED] = 0, length + 1
+    describe(automaton, start)
+    lost = 0
+    if not query.prefixes:
+        _index_trace(search, trace)
+        lost = _newly_lost(search, outlook, -1, start, 0)
+        for label in trace:
+            lost += label < 0
+    states[0, MARKING], states[0, POSITION], states[0, PARENT] = start, 0, -1
+    states[0, STEP], states[0, COST], states[0, SILENTS] = LOG_MOVE, 0, 0
+    states[0, LOST], states[0, CHAIN], search.status[0] = lost, 0, _OPEN
+    search.bucket[_slot(search, start, 0)] = counts[USED] = 1
+    push(search.heap, 0, 0, 0)
+    size, spent, exhausted = 1, 0, UNREACHABLE
+
+    while size:
+        state = pop(search.heap, size) & _STATE_MASK
+        size -= 1
+        if search.status[state] != _OPEN:
+            continue
+        search.status[state] = _TAKEN
+        marking, position = states[state, MARKING], states[state, POSITION]
+
+        if query.prefixes and position == counts[SOLVED]:
+            if query.check_finishing and state:
+                answer = can_finish(net, automaton, finishing, marking, final)
+                if answer == FULL:
+                    return AUTOMATON_FULL
+                if answer == UNKNOWN:
+                    counts[DOUBTED] = min(counts[DOUBTED], position)
+                    spent += len(finishing.met)
+                if answer != YES:
+                    continue
+            search.best[position] = state
+            counts[SOLVED] += 1
+        if position == length and (query.prefixes or marking == final):
+            search.best[position] = state
+            return FOUND
+
+        first = end = 0
+        goal = trace[position] if position < length else FINISH
+        possible = position == length or (goal >= 0 and foresees(automaton, marking, MAY, goal))
+        if possible:
+            row = fan(net, automaton, marking, goal, final)
+            if row == FULL:
+                return AUTOMATON_FULL
+            first, end = automaton.fans[row, FIRST], automaton.fans[row, END]
+            # Charged whether cached or not, so that no result depends on other traces.
+            if automaton.fans[row, CHARGED] != counts[SEARCHES]:
+                automaton.fans[row, CHARGED] = counts[SEARCHES]
+                spent += automaton.fans[row, WORK]
+        if spent + counts[USED] > query.max_states:
+            return OVER_BUDGET
+        if counts[USED] + end - first >= len(states):
+            return STATES_FULL
+
+        # A log move after model moves might as well come before them.
+        came_by = states[state, STEP]
+        may_skip = position < length and (came_by == LOG_MOVE or steps[came_by, KIND] == SYNC)
+        for option in range(first, end + may_skip):
+            cost, silents, lost = states[state, COST], states[state, SILENTS], states[state, LOST]
+            if option < end:
+                step, target = option, steps[option, TARGET]
+                reached = position + (steps[option, KIND] == SYNC)
+                cost += query.model_cost * (steps[option, KIND] == MODEL)
+                silents += steps[option, SILENT_MOVES]
+            else:
+                step, target, reached = LOG_MOVE, marking, position + 1
+                cost += query.log_cost
+                lost -= not possible
+
+            slot = _slot(search, target, reached)
+            rival = search.bucket[slot] - 1
+            while rival >= 0 and (
+                states[rival, MARKING] != target or states[rival, POSITION] != reached
+            ):
+                rival = states[rival, CHAIN] - 1
+            if rival >= 0:
+                if search.status[rival] == _TAKEN or states[rival, COST] < cost:
+                    continue
+                if states[rival, COST] == cost and states[rival, SILENTS] <= silents:
+                    continue
+                search.status[rival] = _REPLACED
+
+            bound = cost
+            if not query.prefixes:
+                lost += _newly_lost(search, outlook, marking, target, reached)
+                bound += query.log_cost * lost
+                for word in range(outlook.shape[2]):
+                    missing = outlook[target, MUST, word] & ~search.ahead[reached, word]
+                    bound += query.model_cost * count_bits(missing)
+            if bound > query.max_cost:
+                exhausted = CUT_OFF
+                continue
+
+            new = counts[USED]
+            counts[USED] += 1
+            states[new, MARKING], states[new, POSITION] = target, reached
+            states[new, PARENT], states[new, STEP] = state, step
+            states[new, COST], states[new, SILENTS], states[new, LOST] = cost, silents, lost
+            states[new, CHAIN], search.status[new] = search.bucket[slot], _OPEN
+            search.bucket[slot] = new + 1
+            behind = 0 if query.fewest_silent else length - reached
+            push(search.heap, size, bound << 31 | behind, silents << 31 | new)
+            size += 1
+    return exhausted
