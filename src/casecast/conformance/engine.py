@@ -109,7 +109,8 @@ class Workspace:
                 job.results,
                 self.moves,
             )
-            job.move_pieces.append((numbers[:done], self.moves[:written].copy()))
+            aligned = numbers[:done][job.results.move_count[numbers[:done]] > 0]
+            job.move_pieces.append((aligned, self.moves[:written].copy()))
             if query.prefixes:
                 self._keep_markings(job, numbers[:done])
             numbers = numbers[done:]
