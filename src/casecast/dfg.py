@@ -1,0 +1,75 @@
+"""The directly-follows graph: how often one activity comes straight after another.
+
+A graph over n activities is a matrix of n + 2 rows and columns. Node n is the start of a case and
+node n + 1 its end. They have no names, so no activity can be mistaken for them.
+"""
+
+import numpy as np
+
+from casecast.arrays import Ints
+from casecast.errors import LimitError
+from casecast.jit import kernel
+from casecast.log import EventLog
+
+MAX_ACTIVITIES = 5_000
+
+
+def check_activities(log: EventLog) -> None:
+    """Refuse a log whose matrices would be too large."""
+    if len(log.activities) > MAX_ACTIVITIES:
+        raise LimitError(
+            f"The log has {len(log.activities):,} activities and discovery takes at most "
+            f"{MAX_ACTIVITIES:,}; check that the activity column holds names and not ids."
+        )
+
+
+def directly_follows(log: EventLog) -> Ints:
+    """Cell (a, b) counts b directly after a. An empty case leads from start to end.
+
+    >>> directly_follows(EventLog.from_traces(["ab", "a"])).tolist()
+    [[0, 1, 0, 1], [0, 0, 0, 1], [2, 0, 0, 0], [0, 0, 0, 0]]
+    """
+    check_activities(log)
+    variants = log.variants
+    return count_follows(variants.codes, variants.offsets, variants.counts, len(log.activities))
+
+
+def round_trips(log: EventLog) -> Ints:
+    """Cell (a, b) counts the pattern a, b, a for two different activities."""
+    check_activities(log)
+    variants = log.variants
+    return _count_trips(variants.codes, variants.offsets, variants.counts, len(log.activities))
+
+
+def wrapped_variants(log: EventLog) -> tuple[Ints, Ints]:
+    """The variants' codes and offsets, with the start and the end node around each."""
+    variants, start = log.variants, len(log.activities)
+    offsets = variants.offsets + 2 * np.arange(len(variants) + 1)
+    codes = np.full(offsets[-1], -1, np.int32)
+    codes[offsets[:-1]] = start
+    codes[offsets[1:] - 1] = start + 1
+    codes[codes < 0] = variants.codes
+    return codes, offsets
+
+
+@kernel
+def count_follows(codes: Ints, offsets: Ints, counts: Ints, activities: int) -> Ints:
+    """`directly_follows` for counted traces."""
+    follows = np.zeros((activities + 2, activities + 2), np.int64)
+    for trace in range(len(counts)):
+        previous = activities
+        for event in range(offsets[trace], offsets[trace + 1]):
+            follows[previous, codes[event]] += counts[trace]
+            previous = codes[event]
+        follows[previous, activities + 1] += counts[trace]
+    return follows
+
+
+@kernel
+def _count_trips(codes: Ints, offsets: Ints, counts: Ints, activities: int) -> Ints:
+    trips = np.zeros((activities + 2, activities + 2), np.int64)
+    for trace in range(len(counts)):
+        for event in range(offsets[trace], offsets[trace + 1] - 2):
+            if codes[event] == codes[event + 2] != codes[event + 1]:
+                trips[codes[event], codes[event + 1]] += counts[trace]
+    return trips

@@ -1,0 +1,127 @@
+"""Base cases, then cuts, then fall-throughs, with a stack in place of recursion."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from casecast.arrays import Bools, Ints
+from casecast.dfg import check_activities, count_follows
+from casecast.discovery.inductive.cuts import Cut, Graph, find_cut
+from casecast.discovery.inductive.sublog import Sublog
+from casecast.discovery.parameters import check_fractions
+from casecast.log import EventLog
+from casecast.tree import TAU, Operator, ProcessTree, leaf, node
+
+# An operator, and what remains to be mined for each child.
+_Step = tuple[Operator, list[Sublog | ProcessTree]]
+
+
+def discover_inductive(
+    log: EventLog, *, noise: float = 0.0, concurrent_activity: bool = True
+) -> ProcessTree:
+    """Mine a process tree. Its net is sound, and without `noise` it replays every case.
+
+    Args:
+        noise: Where the log shows no cut, ignore edges rarer than this share of their source's
+            strongest. Above 0 this is IMf.
+        concurrent_activity: Where no cut is found, set an activity in parallel with the rest if
+            removing it exposes one.
+
+    >>> discover_inductive(EventLog.from_traces(["abcd", "acbd", "aed"]))
+    →('a', ×(∧('b', 'c'), 'e'), 'd')
+    """
+    check_fractions(noise=noise)
+    check_activities(log)
+    miner = _Miner(log.activities, noise, concurrent_activity)
+    pending: list[Sublog | ProcessTree] = [Sublog.of(log)]
+    preorder: list[ProcessTree | tuple[Operator, int]] = []
+    while pending:
+        task = pending.pop()
+        step = task if isinstance(task, ProcessTree) else miner.step(task)
+        if isinstance(step, ProcessTree):
+            preorder.append(step)
+        else:
+            preorder.append((step[0], len(step[1])))
+            pending += reversed(step[1])
+
+    trees: list[ProcessTree] = []
+    for item in reversed(preorder):
+        if not isinstance(item, ProcessTree):
+            item = _combine(item[0], [trees.pop() for _ in range(item[1])])
+        trees.append(item)
+    return trees[0]
+
+
+@dataclass(frozen=True)
+class _Miner:
+    names: tuple[str, ...]
+    noise: float
+    concurrent_activity: bool
+
+    def step(self, log: Sublog) -> ProcessTree | _Step:
+        if not log.traces:
+            return TAU
+        if log.empty and log.empty >= self.noise * (log.traces + log.empty):
+            return Operator.CHOICE, [TAU, log._replace(empty=0)]
+        if len(log.activities) == 1:
+            only = leaf(self.names[log.activities[0]])
+            once = abs(log.traces / (log.traces + log.events) - 0.5) <= self.noise
+            return only if once else node(Operator.LOOP, only, TAU)
+
+        follows = count_follows(log.codes, log.offsets, log.counts, len(log.activities))
+        graph = Graph.of(follows > 0)
+        cut = find_cut(graph, log.repetitions)
+        if cut is None and self.noise:
+            cut = find_cut(Graph.of(_frequent(follows, self.noise)), log.repetitions)
+        if cut := cut or self._lone_activity(log, graph):
+            # The filter can leave a choice or a redo that no trace takes.
+            return cut.operator, [part for part in log.split(cut) if part.traces or part.empty]
+        return self._loop(log, follows)
+
+    def _lone_activity(self, log: Sublog, graph: Graph) -> Cut | None:
+        """The fall-throughs that set one activity in parallel with the rest."""
+        lone = log.once_per_trace()
+        if lone is None and self.concurrent_activity and len(log.activities) > 2:
+            exposing = (
+                activity
+                for activity, bridges in enumerate(log.bridges())
+                if find_cut(graph.without(activity, bridges))
+            )
+            lone = next(exposing, None)
+        if lone is None:
+            return None
+        return Cut(Operator.PARALLEL, [1 << lone, graph.activities ^ 1 << lone])
+
+    def _loop(self, log: Sublog, follows: Ints) -> ProcessTree | _Step:
+        """The fall-throughs that repeat part of the log silently."""
+        starts, ends = follows[-2, :-2] > 0, follows[:-2, -1] > 0
+        restarts = follows[:-2, :-2][:, starts].any(axis=1)
+        for before in (restarts & ends, restarts):
+            if before.any():
+                return Operator.LOOP, [log.split_between(before, starts), TAU]
+        petals = (leaf(self.names[code]) for code in log.activities)
+        return node(Operator.LOOP, node(Operator.CHOICE, *petals), TAU)
+
+
+def _frequent(follows: Ints, noise: float) -> Bools:
+    """IMf's filter. A start is measured against the other starts, and an end against ends."""
+    keep = follows >= np.maximum(noise * follows.max(axis=1, keepdims=True), 1)
+    keep[:, -1] = follows[:, -1] >= max(noise * follows[:, -1].max(), 1)
+    return keep
+
+
+def _combine(operator: Operator, children: list[ProcessTree]) -> ProcessTree:
+    """The operator over its children, without nesting or silent steps that change nothing."""
+    if operator is Operator.LOOP:
+        return ProcessTree(operator, tuple(children))
+    flat: list[ProcessTree] = []
+    skips = False
+    for child in children:
+        for part in child.children if child.operator is operator else (child,):
+            if part is TAU:
+                skips = True
+            else:
+                flat.append(part)
+    if not flat or (skips and operator is Operator.CHOICE):
+        flat.insert(0, TAU)
+    return flat[0] if len(flat) == 1 else ProcessTree(operator, tuple(flat))
