@@ -15,6 +15,7 @@ CLOSED_PIPE = 141
 _COMMANDS = {
     "demo": "Compare the model families on a simulated order process.",
     "info": "Show what was read from a log, and every guess made on the way.",
+    "convert": "Write a log as XES, CSV or Parquet.",
     "compare": "Rank methods by how well they predict unseen cases.",
     "discover": "Mine a process model from a log.",
     "check": "Align a log with a model: fitness, precision, deviations, soundness.",

@@ -1,58 +1,128 @@
 """Event logs in and out."""
 
-import gzip
-from pyexpat import ParserCreate
+import os
+import re
+from pathlib import Path
+from typing import Any
 
-import numpy as np
-import polars as pl
-
-from casecast.arrays import offsets_of
-from casecast.files import open_input
+from casecast.errors import InputError
+from casecast.files import StrPath
+from casecast.formats.events.assembly import RawLog, assemble
+from casecast.formats.events.delimited import read_delimited
+from casecast.formats.events.excel import read_excel
+from casecast.formats.events.frames import read_frame, read_parquet
+from casecast.formats.events.lifecycle import check_mode
+from casecast.formats.events.settings import Settings
+from casecast.formats.events.source import open_log
+from casecast.formats.events.tables import object_centric, table_events
+from casecast.formats.events.tags import xml_encoding
+from casecast.formats.events.times import check_format, parse_time
+from casecast.formats.events.writing import log_frame, xes_text
+from casecast.formats.events.xes import read_xes
+from casecast.formats.table_output import output_suffix, packed_output, write_table
 from casecast.log import EventLog
 
+__all__ = ["LOG_SUFFIXES", "log_frame", "parse_time", "read_log", "write_log"]
 
-def read_log(source, *, lifecycle="auto", activity=None, **options):
-    with open_input(source) as file:
-        data = file.read()
-    data = gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data
-    if ".xes" in str(source):
-        rows, stack, cases = [], [], []
+LOG_SUFFIXES = (".xes", ".xes.gz", ".csv", ".csv.gz", ".tsv", ".parquet")  # those we write
 
-        def start(tag, attributes):
-            if tag == "trace":
-                cases.append({})
-            elif tag == "event":
-                rows.append({"case_id": len(cases) - 1})
-            elif stack and stack[-1] in ("trace", "event"):
-                owner = rows[-1] if stack[-1] == "event" else cases[-1]
-                owner[attributes["key"]] = attributes.get("value")
-            stack.append(tag)
 
-        parser = ParserCreate()
-        parser.StartElementHandler, parser.EndElementHandler = start, lambda _: stack.pop()
-        parser.Parse(data, True)
-        frame = pl.DataFrame(rows, infer_schema_length=None)
-        names = pl.Series([case.get("concept:name") for case in cases])
-        frame = frame.with_columns(case_id=names.gather(frame["case_id"]))
-    else:
-        frame = pl.read_csv(data, infer_schema=False)
-    usual = {"case:concept:name": "case_id", activity or "concept:name": "activity"}
-    usual |= {"time:timestamp": "timestamp", "lifecycle:transition": "lifecycle"}
-    frame = frame.rename(usual, strict=False)
-    if "lifecycle" in frame.columns and lifecycle != "all":
-        stage = frame["lifecycle"].str.to_lowercase()
-        if (stage == "start").any():
-            frame = frame.filter(stage == "complete")
-    frame = frame.with_row_index("n").sort(pl.col("n").min().over("case_id"), "n").drop("n")
-    runs = frame["case_id"].rle().struct.unnest()
-    activities = frame["activity"].unique().sort()
-    timed = "timestamp" in frame.columns
-    return EventLog(
-        tuple(activities),
-        frame["activity"].cast(pl.Enum(activities)).to_physical().to_numpy().astype(np.int32),
-        offsets_of(runs["len"].to_numpy()),
-        runs["value"].alias("case"),
-        np.ones(len(runs), np.bool_),
-        frame["timestamp"].str.to_datetime(time_zone="UTC").dt.epoch().to_numpy() if timed else None,
-        event_attributes=frame.drop("case_id", "activity", "timestamp", strict=False),
+def read_log(
+    source: StrPath | Any,
+    *,
+    case: str | None = None,
+    activity: str | None = None,
+    timestamp: str | None = None,
+    timestamp_format: str | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    lifecycle: str = "auto",
+    sheet: str | None = None,
+    drop_bad_rows: bool = False,
+) -> EventLog:
+    """Read XES, CSV (both also as gzip), xlsx, Parquet, or a Polars or pandas frame.
+
+    The content decides the format, not the name; a folder is read as the Parquet files in it.
+    Cases come in order of first appearance, and their events by instant, then in file order.
+    Every guess is listed in the log's `notes`; what could be read in two ways is an `InputError`.
+
+    Args:
+        case, activity, timestamp: the columns or XES attributes, if they have no usual name.
+            `activity` may name an XES classifier, and `timestamp="none"` keeps the file's order.
+        timestamp_format: `day-first`, `month-first`, `year-first`, `excel`, `epoch-s`,
+            `epoch-ms`, `epoch-us`, `epoch-ns`, or a pattern such as `%d/%m/%Y %H:%M`.
+        separator: the character between cells, or `tab`.
+        encoding: UTF-8 by default, and for XES what the file declares.
+        lifecycle: `auto` keeps only complete events if the log pairs them with start events;
+            `complete` always does; `all` keeps all; `combine` names activities `name+start`.
+        sheet: the worksheet, if several hold a log.
+        drop_bad_rows: leave out and count events with no case, no activity or a bad time.
+
+    >>> import polars as pl
+    >>> frame = pl.DataFrame(
+    ...     {"Case ID": ["7", "007", "7"], "Activity": ["pay", "order", "order"],
+    ...      "Date": ["14/02/2024", "01/02/2024", "02/02/2024"]}
+    ... )
+    >>> list(read_log(frame).traces())
+    [('order', 'pay'), ('order',)]
+    """
+    check_mode(lifecycle)
+    check_format(timestamp_format)
+    settings = Settings(
+        case=case,
+        activity=activity,
+        timestamp=timestamp,
+        timestamp_format=timestamp_format,
+        separator=separator,
+        encoding=encoding,
+        lifecycle=lifecycle,
+        sheet=sheet,
+        drop_bad_rows=drop_bad_rows,
     )
+    if isinstance(source, str | os.PathLike):
+        return assemble(_read_file(source, settings), settings)
+    return assemble(table_events(read_frame(source), settings), settings)
+
+
+def _read_file(path: StrPath, settings: Settings) -> RawLog:
+    source = str(path)
+    if os.path.isdir(path) and (files := sorted(Path(path).glob("*.parquet"))):  # noqa: PTH112
+        return table_events(read_parquet(files, source), settings)
+    with open_log(path) as stream:
+        start = stream.peek()
+        if encoding := xml_encoding(start):
+            return read_xes(stream, path, settings.encoding or encoding, settings)
+        if start.startswith(b"PAR1"):
+            table = read_parquet([Path(path)], source)
+        elif start.startswith(b"PK\x03\x04"):
+            table = read_excel(path, settings)
+        else:
+            _refuse_other_formats(start, source)
+            table = read_delimited(stream, source, settings)
+    return table_events(table, settings)
+
+
+def _refuse_other_formats(start: bytes, source: str) -> None:
+    is_json = re.match(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"', start)
+    if is_json or start.startswith(b"SQLite format 3"):
+        if re.search(rb'"ocel:|"(object|event)Types"|"objects"|event_map_type|event_object', start):
+            raise object_centric(source)
+        kind = "JSON" if is_json else "an SQLite database"
+        raise InputError(f"{source} is {kind}, not a log format; export the events as CSV or XES.")
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(
+            f"{source} is an old or encrypted Excel file; save it as plain .xlsx or CSV."
+        )
+
+
+def write_log(log: EventLog, path: StrPath) -> None:
+    """Write the whole log or nothing, as XES, CSV or Parquet by the suffix (`LOG_SUFFIXES`).
+
+    Reading the file with `lifecycle="all"` gives the same cases, events, times and attributes.
+    """
+    suffix = output_suffix(path, LOG_SUFFIXES)
+    if suffix.startswith(".xes"):
+        with packed_output(path) as file:
+            file.writelines(text.encode() for text in xes_text(log))
+    else:
+        write_table(log_frame(log, times_as_text=suffix != ".parquet"), path)

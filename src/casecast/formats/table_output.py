@@ -77,7 +77,7 @@ def write_table(frame: pl.DataFrame, path: StrPath) -> None:
 def _write_parquet(frame: pl.DataFrame, file: BinaryIO) -> None:
     try:
         # Category numbers depend on what the process has read before; plain text does not.
-        frame.cast({cs.categorical(): pl.String}).write_parquet(file)
+        frame.with_columns(cs.categorical().cast(pl.String)).write_parquet(file)
     except pl.exceptions.ComputeError as error:  # how Polars reports a full disk
         raise OSError(str(error).splitlines()[0]) from None
 

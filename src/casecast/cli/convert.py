@@ -1,0 +1,39 @@
+"""`casecast convert`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from casecast.cli.options import DEFAULT_READING, ReadOptions
+from casecast.cli.output import note
+from casecast.files import check_output
+
+
+def convert(
+    log: Path,
+    /,
+    *,
+    output: Annotated[Path, Parameter(alias="-o")],
+    reading: ReadOptions = DEFAULT_READING,
+) -> None:
+    """Write a log as XES, CSV or Parquet. All events are kept unless --lifecycle says otherwise.
+
+    Parameters
+    ----------
+    log
+        An XES, CSV, Excel or Parquet log.
+    output
+        The file to write: .xes, .xes.gz, .csv, .csv.gz, .tsv or .parquet.
+    """
+    from casecast.formats.logs import LOG_SUFFIXES, write_log
+    from casecast.formats.table_output import output_suffix
+
+    check_output(output, log)
+    output_suffix(output, LOG_SUFFIXES)
+    if reading.lifecycle == "auto":  # a change of format must not lose events
+        reading = replace(reading, lifecycle="all")
+    events = reading.read(log)
+    write_log(events, output)
+    note(f"Wrote {len(events):,} cases and {len(events.codes):,} events to {output}.")

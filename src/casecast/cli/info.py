@@ -1,0 +1,105 @@
+"""`casecast info`."""
+
+from datetime import datetime, timedelta, timezone
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from casecast.cli.options import DEFAULT_READING, ReadOptions
+from casecast.cli.output import print_json, print_table, printable
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from casecast.log import EventLog
+
+_SHOWN = 10
+
+
+def info(log: Path, /, *, json: bool = False, reading: ReadOptions = DEFAULT_READING) -> None:
+    """Show what was read from a log, and every guess made on the way.
+
+    Parameters
+    ----------
+    log
+        An XES, CSV, Excel or Parquet log.
+    json
+        Print one JSON object, with every activity and attribute.
+    """
+    summary = _summary(reading.read(log))
+    if json:
+        print_json(summary)
+    else:
+        _print(summary)
+
+
+def _summary(log: "EventLog") -> dict[str, Any]:
+    import numpy as np
+
+    from casecast.log import NO_TIME
+
+    counts = np.bincount(log.codes, minlength=len(log.activities))
+    first = last = None
+    if log.times is not None and len(timed := np.flatnonzero(log.times != NO_TIME)):
+        times = log.times[timed]
+        first, last = (
+            _local_time(log, timed[times.argmin()]),
+            _local_time(log, timed[times.argmax()]),
+        )
+    lengths = log.lengths if len(log) else np.zeros(1, np.int64)
+    return {
+        "cases": len(log),
+        "events": len(log.codes),
+        "activities": len(log.activities),
+        "variants": len(log.variants.counts),
+        "case_length": {
+            "shortest": int(lengths.min()),
+            "median": float(np.median(lengths)),
+            "longest": int(lengths.max()),
+        },
+        "first_event": first,
+        "last_event": last,
+        "activity_counts": {
+            log.activities[code]: int(counts[code]) for code in np.argsort(-counts, kind="stable")
+        },
+        "event_attributes": {column.name: _kind(column) for column in log.event_attributes},
+        "case_attributes": {column.name: _kind(column) for column in log.case_attributes},
+        "notes": list(log.notes),
+    }
+
+
+def _local_time(log: "EventLog", event: int) -> str:
+    assert log.times is not None
+    offset = timedelta(seconds=0 if log.utc_offsets is None else int(log.utc_offsets[event]))
+    time = datetime(1970, 1, 1) + (timedelta(microseconds=int(log.times[event])) + offset)
+    return (time if log.utc_offsets is None else time.replace(tzinfo=timezone(offset))).isoformat()
+
+
+def _kind(column: "pl.Series") -> str:
+    if column.dtype.is_numeric():
+        return "number"
+    if column.dtype.is_temporal():
+        return "time"
+    return "boolean" if column.dtype.to_python() is bool else "text"
+
+
+def _print(summary: dict[str, Any]) -> None:
+    facts = {name: f"{summary[name]:,}" for name in ("cases", "events", "activities", "variants")}
+    facts["case length"] = "{shortest:,} to {longest:,}, median {median:g}".format_map(
+        summary["case_length"]
+    )
+    if summary["first_event"]:
+        facts["period"] = f"{summary['first_event']} to {summary['last_event']}"
+    for scope in ("event", "case"):
+        names = [f"{name} ({kind})" for name, kind in summary[f"{scope}_attributes"].items()]
+        if names:
+            more = f" and {len(names) - _SHOWN} more" if len(names) > _SHOWN else ""
+            facts[f"{scope} attributes"] = ", ".join(names[:_SHOWN]) + more
+    width = max(map(len, facts))
+    for name, value in facts.items():
+        print(name.ljust(width), printable(value), sep="  ")
+    rows = [(name, f"{count:,}") for name, count in summary["activity_counts"].items()]
+    if rows:
+        print()
+        print_table(("activity", "events"), rows[:_SHOWN], align="<>")
+    if len(rows) > _SHOWN:
+        print(f"and {len(rows) - _SHOWN:,} more; --json lists all")

@@ -1,0 +1,1 @@
+"""The parts of reading and writing event logs. `casecast.formats.logs` is the way in."""

@@ -1,0 +1,159 @@
+"""Which column holds the case, the activity, the time and the lifecycle value."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+import polars as pl
+
+from casecast.errors import InputError, UsageError
+from casecast.formats.events.settings import Settings
+from casecast.formats.events.text import as_text, listed, quoted
+
+CASE, ACTIVITY, TIMESTAMP = "case:concept:name", "concept:name", "time:timestamp"
+LIFECYCLE = "lifecycle:transition"
+# Our own tables carry these two only when the log cannot be told without them.
+UTC_OFFSET = "casecast:utc_offset"
+ROW_KIND = "casecast:row"
+EVENT, UNTIMED_EVENT, EMPTY_CASE = "event", "event without time", "empty case"
+
+_MOMENT = "(timestamp|datetime|date|time|ts)"
+_START = f"(event|activity)?(start|started|begin)({_MOMENT}|at)?|{_MOMENT}start"
+_ENDED = "(end|ended|complete|completed|completion|finish|finished)"
+_END = f"(event|activity)?{_ENDED}({_MOMENT}|at)?|{_MOMENT}{_ENDED}"
+
+# Patterns for a name's letters and digits, in ranks. A rank counts only if those above are empty.
+_USUAL = {
+    "case": (
+        "caseconceptname|(case|trace|processinstance)(id|identifier|key|name|number|no|nr)?",
+        "(instance|ticket|order|incident|process|application|patient|session|request|fall)"
+        "(id|key|number|no|nr)|procinstid",
+    ),
+    "activity": (
+        "(event)?conceptname|activity(name|label|en|de)?|eventname",
+        "event|eventtype|task|taskname|action|step|stepname|activityid|aktivität|activiteit",
+    ),
+    "timestamp": (
+        f"(time|event|activity)?timestamp(utc)?|(event|activity)(date|time|datetime)|datetime|{_END}",
+        f"date|time|ts|datum|zeit|uhrzeit|zeitstempel|{_START}",
+    ),
+    "lifecycle": ("lifecycle(transition|id|state|status)?",),
+}
+_CASE_PREFIX = re.compile(r"case\s*:\s*(?=.)|\(case\)\s*(?=.)", re.IGNORECASE)
+_IDENTIFYING = re.compile(
+    "id|ids|uuid|guid|key|code|number|no|nr|zip|postcode|phone|instance"
+    "|resource|user|performer|originator|employee|agent|operator|group|role"
+)
+
+
+def plain(name: str) -> str:
+    """A name without case, spacing, punctuation, or the number given to a repeat.
+
+    >>> plain(" Case_ID (2)")
+    'caseid'
+    """
+    return re.sub(r" \(\d+\)$|[\W_]", "", name.casefold())
+
+
+def is_start(name: str) -> bool:
+    return re.fullmatch(_START, plain(name)) is not None
+
+
+def is_identifier(name: str) -> bool:
+    """Whether a column's digits name something instead of measuring it.
+
+    >>> [is_identifier(name) for name in ("OfferID", "org:resource", "paid", "NumberOfOffers")]
+    [True, True, False, False]
+    """
+    words = re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+    return bool(words) and (words[0] == "org" or _IDENTIFYING.fullmatch(words[-1]) is not None)
+
+
+def case_attribute(name: str) -> str | None:
+    """The attribute's own name, if the column is marked as belonging to the case."""
+    prefix = _CASE_PREFIX.match(name)
+    return name[prefix.end() :] if prefix else None
+
+
+def candidates(role: str, names: Iterable[str], wanted: str | None = None) -> list[str]:
+    """The columns that answer to the wanted name, or else to the role's usual names."""
+    names = list(names)
+    if wanted is not None:
+        if wanted in names:
+            return [wanted]
+        return [name for name in names if plain(name) == plain(wanted) != ""]
+    if CASE in names:  # then `case:id` is one of the case's attributes
+        names = [name for name in names if name == CASE or case_attribute(name) is None]
+    for pattern in _USUAL[role]:
+        if found := [name for name in names if re.fullmatch(pattern, plain(name))]:
+            return found
+    return []
+
+
+def header_score(cells: Sequence[str], settings: Settings) -> int:
+    """How many roles a row's cells would fill, were it the header. Case and activity count most."""
+    roles = (
+        ("case", settings.case, 2),
+        ("activity", settings.activity, 2),
+        ("timestamp", settings.timestamp, 1),
+    )
+    names = [cell.strip() for cell in cells if cell.strip()]
+    if len(names) < 2:
+        return 0
+    return sum(
+        weight
+        for role, wanted, weight in roles
+        if candidates(role, names, wanted) or candidates(role, names)
+    )
+
+
+def find_header(rows: Sequence[Sequence[str]], settings: Settings) -> tuple[int, tuple[int, int]]:
+    """The header's index among a table's first rows, and a figure for comparing such finds."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    widest = max(filled, default=0)
+    # A line such as "Case,all" above the table is narrower than the rows below it.
+    marks = [
+        (score if score >= 4 or 2 * count > widest else 0, count)
+        for count, row in zip(filled, rows, strict=True)
+        for score in [header_score(row, settings)]
+    ]
+    best = max(marks, default=(0, 0))
+    if best[0] == 0:
+        return next((n for n, count in enumerate(filled) if 2 * count > widest), 0), best
+    return next(n for n, mark in enumerate(marks) if mark[0] == best[0]), best
+
+
+def choose(
+    role: str, found: Sequence[str], columns: Mapping[str, pl.Series], source: str
+) -> str | None:
+    """The one column for a role. Several are fine only if they are copies of each other."""
+    first = as_text(columns[found[0]]).cast(pl.String) if len(found) > 1 else None
+    if first is not None and not all(
+        first.equals(as_text(columns[name]).cast(pl.String)) for name in found[1:]
+    ):
+        raise InputError(
+            f"{source} has several columns that could be the {role}: {listed(found)}; "
+            f"choose one with --{role}."
+        )
+    standard = [name for name in found if name in (CASE, ACTIVITY, TIMESTAMP)]
+    return next(iter(standard or found), None)
+
+
+def require(
+    role: str,
+    wanted: str | None,
+    columns: Mapping[str, pl.Series],
+    source: str,
+    noun: str = "column",
+) -> str:
+    """The column for a role that must be filled."""
+    name = choose(role, candidates(role, columns, wanted), columns, source)
+    if name is not None:
+        return name
+    have = f"it has {listed(columns, 30) or 'none'}"
+    if wanted is not None:
+        raise UsageError(
+            f"{source} has no {noun} {quoted(wanted)} ({have}); give --{role} one of its names."
+        )
+    raise InputError(
+        f"{source} has no {role} {noun} of a usual name ({have}); name it with --{role}."
+    )

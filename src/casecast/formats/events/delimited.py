@@ -1,0 +1,226 @@
+"""CSV and its relatives, read in blocks so that memory follows the result, not the file."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple, TextIO
+
+import numpy as np
+import polars as pl
+
+from casecast import limits
+from casecast.arrays import Ints
+from casecast.errors import InputError, UsageError
+from casecast.formats.events.assembly import check_table_size
+from casecast.formats.events.columns import ROW_KIND, find_header
+from casecast.formats.events.settings import Settings
+from casecast.formats.events.tables import Table, name_columns
+from casecast.formats.events.text import counted, private_categories, quoted, repeats
+from casecast.formats.table_output import unguard_formulas
+
+HEADER_ROWS = 50  # how far down a header is looked for
+_HEAD_CHARACTERS = 2**17 - 1  # the csv module refuses longer cells
+_BLOCK = 2**23
+_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+_QUOTE, _NEWLINE = b'"\n'
+_ENCODING_REMEDY = "name its encoding with --encoding, for example cp1252 or utf-16"
+
+
+class _Header(NamedTuple):
+    mark: tuple[int, int]
+    separator: str
+    names: list[str]
+    lines_above: int
+    lines: int  # up to and including the header
+
+
+class _Block(NamedTuple):
+    data: bytes  # whole rows
+    lines: Ints  # where each row starts
+    widths: Ints  # its number of cells
+
+
+def read_delimited(stream: io.BufferedReader, source: str, settings: Settings) -> Table:
+    encoding = settings.encoding or "utf-8"
+    try:
+        text = io.TextIOWrapper(stream, encoding)
+    except LookupError:
+        raise UsageError(f"Unknown encoding {quoted(encoding)}; {_ENCODING_REMEDY}.") from None
+    try:
+        return _read(text, source, settings)
+    except UnicodeError:
+        name = settings.encoding or "UTF-8"
+        raise InputError(f"{source} is not {name} text; {_ENCODING_REMEDY}.") from None
+
+
+def clean_cells(frame: pl.DataFrame, *, verbatim: bool = False) -> list[pl.Series]:
+    """Cells without padding or our guard against formulas, and null where empty."""
+    cells = pl.all() if verbatim else pl.all().str.strip_chars()
+    frame = frame.select(cells).select(pl.when(pl.all() != "").then(pl.all()))
+    return [unguard_formulas(column) for column in frame]
+
+
+def _read(text: TextIO, source: str, settings: Settings) -> Table:
+    head = text.read(_HEAD_CHARACTERS).removeprefix("\ufeff")
+    if "\0" in head:
+        raise InputError(
+            f"{source} is not a text table, XES or Parquet; if it is text, {_ENCODING_REMEDY}."
+        )
+    if not head.strip():
+        raise InputError(f"{source} is empty; name a file with events.")
+    header = _find_header(head, source, settings)
+    width, notes = len(header.names), []
+    if settings.separator is None and header.separator != ",":
+        notes.append(f"Cells are separated by {_SEPARATORS[header.separator]}.")
+    if header.lines_above:
+        notes.append(f"Skipped {counted(header.lines_above, 'line')} above the header.")
+    check_table_size(source, 0, width)
+
+    rest = "".join(head.split("\n", header.lines)[header.lines :])
+    pieces: list[list[pl.Series]] = []
+    types: list[pl.DataType] = []
+    lines: list[Ints] = []
+    rows = short = 0
+    for block in _blocks(rest, text, header, source):
+        rows += len(block.lines)
+        check_table_size(source, rows, width)
+        cells = _cells(block, header, source)
+        types = types or [private_categories() if repeats(c) else pl.String() for c in cells]
+        pieces.append([column.cast(dtype) for column, dtype in zip(cells, types, strict=True)])
+        lines.append(block.lines)
+        short += int(((block.widths > 1) & (block.widths < width)).sum())
+    if not pieces:
+        raise InputError(f"{source} has no rows below its header; name a file with events.")
+    if short:
+        notes.append(f"Read the missing last cells of {counted(short, 'short row')} as empty.")
+    names = unguard_formulas(pl.Series(header.names)).to_list()
+    columns = name_columns(names, [pl.concat(parts) for parts in zip(*pieces, strict=True)], notes)
+    line_of = np.concatenate(lines)
+    return Table(
+        source, columns, lambda row: f"line {line_of[row]}", notes, header.separator != ";"
+    )
+
+
+def _find_header(head: str, source: str, settings: Settings) -> _Header:
+    given = {"tab": "\t", "\\t": "\t"}.get(settings.separator or "", settings.separator)
+    if given is not None and (len(given) != 1 or not given.isascii() or given in '"\r\n\0'):
+        raise UsageError(
+            f"{quoted(given)} is no separator; give one character, such as ';', or tab."
+        )
+    headers = []
+    for separator in given or _SEPARATORS:
+        reader = csv.reader(
+            io.StringIO(head), delimiter=separator, skipinitialspace=separator != " "
+        )
+        filled = ((row, reader.line_num) for row in reader if "".join(row).strip())
+        rows, ends = zip(*(list(islice(filled, HEADER_ROWS)) or [([""], 1)]), strict=True)
+        index, mark = find_header(rows, settings)
+        above = ends[index] - 1 - "".join(rows[index]).count("\n")
+        headers.append(_Header(mark, separator, rows[index], above, ends[index]))
+    best, *others = sorted(headers, key=lambda header: header.mark, reverse=True)
+    if others and others[0].mark[0] == best.mark[0] >= 4:
+        both = " or ".join(_SEPARATORS[header.separator] for header in (best, others[0]))
+        raise InputError(f"{source} could be separated by {both}; say which with --separator.")
+    if len(head) >= _HEAD_CHARACTERS - 1 and head.count("\n") < best.lines:
+        remedy = "check that it is a table"
+        limits.check_limit(
+            2**17, _HEAD_CHARACTERS, source, "characters up to its header's end", remedy
+        )
+    if len(best.names) < 2:
+        raise InputError(
+            f"{source} has only one column, {quoted(best.names[0])}, and a log needs a case and an "
+            "activity; if it is a table, give its --separator."
+        )
+    return best
+
+
+def _blocks(start: str, text: TextIO, header: _Header, source: str) -> Iterator[_Block]:
+    separator, line = ord(header.separator), header.lines + 1
+    rest = start.encode()
+    remedy = "look there for a quote that is never closed"
+    while (fresh := text.read(_BLOCK)) or rest:
+        tail = text.readline(limits.MAX_RECORD_BYTES + 1)
+        limits.check_limit(
+            len(tail), limits.MAX_RECORD_BYTES, source, "bytes in a row", "check that it is a table"
+        )
+        data = rest + (fresh + tail).encode()
+        cut_off = not data.endswith(b"\n")
+        data += b"\n" * cut_off
+        if not _quotes_are_regular(data, separator):
+            data = _repair_quotes(data, header.separator)
+        array = np.frombuffer(data, np.uint8)
+        newlines, separators = (np.flatnonzero(array == byte) for byte in (_NEWLINE, separator))
+        ends = np.arange(len(newlines))
+        if b'"' in data:
+            inside = np.logical_xor.accumulate(array == _QUOTE)
+            ends, separators = ends[~inside[newlines]], separators[~inside[separators]]
+        if len(ends):
+            widths = np.diff(np.searchsorted(separators, newlines[ends]), prepend=0) + 1
+            lines = (line + np.append(0, ends[:-1] + 1)).astype(np.int32)
+            size, line = newlines[ends[-1]] + 1, line + int(ends[-1]) + 1
+            if (
+                cut_off
+                and size == len(data)
+                and 1 < widths[-1] < widths[:-1].min(initial=len(header.names))
+            ):
+                raise InputError(
+                    f"{source} ends in the middle of line {lines[-1]}, so it is truncated; "
+                    "export it again, or complete that row."
+                )
+            yield _Block(data[:size], lines, widths)
+            data = data[size:]
+        rest = data
+        if rest and not fresh:
+            raise InputError(
+                f"{source}, line {line}: a quote is never closed; close it, or if the file is "
+                "truncated, export it again."
+            )
+        where = f"{source}, line {line},"
+        limits.check_limit(len(rest), limits.MAX_RECORD_BYTES, where, "bytes in a row", remedy)
+
+
+def _quotes_are_regular(data: bytes, separator: int) -> bool:
+    """Whether quotes only enclose whole cells, which is all that Polars reads rightly."""
+    if b'"' not in data:
+        return True
+    array = np.frombuffer(data, np.uint8)
+    quotes = np.flatnonzero(array == _QUOTE)
+    outside = np.concatenate((array[quotes[::2] - 1], array[quotes[1::2] + 1]))
+    return bool(np.isin(outside, (separator, _NEWLINE, _QUOTE)).all())
+
+
+def _repair_quotes(data: bytes, separator: str) -> bytes:
+    """Drop the spaces around quoted cells, and make any other quote (a 5" disk) plain text."""
+    stop = re.escape(separator) + r"\n"
+    space = "" if separator == " " else " *+"
+    cell = rf'(?<![^{stop}])(?:{space}("(?:[^"]++|"")*+(?:"|\Z)){space}(?![^{stop}])|([^{stop}"]*+"[^{stop}]*))'
+    return re.sub(
+        cell.encode(), lambda found: found[1] or b'"' + found[2].replace(b'"', b'""') + b'"', data
+    )
+
+
+def _cells(block: _Block, header: _Header, source: str) -> list[pl.Series]:
+    width = len(header.names)
+    widest = max(width, int(block.widths.max()))
+    check_table_size(source, 0, widest)
+    missing = widest * len(block.widths) - int(block.widths.sum())
+    remedy = "give every row all its cells"
+    limits.check_limit(
+        missing, limits.MAX_SHEET_CELLS, source, "missing cells in one stretch", remedy
+    )
+    # Our own header makes Polars keep blank rows and the cells of rows that are too long.
+    names = header.separator.join(f'"{number}"' for number in range(widest))
+    frame = pl.read_csv(
+        f"{names}\n".encode() + block.data, separator=header.separator, infer_schema=False
+    )
+    cells = clean_cells(frame, verbatim=ROW_KIND in header.names)
+    if surplus := [column.is_not_null().arg_max() for column in cells[width:] if column.count()]:
+        row = min(row or 0 for row in surplus)
+        raise InputError(
+            f"{source}, line {block.lines[row]}: the row has {block.widths[row]} cells and the "
+            f"header {width}; put quotes around cells that contain {header.separator!r}, "
+            "or give the right --separator."
+        )
+    return cells[:width]

@@ -1,0 +1,115 @@
+"""Excel workbooks (.xlsx)."""
+
+import zipfile
+import zlib
+from typing import IO
+
+import polars as pl
+
+from casecast import limits
+from casecast.errors import InputError, UsageError
+from casecast.files import StrPath
+from casecast.formats.events.assembly import check_table_size
+from casecast.formats.events.columns import find_header
+from casecast.formats.events.delimited import HEADER_ROWS, clean_cells
+from casecast.formats.events.settings import Settings
+from casecast.formats.events.source import check_size
+from casecast.formats.events.tables import Table, name_columns
+from casecast.formats.events.text import compact, counted, listed, quoted
+
+# The address of a cell that has content; an empty cell closes itself.
+_FILLED_CELL = r"""<(?:\w+:)?c\s(?:[^<>]*\s)?r\s*=\s*["'][A-Za-z]+[0-9]+["'](?:[^<>]*[^<>/])?>"""
+_ADDRESS = r"""\sr\s*=\s*["']([A-Za-z]+)([0-9]+)"""
+_BLOCK = 2**22
+
+
+def read_excel(path: StrPath, settings: Settings) -> Table:
+    import fastexcel
+
+    try:
+        _check_archive(path)
+        book = fastexcel.read_excel(str(path))
+        names = book.sheet_names
+        if settings.sheet is not None:
+            names = [name for name in names if name.casefold() == settings.sheet.casefold()]
+            if not names:
+                raise UsageError(
+                    f"{path} has no sheet {quoted(settings.sheet)}; "
+                    f"give --sheet one of {listed(book.sheet_names)}."
+                )
+        sheets = {}
+        for name in names:
+            sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+            check_table_size(str(path), sheet.height, sheet.width)
+            if sheet.width and (sheet.visible == "visible" or len(names) == 1):
+                sheets[name] = sheet.to_polars()
+    except (UsageError, InputError):
+        raise
+    except BaseException as error:
+        # The Rust reader's panics are of a class that cannot be imported.
+        damage = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, OSError)
+        if (
+            isinstance(error, (*damage, RuntimeError, ValueError))
+            or "Panic" in type(error).__name__
+        ):
+            cause = str(error).partition("\n")[0]
+            raise InputError(f"{path} is truncated or damaged ({cause}); save it again.") from None
+        raise
+    return _log_sheet(sheets, str(path), settings)
+
+
+def _log_sheet(sheets: dict[str, pl.DataFrame], source: str, settings: Settings) -> Table:
+    if not sheets:
+        raise InputError(f"{source} is empty; name a file with events.")
+    headers = {
+        name: find_header(frame.head(HEADER_ROWS).fill_null("").rows(), settings)
+        for name, frame in sheets.items()
+    }
+    name = max(headers, key=lambda name: headers[name][1])
+    if len(logs := [name for name, (_, mark) in headers.items() if mark[0] >= 4]) > 1:
+        raise InputError(
+            f"{source} has logs on the sheets {listed(logs)}; choose one with --sheet."
+        )
+    frame, above = sheets[name], headers[name][0]
+    notes = [f"Events are read from the sheet {quoted(name)}."] if len(sheets) > 1 else []
+    if above:
+        notes.append(f"Skipped {counted(above, 'row')} above the header.")
+    cells = [compact(column) for column in clean_cells(frame.slice(above + 1))]
+    columns = name_columns([cell or "" for cell in frame.row(above)], cells, notes)
+    return Table(source, columns, lambda row: f"row {above + 2 + row}", notes)
+
+
+def _check_archive(path: StrPath) -> None:
+    """The reader holds a sheet as a full rectangle, so measure that before it tries."""
+    with zipfile.ZipFile(path) as archive:
+        members = archive.infolist()
+        if not any(member.filename.lower().endswith("workbook.xml") for member in members):
+            raise InputError(
+                f"{path} is a zip archive but no .xlsx workbook; unpack it, or save it as .xlsx."
+            )
+        check_size(path, sum(m.file_size for m in members), sum(m.compress_size for m in members))
+        cells = 0
+        for member in members:
+            with archive.open(member) as part:
+                cells += _extent(part, path)
+            limits.check_limit(
+                cells, limits.MAX_SHEET_CELLS, path, "worksheet cells", "save the log as CSV"
+            )
+
+
+def _extent(part: IO[bytes], path: StrPath) -> int:
+    rows = columns = 0
+    rest = b""
+    while block := part.read(_BLOCK):
+        text, bracket, after = (rest + block).rpartition(b">")
+        rest = after
+        limits.check_limit(
+            len(rest), limits.MAX_RECORD_BYTES, path, "bytes in a cell", "save the log as CSV"
+        )
+        tags = pl.Series([(text + bracket).decode("latin-1")]).str.extract_all(_FILLED_CELL)[0]
+        letters, digits = tags.str.extract_groups(_ADDRESS).struct.unnest()
+        if len(tags):
+            rows = max(rows, int(digits.str.head(18).cast(pl.Int64).to_numpy().max()))
+            widest = letters.str.to_uppercase().str.head(8).str.pad_start(8, "@").sort()[-1]
+            columns = max(columns, sum((ord(c) - 64) * 26**n for n, c in enumerate(widest[::-1])))
+    return rows * columns

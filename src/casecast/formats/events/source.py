@@ -1,0 +1,56 @@
+"""A log file's bytes: unpacked if they are gzip, and held to the size limits."""
+
+import io
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO
+
+from isal import igzip, isal_zlib
+
+from casecast import limits
+from casecast.errors import InputError
+from casecast.files import StrPath, open_input
+
+
+def check_size(name: object, unpacked: int, packed: int) -> None:
+    remedy = "split the log by case"
+    limits.check_limit(unpacked, limits.MAX_FILE_BYTES, name, "bytes after decompression", remedy)
+    if unpacked > limits.RATIO_CHECKED_FROM_BYTES:
+        unit, remedy = "bytes for each compressed byte", "if it is a real log, unpack it first"
+        ratio = unpacked // max(packed, 1)
+        limits.check_limit(ratio, limits.MAX_COMPRESSION_RATIO, name, unit, remedy)
+
+
+class _Metered(io.RawIOBase):
+    """Counts what is read, since gzip and pipes do not say their size beforehand."""
+
+    def __init__(self, stream: Any, name: StrPath, size: int) -> None:
+        self.stream, self.path, self.size, self.count = stream, name, size, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = self.stream.readinto(buffer)
+        self.count += count
+        check_size(self.path, self.count, self.size or self.count)
+        return count
+
+
+@contextmanager
+def open_log(path: StrPath) -> Iterator[io.BufferedReader]:
+    """The file's content, from the start. `peek` shows its first bytes."""
+    file: BinaryIO
+    with open_input(path) as file:
+        try:
+            size = os.fstat(file.fileno()).st_size
+            check_size(path, size, size)
+            packed = file.peek(2)[:2] == b"\x1f\x8b"  # type: ignore[attr-defined]
+            stream = igzip.IGzipFile(fileobj=file, mode="rb") if packed else file
+            yield io.BufferedReader(_Metered(stream, path, size), 2**16)
+        except EOFError:
+            raise InputError(f"{path} is truncated; copy or download it again.") from None
+        except (OSError, zlib.error, isal_zlib.error) as error:
+            raise InputError(f"Cannot read {path} ({error}); copy or download it again.") from None

@@ -1,0 +1,110 @@
+"""Columns of text, worked on by distinct value."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+import polars as pl
+
+from casecast.arrays import Ints
+
+_SAMPLE = 20_000
+
+
+def private_categories() -> pl.Categorical:
+    """A dictionary type that is freed with its columns, unlike Polars' shared one."""
+    return pl.Categorical(pl.Categories.random())
+
+
+def repeats(text: pl.Series) -> bool:
+    """Whether a dictionary would make this column smaller, judged by its first rows."""
+    sample = text.head(_SAMPLE)
+    return 2 * sample.n_unique() <= len(sample)
+
+
+def compact(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.String and repeats(column):
+        return column.cast(private_categories())
+    return column
+
+
+def is_text(column: pl.Series) -> bool:
+    return isinstance(column.dtype, pl.String | pl.Categorical)
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """Any plain column as String or Categorical. Whole floats lose their `.0`."""
+    if is_text(column):
+        return column
+    if column.dtype.is_float():
+        column = column.fill_nan(None)
+        return column.cast(pl.String).str.strip_suffix(".0")
+    return column.cast(pl.String)
+
+
+def encode(text: pl.Series) -> tuple[Ints, pl.Series]:
+    """Each row's index among the distinct values (-1 for null), and those by first appearance.
+
+    >>> codes, values = encode(pl.Series(["b", None, "a", "b"]))
+    >>> codes.tolist(), values.to_list()
+    ([0, -1, 1, 0], ['b', 'a'])
+    """
+    if text.dtype == pl.String:
+        text = text.cast(private_categories())
+    physical = text.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    first = np.full(physical.max(initial=0) + 2, len(text), np.int32)
+    np.minimum.at(first, physical, np.arange(len(text), dtype=np.int32))
+    rows = np.sort(first[:-1][first[:-1] < len(text)])
+    number = np.full(len(first), -1, np.int32)
+    number[physical[rows]] = np.arange(len(rows))
+    return number[physical], text.gather(rows).cast(pl.String)
+
+
+def decode(codes: Ints, values: pl.Series) -> pl.Series:
+    """The value at each index, and null for -1."""
+    return values.extend_constant(None, 1).gather(np.where(codes < 0, len(values), codes))
+
+
+def per_value(text: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Convert a text column; a dictionary column's values are converted only once each."""
+    if text.dtype == pl.String:
+        return convert(text)
+    codes, values = encode(text)
+    return decode(codes, convert(values))
+
+
+def blank_to_null(text: pl.Series) -> pl.Series:
+    empty = text == ""
+    return text.set(empty.fill_null(False), None) if empty.any() else text
+
+
+def unique_names(names: Iterable[str]) -> list[str]:
+    """Number the repeats of a name, without taking a name that is in use.
+
+    >>> unique_names(["a", "a", "a (2)"])
+    ['a', 'a (3)', 'a (2)']
+    """
+    result = list(names)
+    taken, count = set(result), dict.fromkeys(result, 0)
+    for index, name in enumerate(result):
+        count[name] += 1
+        if count[name] > 1:
+            while f"{name} ({count[name]})" in taken:
+                count[name] += 1
+            result[index] = f"{name} ({count[name]})"
+    return result
+
+
+def quoted(value: object) -> str:
+    """A value from the user's file, short enough for a one-line message."""
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listed(values: Iterable[object], most: int = 12) -> str:
+    items = list(values)
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(quoted, items[:most])) + more
+
+
+def counted(count: int | np.integer, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")

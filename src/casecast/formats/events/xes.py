@@ -1,0 +1,262 @@
+"""XES (IEEE 1849) as events."""
+
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from casecast.arrays import Bools, Ints
+from casecast.errors import InputError
+from casecast.files import StrPath
+from casecast.formats.events.assembly import RawLog, check_table_size
+from casecast.formats.events.columns import ACTIVITY, TIMESTAMP, candidates, case_attribute, require
+from casecast.formats.events.settings import Settings
+from casecast.formats.events.source import open_log
+from casecast.formats.events.tables import object_centric
+from casecast.formats.events.tags import Elements, line_of, read_elements
+from casecast.formats.events.text import (
+    blank_to_null,
+    compact,
+    counted,
+    decode,
+    encode,
+    listed,
+    quoted,
+    unique_names,
+)
+
+_TYPES = ("string", "date", "int", "float", "boolean", "id", "list", "container")
+_KINDS = (*_TYPES, "values", "trace", "event", "ocel")
+_VALUES, _TRACE, _EVENT, _OCEL, _OTHER = range(len(_TYPES), len(_KINDS) + 1)
+_KIND_OF = {name: kind for kind, name in enumerate(_KINDS[:-1])} | {
+    **dict.fromkeys(("events", "objects", "object-types", "event-types"), _OCEL),
+    **{"long": _TYPES.index("int"), "double": _TYPES.index("float")},
+}
+
+
+class _Level(NamedTuple):
+    """The elements at one depth."""
+
+    rows: Ints  # in the table of distinct tags
+    scopes: Ints  # _TRACE or _EVENT for those and their attributes, else _OTHER
+    owners: Ints  # the number of that trace or event
+    paths: Ints  # the attribute's name, or -1
+
+
+def read_xes(stream: io.BufferedReader, path: StrPath, encoding: str, settings: Settings) -> RawLog:
+    source = str(path)
+
+    def check_root(name: str) -> None:
+        if name != "log":
+            raise InputError(
+                f"{source} is XML but no XES log (its root is {quoted(name)}); name an XES, CSV, "
+                "Parquet or Excel log."
+            )
+
+    def locate(event: int) -> str:
+        if not Path(path).is_file():  # a pipe cannot be read again
+            return f"event {event + 1}"
+        with open_log(path) as again:
+            return f"line {line_of(again, source, encoding, 'event', event)}"
+
+    elements = read_elements(stream, source, encoding, check_root)
+    document = _Document(elements, source)
+    events, event_types = document.columns(_EVENT, len(document.cases))
+    traces, case_types = document.columns(_TRACE, document.trace_count)
+    notes = document.notes
+    cases, case_ids = (
+        document.cases,
+        _case_ids(traces, document.trace_count, settings, source, notes),
+    )
+    activities = _activities(events, elements.classifiers, len(cases), settings, source, notes)
+    wanted = settings.timestamp
+    if wanted is None or not len(cases):
+        times = events.pop(TIMESTAMP, None)
+    elif wanted.lower() == "none" and wanted not in events:
+        times = None
+    else:
+        times = events.pop(require("timestamp", wanted, events, source, "event attribute"))
+    return RawLog(
+        source=source,
+        locate=locate,
+        cases=cases,
+        case_ids=case_ids,
+        activities=activities,
+        times=times,
+        may_lack_time=True,
+        event_columns=events,
+        case_columns=traces,
+        event_types=event_types,
+        case_types=case_types,
+        notes=notes,
+    )
+
+
+class _Document:
+    """Which trace or event each attribute belongs to, worked out a depth at a time."""
+
+    def __init__(self, elements: Elements, source: str) -> None:
+        self.source, self.notes = source, list[str]()
+        tags = elements.tags
+        codes, names = encode(tags["name"])
+        self.kinds = np.array([_KIND_OF.get(name, _OTHER) for name in names], np.int8)[codes]
+        self.keys, keys = encode(tags["key"])
+        self.names: list[str] = keys.to_list()
+        self.key_count = len(keys)
+        self.values = blank_to_null(tags["value"].rechunk())
+        self.has_value = self.values.is_not_null().to_numpy() & (self.kinds < len(_TYPES))
+        self.cases: Ints = np.zeros(0, np.int32)
+        self.trace_count = 0
+        if (self.kinds == _OCEL).any():
+            raise object_centric(source)
+        self.levels = list(self._walk(elements))
+        found = np.bincount(self.kinds[elements.rows], minlength=_OTHER)
+        if (found[_TRACE], found[_EVENT]) != (self.trace_count, len(self.cases)):
+            raise InputError(
+                f"{source} has an event outside a trace, or a trace inside another element; "
+                "export the log with every event directly in its trace."
+            )
+
+    def _walk(self, elements: Elements) -> Iterator[_Level]:
+        above = elements.depths == 1
+        rows = elements.rows[above]
+        is_trace = self.kinds[rows] == _TRACE
+        self.trace_count = int(is_trace.sum())
+        scopes = np.where(is_trace, _TRACE, _OTHER).astype(np.int8)
+        level = _Level(rows, scopes, _numbered(is_trace), np.full(len(rows), -1, np.int32))
+        for depth in range(2, int(elements.depths.max()) + 1):
+            here = elements.depths == depth
+            parents = _numbered(above)[here]
+            rows, above = elements.rows[here], here
+            kinds, keys = self.kinds[rows], self.keys[rows]
+            scopes, owners, paths = (part[parents] for part in level[1:])
+            is_attribute = (kinds < len(_TYPES)) & (keys >= 0) & (scopes != _OTHER)
+            is_event = (kinds == _EVENT) & (scopes == _TRACE) & (depth == 2)
+            scopes[~is_attribute & (kinds != _VALUES)] = _OTHER
+            if depth == 2:
+                self.cases = owners[is_event]
+                scopes[is_event], owners[is_event] = _EVENT, np.arange(len(self.cases))
+            nested = is_attribute & (paths >= 0)
+            if nested.any():
+                keys[nested] = self._nested_names(paths[nested], keys[nested])
+            level = _Level(rows, scopes, owners, np.where(is_attribute, keys, paths))
+            yield level
+
+    def _nested_names(self, parents: Ints, keys: Ints) -> Ints:
+        pairs, index = np.unique(
+            parents.astype(np.int64) * self.key_count + keys, return_inverse=True
+        )
+        first = len(self.names)
+        check_table_size(self.source, 0, first - self.key_count + len(pairs))
+        for parent, key in zip(*np.divmod(pairs, self.key_count), strict=True):
+            self.names.append(f"{self.names[parent]}/{self.names[key]}")
+        return first + index
+
+    def columns(self, scope: int, count: int) -> tuple[dict[str, pl.Series], dict[str, str]]:
+        """The attributes of all traces or events as text, and the types that are declared."""
+        parts = []
+        for level in self.levels:
+            mine = (level.scopes == scope) & self.has_value[level.rows]
+            parts.append((level.rows[mine], level.owners[mine], level.paths[mine]))
+        if not parts:
+            return {}, {}
+        rows, owners, paths = map(np.concatenate, zip(*parts, strict=True))
+        sizes = np.bincount(paths, minlength=len(self.names))
+        used = np.flatnonzero(sizes)
+        check_table_size(self.source, count, len(used))
+        # NumPy sorts 16-bit keys by radix, in linear time.
+        order = np.argsort(_numbered(sizes > 0).astype(np.int16)[paths], kind="stable")
+        groups = np.split(order, np.cumsum(sizes[used]))
+        names = unique_names(self.names[path] or "(no key)" for path in used)
+        columns, types, repeated = {}, {}, []
+        for name, path, group in zip(names, used, groups, strict=False):
+            values, own, tags = self.values, owners[group], rows[group]
+            kinds = np.flatnonzero(np.bincount(self.kinds[tags]))
+            if len(kinds) == 1:
+                types[name] = _TYPES[kinds[0]]
+            if (twice := own[1:] == own[:-1]).any():
+                if path >= self.key_count:  # the members of a list
+                    members = pl.DataFrame({"owner": own, "value": values.gather(tags)})
+                    lists = members.group_by("owner").agg(pl.col("value").str.join("; "))
+                    values, own, tags = (
+                        lists["value"],
+                        lists["owner"].to_numpy(),
+                        np.arange(len(lists)),
+                    )
+                else:
+                    repeated.append(name)
+                    last = np.append(~twice, True)
+                    own, tags = own[last], tags[last]
+            index = np.full(count, -1, np.int32)
+            index[own] = tags
+            columns[name] = compact(decode(index, values)).alias(name)
+        if repeated:
+            self.notes.append(f"Kept the last value where one element repeats {listed(repeated)}.")
+        return columns, types
+
+
+def _numbered(marks: Bools) -> Ints:
+    """The number of the latest mark at each position."""
+    return np.cumsum(marks, dtype=np.int32) - 1
+
+
+def _case_ids(
+    traces: dict[str, pl.Series], count: int, settings: Settings, source: str, notes: list[str]
+) -> pl.Series:
+    key = ACTIVITY
+    if settings.case is not None and count:
+        wanted = settings.case if settings.case in traces else case_attribute(settings.case)
+        key = require("case", wanted or settings.case, traces, source, "trace attribute")
+    ids = traces.pop(key, pl.Series(dtype=pl.String).clear(count)).cast(pl.String)
+    ids = ids.set((ids.str.strip_chars() == "").fill_null(False), None)
+    if unnamed := ids.null_count():
+        notes.append(f"Numbered {counted(unnamed, 'trace')} without a name.")
+        ids = ids.fill_null(pl.int_range(1, count + 1, eager=True).cast(pl.String))
+    if repeats := count - ids.n_unique():
+        example = ids.filter(ids.is_duplicated())[0]
+        notes.append(
+            f"Traces that share a name, such as {quoted(example)}, stay separate cases; "
+            f"added a number to {counted(repeats, 'name')}."
+        )
+        ids = pl.Series(unique_names(ids))
+    return ids
+
+
+def _activities(
+    events: dict[str, pl.Series],
+    classifiers: dict[str, str],
+    count: int,
+    settings: Settings,
+    source: str,
+    notes: list[str],
+) -> pl.Series:
+    wanted = settings.activity
+    if not count:
+        return pl.Series(ACTIVITY, [], pl.String)
+    if wanted is None and ACTIVITY in events:
+        return events.pop(ACTIVITY)
+    named = (
+        [] if wanted is None or wanted in events else candidates("activity", classifiers, wanted)
+    )
+    if named:
+        # Keys are separated by spaces, but some tools do not quote a key that has one.
+        keys = classifiers[named[0]]
+        split = [a or b for a, b in re.findall(r"'([^']+)'|(\S+)", keys)]
+        parts = [
+            events[require("activity", key, events, source, "event attribute")].cast(pl.String)
+            for key in ([keys] if keys in events else split or [keys])
+        ]
+        return pl.select(pl.concat_str(parts, separator="+").alias(keys)).to_series()
+    if wanted is None and not candidates("activity", events):
+        raise InputError(
+            f"No event in {source} has a concept:name, so it has no activities; name another "
+            f"attribute with --activity (it has {listed(events) or 'none'})."
+        )
+    key = require("activity", wanted, events, source, "event attribute")
+    if wanted is None:
+        notes.append(f"No event has a concept:name, so activities are read from {quoted(key)}.")
+    return events.pop(key)
