@@ -1,0 +1,55 @@
+"""A place for each causal pair of activities."""
+
+import numpy as np
+
+from casecast.arrays import Floats, Ints
+from casecast.dfg import directly_follows, round_trips
+from casecast.discovery.causal import dependency_graph
+from casecast.discovery.graphs import connect
+from casecast.discovery.ilp.encodings import encode
+from casecast.discovery.ilp.regions import Regions, without_redundant
+from casecast.discovery.parameters import check_fractions
+from casecast.log import EventLog
+from casecast.petri import NetBuilder, PetriNet
+from casecast.tree import TAU
+
+
+def discover_ilp(log: EventLog, *, alpha: float = 0.2, dependency: float = 0.9) -> PetriNet:
+    """Mine a workflow net that replays the behaviour its filter keeps. It may deadlock.
+
+    Args:
+        alpha: After each prefix, keep the continuations that have at least `1 - alpha` times the
+            frequency of the commonest. At 1 the net replays every case.
+        dependency: Heuristics Miner's threshold, for the causal pairs that get a place.
+
+    >>> discover_ilp(EventLog.from_traces(["abcd", "acbd"]))
+    PetriNet(8 places, 6 transitions)
+    """
+    check_fractions(alpha=alpha, dependency=dependency)
+    if not log.activities or not len(log):
+        return TAU.to_net()
+    causal = dependency_graph(directly_follows(log), round_trips(log), dependency=dependency)
+    encodings = encode(log, alpha)
+    causal = causal[np.ix_(encodings.nodes, encodings.nodes)]
+    connect(causal, encodings.follows, encodings.follows)
+    regions = Regions(encodings)
+    places = np.unique([regions.place(*pair) for pair in np.argwhere(causal)], axis=0)
+    return _net(log.activities, encodings.nodes, without_redundant(places[::-1]))
+
+
+def _net(names: tuple[str, ...], nodes: Ints, places: Floats) -> PetriNet:
+    net, start, end = NetBuilder(), len(names), len(names) + 1
+    source, sink = net.place("source"), net.place("sink")
+    numbers = np.array([net.place() for _ in places])
+    produces, consumes = np.hsplit(places > 0, 2)
+    arcs = {
+        node: (numbers[consumes[:, column]].tolist(), numbers[produces[:, column]].tolist())
+        for column, node in enumerate(nodes.tolist())
+    }
+    # What the filter removed may happen at any time between start and end.
+    running = [net.place("running")] if len(nodes) < end + 1 else []
+    net.transition(None, [source], arcs[start][1] + running, id="start")
+    for node, name in enumerate(names):
+        net.transition(name, *arcs.get(node, (running, running)))
+    net.transition(None, arcs[end][0] + running, [sink], id="end")
+    return net.build([source], [sink])
