@@ -3,8 +3,11 @@
 from pathlib import Path
 
 from casecast.bpmn import Bpmn
+from casecast.conversion import to_bpmn
 from casecast.errors import CasecastError, InputError, UsageError
 from casecast.files import StrPath, atomic_output
+from casecast.formats.bpmn_input import read_bpmn
+from casecast.formats.bpmn_output import write_bpmn
 from casecast.formats.pnml import Tokens, read_pnml, write_pnml
 from casecast.formats.ptml import read_ptml, write_ptml
 from casecast.formats.xml import parse_xml, tag
@@ -42,7 +45,7 @@ def read_model(
     try:
         if kind == "pnml":
             return read_pnml(root, initial=initial, final=final)
-        return read_ptml(root)
+        return read_ptml(root) if kind == "ptml" else read_bpmn(root, pool=pool)
     except CasecastError as error:
         joint = "," if str(error).startswith("line ") else ":"
         raise type(error)(f"{path}{joint} {error}") from None
@@ -60,6 +63,8 @@ def write_model(model: ProcessModel, path: StrPath) -> None:
         if not isinstance(model, ProcessTree):
             raise UsageError("PTML holds only process trees; write this model as .pnml.")
         content = write_ptml(model)
+    elif suffix == ".bpmn":
+        content = write_bpmn(to_bpmn(model))
     else:
         raise UsageError(f"{path} names no model format; end it in {', '.join(MODEL_SUFFIXES)}.")
     with atomic_output(path) as file:

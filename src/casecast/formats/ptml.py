@@ -1,12 +1,15 @@
 """PTML, ProM's format for process trees."""
 
+from graphlib import CycleError, TopologicalSorter
 from itertools import count
 
 from lxml import etree
 
-from casecast.formats.xml import Element, by_id, fault, serialise, tag, xml_text
+from casecast.formats.xml import MAX_MODEL_NODES, Element, by_id, fault, serialise, tag, xml_text
+from casecast.limits import check_limit
 from casecast.tree import TAU, Operator, ProcessTree, leaf, node
 
+_TASKS = ("manualTask", "automaticTask")
 _TAGS = {
     Operator.SEQUENCE: "sequence",
     Operator.CHOICE: "xor",
@@ -26,36 +29,40 @@ def read_ptml(root: Element) -> ProcessTree:
     trees = root.findall("{*}processTree")
     if len(trees) != 1:
         raise fault(root, f"the file holds {len(trees)} process trees; save exactly one in it.")
-    elements = by_id(element for element in trees[0] if tag(element) != "parentsNode")
+    # pm4py lists a task again for each further parent.
+    tasks = {(tag(e), e.get("id"), e.get("name")): e for e in trees[0] if tag(e) in _TASKS}
+    operators = [e for e in trees[0] if tag(e) not in (*_TASKS, "parentsNode")]
+    elements = by_id([*operators, *tasks.values()])
     top = trees[0].get("root", "")
     if top not in elements:
         raise fault(trees[0], f"the root {top!r} is not a node; export the tree again.")
     children: dict[str, list[str]] = {id: [] for id in elements}
-    placed = {top}
     for edge in trees[0].iterchildren("{*}parentsNode"):
         parent, child = edge.get("sourceId", ""), edge.get("targetId", "")
         for id in (parent, child):
             if id not in elements:
                 raise fault(edge, f"an edge names {id!r}, which is not a node; reconnect it.")
-        if child in placed:
-            raise fault(edge, f"the node {child!r} is shared or in a cycle; give it one parent.")
-        placed.add(child)
         children[parent].append(child)
-    order = [top]
-    for id in order:
-        order += children[id]
+    try:
+        order = list(TopologicalSorter(children).static_order())
+    except CycleError as error:
+        id = error.args[1][0]
+        raise fault(elements[id], f"the node {id!r} is below itself; remove that edge.") from None
+    placed = {top}.union(*children.values())
     built: dict[str, ProcessTree] = {}
-    for id in reversed(order):
+    sizes: dict[str, int] = {}  # a node with several parents counts under each
+    for id in order:
+        if id not in placed:
+            raise fault(elements[id], f"the node {id!r} is not under the root; connect it.")
+        sizes[id] = 1 + sum(sizes[child] for child in children[id])
+        check_limit(sizes[id], MAX_MODEL_NODES, "the tree", "nodes", "simplify it")
         built[id] = _build(elements[id], [built[child] for child in children[id]])
-    for id, element in elements.items():
-        if id not in built:
-            raise fault(element, f"the <{tag(element)}> {id!r} is not under the root; connect it.")
     return built[top]
 
 
 def _build(element: Element, children: list[ProcessTree]) -> ProcessTree:
     name = tag(element)
-    if name in ("manualTask", "automaticTask"):
+    if name in _TASKS:
         if children:
             raise fault(element, "a task has children; only an operator may have them.")
         label = element.get("name")

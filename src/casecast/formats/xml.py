@@ -12,6 +12,7 @@ from casecast.flowgraph import Names
 Element = etree._Element
 
 MAX_MODEL_BYTES = 100_000_000
+MAX_MODEL_NODES = 200_000  # once shared subtrees and called processes are spelt out
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _NOT_IN_ID = re.compile(r"[^A-Za-z0-9_.-]")
@@ -82,7 +83,7 @@ def xml_text(text: str) -> str:
 
 def xml_ids(ids: Iterable[str]) -> dict[str, str]:
     """A distinct, valid XML id for each id. Those that are valid stay as they are."""
-    wishes = {id: _NOT_IN_ID.sub("_", id if id[:1].isalpha() else f"n{id}") for id in ids}
+    wishes = {id: _NOT_IN_ID.sub("_", id if re.match("[A-Za-z_]", id) else f"n{id}") for id in ids}
     names = Names(id for id, wish in wishes.items() if id == wish)
     return {id: id if id == wish else names.fresh(wish) for id, wish in wishes.items()}
 
