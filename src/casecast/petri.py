@@ -31,6 +31,16 @@ class PetriNet:
     def __post_init__(self) -> None:
         if not len(self.places) == len(self.initial) == len(self.final):
             raise InputError("A marking needs one token count for each place of its net.")
+        for transition in self.transitions:
+            for arcs in (transition.inputs, transition.outputs):
+                places = {place for place, weight in arcs if weight > 0}
+                if len(places) < len(arcs) or not all(0 <= p < len(self.places) for p in places):
+                    raise InputError(
+                        f"Transition {transition.id!r} has a bad arc; give each of its places"
+                        " once, by index, with a weight above 0."
+                    )
+        if min(self.initial + self.final, default=0) < 0:
+            raise InputError("A marking cannot have a negative number of tokens.")
         ids = Counter([*self.places, *(transition.id for transition in self.transitions)])
         if repeated := [name for name, count in ids.items() if count > 1]:
             raise InputError(f"The net uses the id {repeated[0]!r} twice; give each node its own.")

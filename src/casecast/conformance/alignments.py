@@ -193,7 +193,7 @@ def make_query(
         log_cost=int(costs.log),
         model_cost=int(costs.model),
         max_cost=NO_CUT_OFF if max_cost is None else min(int(max_cost), NO_CUT_OFF),
-        max_states=min(int(max_states), 2**30),
+        max_states=min(int(max_states), 2**29),
         prefixes=prefixes,
         fewest_silent=prefixes or fewest_silent,
         check_finishing=prefixes,

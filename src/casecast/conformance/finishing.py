@@ -49,7 +49,7 @@ def can_finish(
     push(work.heap, 0, 0, 0)
     size, met = 1, 1
     while size:
-        row = fan(net, automaton, work.met[-pop(work.heap, size)], FINISH, final)
+        row = fan(net, automaton, work.met[-pop(work.heap, size)], np.int64(FINISH), final)
         size -= 1
         if row == FULL:
             return FULL

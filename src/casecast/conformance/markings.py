@@ -56,7 +56,7 @@ def unload(table: Markings, marking: int) -> None:
 
 
 @inlined
-def is_loaded(table: Markings, marked: Ints, start: int, end: int) -> bool:
+def _is_loaded(table: Markings, marked: Ints, start: int, end: int) -> bool:
     """Whether the loaded marking has exactly these tokens in these places."""
     for i in range(start, end):
         if table.tokens[marked[i] & PLACE_MASK] != marked[i] >> PLACE_BITS:
@@ -73,18 +73,30 @@ def _has_room(table: Markings) -> bool:
 
 
 @inlined
+def _slot(table: Markings, key: int) -> int:
+    return (key >> 20) & (len(table.bucket) - 1)
+
+
+@inlined
+def clear(table: Markings) -> None:
+    for marking in range(table.count[0]):
+        table.bucket[_slot(table, table.key[marking])] = 0
+    table.count[0] = 0
+
+
+@inlined
 def _number(table: Markings, key: int, end: int) -> int:
     """Number the loaded marking, which stands written after the last one, up to `end`."""
     count = table.count[0]
     size = end - table.marked_at[count]
-    slot = (key >> 20) & (len(table.bucket) - 1)
+    slot = _slot(table, key)
     other = table.bucket[slot] - 1
     while other >= 0:
         start, stop = table.marked_at[other], table.marked_at[other + 1]
         if (
             table.key[other] == key
             and stop - start == size
-            and is_loaded(table, table.marked, start, stop)
+            and _is_loaded(table, table.marked, start, stop)
         ):
             return other
         other = table.chain[other] - 1
@@ -136,7 +148,7 @@ def fire(net: NetArrays, table: Markings, marking: int, transition: int) -> int:
 
 
 @inlined
-def insert_sorted(items: Ints, count: int, item: int) -> None:
+def _insert_sorted(items: Ints, count: int, item: int) -> None:
     while count and items[count - 1] > item:
         items[count] = items[count - 1]
         count -= 1
@@ -151,12 +163,17 @@ def _is_enabled(net: NetArrays, table: Markings, transition: int) -> bool:
     return True
 
 
-@inlined
-def list_enabled(net: NetArrays, table: Markings) -> int:
+@helper
+def list_enabled(net: NetArrays, table: Markings, marking: int) -> int:
     """Put the loaded marking's enabled transitions in `table.enabled`, in order; count them."""
-    count = 0
-    for transition in range(len(net.label)):
-        if _is_enabled(net, table, transition):
-            table.enabled[count] = transition
-            count += 1
+    count, end = 0, table.marked_at[marking + 1]
+    for entry in range(table.marked_at[marking], end + 1):
+        place = table.marked[entry] & PLACE_MASK if entry < end else len(table.tokens)
+        for i in range(net.consumers_at[place], net.consumers_at[place + 1]):
+            transition = net.consumers[i]
+            # A transition is listed by the first place that it needs.
+            listed_here = entry == end or net.needs[net.needs_at[transition], 0] == place
+            if listed_here and _is_enabled(net, table, transition):
+                _insert_sorted(table.enabled, count, transition)
+                count += 1
     return count

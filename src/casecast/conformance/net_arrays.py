@@ -24,7 +24,7 @@ class NetArrays(NamedTuple):
     needs_at: Ints
     changes: Ints  # per transition: (place, tokens gained or lost)
     changes_at: Ints
-    consumers: Ints  # per place: the transitions that need it
+    consumers: Ints  # per place: the transitions that need it; last, those that need nothing
     consumers_at: Ints
     producers: Ints  # per place: the transitions that leave more tokens in it
     producers_at: Ints
@@ -48,13 +48,17 @@ def place_keys(places: int) -> Ints:
     return keys.view(np.int64)
 
 
+def marking_key(marking: Sequence[int]) -> int:
+    return int(place_keys(len(marking)) @ np.array(marking, np.int64))
+
+
 def net_arrays(net: PetriNet) -> NetArrays:
     weights = (weight for t in net.transitions for _, weight in t.inputs + t.outputs)
     if max(chain(weights, net.initial, net.final), default=0) > MAX_WEIGHT:
         raise LimitError(f"The net has an arc weight or marking above {MAX_WEIGHT:,}; lower it.")
 
     code = {label: number for number, label in enumerate(net.labels)}
-    consumers: list[list[int]] = [[] for _ in net.places]
+    consumers: list[list[int]] = [[] for _ in range(len(net.places) + 1)]
     producers: list[list[int]] = [[] for _ in net.places]
     labelled: list[list[int]] = [[] for _ in code]
     changes = []
@@ -63,6 +67,8 @@ def net_arrays(net: PetriNet) -> NetArrays:
         for place, weight in transition.inputs:
             change[place] -= weight
             consumers[place].append(number)
+        if not transition.inputs:
+            consumers[-1].append(number)
         changes.append([(place, tokens) for place, tokens in change.items() if tokens])
         for place, tokens in change.items():
             if tokens > 0:
@@ -81,17 +87,23 @@ def net_arrays(net: PetriNet) -> NetArrays:
         *_ragged(consumers, (-1,)),
         *_ragged(producers, (-1,)),
         *_ragged(labelled, (-1,)),
-        initial=marked_places(net.initial),
-        final=marked_places(net.final),
+        initial=_marked_places(net.initial),
+        final=_marked_places(net.final),
         final_tokens=np.array(net.final, np.int64),
         place_key=keys,
         key_change=np.diff(key_sums[changes_at]),
     )
 
 
-def marked_places(marking: Sequence[int]) -> Ints:
+def _marked_places(marking: Sequence[int]) -> Ints:
     marked = [tokens << PLACE_BITS | place for place, tokens in enumerate(marking) if tokens]
     return np.array(marked, np.int64)
+
+
+def keys_before(initial: int, changes: Ints, offsets: Ints) -> Ints:
+    """The marking's key before each firing, from the key changes of runs laid end to end."""
+    sums = offsets_of(changes)
+    return initial + sums[:-1] - np.repeat(sums[offsets[:-1]], np.diff(offsets))
 
 
 def _ragged(rows: Sequence[Sequence[Any]], shape: tuple[int, ...]) -> tuple[Ints, Ints]:

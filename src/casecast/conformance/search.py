@@ -17,10 +17,10 @@ from casecast.conformance.net_arrays import NetArrays
 from casecast.conformance.outlook import MAY, MUST
 from casecast.conformance.steps import (
     CHARGED,
+    COSTLY,
     END,
     FIRST,
     KIND,
-    MODEL,
     SILENT_MOVES,
     SYNC,
     TARGET,
@@ -38,7 +38,8 @@ FOUND, CUT_OFF, UNREACHABLE, OVER_BUDGET, AUTOMATON_FULL, STATES_FULL = 0, 1, 2,
 MARKING, POSITION, PARENT, STEP, COST, SILENTS, LOST, CHAIN = 0, 1, 2, 3, 4, 5, 6, 7
 LOG_MOVE = -1  # in place of a step
 SEARCHES, USED, SOLVED, DOUBTED = 0, 1, 2, 3  # entries of `counts`
-_STATE_MASK = (1 << 31) - 1
+_STATE_MASK = (1 << 30) - 1
+_SECOND_TURN = 1 << 30
 _OPEN, _TAKEN, _REPLACED = 0, 1, 2
 
 
@@ -118,6 +119,15 @@ def _newly_lost(search: Search, outlook: Ints, before: int, after: int, position
     return lost
 
 
+@inlined
+def _missing(search: Search, outlook: Ints, marking: int, position: int) -> int:
+    """How many labels must still fire but are not among the events from `position` on."""
+    missing = 0
+    for word in range(outlook.shape[2]):
+        missing += count_bits(outlook[marking, MUST, word] & ~search.ahead[position, word])
+    return missing
+
+
 @helper
 def run_search(
     net: NetArrays,
@@ -140,6 +150,7 @@ def run_search(
         automaton.steps,
         automaton.outlook,
     )
+    fans = automaton.fans
     for state in range(counts[USED]):
         search.bucket[_slot(search, states[state, MARKING], states[state, POSITION])] = 0
     length = len(trace)
@@ -149,7 +160,7 @@ def run_search(
     lost = 0
     if not query.prefixes:
         _index_trace(search, trace)
-        lost = _newly_lost(search, outlook, -1, start, 0)
+        lost = _newly_lost(search, outlook, np.int64(-1), start, np.int64(0))
         for label in trace:
             lost += label < 0
     states[0, MARKING], states[0, POSITION], states[0, PARENT] = start, 0, -1
@@ -160,12 +171,14 @@ def run_search(
     size, spent, exhausted = 1, 0, UNREACHABLE
 
     while size:
-        state = pop(search.heap, size) & _STATE_MASK
+        rank = search.heap[0, 0]
+        entry = pop(search.heap, size)
         size -= 1
-        if search.status[state] != _OPEN:
+        state, second_turn = entry & _STATE_MASK, entry & _SECOND_TURN != 0
+        if search.status[state] != _OPEN and not second_turn:
             continue
         search.status[state] = _TAKEN
-        marking, position = states[state, MARKING], states[state, POSITION]
+        marking, position = np.int64(states[state, MARKING]), np.int64(states[state, POSITION])
 
         if query.prefixes and position == counts[SOLVED]:
             if query.check_finishing and state:
@@ -183,32 +196,41 @@ def run_search(
             search.best[position] = state
             return FOUND
 
-        first = end = 0
+        first = costly = end = 0
         goal = trace[position] if position < length else FINISH
         possible = position == length or (goal >= 0 and foresees(automaton, marking, MAY, goal))
         if possible:
             row = fan(net, automaton, marking, goal, final)
             if row == FULL:
                 return AUTOMATON_FULL
-            first, end = automaton.fans[row, FIRST], automaton.fans[row, END]
+            first, costly, end = fans[row, FIRST], fans[row, COSTLY], fans[row, END]
             # Charged whether cached or not, so that no result depends on other traces.
-            if automaton.fans[row, CHARGED] != counts[SEARCHES]:
-                automaton.fans[row, CHARGED] = counts[SEARCHES]
-                spent += automaton.fans[row, WORK]
+            if fans[row, CHARGED] != counts[SEARCHES]:
+                fans[row, CHARGED] = counts[SEARCHES]
+                spent += fans[row, WORK]
         if spent + counts[USED] > query.max_states:
             return OVER_BUDGET
         if counts[USED] + end - first >= len(states):
             return STATES_FULL
 
-        # A log move after model moves might as well come before them.
+        # The option after the steps is the log move. After a model move it is never needed,
+        # because the two could change places.
         came_by = states[state, STEP]
-        may_skip = position < length and (came_by == LOG_MOVE or steps[came_by, KIND] == SYNC)
-        for option in range(first, end + may_skip):
+        stop = end + (position < length and (came_by == LOG_MOVE or steps[came_by, KIND] == SYNC))
+        if second_turn:
+            first = costly
+        elif end > costly and (query.prefixes or not _missing(search, outlook, marking, position)):
+            # These moves all raise the bound, so they wait for a turn that seldom comes.
+            stop = costly
+            delay = min(query.log_cost, query.model_cost) << 31
+            push(search.heap, size, rank + delay, entry | _SECOND_TURN)
+            size += 1
+        for option in range(first, stop):
             cost, silents, lost = states[state, COST], states[state, SILENTS], states[state, LOST]
             if option < end:
-                step, target = option, steps[option, TARGET]
+                step, target = option, np.int64(steps[option, TARGET])
                 reached = position + (steps[option, KIND] == SYNC)
-                cost += query.model_cost * (steps[option, KIND] == MODEL)
+                cost += query.model_cost * (option >= costly)
                 silents += steps[option, SILENT_MOVES]
             else:
                 step, target, reached = LOG_MOVE, marking, position + 1
@@ -232,9 +254,7 @@ def run_search(
             if not query.prefixes:
                 lost += _newly_lost(search, outlook, marking, target, reached)
                 bound += query.log_cost * lost
-                for word in range(outlook.shape[2]):
-                    missing = outlook[target, MUST, word] & ~search.ahead[reached, word]
-                    bound += query.model_cost * count_bits(missing)
+                bound += query.model_cost * _missing(search, outlook, target, reached)
             if bound > query.max_cost:
                 exhausted = CUT_OFF
                 continue

@@ -25,12 +25,13 @@ from casecast.jit import helper, inlined
 
 # Silent runs are followed this far at once. What is left over becomes a QUIET step, which the
 # search takes up only if it has to; so endless silent behaviour is no obstacle in itself.
-_SILENT_MARKINGS = 32
+_SILENT_MARKINGS = 16
 
 SYNC, MODEL, QUIET = 0, 1, 2  # kinds of step; a QUIET one has no visible transition
 TARGET, KIND, SILENT_MOVES, RUN = 0, 1, 2, 3  # columns of `steps`
 TRANSITION, BEFORE = 0, 1  # columns of `runs`, which are lists linked backwards
-SOURCE, GOAL, FIRST, END, WORK, CHARGED, CHAIN = 0, 1, 2, 3, 4, 5, 6  # columns of `fans`
+# Columns of `fans`. Its steps are FIRST to END, and the MODEL ones among them start at COSTLY.
+SOURCE, GOAL, FIRST, COSTLY, END, WORK, CHARGED, CHAIN = 0, 1, 2, 3, 4, 5, 6, 7
 FANS, STEPS, RUNS, VISIT = 0, 1, 2, 3  # entries of `counts`
 
 
@@ -46,23 +47,28 @@ class Automaton(NamedTuple):
     outlook: Ints  # per marking, once `described`
     described: Ints
     visited: Ints  # per marking
-    queue: Ints  # (marking, run, silent moves)
+    synced: Ints  # per marking
+    queue: Ints  # markings that silent moves reach, as rows like those of `steps`
+    costly: Ints  # likewise, those that a model move reaches
 
 
 def new_automaton(net: NetArrays, place_outlook: Ints, capacity: int) -> Automaton:
+    most_steps = _SILENT_MARKINGS * (len(net.label) + 1)
     return Automaton(
         markings=new_markings(net, capacity),
         stubborn=new_stubborn(net),
         counts=np.zeros(4, np.int64),
         fans=np.empty((capacity, 8), np.int32),
         bucket=np.zeros(capacity, np.int32),
-        steps=np.empty((4 * capacity, 4), np.int32),
+        steps=np.empty((4 * capacity + most_steps, 4), np.int32),
         runs=np.empty((8 * capacity, 2), np.int32),
         place_outlook=place_outlook,
         outlook=np.empty((capacity, *place_outlook.shape[1:]), np.int64),
         described=np.zeros(capacity, np.int8),
         visited=np.zeros(capacity, np.int64),
-        queue=np.empty((_SILENT_MARKINGS * (len(net.label) + 1), 3), np.int64),
+        synced=np.zeros(capacity, np.int64),
+        queue=np.empty((most_steps, 4), np.int32),
+        costly=np.empty((most_steps, 4), np.int32),
     )
 
 
@@ -100,79 +106,82 @@ def fan(net: NetArrays, automaton: Automaton, marking: int, goal: int, final: in
 
 
 @inlined
-def _add_step(
-    net: NetArrays, automaton: Automaton, goal: int, target: int, kind: int, silent: int, run: int
-) -> None:
-    describe(automaton, target)
-    impossible = len(net.labelled_at) - 1
-    if foresees(automaton, target, MUST, impossible):
-        return
-    if kind != SYNC and goal != FINISH and not foresees(automaton, target, MAY, goal):
-        return
-    step = automaton.counts[STEPS]
-    automaton.counts[STEPS] += 1
-    automaton.steps[step, TARGET] = target
-    automaton.steps[step, KIND] = kind
-    automaton.steps[step, SILENT_MOVES] = silent
-    automaton.steps[step, RUN] = run
+def _put(rows: Ints, row: int, target: int, kind: int, silent_moves: int, run: int) -> int:
+    rows[row, TARGET], rows[row, KIND] = target, kind
+    rows[row, SILENT_MOVES], rows[row, RUN] = silent_moves, run
+    return row + 1
 
 
 @helper
 def _add_fan(
     net: NetArrays, automaton: Automaton, source: int, goal: int, final: int, slot: int
 ) -> int:
-    table, counts, queue = automaton.markings, automaton.counts, automaton.queue
-    row, first = counts[FANS], counts[STEPS]
-    if row == len(automaton.fans):
+    """Explore silent moves breadth first, so that each step has the fewest of them."""
+    table, counts, steps = automaton.markings, automaton.counts, automaton.steps
+    queue, costly, visited = automaton.queue, automaton.costly, automaton.visited
+    row, first, run = counts[FANS], counts[STEPS], counts[RUNS]
+    if row == len(automaton.fans) or first + len(queue) > len(steps):
         return FULL
     counts[VISIT] += 1
-    automaton.visited[source] = counts[VISIT]
-    queue[0, 0], queue[0, 1], queue[0, 2] = source, -1, 0
-    head, tail, work = 0, 1, 0
+    visited[source] = visit = counts[VISIT]
+    impossible = len(net.labelled_at) - 1
+    queue[0, TARGET], queue[0, SILENT_MOVES], queue[0, RUN] = source, 0, -1
+    head, tail, end, model_moves, work = 0, 1, first, 0, 0
     while head < tail:
-        marking, run, silent = queue[head, 0], queue[head, 1], queue[head, 2]
+        marking = np.int64(queue[head, TARGET])
+        silent, before = np.int64(queue[head, SILENT_MOVES]), np.int64(queue[head, RUN])
         head += 1
-        if counts[STEPS] + len(net.label) >= len(automaton.steps):
-            return FULL
-        if counts[RUNS] + len(net.label) > len(automaton.runs):
-            return FULL
         if head > _SILENT_MARKINGS or (goal == FINISH and marking == final):
-            _add_step(net, automaton, goal, marking, QUIET, silent, run)
+            end = _put(steps, end, marking, np.int64(QUIET), silent, before)
             continue
+        if run + len(net.label) > len(automaton.runs):
+            return FULL
         load(table, marking)
         for i in range(list_stubborn(net, table, automaton.stubborn, marking, goal)):
             transition = table.enabled[i]
-            label = net.label[transition]
             after = fire(net, table, marking, transition)
             if after == FULL:
                 return FULL
             work += 1
-            if label == SILENT and automaton.visited[after] == counts[VISIT]:
+            describe(automaton, after)
+            label = net.label[transition]
+            if foresees(automaton, after, MUST, impossible):
                 continue
-            longer = counts[RUNS]
-            counts[RUNS] += 1
-            automaton.runs[longer, TRANSITION], automaton.runs[longer, BEFORE] = transition, run
-            if label == SILENT:
-                automaton.visited[after] = counts[VISIT]
-                queue[tail, 0], queue[tail, 1], queue[tail, 2] = after, longer, silent + 1
-                tail += 1
+            if label != SILENT and label == goal:
+                if automaton.synced[after] == visit:
+                    continue
+                automaton.synced[after] = visit
+                end = _put(steps, end, after, np.int64(SYNC), silent, run)
+            elif visited[after] == visit or not (
+                goal == FINISH or foresees(automaton, after, MAY, goal)
+            ):
+                continue
+            elif label == SILENT:
+                visited[after] = visit
+                tail = _put(queue, tail, after, np.int64(QUIET), silent + 1, run)
+            elif visited[after] != -visit:
+                visited[after] = -visit
+                model_moves = _put(costly, model_moves, after, np.int64(MODEL), silent, run)
             else:
-                kind = SYNC if label == goal else MODEL
-                _add_step(net, automaton, goal, after, kind, silent, longer)
+                continue
+            automaton.runs[run, TRANSITION], automaton.runs[run, BEFORE] = transition, before
+            run += 1
         unload(table, marking)
 
-    # A model move is pointless where silent moves reach the same marking.
-    end = first
-    for step in range(first, counts[STEPS]):
-        target = automaton.steps[step, TARGET]
-        if automaton.steps[step, KIND] != MODEL or automaton.visited[target] != counts[VISIT]:
-            for column in range(4):
-                automaton.steps[end, column] = automaton.steps[step, column]
-            end += 1
-    counts[STEPS] = end
-    counts[FANS] += 1
     fans = automaton.fans
-    fans[row, SOURCE], fans[row, GOAL], fans[row, FIRST], fans[row, END] = source, goal, first, end
-    fans[row, WORK], fans[row, CHARGED], fans[row, CHAIN] = work, -1, automaton.bucket[slot]
-    automaton.bucket[slot] = row + 1
+    fans[row, SOURCE], fans[row, GOAL], fans[row, FIRST], fans[row, COSTLY] = (
+        source,
+        goal,
+        first,
+        end,
+    )
+    for step in range(model_moves):
+        # A model move is pointless where silent moves reach the same marking.
+        if visited[costly[step, TARGET]] != visit:
+            for column in range(4):
+                steps[end, column] = costly[step, column]
+            end += 1
+    fans[row, END], fans[row, WORK], fans[row, CHARGED] = end, work, -1
+    fans[row, CHAIN], automaton.bucket[slot] = automaton.bucket[slot], row + 1
+    counts[FANS], counts[STEPS], counts[RUNS] = row + 1, end, run
     return row

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from casecast.arrays import Ints
-from casecast.conformance.markings import PLACE_MASK, Markings, insert_sorted
+from casecast.conformance.markings import PLACE_MASK, Markings, list_enabled
 from casecast.conformance.net_arrays import PLACE_BITS, NetArrays
 from casecast.jit import helper, inlined
 
@@ -62,13 +62,16 @@ def list_stubborn(net: NetArrays, table: Markings, work: Stubborn, marking: int,
 
     `marking` is loaded.
     """
+    enabled = list_enabled(net, table, marking)
+    if table.marked_at[marking + 1] - table.marked_at[marking] == 1:
+        return enabled  # with one marked place there is no concurrency to prune
     work.stamp[0] += 1
     if goal == FINISH:
         pending = _seed_finish(net, table, work, marking)
     else:
         pending = _include(work, 0, net.labelled, net.labelled_at, goal)
-    count = 0
-    while pending:
+    found = 0
+    while pending and found < enabled:
         pending -= 1
         transition = work.pending[pending]
         # A disabled member waits for one place: take the one that adds the fewest members.
@@ -83,8 +86,7 @@ def list_stubborn(net: NetArrays, table: Markings, work: Stubborn, marking: int,
                     lacking, fewest = place, producers
         if lacking < 0:
             # An enabled member brings in every transition that it could disable.
-            insert_sorted(table.enabled, count, transition)
-            count += 1
+            found += 1
             for i in range(net.changes_at[transition], net.changes_at[transition + 1]):
                 if net.changes[i, 1] < 0:
                     place = net.changes[i, 0]
@@ -92,4 +94,9 @@ def list_stubborn(net: NetArrays, table: Markings, work: Stubborn, marking: int,
         elif fewest:
             work.awaited[lacking] = work.stamp[0]
             pending = _include(work, pending, net.producers, net.producers_at, lacking)
+    count = 0
+    for i in range(enabled):
+        if work.member[table.enabled[i]] == work.stamp[0]:
+            table.enabled[count] = table.enabled[i]
+            count += 1
     return count
