@@ -1,0 +1,116 @@
+"""The recurrent networks, written once for two array libraries: JAX trains, NumPy forecasts."""
+
+import math
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+Array = Any  # of NumPy or of JAX
+Weights = dict[str, Array]
+Memory = tuple[Array, ...]  # what a layer hands to the next step; the first part is its output
+
+# Input symbols: these two, then the activities.
+START, UNSEEN, FIRST_ACTIVITY = 0, 1, 2
+
+
+def _sigmoid(xp: ModuleType, x: Array) -> Array:
+    return 0.5 * xp.tanh(0.5 * x) + 0.5
+
+
+def _split(x: Array, parts: int) -> list[Array]:
+    units = x.shape[-1] // parts
+    return [x[..., part * units : (part + 1) * units] for part in range(parts)]
+
+
+def _rnn(xp: ModuleType, given: Array, recalled: Array, memory: Memory) -> Memory:
+    return (xp.tanh(given + recalled),)
+
+
+def _lstm(xp: ModuleType, given: Array, recalled: Array, memory: Memory) -> Memory:
+    keep, write, show, news = _split(_sigmoid(xp, given + recalled), 4)
+    cell = keep * memory[1] + write * (2 * news - 1)  # 2σ(x) - 1 = tanh(x / 2)
+    return show * xp.tanh(cell), cell
+
+
+def _gru(xp: ModuleType, given: Array, recalled: Array, memory: Memory) -> Memory:
+    gates = 2 * memory[0].shape[-1]
+    keep, recall = _split(_sigmoid(xp, given[..., :gates] + recalled[..., :gates]), 2)
+    news = xp.tanh(given[..., gates:] + recall * recalled[..., gates:])
+    return (news + keep * (memory[0] - news),)
+
+
+class Cell(NamedTuple):
+    """`step` takes the projections of a layer's input and last output, and the last memory."""
+
+    step: Callable[[ModuleType, Array, Array, Memory], Memory]
+    gates: int
+    memories: int
+    learning_rate: float
+    recurrent_dropout: float
+
+
+CELLS = {
+    "rnn": Cell(_rnn, gates=1, memories=1, learning_rate=0.007, recurrent_dropout=0.0),
+    "lstm": Cell(_lstm, gates=4, memories=2, learning_rate=0.012, recurrent_dropout=0.3),
+    "gru": Cell(_gru, gates=3, memories=1, learning_rate=0.01, recurrent_dropout=0.3),
+}
+
+
+class Architecture(NamedTuple):
+    """All that a compilation depends on. Each layer adds its output to its input."""
+
+    cell: Cell
+    layers: int
+    units: int
+    width: int  # room for the input symbols, and as much for the outcomes
+
+    @classmethod
+    def of(cls, cell: str, layers: int, activities: int) -> Self:
+        # Rounded up, so that splits and logs with about as many activities share a compilation.
+        width = -(-(FIRST_ACTIVITY + activities) // 32) * 32
+        return cls(CELLS[cell], layers, 64 if layers == 1 else 48, width)
+
+    @property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        cell, layers, units, width = self
+        return {
+            "embedding": (width, units),
+            "position": (units,),
+            "input": (layers, units, cell.gates * units),
+            "recurrent": (layers, units, cell.gates * units),
+            "bias": (layers, cell.gates * units),
+            "output": (units, width),
+            "output_bias": (width,),
+        }
+
+    def unflatten(self, xp: ModuleType, parameters: Array) -> Weights:
+        """Name the parts of one vector, which compiles and optimises quicker than many arrays."""
+        ends = np.cumsum([math.prod(shape) for shape in self.shapes.values()])
+        parts = zip(self.shapes.items(), xp.split(parameters, ends[:-1]), strict=True)
+        return {name: part.reshape(shape) for (name, shape), part in parts}
+
+    def initial_parameters(self, rng: np.random.Generator) -> Array:
+        parameters = np.zeros(sum(map(math.prod, self.shapes.values())), np.float32)
+        weights = self.unflatten(np, parameters)
+        scale = self.units**-0.5
+        for name, deviation in (("embedding", 0.5), ("input", scale), ("recurrent", scale / 2)):
+            weights[name][:] = rng.normal(0, deviation, weights[name].shape)
+        weights["embedding"][UNSEEN] = 0  # never trained, so it says nothing
+        if self.cell.gates > 1:
+            weights["bias"][:, : self.units] = 1  # gated cells begin by keeping their memory
+        return parameters
+
+    def blank_memory(self, lanes: int) -> Memory:
+        return (np.zeros((self.layers, lanes, self.units), np.float32),) * self.cell.memories
+
+
+def embed(xp: ModuleType, weights: Weights, symbols: Array, positions: Array) -> Array:
+    """The first layer's input: the last activity, and how many events have been seen."""
+    return weights["embedding"][symbols] + xp.log1p(positions)[..., None] * weights["position"]
+
+
+def score(weights: Weights, features: Array) -> Array:
+    """The outcomes' logits from the last layer's output."""
+    return features @ weights["output"] + weights["output_bias"]

@@ -1,0 +1,110 @@
+"""The neural predictor: its settings, its limits and its saved form."""
+
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+
+from casecast.arrays import Floats, Ints, ranges
+from casecast.errors import InputError, LimitError, UsageError
+from casecast.log import EventLog, Rows
+from casecast.prediction.neural.inference import probabilities
+from casecast.prediction.neural.network import CELLS, FIRST_ACTIVITY, Architecture
+from casecast.prediction.protocol import State
+from casecast.splits import Split, validation_split
+
+MAX_ACTIVITIES = 5_000
+MAX_LENGTH = 5_000  # training reads this many events of a case
+# Events in distinct variants; past these, cases are sampled.
+MAX_TRAINING_EVENTS = 1_000_000
+MAX_VALIDATION_EVENTS = 50_000
+
+
+class NeuralPredictor:
+    """An RNN, LSTM or GRU over a case's activities, stopped early on validation cases.
+
+    `summary_` gives the length of the training and names any sampling or cutting. On one
+    machine, the same log and seed give the same network.
+    """
+
+    def __init__(self, cell: str = "lstm", layers: int = 1, *, seed: int = 0) -> None:
+        if cell not in CELLS:
+            raise UsageError(f"Unknown cell {cell!r}; choose from {', '.join(CELLS)}.")
+        if layers < 1:
+            raise UsageError(f"A network needs at least 1 layer, not {layers}.")
+        self.cell, self.layers, self.seed = cell, layers, seed
+
+    def fit(self, log: EventLog) -> Self:
+        count = len(log.activities)
+        if not len(log):
+            raise InputError("The log has no cases; a network needs at least one to learn from.")
+        if count > MAX_ACTIVITIES:
+            raise LimitError(
+                f"The log has {count:,} activities and networks take at most {MAX_ACTIVITIES:,}; "
+                "check the activity column, or use a Markov model."
+            )
+        from casecast.prediction.neural.training import train  # loads JAX
+
+        log, split, notes = _within_limits(log, self.seed)
+        network = Architecture.of(self.cell, self.layers, count)
+        parameters, batches, converged = train(network, log, split, self.seed)
+        weights = network.unflatten(np, parameters.astype(np.float64))
+        weights["embedding"] = weights["embedding"][: FIRST_ACTIVITY + count]
+        for name in ("output", "output_bias"):
+            weights[name] = weights[name][..., : count + 1].copy()
+
+        self.activities_, self.weights_ = log.activities, weights
+        length = f"{batches:,} batches" + ("" if converged else ", stopped by the limit")
+        self.summary_ = "; ".join([length, *notes])
+        return self
+
+    def predict(self, log: EventLog, rows: Rows) -> Floats:
+        return probabilities(CELLS[self.cell], self.weights_, log.recode(self.activities_), rows)
+
+    def to_state(self) -> State:
+        return {
+            "cell": self.cell,
+            "layers": self.layers,
+            "seed": self.seed,
+            "activities": list(self.activities_),
+            "summary": self.summary_,
+            # Trained in single precision, so nothing is lost.
+            "weights": {name: array.astype(np.float32) for name, array in self.weights_.items()},
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        predictor = cls(state["cell"], state["layers"], seed=state["seed"])
+        predictor.activities_ = tuple(state["activities"])
+        predictor.summary_ = state["summary"]
+        predictor.weights_ = {
+            name: array.astype(np.float64) for name, array in state["weights"].items()
+        }
+        return predictor
+
+
+def _within_limits(log: EventLog, seed: int) -> tuple[EventLog, Split, list[str]]:
+    """The log to learn from, its training and validation cases, and what was left out."""
+    notes = []
+    too_long = log.lengths > MAX_LENGTH
+    if too_long.any():
+        cut = log.keep_events(ranges(0, log.lengths) < MAX_LENGTH).recode(log.activities)
+        log = replace(cut, finished=log.finished & ~too_long)
+        notes.append(f"cases cut at {MAX_LENGTH:,} events")
+    rng = np.random.default_rng(seed)
+    train, validation = validation_split(log, seed=seed)
+    checked = _sample(log, validation, MAX_VALIDATION_EVENTS, rng)
+    train = np.union1d(train, np.setdiff1d(validation, checked))
+    split = Split(_sample(log, train, MAX_TRAINING_EVENTS, rng), checked)
+    if len(split.train) < len(train):
+        notes.append(f"a sample of {sum(map(len, split)):,} of {len(log):,} cases")
+    return log, split, notes
+
+
+def _sample(log: EventLog, cases: Ints, limit: int, rng: np.random.Generator) -> Ints:
+    """As many random cases as have at most `limit` events in their distinct variants."""
+    cases = rng.permutation(cases)
+    _, firsts = np.unique(log.variants.of_case[cases], return_index=True)
+    added = np.zeros(len(cases), np.int64)
+    added[firsts] = log.lengths[cases[firsts]]
+    return np.sort(cases[np.cumsum(added) <= limit])
