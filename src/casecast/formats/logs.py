@@ -52,7 +52,7 @@ def read_log(
         timestamp_format: `day-first`, `month-first`, `year-first`, `excel`, `epoch-s`,
             `epoch-ms`, `epoch-us`, `epoch-ns`, or a pattern such as `%d/%m/%Y %H:%M`.
         separator: the character between cells, or `tab`.
-        encoding: UTF-8 by default, and for XES what the file declares.
+        encoding: UTF-8 by default. XES that declares its encoding is always read in that one.
         lifecycle: `auto` keeps only complete events if the log pairs them with start events;
             `complete` always does; `all` keeps all; `combine` names activities `name+start`.
         sheet: the worksheet, if several hold a log.
@@ -90,8 +90,8 @@ def _read_file(path: StrPath, settings: Settings) -> RawLog:
         return table_events(read_parquet(files, source), settings)
     with open_log(path) as stream:
         start = stream.peek()
-        if encoding := xml_encoding(start):
-            return read_xes(stream, path, settings.encoding or encoding, settings)
+        if declared := xml_encoding(start, settings.encoding or "utf-8"):
+            return read_xes(stream, path, declared, settings)
         if start.startswith(b"PAR1"):
             table = read_parquet([Path(path)], source)
         elif start.startswith(b"PK\x03\x04"):

@@ -105,9 +105,13 @@ def read_table(path: StrPath) -> pl.DataFrame:
             if suffix in (".json", ".jsonl"):
                 read = pl.read_json if suffix == ".json" else pl.read_ndjson
                 return read(file, infer_schema_length=None)
-            frame = pl.read_csv(file, separator=_separator(suffix), infer_schema=False)
+            # As a row, since Polars leaves doubled quotes in a header.
+            separator = _separator(suffix)
+            frame = pl.read_csv(file, separator=separator, has_header=False, infer_schema=False)
         except (pl.exceptions.PolarsError, OSError) as error:
             cause = str(error).splitlines()[0]
             raise InputError(f"Cannot read the table {path} ({cause}); write it again.") from None
-    names = unguard_formulas(pl.Series(frame.columns))
-    return pl.DataFrame(dict(zip(names, map(unguard_formulas, frame), strict=True)))
+    columns = [unguard_formulas(column) for column in frame]
+    if len({column[0] or "" for column in columns}) < len(columns):
+        raise InputError(f"The table {path} has two columns with one name; rename one.")
+    return pl.DataFrame({column[0] or "": column.slice(1) for column in columns})

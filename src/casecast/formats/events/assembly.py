@@ -12,6 +12,7 @@ from casecast.errors import InputError
 from casecast.formats.events import lifecycle
 from casecast.formats.events.attributes import typed
 from casecast.formats.events.columns import LIFECYCLE, candidates
+from casecast.formats.events.ordering import order_events
 from casecast.formats.events.settings import Settings
 from casecast.formats.events.text import as_text, counted, decode, encode, quoted
 from casecast.formats.events.times import Times, parse_times
@@ -62,10 +63,13 @@ def assemble(raw: RawLog, settings: Settings) -> EventLog:
     remedy = "check that --case names the right column"
     longest = int(lengths.max(initial=0))
     limits.check_limit(longest, limits.MAX_TRACE_LENGTH, raw.source, "events in a case", remedy)
+    _note_lookalikes(activities, notes)
     if empty := int((lengths == 0).sum()):
         notes.append(f"Kept {counted(empty, 'case')} without events.")
 
-    order = _order(raw.cases[events], None if times is None else times.instants[events], notes)
+    instants = None if times is None else times.instants[events]
+    zoned = times is not None and times.offsets is not None
+    order, instants = order_events(raw.cases[events], instants, notes, zoned=zoned)
     events, codes = events[order], codes[order]
     date_format = times.format if times else settings.timestamp_format
 
@@ -73,6 +77,7 @@ def assemble(raw: RawLog, settings: Settings) -> EventLog:
         return pl.DataFrame(
             typed(
                 columns.pop(name).alias(name),
+                notes,
                 declared=types.get(name),
                 date_format=date_format,
                 decimal_point=raw.decimal_point,
@@ -80,16 +85,18 @@ def assemble(raw: RawLog, settings: Settings) -> EventLog:
             for name in list(columns)
         )
 
+    event_attributes = attributes(raw.event_columns, raw.event_types, events)
+    case_attributes = attributes(raw.case_columns, raw.case_types, kept_cases)
     return EventLog(
         activities=activities,
         codes=codes,
         offsets=offsets_of(lengths),
         case_ids=raw.case_ids.gather(kept_cases).alias("case"),
         finished=np.ones(len(kept_cases), np.bool_),
-        times=None if times is None else times.instants[events],
+        times=instants,
         utc_offsets=None if times is None or times.offsets is None else times.offsets[events],
-        event_attributes=attributes(raw.event_columns, raw.event_types, events),
-        case_attributes=attributes(raw.case_columns, raw.case_types, kept_cases),
+        event_attributes=event_attributes,
+        case_attributes=case_attributes,
         notes=tuple(notes),
     )
 
@@ -102,6 +109,17 @@ def encode_names(column: pl.Series) -> tuple[Ints, pl.Series]:
         return codes, names
     number = np.append(np.where(blank, -1, np.cumsum(~blank) - 1), -1).astype(np.int32)
     return number[codes], names.filter(~blank)
+
+
+def _note_lookalikes(activities: tuple[str, ...], notes: list[str]) -> None:
+    seen: dict[str, str] = {}
+    for name in activities:
+        if (other := seen.setdefault(" ".join(name.casefold().split()), name)) != name:
+            notes.append(
+                f"Activities that differ only in letter case or spacing, like {quoted(other)} and "
+                f"{quoted(name)}, are kept apart."
+            )
+            return
 
 
 def _per_case(raw: RawLog, cases: Ints) -> Ints:
@@ -184,31 +202,3 @@ def _sorted_activities(source: str, codes: Ints, names: pl.Series) -> tuple[tupl
     number = np.zeros(len(names), np.int32)
     number[used] = np.arange(len(used))
     return tuple(decode(used, names)), number[codes]
-
-
-def _order(cases: Ints, instants: Ints | None, notes: list[str]) -> Ints:
-    """Case by case, then by instant, then in file order."""
-    grouped = bool((cases[1:] >= cases[:-1]).all())
-    order = np.arange(len(cases)) if grouped else _stable_order(pl.DataFrame({"case": cases}))
-    if instants is None:
-        return order
-    cases, instants = cases[order], instants[order]
-    same_case = cases[1:] == cases[:-1]
-    if (untimed := instants == NO_TIME).any():
-        count = counted(untimed.sum(), "event")
-        notes.append(f"Kept {count} without a time, each after the event before it in the file.")
-        anchors = ~untimed | np.append(True, ~same_case)
-        instants = instants[np.maximum.accumulate(np.where(anchors, np.arange(len(cases)), 0))]
-    unsorted = np.zeros(cases.max(initial=0) + 1, np.bool_)
-    unsorted[cases[1:][same_case & (instants[1:] < instants[:-1])]] = True
-    if unsorted.any():
-        notes.append(f"Sorted the events of {counted(unsorted.sum(), 'case')} by time.")
-        rows = np.flatnonzero(unsorted[cases])
-        keys = pl.DataFrame({"case": cases[rows], "instant": instants[rows]})
-        order[rows] = order[rows[_stable_order(keys)]]
-    return order
-
-
-def _stable_order(keys: pl.DataFrame) -> Ints:
-    order = keys.select(pl.arg_sort_by(keys.columns, maintain_order=True)).to_series()
-    return order.cast(pl.Int64).to_numpy(writable=True)

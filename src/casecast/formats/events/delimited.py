@@ -16,8 +16,17 @@ from casecast.errors import InputError, UsageError
 from casecast.formats.events.assembly import check_table_size
 from casecast.formats.events.columns import ROW_KIND, find_header
 from casecast.formats.events.settings import Settings
-from casecast.formats.events.tables import Table, name_columns
-from casecast.formats.events.text import counted, private_categories, quoted, repeats
+from casecast.formats.events.tables import Table, name_columns, no_rows
+from casecast.formats.events.text import (
+    blank_to_null,
+    compact,
+    counted,
+    per_value,
+    private_categories,
+    quoted,
+    repeats,
+    tidy,
+)
 from casecast.formats.table_output import unguard_formulas
 
 HEADER_ROWS = 50  # how far down a header is looked for
@@ -55,16 +64,18 @@ def read_delimited(stream: io.BufferedReader, source: str, settings: Settings) -
         raise InputError(f"{source} is not {name} text; {_ENCODING_REMEDY}.") from None
 
 
-def clean_cells(frame: pl.DataFrame, *, verbatim: bool = False) -> list[pl.Series]:
-    """Cells without padding or our guard against formulas, and null where empty."""
-    cells = pl.all() if verbatim else pl.all().str.strip_chars()
-    frame = frame.select(cells).select(pl.when(pl.all() != "").then(pl.all()))
-    return [unguard_formulas(column) for column in frame]
+def clean_cells(column: pl.Series, *, verbatim: bool = False) -> pl.Series:
+    """Tidy cells without our guard against formulas, and null where empty."""
+
+    def clean(text: pl.Series) -> pl.Series:
+        return unguard_formulas(blank_to_null(text if verbatim else tidy(text)))
+
+    return per_value(compact(column), clean)
 
 
 def _read(text: TextIO, source: str, settings: Settings) -> Table:
     head = text.read(_HEAD_CHARACTERS).removeprefix("\ufeff")
-    if "\0" in head:
+    if 10 * head.count("\0") > len(head):
         raise InputError(
             f"{source} is not a text table, XES or Parquet; if it is text, {_ENCODING_REMEDY}."
         )
@@ -91,12 +102,18 @@ def _read(text: TextIO, source: str, settings: Settings) -> Table:
         pieces.append([column.cast(dtype) for column, dtype in zip(cells, types, strict=True)])
         lines.append(block.lines)
         short += int(((block.widths > 1) & (block.widths < width)).sum())
+    own = ROW_KIND in header.names
+    if not pieces and not own:
+        raise no_rows(source)
     if not pieces:
-        raise InputError(f"{source} has no rows below its header; name a file with events.")
+        pieces, lines = [[pl.Series(dtype=pl.String)] * width], [np.zeros(0, np.int32)]
     if short:
         notes.append(f"Read the missing last cells of {counted(short, 'short row')} as empty.")
-    names = unguard_formulas(pl.Series(header.names)).to_list()
-    columns = name_columns(names, [pl.concat(parts) for parts in zip(*pieces, strict=True)], notes)
+    names = clean_cells(pl.Series(header.names), verbatim=own).cast(pl.String).fill_null("")
+    joined = [pl.concat(parts) for parts in zip(*pieces, strict=True)]
+    pieces.clear()
+    cells = [clean_cells(joined.pop(0), verbatim=own) for _ in range(width)]
+    columns = name_columns(names.to_list(), cells, notes)
     line_of = np.concatenate(lines)
     return Table(
         source, columns, lambda row: f"line {line_of[row]}", notes, header.separator != ";"
@@ -215,9 +232,10 @@ def _cells(block: _Block, header: _Header, source: str) -> list[pl.Series]:
     frame = pl.read_csv(
         f"{names}\n".encode() + block.data, separator=header.separator, infer_schema=False
     )
-    cells = clean_cells(frame, verbatim=ROW_KIND in header.names)
-    if surplus := [column.is_not_null().arg_max() for column in cells[width:] if column.count()]:
-        row = min(row or 0 for row in surplus)
+    cells = frame.get_columns()
+    surplus = [clean_cells(column).is_not_null().arg_true() for column in cells[width:]]
+    if any(map(len, surplus)):
+        row = min(rows[0] for rows in surplus if len(rows))
         raise InputError(
             f"{source}, line {block.lines[row]}: the row has {block.widths[row]} cells and the "
             f"header {width}; put quotes around cells that contain {header.separator!r}, "

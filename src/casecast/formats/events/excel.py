@@ -14,8 +14,8 @@ from casecast.formats.events.columns import find_header
 from casecast.formats.events.delimited import HEADER_ROWS, clean_cells
 from casecast.formats.events.settings import Settings
 from casecast.formats.events.source import check_size
-from casecast.formats.events.tables import Table, name_columns
-from casecast.formats.events.text import compact, counted, listed, quoted
+from casecast.formats.events.tables import Table, name_columns, no_rows
+from casecast.formats.events.text import counted, listed, quoted, tidy
 
 # The address of a cell that has content; an empty cell closes itself.
 _FILLED_CELL = r"""<(?:\w+:)?c\s(?:[^<>]*\s)?r\s*=\s*["'][A-Za-z]+[0-9]+["'](?:[^<>]*[^<>/])?>"""
@@ -74,8 +74,12 @@ def _log_sheet(sheets: dict[str, pl.DataFrame], source: str, settings: Settings)
     notes = [f"Events are read from the sheet {quoted(name)}."] if len(sheets) > 1 else []
     if above:
         notes.append(f"Skipped {counted(above, 'row')} above the header.")
-    cells = [compact(column) for column in clean_cells(frame.slice(above + 1))]
-    columns = name_columns([cell or "" for cell in frame.row(above)], cells, notes)
+    if frame.height == above + 1:
+        raise no_rows(source)
+    cells = [clean_cells(column) for column in frame.slice(above + 1)]
+    columns = name_columns(
+        tidy(pl.Series([cell or "" for cell in frame.row(above)])).to_list(), cells, notes
+    )
     return Table(source, columns, lambda row: f"row {above + 2 + row}", notes)
 
 

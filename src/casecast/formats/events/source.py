@@ -26,8 +26,8 @@ def check_size(name: object, unpacked: int, packed: int) -> None:
 class _Metered(io.RawIOBase):
     """Counts what is read, since gzip and pipes do not say their size beforehand."""
 
-    def __init__(self, stream: Any, name: StrPath, size: int) -> None:
-        self.stream, self.path, self.size, self.count = stream, name, size, 0
+    def __init__(self, stream: Any, file: BinaryIO, path: StrPath) -> None:
+        self.stream, self.file, self.path, self.count = stream, file, path, 0
 
     def readable(self) -> bool:
         return True
@@ -35,7 +35,7 @@ class _Metered(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         count = self.stream.readinto(buffer)
         self.count += count
-        check_size(self.path, self.count, self.size or self.count)
+        check_size(self.path, self.count, self.file.tell() if self.file.seekable() else self.count)
         return count
 
 
@@ -49,7 +49,7 @@ def open_log(path: StrPath) -> Iterator[io.BufferedReader]:
             check_size(path, size, size)
             packed = file.peek(2)[:2] == b"\x1f\x8b"  # type: ignore[attr-defined]
             stream = igzip.IGzipFile(fileobj=file, mode="rb") if packed else file
-            yield io.BufferedReader(_Metered(stream, path, size), 2**16)
+            yield io.BufferedReader(_Metered(stream, file, path), 2**16)
         except EOFError:
             raise InputError(f"{path} is truncated; copy or download it again.") from None
         except (OSError, zlib.error, isal_zlib.error) as error:

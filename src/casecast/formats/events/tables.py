@@ -66,7 +66,8 @@ def table_events(table: Table, settings: Settings) -> RawLog:
     )
     if case == activity:
         raise UsageError(f"{quoted(case)} cannot be both case and activity; name two columns.")
-    _drop_non_events(table, case, activity)
+    if not own:
+        _drop_non_events(table, case, activity)
     for role, name, wanted in (
         ("Cases", case, settings.case),
         ("Activities", activity, settings.activity),
@@ -107,6 +108,10 @@ def table_events(table: Table, settings: Settings) -> RawLog:
     )
 
 
+def no_rows(source: object) -> InputError:
+    return InputError(f"{source} has no rows below its header; name a file with events.")
+
+
 def object_centric(source: object) -> InputError:
     return InputError(
         f"{source} is an object-centric event log (OCEL), which has no single case; "
@@ -131,8 +136,7 @@ def _drop_non_events(table: Table, case: str, activity: str) -> None:
             blank &= column.is_null().to_numpy()
     header = activities.eq_missing(activity).to_numpy(writable=True)
     if header.any():
-        again = cases.filter(header).cast(pl.String).str.strip_prefix("\ufeff").eq_missing(case)
-        header[header] = again.to_numpy()
+        header &= cases.eq_missing(case).to_numpy()
     if header.any():
         table.notes.append(f"Skipped {counted(header.sum(), 'repeat')} of the header.")
     table.keep_rows(~(blank | header))

@@ -29,6 +29,7 @@ _VALUE = """(?:"[^"]*"|'[^']*')"""
 _PAIR = rf"{_SPACE}+[^ \t\r\n=]+{_SPACE}*={_SPACE}*{_VALUE}"
 _NAME = r"^/?(?:[^ \t\r\n/>:]*:)?([^ \t\r\n/>]+)"
 _EMPTY = rf"^[^ \t\r\n/>]+(?:{_PAIR})*{_SPACE}*/>"
+_USUAL = r'^[a-z]+ key="[^"&\t\r\n]*" value="[^"&\t\r\n]*" ?/>'
 _NOT_TAGS = re.compile(r"<(?:!--.*?-->|!\[CDATA\[.*?\]\]>|\?.*?\?>|([!?].*))", re.DOTALL)
 _DECLARATION = re.compile(rb"""\s*<\?xml[^>]*\sencoding\s*=\s*["']([^"']*)""")
 # What the first bytes say, as in appendix F of the XML specification.
@@ -52,14 +53,14 @@ class Elements(NamedTuple):
     classifiers: dict[str, str]  # `keys` by `name`
 
 
-def xml_encoding(start: bytes) -> str | None:
+def xml_encoding(start: bytes, default: str) -> str | None:
     """The encoding that an XML document shows or declares; None if this is not XML."""
     encoding = next((name for mark, name in _SIGNATURES.items() if start.startswith(mark)), None)
     text = start.decode(encoding or "latin-1", "ignore")
     if not re.match(r"\s*<(?:[?!]|[\w:.-]+(?:\s+[\w:.-]+\s*=|\s*/?>\s*(?:<|$)|\s*$))", text):
         return None
     declared = _DECLARATION.match(start)
-    return encoding or (declared[1].decode("latin-1") if declared else "utf-8")
+    return encoding or (declared[1].decode("latin-1") if declared else default)
 
 
 def _open_text(stream: io.BufferedReader, source: str, encoding: str) -> TextIO:
@@ -67,7 +68,7 @@ def _open_text(stream: io.BufferedReader, source: str, encoding: str) -> TextIO:
         return io.TextIOWrapper(stream, encoding, newline="")
     except (LookupError, ValueError):
         raise InputError(
-            f"{source} has the unknown encoding {quoted(encoding)}; correct its first line."
+            f"{source} has the unknown encoding {quoted(encoding)}; correct its first line or --encoding."
         ) from None
 
 
@@ -177,7 +178,7 @@ class _Checker:
         except UnicodeError:
             raise InputError(
                 f"{self.source} is not {text.encoding} text, or is truncated; name the right "
-                "encoding in its XML declaration or with --encoding."
+                "encoding in its XML declaration, or if it has none, with --encoding."
             ) from None
         except expat.ExpatError as error:
             if not block:
@@ -225,24 +226,39 @@ def _split_in_threads(checker: _Checker, text: TextIO) -> Iterator[_Split]:
 def _split(text: str, prolog: str) -> _Split:
     """Each distinct tag's change of depth, each tag's index among those, and their parts."""
     codes, tags = encode(pl.Series([text]).str.split("<")[0].slice(1))
-    tag = pl.first()
+    # Nearly all distinct tags have the usual form, whose parts lie between its quotes.
+    start, key, _, value, _ = tags.str.splitn('"', 5).struct.unnest()
+    name = start.str.strip_suffix(" key=")
+    others = tags.str.contains(_USUAL).not_().arg_true()
+    tags, tag = tags.gather(others), pl.first()
     parts = tags.to_frame().select(
-        step=pl.when(tag.str.starts_with("/"))
-        .then(-1)
-        .when(tag.str.contains(_EMPTY))
-        .then(0)
-        .otherwise(1),
+        step=pl.when(tag.str.starts_with("/")).then(-1).otherwise(~tag.str.contains(_EMPTY)),
         name=tag.str.extract(_NAME),
         key=_attribute(tag, "key"),
         value=_attribute(tag, "value"),
     )
-    found = tags.filter(parts["name"] == "classifier")
-    pairs = found.to_frame().select(name=_attribute(tag, "name"), keys=_attribute(tag, "keys"))
-    classifiers = dict(
-        zip(*(_unescape(column, prolog) for column in pairs.drop_nulls()), strict=True)
+    steps = np.zeros(len(name), np.int8)
+    steps[others.to_numpy()] = parts["step"].to_numpy()
+    table = {
+        "name": name.scatter(others, parts["name"]),
+        "key": key.scatter(others, _unescape(parts["key"], prolog)),
+        "value": value.scatter(others, _unescape(parts["value"], prolog)),
+    }
+    return (
+        steps,
+        codes,
+        pl.DataFrame(table),
+        _classifiers(tags.filter(parts["name"] == "classifier"), prolog),
     )
-    table = pl.DataFrame([parts["name"], *(_unescape(parts[c], prolog) for c in ("key", "value"))])
-    return parts["step"].cast(pl.Int8).to_numpy(), codes, table, classifiers
+
+
+def _classifiers(tags: pl.Series, prolog: str) -> dict[str, str]:
+    if tags.is_empty():
+        return {}
+    pairs = tags.to_frame().select(
+        **{name: _attribute(pl.first(), name) for name in ("name", "keys")}
+    )
+    return dict(zip(*(_unescape(column, prolog) for column in pairs.drop_nulls()), strict=True))
 
 
 def _attribute(tag: pl.Expr, name: str) -> pl.Expr:

@@ -8,6 +8,7 @@ import polars as pl
 from casecast.arrays import Ints
 
 _SAMPLE = 20_000
+_INVISIBLE = {"\u00a0": " ", "\u202f": " ", "\u200b": "", "\ufeff": "", "\0": ""}
 
 
 def private_categories() -> pl.Categorical:
@@ -69,12 +70,24 @@ def per_value(text: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.
     if text.dtype == pl.String:
         return convert(text)
     codes, values = encode(text)
-    return decode(codes, convert(values))
+    converted = convert(values)
+    return decode(codes, converted.cast(text.dtype) if is_text(converted) else converted)
 
 
 def blank_to_null(text: pl.Series) -> pl.Series:
     empty = text == ""
     return text.set(empty.fill_null(False), None) if empty.any() else text
+
+
+def tidy(text: pl.Series) -> pl.Series:
+    """Without the differences that nobody sees: padding, no-break spaces, loose accents.
+
+    >>> tidy(pl.Series([" Cafe\\u0301\\u00a0bar "])).to_list() == ["Caf\\u00e9 bar"]
+    True
+    """
+    if text.str.contains(r"[^\x01-\x7f]").any():
+        text = text.str.replace_many(_INVISIBLE).str.normalize("NFC")
+    return text.str.strip_chars()
 
 
 def unique_names(names: Iterable[str]) -> list[str]:

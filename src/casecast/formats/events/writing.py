@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from xml.sax.saxutils import quoteattr
 
 import numpy as np
 import polars as pl
@@ -11,7 +10,7 @@ from casecast.errors import OutputError
 from casecast.formats.events import columns as roles
 from casecast.formats.events.columns import ACTIVITY, CASE, LIFECYCLE, TIMESTAMP
 from casecast.formats.events.spellings import MICROSECONDS
-from casecast.formats.events.text import decode, is_text, per_value, quoted, unique_names
+from casecast.formats.events.text import decode, is_text, per_value, quoted, tidy, unique_names
 from casecast.log import NO_TIME, EventLog
 
 _ISO = "%Y-%m-%dT%H:%M:%S%.f"
@@ -66,6 +65,8 @@ def _could_be_misread(log: EventLog) -> bool:
     names = log.event_attributes.columns
     if log.times is None and names:  # an attribute might be taken for the time
         return True
+    if not len(log) or ACTIVITY in log.activities:  # a bare or a repeated header
+        return True
     usual = {"case": CASE, "activity": ACTIVITY, "timestamp": TIMESTAMP}
     if any(len(roles.candidates(role, [name, *names])) > 1 for role, name in usual.items()):
         return True
@@ -74,9 +75,7 @@ def _could_be_misread(log: EventLog) -> bool:
         pl.Series([*log.activities, *names, *log.case_attributes.columns], dtype=pl.String),
     ]
     texts += [c for c in (*log.event_attributes, *log.case_attributes) if is_text(c)]
-    return any(
-        per_value(text, lambda values: values.str.contains(r"^\s|\s$")).any() for text in texts
-    )
+    return any(per_value(text, lambda values: values != tidy(values)).any() for text in texts)
 
 
 def _instants(log: EventLog) -> pl.Series:
@@ -158,5 +157,9 @@ def _elements(own: list[tuple[pl.Series, str]], attributes: pl.DataFrame, indent
                 f"XML cannot hold the control character in {quoted(illegal[0])}; write CSV or Parquet."
             )
         value = text.str.replace_many(_ESCAPES)
-        lines.append(f'{indent}<{kind} key={quoteattr(key)} value="' + value + '"/>\n')
+        lines.append(
+            f'{indent}<{kind} key="{key.translate(str.maketrans(_ESCAPES))}" value="'
+            + value
+            + '"/>\n'
+        )
     return pl.select(pl.concat_str(lines, ignore_nulls=True)).to_series()

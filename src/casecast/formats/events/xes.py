@@ -34,7 +34,7 @@ _KINDS = (*_TYPES, "values", "trace", "event", "ocel")
 _VALUES, _TRACE, _EVENT, _OCEL, _OTHER = range(len(_TYPES), len(_KINDS) + 1)
 _KIND_OF = {name: kind for kind, name in enumerate(_KINDS[:-1])} | {
     **dict.fromkeys(("events", "objects", "object-types", "event-types"), _OCEL),
-    **{"long": _TYPES.index("int"), "double": _TYPES.index("float")},
+    "long": _TYPES.index("int"), "double": _TYPES.index("float"),
 }
 
 

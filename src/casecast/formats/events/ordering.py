@@ -1,0 +1,60 @@
+"""The order of events: case by case, then by instant, then as in the file."""
+
+import numpy as np
+import polars as pl
+
+from casecast.arrays import Bools, Ints
+from casecast.formats.events.text import counted
+from casecast.log import NO_TIME
+
+_HOUR = 3_600_000_000
+
+
+def order_events(
+    cases: Ints, instants: Ints | None, notes: list[str], *, zoned: bool
+) -> tuple[Ints, Ints | None]:
+    """The events' indices in order, and their instants, which never decrease within a case."""
+    grouped = bool((cases[1:] >= cases[:-1]).all())
+    order = np.arange(len(cases)) if grouped else _stable_order(case=cases)
+    if instants is None:
+        return order, None
+    cases, instants = cases[order], instants[order]
+    same_case, keys = cases[1:] == cases[:-1], instants
+    if (untimed := instants == NO_TIME).any():
+        count = counted(untimed.sum(), "event")
+        notes.append(f"Kept {count} without a time, each after the event before it in the file.")
+        anchors = ~untimed | np.append(True, ~same_case)
+        keys = instants[np.maximum.accumulate(np.where(anchors, np.arange(len(cases)), 0))]
+    steps_back = np.flatnonzero(same_case & (keys[1:] < keys[:-1]))
+    if not len(steps_back):
+        return order, instants
+    unsorted = np.zeros(cases[-1] + 1, np.bool_)
+    unsorted[cases[steps_back]] = True
+    rows, count = np.flatnonzero(unsorted[cases]), counted(unsorted.sum(), "case")
+    if not zoned and _clocks_went_back(keys[steps_back], keys[steps_back + 1]).all():
+        notes.append(
+            f"Kept the file's order in {count} where time runs back only as summer time ends; "
+            "those events take the time of the event before."
+        )
+        frame = pl.DataFrame({"case": cases[rows], "instant": keys[rows]})
+        held = frame.select(pl.col("instant").cum_max().over("case")).to_series().to_numpy()
+        instants[rows] = np.where(untimed[rows], NO_TIME, held)
+    else:
+        notes.append(f"Sorted the events of {count} by time.")
+        moved = rows[_stable_order(case=cases[rows], instant=keys[rows])]
+        order[rows], instants[rows] = order[moved], instants[moved]
+    return order, instants
+
+
+def _clocks_went_back(before: Ints, after: Ints) -> Bools:
+    """Whether two wall-clock times lie in an hour that comes twice in Europe or North America."""
+    time = pl.first().cast(pl.Datetime("us")).dt
+    european = (time.month() == 10) & (time.day() >= 25) & time.hour().is_between(1, 3)
+    american = (time.month() == 11) & (time.day() <= 7) & (time.hour() == 1)
+    twice = pl.Series(before).to_frame().select((time.weekday() == 7) & (european | american))
+    return twice.to_series().to_numpy() & (before // _HOUR == after // _HOUR)
+
+
+def _stable_order(**keys: Ints) -> Ints:
+    order = pl.DataFrame(keys).select(pl.arg_sort_by(list(keys), maintain_order=True))
+    return order.to_series().cast(pl.Int64).to_numpy(writable=True)
