@@ -7,8 +7,8 @@ import numpy as np
 from casecast.arrays import Bools, Floats, Ints
 
 PROBABILITY_FLOOR = 1e-6
-RESAMPLES = 1_000
-_MAX_UNITS = 5_000
+RESAMPLES = 2_000
+MAX_GROUPS = 500
 
 
 class Errors(NamedTuple):
@@ -39,18 +39,26 @@ def errors(probabilities: Floats, targets: Ints) -> Errors:
     )
 
 
-def bootstrap_interval(sums: Floats, counts: Floats, *, seed: int) -> tuple[float, float]:
-    """The 95% interval of Σ sums / Σ counts, resampling whole cases.
+def case_groups(cases: int) -> Ints:
+    """The unit in which each case is resampled: itself, or in a large log a fixed random group.
 
-    Many cases are first pooled at random into groups, which leaves the variance as it is.
+    Pooling independent cases at random leaves the variance of a total as it is.
     """
-    random = np.random.default_rng(seed)
-    sums, counts = sums[counts > 0], counts[counts > 0]
-    if len(sums) > _MAX_UNITS:
-        group = random.permutation(len(sums)) % _MAX_UNITS
-        sums, counts = np.bincount(group, sums), np.bincount(group, counts)
-    drawn = random.integers(len(sums), size=(RESAMPLES, len(sums)), dtype=np.int32)
-    low, high = np.quantile(sums[drawn].sum(axis=1) / counts[drawn].sum(axis=1), [0.025, 0.975])
+    return np.random.default_rng(0).permutation(cases) % MAX_GROUPS
+
+
+def bootstrap_interval(sums: Floats, counts: Floats, *, seed: int) -> tuple[float, float]:
+    """The 95% interval of the mean, over repeats, of Σ sums / Σ counts.
+
+    Both are indexed by [repeat, unit]. A unit is drawn for all repeats at once, since they
+    share their cases.
+    """
+    tested = counts.any(axis=0)
+    units = int(tested.sum())
+    drawn = np.random.default_rng(seed).multinomial(units, np.full(units, 1 / units), RESAMPLES)
+    totals, sizes = drawn @ sums[:, tested].T, drawn @ counts[:, tested].T
+    ratios = np.divide(totals, sizes, out=np.zeros_like(totals), where=sizes > 0)
+    low, high = np.quantile(ratios.sum(axis=1) / (sizes > 0).sum(axis=1), [0.025, 0.975])
     return float(low), float(high)
 
 

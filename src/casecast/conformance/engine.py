@@ -12,7 +12,14 @@ from casecast.conformance.batch import MOVES_FULL, Results, align_batch
 from casecast.conformance.finishing import new_finishing
 from casecast.conformance.net_arrays import NetArrays, net_arrays
 from casecast.conformance.outlook import place_outlooks
-from casecast.conformance.search import AUTOMATON_FULL, OVER_BUDGET, STATES_FULL, Query, new_search
+from casecast.conformance.search import (
+    AUTOMATON_FULL,
+    OVER_BUDGET,
+    SEARCHES,
+    STATES_FULL,
+    Query,
+    new_search,
+)
 from casecast.conformance.steps import new_automaton
 from casecast.petri import PetriNet
 
@@ -20,6 +27,7 @@ MAX_MARKINGS = 1 << 22  # held at once by one thread
 MAX_HOPELESS = 8
 _QUICK_STATES = 100_000
 _FIRST_CAPACITY = 1 << 13
+_KEPT_CAPACITY = 1 << 18  # a larger workspace is freed after use
 _EVENTS_PER_THREAD = 2_000
 
 
@@ -68,22 +76,22 @@ class Job:
 
 
 class Workspace:
-    """One thread's tables. They start small, grow on demand, and are kept between calls."""
+    """One thread's tables. They start small, grow on demand, and small ones are kept between calls."""
 
     def __init__(self, net: NetArrays, outlooks: Ints) -> None:
         self.net, self._outlooks = net, outlooks
         self.moves = np.empty((4 * _FIRST_CAPACITY, 2), np.int32)
+        self.search = new_search(len(net.labelled_at) - 1, 0, _FIRST_CAPACITY)
         self._renew_automaton(_FIRST_CAPACITY)
-        self._renew_search(0, _FIRST_CAPACITY)
 
     def _renew_automaton(self, capacity: int) -> None:
         self.automaton = new_automaton(self.net, self._outlooks, capacity)
         self.finishing = new_finishing(capacity)
 
     def _renew_search(self, length: int, capacity: int) -> None:
-        searches = self.search.counts[0] if hasattr(self, "search") else 0
+        searches = self.search.counts[SEARCHES]  # the automaton remembers these numbers
         self.search = new_search(len(self.net.labelled_at) - 1, length, capacity)
-        self.search.counts[0] = searches
+        self.search.counts[SEARCHES] = searches
 
     def make_room(self) -> bool:
         """Replace a full automaton with an empty one; say whether that one is larger."""
@@ -149,7 +157,7 @@ class Engine:
         """Each activity's index among the net's labels, or -1."""
         return np.array([self._code.get(activity, -1) for activity in activities], np.int32)
 
-    def workspace(self) -> Workspace:
+    def _workspace(self) -> Workspace:
         try:
             return self._idle.pop()
         except IndexError:
@@ -181,9 +189,10 @@ class Engine:
 
     def _share(self, job: Job, query: Query, numbers: Ints, threads: int) -> None:
         def work(part: Ints) -> None:
-            workspace = self.workspace()
+            workspace = self._workspace()
             workspace.run(job, query, part)
-            self._idle.append(workspace)
+            if len(workspace.automaton.fans) + len(workspace.search.states) <= _KEPT_CAPACITY:
+                self._idle.append(workspace)
 
         if threads <= 1:
             work(numbers)

@@ -1,0 +1,124 @@
+"""`casecast compare`."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from casecast.cli.model_options import DEFAULT_MODEL_OPTIONS, ModelOptions
+from casecast.cli.options import DEFAULT_READING, ReadOptions
+from casecast.cli.output import note, progress_bar
+from casecast.errors import CasecastError, UsageError
+from casecast.files import atomic_output, check_output
+
+
+def compare(
+    *logs: Annotated[Path, Parameter(name="LOG")],
+    methods: str = "quick",
+    net: list[Path] | None = None,
+    repeats: int | None = None,
+    folds: int | None = None,
+    seed: int = 0,
+    split: Literal["random", "temporal"] = "random",
+    scoring: Literal["full", "paper"] = "full",
+    by: list[Literal["seen", "length"]] | None = None,
+    results: Annotated[Path | None, Parameter(alias="-o")] = None,
+    latex: Path | None = None,
+    save_splits: Path | None = None,
+    predictions: list[Path] | None = None,
+    threads: int | None = None,
+    json: bool = False,
+    reading: ReadOptions = DEFAULT_READING,
+    modelling: ModelOptions = DEFAULT_MODEL_OPTIONS,
+) -> None:
+    """Rank methods by how well they predict unseen cases.
+
+    Parameters
+    ----------
+    logs
+        Event logs, or a .toml file that lists logs with their reading options.
+    methods
+        Names with commas between them; `quick`, `paper` or `all`; or your own `module:name`.
+    net
+        Score this model too (PNML, PTML or BPMN). It may have seen the test cases.
+    repeats
+        How many splits: 3 by default, or 1 with a temporal split.
+    folds
+        Cross-validate with this many folds instead.
+    seed
+        Fixes the splits and every random choice.
+    split
+        `temporal` tests on the cases that start last, and trains on what happened before them.
+    scoring
+        `paper` leaves out each case's end, as Tax et al. did.
+    by
+        Also show scores by prefixes `seen` and unseen in training, or by prefix `length`.
+    results
+        Write a row per log, method and repeat (.csv, .parquet, .json); resume if the file exists.
+    latex
+        Write the ranking as a LaTeX table.
+    save_splits
+        Write each case's part in each split, for an outside program.
+    predictions
+        Score an outside program's forecasts from this file.
+    threads
+        Fits at once; by default one per core.
+    json
+        Print JSON.
+    """
+    from casecast.cli.ranking import show_comparison
+    from casecast.comparison import experiment
+    from casecast.comparison.contenders import contenders_of
+    from casecast.comparison.design import Design
+    from casecast.comparison.latex import to_latex
+    from casecast.comparison.outside import splits_table
+    from casecast.comparison.study import sources_of
+    from casecast.formats.table_output import output_suffix, write_table
+
+    if not logs:
+        raise UsageError("Name an event log, as in: casecast compare orders.csv")
+    if ":" in methods:
+        sys.path.append(str(Path.cwd()))
+    # Everything that can be refused is refused before the logs are read.
+    contenders_of(methods, {})
+    design = Design.of(split=split, repeats=repeats, folds=folds, seed=seed, scoring=scoring)
+    sources = sources_of(logs)
+    inputs = [*logs, *(source.path for source in sources), *(net or []), *(predictions or [])]
+    outputs = [path for path in (results, latex, save_splits) if path is not None]
+    if len({path.resolve() for path in outputs}) < len(outputs):
+        raise UsageError("Two outputs have the same name; give each its own.")
+    for path in outputs:
+        check_output(path, *inputs)
+        if path is not latex:
+            output_suffix(path)
+    clash = len({path.name for path in net or []}) < len(net or [])
+    nets = {str(path) if clash else path.name: modelling.read(path) for path in net or []}
+
+    read = {s.name: replace(reading, **s.options).read(s.path) for s in sources}
+    if save_splits is not None:
+        write_table(splits_table(read, design), save_splits)
+    with progress_bar("Fitting and scoring") as progress:
+        comparison = experiment.compare(
+            read,
+            methods,
+            net=nets,
+            repeats=repeats,
+            folds=folds,
+            seed=seed,
+            split=split,
+            scoring=scoring,
+            predictions=predictions or (),
+            results=results,
+            threads=threads,
+            progress=progress,
+        )
+    if comparison.resumed:
+        note(f"{comparison.resumed} of {len(comparison.runs)} runs were taken from {results}.")
+    show_comparison(comparison, by=by or (), json=json)
+    if latex is not None:
+        with atomic_output(latex) as file:
+            file.write(to_latex(comparison).encode())
+    if comparison.table["error"].is_not_null().all():
+        raise CasecastError(f"No method gave a score: {comparison.table['error'][0]}")

@@ -1,0 +1,115 @@
+"""`compare`: the first paper's experiment as one call."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from typing import Any
+
+from casecast.catalog import NEURAL
+from casecast.comparison.contenders import Contender, contenders_of
+from casecast.comparison.design import Design
+from casecast.comparison.journal import Journal, input_hash
+from casecast.comparison.outside import outside_contender
+from casecast.comparison.results import Comparison
+from casecast.comparison.trial import Run, run_trial
+from casecast.errors import CasecastError, UsageError
+from casecast.files import StrPath
+from casecast.log import EventLog
+from casecast.petri import ProcessModel
+
+
+def compare(
+    log: EventLog | Mapping[str, EventLog],
+    methods: Any = "quick",
+    *,
+    net: ProcessModel | Mapping[str, ProcessModel] | None = None,
+    repeats: int | None = None,
+    folds: int | None = None,
+    seed: int = 0,
+    split: str = "random",
+    scoring: str = "full",
+    predictions: Sequence[StrPath] = (),
+    results: StrPath | None = None,
+    threads: int | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Comparison:
+    """Fit every method on the same splits of whole cases, and score it on the others.
+
+    Args:
+        log: A log, or several by name.
+        methods: Names ("akom", "paper", "module:name"), miners, predictors and models, as a
+            comma-separated string, a list, or a mapping from the names to show. Miners and
+            predictors are fitted afresh on each split.
+        net: Models to score as they are. They are marked as having maybe seen the test cases.
+        repeats: How many splits: by default 3 random ones, or 1 with `split="temporal"`.
+        folds: Cross-validate instead.
+        scoring: "paper" leaves out each case's end, and gives Student's interval over repeats.
+        predictions: Files with an outside program's forecasts.
+        results: A table to write after every fit, and to resume from if it exists.
+        threads: Fits at once; by default one per core.
+        progress: Called with the number of runs done and their total.
+
+    >>> log = EventLog.from_traces([["order", "pay"], ["order", "remind", "pay"]] * 10)
+    >>> compare(log, "markov1,flower-uniform").table["method"].to_list()
+    ['markov1', 'flower-uniform']
+    """
+    logs = dict(log) if isinstance(log, Mapping) else {"log": log}
+    if not logs or not all(isinstance(each, EventLog) for each in logs.values()):
+        raise UsageError("compare takes an event log, or several by name; use read_log first.")
+    if threads is not None and threads < 1:
+        raise UsageError(f"Cannot work with {threads} threads; give 1 or more.")
+    design = Design.of(split=split, repeats=repeats, folds=folds, seed=seed, scoring=scoring)
+    nets = net if isinstance(net, Mapping) else {} if net is None else {"net": net}
+    shared = contenders_of(methods, nets)
+    field = {}
+    for name, each in logs.items():
+        try:
+            design.split_of(each, 0)
+        except CasecastError as error:
+            raise type(error)(f"{name}: {error}" if len(logs) > 1 else str(error)) from None
+        one_log = len(logs) == 1
+        outside = [outside_contender(p, name, each, design, one_log=one_log) for p in predictions]
+        field[name] = shared + outside
+        if not field[name] or len({c.name for c in field[name]}) < len(field[name]):
+            raise UsageError("Name at least one method, and give each forecast file its own name.")
+    journal = None
+    if results is not None:
+        journal = Journal(results, design, {name: input_hash(each) for name, each in logs.items()})
+
+    runs: dict[tuple[str, str, int], Run | None] = {}
+    trials: dict[tuple[str, int, str], list[Contender]] = {}
+    for name, contenders in field.items():
+        for contender in contenders:
+            for repeat in range(design.repeats):
+                # The user's own code and files may have changed, so only ours is resumed.
+                resumable = journal is not None and contender.built_in
+                run = journal.find(name, contender.name, repeat) if journal and resumable else None
+                runs[name, contender.name, repeat] = run
+                if run is None:
+                    trials.setdefault((name, repeat, contender.shares), []).append(contender)
+    done = resumed = sum(run is not None for run in runs.values())
+    report = progress or (lambda done, total: None)
+    report(done, len(runs))
+
+    pool = ThreadPoolExecutor(threads or os.cpu_count())
+    try:
+        futures = [
+            pool.submit(run_trial, name, logs[name], design, repeat, contenders)
+            for (name, repeat, _), contenders in sorted(trials.items(), key=_starting_order)
+        ]
+        for future in as_completed(futures):
+            finished = future.result()
+            runs |= {(run.log, run.method, run.repeat): run for run in finished}
+            if journal is not None:
+                journal.add(finished)
+            done += len(finished)
+            report(done, len(runs))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+    return Comparison(logs, design, [run for run in runs.values() if run is not None], resumed)
+
+
+def _starting_order(trial: tuple[tuple[str, int, str], list[Contender]]) -> tuple[int, bool]:
+    """Repeat by repeat, slow networks first: threads then compile different things at once."""
+    (_, repeat, _), contenders = trial
+    return repeat, contenders[0].family != NEURAL
