@@ -22,7 +22,7 @@ class Box(NamedTuple):
 
 def lay_out(diagram: Bpmn) -> tuple[list[Box], list[list[Point]]]:
     """A box for each node and the waypoints of each flow, running from left to right."""
-    dot = Dot(rankdir="LR", splines="ortho", nodesep=0.5, ranksep=0.6)
+    dot = Dot(rankdir="LR", splines="ortho", nodesep=1.0, ranksep=0.55)
     dot.defaults("node", label="", fixedsize="true")
     dot.defaults("edge", arrowhead="none")
     numbers = {node.id: str(number) for number, node in enumerate(diagram.nodes)}

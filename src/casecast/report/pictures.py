@@ -1,0 +1,122 @@
+"""Pictures of process models as SVG, PNG and DOT."""
+
+import math
+import re
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+from lxml import etree
+
+from casecast.bpmn import Bpmn
+from casecast.errors import OutputError, UsageError
+from casecast.files import StrPath, atomic_output
+from casecast.graphviz import Dot
+from casecast.petri import PetriNet, ProcessModel
+from casecast.report.shapes import Figures, bpmn_graph, net_graph, tree_graph
+from casecast.tree import ProcessTree
+
+PICTURE_SUFFIXES = (".svg", ".png", ".dot")
+
+MAX_PNG_PIXELS = 8_000  # along either side; a larger picture is scaled down
+
+_DOTS_PER_INCH = 144
+
+
+def element_ids(net: PetriNet, *, prefix: str = "model") -> dict[str, str]:
+    """For the id of each place and transition, the id of its `<g>` in an SVG from `draw`.
+
+    They are made from positions, never from names, so they are safe in scripts and selectors.
+
+    >>> from casecast.tree import leaf
+    >>> element_ids(leaf("pay").to_net())
+    {'source': 'model-place-0', 'sink': 'model-place-1', 'n0': 'model-transition-0'}
+    """
+    if not re.fullmatch("[A-Za-z][A-Za-z0-9_-]*", prefix):
+        raise UsageError(f"{prefix!r} cannot start an element id; use letters and digits.")
+    places = {id: f"{prefix}-place-{number}" for number, id in enumerate(net.places)}
+    return places | {t.id: f"{prefix}-transition-{n}" for n, t in enumerate(net.transitions)}
+
+
+def draw(
+    model: ProcessModel,
+    format: str = "svg",
+    *,
+    frequencies: Mapping[str, float] | None = None,
+    probabilities: Mapping[str, float] | None = None,
+    prefix: str = "model",
+) -> bytes:
+    """A picture of a net, tree or BPMN diagram, as "svg", "png" or "dot".
+
+    `frequencies` and `probabilities` are keyed by the transition ids of `model.to_net()`.
+    An SVG has no XML prolog, so it can stand inside HTML; give each picture on a page its own
+    `prefix` for its `element_ids`.
+    """
+    if f".{format}" not in PICTURE_SUFFIXES:
+        raise UsageError(f"{format!r} is not a picture format; choose svg, png or dot.")
+    net = model.to_net()
+    ids = element_ids(net, prefix=prefix)
+    transitions = {transition.id: ids[transition.id] for transition in net.transitions}
+    figures = Figures(
+        _checked(frequencies, transitions, "frequency", math.inf),
+        _checked(probabilities, transitions, "probability", 1 + 1e-9),
+        transitions,
+    )
+    if isinstance(model, ProcessTree):
+        dot = tree_graph(model, figures)
+    elif isinstance(model, Bpmn):
+        dot = bpmn_graph(model, figures)
+    else:
+        dot = net_graph(net, figures, ids)
+    dot.attributes["id"] = prefix
+    if format == "dot":
+        return dot.source()
+    if format == "svg":
+        return _embeddable(dot.render("svg"))
+    _require_font()
+    dot.attributes |= {"dpi": _DOTS_PER_INCH, "size": MAX_PNG_PIXELS // _DOTS_PER_INCH}
+    return dot.render("png")
+
+
+def save_picture(
+    model: ProcessModel,
+    path: StrPath,
+    *,
+    frequencies: Mapping[str, float] | None = None,
+    probabilities: Mapping[str, float] | None = None,
+) -> None:
+    """Write `draw`'s picture in the format that the suffix names: .svg, .png or .dot."""
+    format = Path(path).suffix.lower().removeprefix(".")
+    content = draw(model, format, frequencies=frequencies, probabilities=probabilities)
+    with atomic_output(path) as file:
+        file.write(content)
+
+
+def _checked(
+    values: Mapping[str, float] | None, known: Mapping[str, str], what: str, bound: float
+) -> Mapping[str, float]:
+    for id, value in (values or {}).items():
+        if id not in known:
+            raise UsageError(f"{id!r} is not a transition id; take the ids from model.to_net().")
+        if not 0 <= value < bound:
+            raise UsageError(f"{value} is not a {what}; check the value for {id!r}.")
+    return values or {}
+
+
+def _embeddable(svg: bytes) -> bytes:
+    root = etree.fromstring(svg, etree.XMLParser(remove_comments=True))
+    # Graphviz's titles would show its node numbers as tooltips.
+    etree.strip_elements(root, "{*}title")
+    return etree.tostring(root, encoding="UTF-8")
+
+
+@cache
+def _require_font() -> None:
+    """Without a font, Graphviz silently draws every letter as the same empty box."""
+    pictures = set()
+    for letter in "iW":
+        dot = Dot()
+        dot.node("probe", label=letter, fontname="Helvetica")
+        pictures.add(dot.render("png"))
+    if len(pictures) == 1:
+        raise OutputError("A PNG needs a system font; install one, such as DejaVu, or write .svg.")

@@ -1,0 +1,149 @@
+"""Nets, trees and BPMN diagrams as Graphviz graphs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from casecast.bpmn import Bpmn, Kind, Node
+from casecast.graphviz import Dot, wrap
+from casecast.petri import PetriNet
+from casecast.tree import ProcessTree
+
+_INK, _LINE, _PALE, _DEEP = "#1f2933", "#616e7c", (0xE8, 0xF1, 0xFB), (0x6F, 0xAE, 0xE8)
+_START, _END = "#c9ecd0", "#fbd9c9"
+_LINE_LENGTH = 14
+_MARKERS = {Kind.XOR: "×", Kind.AND: "+", Kind.OR: "O"}
+
+
+@dataclass(frozen=True)
+class Figures:
+    """What to show at each transition, by its id."""
+
+    frequencies: Mapping[str, float]
+    probabilities: Mapping[str, float]
+    elements: Mapping[str, str]  # the id of its element in an SVG
+
+    @cached_property
+    def _most(self) -> float:
+        return max((self.frequencies or self.probabilities).values(), default=0) or 1
+
+    def share(self, id: str) -> float:
+        """From 0 to 1, beside the most frequent or likely transition."""
+        return (self.frequencies or self.probabilities).get(id, 0) / self._most
+
+    def text(self, id: str) -> str:
+        parts = [f"{self.frequencies[id]:,.0f}"] if id in self.frequencies else []
+        if (p := self.probabilities.get(id)) is not None:
+            parts.append("<1%" if 0 < p < 0.01 else ">99%" if 0.99 < p < 1 else f"{p:.0%}")
+        return " · ".join(parts)
+
+    def line(self, id: str) -> dict[str, object]:
+        return {"penwidth": round(1 + 2.5 * self.share(id) ** 0.5, 2)}
+
+    def identity(self, id: str) -> dict[str, object]:
+        return {"id": self.elements[id], "class": "transition"} if id in self.elements else {}
+
+    def activity(self, id: str, name: str) -> dict[str, object]:
+        depth = self.share(id) ** 0.5
+        colour = (round(a + (b - a) * depth) for a, b in zip(_PALE, _DEEP, strict=True))
+        return self.identity(id) | {
+            "label": "\n".join([*wrap(name, _LINE_LENGTH), *filter(None, [self.text(id)])]),
+            "shape": "box",
+            "style": "rounded,filled",
+            "fillcolor": "#" + bytes(colour).hex(),
+            "margin": "0.1,0.06",
+            "width": 0.5,
+            "height": 0.5,
+        }
+
+    def silent(self, id: str) -> dict[str, object]:
+        if text := self.text(id):
+            look = {"label": text, "fontcolor": "white", "fontsize": 11, "margin": "0.04,0"}
+            return self.identity(id) | look | _bar(0.3)
+        return self.identity(id) | _bar(0.35)
+
+
+def _bar(height: float) -> dict[str, object]:
+    return {"shape": "box", "fillcolor": _INK, "width": 0.11, "height": height}
+
+
+def _circle(size: float, **attributes: object) -> dict[str, object]:
+    return {"shape": "circle", "fixedsize": "true", "width": size, **attributes}
+
+
+def _canvas(**attributes: object) -> Dot:
+    dot = Dot(bgcolor="white", pad=0.2, **attributes)
+    text = {"fontname": "Helvetica", "fontcolor": _INK}
+    dot.defaults("node", label="", style="filled", fillcolor="white", color=_INK, **text)
+    dot.defaults("edge", color=_LINE, arrowsize=0.6, fontsize=11, **text)
+    return dot
+
+
+def net_graph(net: PetriNet, figures: Figures, places: Mapping[str, str]) -> Dot:
+    """Silent transitions are dark bars. Initial places hold tokens; final ones have two rings."""
+    dot = _canvas(rankdir="LR", nodesep=0.28, ranksep=0.22)
+    # Graphviz breaks cycles by a search from the first node, so the start comes first.
+    for place in sorted(range(len(net.places)), key=lambda place: not net.initial[place]):
+        look = _circle(0.26, id=places[net.places[place]], class_="place")
+        if tokens := net.final[place]:
+            look |= {"peripheries": 2, "fillcolor": _END, "xlabel": tokens if tokens > 1 else ""}
+        if tokens := net.initial[place]:
+            look |= {"label": tokens if tokens > 1 else "●", "fillcolor": _START, "width": 0.34}
+        dot.node(f"p{place}", **look)
+    for number, transition in enumerate(net.transitions):
+        id, label, name = transition.id, transition.label, f"t{number}"
+        dot.node(name, **(figures.silent(id) if label is None else figures.activity(id, label)))
+        arcs = [(f"p{place}", name, weight) for place, weight in transition.inputs]
+        arcs += [(name, f"p{place}", weight) for place, weight in transition.outputs]
+        for source, target, weight in arcs:
+            dot.edge(
+                source, target, **figures.line(id), **({"label": weight} if weight > 1 else {})
+            )
+    return dot
+
+
+def tree_graph(tree: ProcessTree, figures: Figures) -> Dot:
+    dot = _canvas(ordering="out", nodesep=0.12, ranksep=0.4, splines="line")
+    parents: list[str] = []
+    for index, current in enumerate(tree.walk()):
+        id = f"n{index}"
+        if current.operator is not None:
+            dot.node(id, **_circle(0.42, label=current.operator.value, fontsize=18))
+        elif current.label is not None:
+            dot.node(id, **figures.activity(id, current.label))
+        else:
+            label = f"τ {figures.text(id)}".strip()
+            dot.node(id, **figures.silent(id) | {"label": label, "fontcolor": "white"})
+        if parents:
+            dot.edge(parents.pop(), id, arrowhead="none")
+        parents += [id] * len(current.children)
+    return dot
+
+
+def bpmn_graph(diagram: Bpmn, figures: Figures) -> Dot:
+    dot = _canvas(rankdir="LR", nodesep=0.3, ranksep=0.28)
+    nodes = sorted(diagram.nodes, key=lambda node: node.kind is not Kind.START)
+    names = {node.id: f"n{number}" for number, node in enumerate(nodes)}
+    for node in nodes:
+        dot.node(names[node.id], **_bpmn_shape(node, figures))
+    for flow in diagram.flows:
+        label = {"label": "\n".join(wrap(flow.name, _LINE_LENGTH))} if flow.name else {}
+        dot.edge(names[flow.source], names[flow.target], **label)
+    return dot
+
+
+def _bpmn_shape(node: Node, figures: Figures) -> dict[str, object]:
+    if node.kind is Kind.TASK:
+        look = figures.activity(node.id, node.name or "")
+        return look | {"label": f"{look['label']}\n↻"} if node.loops else look
+    if node.kind in _MARKERS:
+        look = _circle(0.48, height=0.48, shape="diamond", label=_MARKERS[node.kind], fontsize=18)
+    elif node.kind is Kind.EVENT:
+        look = _circle(0.28, peripheries=2)
+    elif node.kind is Kind.START:
+        look = _circle(0.36, fillcolor=_START)
+    else:
+        look = _circle(0.36, fillcolor=_END, penwidth=3)
+    if node.name:
+        look["xlabel"] = "\n".join(wrap(node.name, _LINE_LENGTH))
+    return look | figures.identity(node.id)
