@@ -98,8 +98,12 @@ class Architecture(NamedTuple):
         for name, deviation in (("embedding", 0.5), ("input", scale), ("recurrent", scale / 2)):
             weights[name][:] = rng.normal(0, deviation, weights[name].shape)
         weights["embedding"][UNSEEN] = 0  # never trained, so it says nothing
+        # Every cell begins by keeping its memory, or it would miss distant dependencies.
         if self.cell.gates > 1:
-            weights["bias"][:, : self.units] = 1  # gated cells begin by keeping their memory
+            weights["bias"][:, : self.units] = 1
+        else:
+            weights["recurrent"][:] = 0.9 * np.eye(self.units)
+            weights["input"] /= 2
         return parameters
 
     def blank_memory(self, lanes: int) -> Memory:
