@@ -78,9 +78,9 @@ class AkomPredictor(_LongestContext):
         return f"order {self.order_}"
 
     def fit(self, log: EventLog) -> Self:
-        train, validation = validation_split(log, seed=self.seed)
-        table = ContextTable.of(log.take(train).recode(log.activities), order=HIGHEST_ORDER)
-        errors = squared_errors_by_order(table, log.take(validation).recode(log.activities))
+        split = validation_split(log, seed=self.seed)
+        table = ContextTable.of(log.take(split.train).recode(log.activities), order=HIGHEST_ORDER)
+        errors = squared_errors_by_order(table, log.take(split.test).recode(log.activities))
         self.order_ = int(np.argmin(errors[1:])) + 1 if len(errors) > 1 else 1
         self.table_ = ContextTable.of(log, order=self.order_)
         return self

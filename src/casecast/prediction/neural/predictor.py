@@ -92,13 +92,13 @@ def _within_limits(log: EventLog, seed: int) -> tuple[EventLog, Split, list[str]
         log = replace(cut, finished=log.finished & ~too_long)
         notes.append(f"cases cut at {MAX_LENGTH:,} events")
     rng = np.random.default_rng(seed)
-    train, validation = validation_split(log, seed=seed)
-    checked = _sample(log, validation, MAX_VALIDATION_EVENTS, rng)
-    train = np.union1d(train, np.setdiff1d(validation, checked))
-    split = Split(_sample(log, train, MAX_TRAINING_EVENTS, rng), checked)
-    if len(split.train) < len(train):
-        notes.append(f"a sample of {sum(map(len, split)):,} of {len(log):,} cases")
-    return log, split, notes
+    split = validation_split(log, seed=seed)
+    checked = _sample(log, split.test, MAX_VALIDATION_EVENTS, rng)
+    others = np.union1d(split.train, np.setdiff1d(split.test, checked))
+    learned = _sample(log, others, MAX_TRAINING_EVENTS, rng)
+    if len(learned) < len(others):
+        notes.append(f"a sample of {len(learned) + len(checked):,} of {len(log):,} cases")
+    return log, Split(learned, checked), notes
 
 
 def _sample(log: EventLog, cases: Ints, limit: int, rng: np.random.Generator) -> Ints:

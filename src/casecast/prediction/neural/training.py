@@ -65,7 +65,8 @@ def train(network: Architecture, log: EventLog, validation: Split, seed: int) ->
 
     finish = stride * math.ceil(FINISH * best_at / stride)
     progress = best._replace(memory=blank)
-    rounds = Sequences.of(cases(np.union1d(*validation)), spread=True).forever(stride, rng)
+    everything = cases(np.union1d(validation.train, validation.test))
+    rounds = Sequences.of(everything, spread=True).forever(stride, rng)
     for step in range(0, finish, stride):
         controls = _controls(network, best_at + step, 1 - (step + np.arange(ROUND)) / finish, rng)
         progress = compiled.train_round(network, outcomes, progress, next(rounds), controls)
