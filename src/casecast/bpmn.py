@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from casecast.errors import InputError, LimitError
 from casecast.flowgraph import Flow, FlowGraph, Kind, Node
-from casecast.joins import Skips, synchronise
+from casecast.joins import Skips, single_end, synchronise
 from casecast.petri import NetBuilder, PetriNet
 
 __all__ = ["Bpmn", "Flow", "FlowGraph", "Kind", "Node"]
@@ -56,7 +56,8 @@ class Bpmn:
 
         A task becomes the transition with its id. A choice of the flow at index i is the
         transition `flow{i}`, where the net needs one. An inclusive join must close separate
-        branches, each with one way in and no other way out, or never have to wait.
+        branches, each with one way in and no other way out, or never have to wait. Tokens that
+        merge without a join and reach an end on the same flow are left over, as a fault.
         """
         graph, skips = self.graph(), Skips()
         joins = [node for node in graph.of_kind(Kind.OR) if len(graph.inflows[node]) > 1]
@@ -71,20 +72,8 @@ class Bpmn:
                     f"The {graph.nodes[join]} is an unstructured inclusive join, which casecast"
                     " cannot turn into a net; let it close separate branches of one split."
                 )
-        end = _single_end(graph)
+        end = single_end(graph)
         return _Translation(graph, skips, end, one_token=synchronise(graph, end, skips)).net()
-
-
-def _single_end(graph: FlowGraph) -> str:
-    end = graph.add(Kind.END, id="sink")
-    for node in list(graph.nodes.values())[:-1]:
-        if node.kind is Kind.END:
-            for flow in list(graph.inflows[node.id]):
-                graph.move(flow, target=end)
-            graph.remove(node.id)
-        elif not graph.outflows[node.id]:
-            graph.connect(node.id, end)
-    return end
 
 
 class _Step(NamedTuple):

@@ -124,6 +124,4 @@ def _merge_exclusive_gateways(graph: FlowGraph) -> None:
                 graph.move(moved, source=first)
             graph.remove(second)
         elif len(graph.outflows[first]) == len(graph.outflows[second]) == 1:
-            for moved in list(graph.inflows[first]):
-                graph.move(moved, target=second)
-            graph.remove(first)
+            graph.absorb(first, into=second)

@@ -101,6 +101,12 @@ class FlowGraph:
             self.disconnect(flow)
         del self.nodes[node], self.inflows[node], self.outflows[node]
 
+    def absorb(self, node: str, *, into: str) -> None:
+        """Remove the node, and lead the flows that entered it into another."""
+        for flow in list(self.inflows[node]):
+            self.move(flow, target=into)
+        self.remove(node)
+
     def insert_before(self, node: str, kind: Kind) -> str:
         """A new gateway that takes over the node's incoming flows and leads to it."""
         gateway = self.add(kind)
@@ -122,8 +128,7 @@ class FlowGraph:
         for node in list(self.nodes.values()):
             before, after = self.inflows[node.id], self.outflows[node.id]
             if node.kind in GATEWAYS and len(before) == len(after) == 1 and before != after:
-                self.move(next(iter(before)), target=self.successors(node.id)[0])
-                self.remove(node.id)
+                self.absorb(node.id, into=self.successors(node.id)[0])
 
     def successors(self, node: str) -> list[str]:
         return [self.flows[flow].target for flow in self.outflows[node]]

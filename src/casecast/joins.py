@@ -8,6 +8,18 @@ from casecast.flowgraph import FlowGraph, Kind
 Skips = dict[int, int]  # a flow out of an inclusive split → the flow that ends its branch
 
 
+def single_end(graph: FlowGraph) -> str:
+    """Lead every token that ends, at an end event or for lack of a flow, to one new end."""
+    nodes = list(graph.nodes.values())
+    end = graph.add(Kind.END, id="sink")
+    for node in nodes:
+        if node.kind is Kind.END:
+            graph.absorb(node.id, into=end)
+        elif not graph.outflows[node.id]:
+            graph.connect(node.id, end)
+    return end
+
+
 def open_forks(graph: FlowGraph, join: str) -> list[str]:
     """The forks whose tokens can arrive at `join` on two different flows.
 

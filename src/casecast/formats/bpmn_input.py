@@ -146,6 +146,10 @@ class _Scope:
                         f"the {describe(element)} has a loose end, or crosses the border of a pool"
                         " or sub-process; reconnect it.",
                     )
+            if tag(self.elements[source]) == "endEvent":
+                raise fault(
+                    element, f"a flow leaves the {describe(self.elements[source])}; remove it."
+                )
             ends = self.pieces[source].exit, self.pieces[target].entry
             leaving[source][self.graph.connect(*ends, self.reader.name(element))] = element
         for id, flows in leaving.items():
@@ -178,9 +182,10 @@ class _Scope:
         links = {id: name for id, name in links.items() if name is not None}
         catches = {name: id for id, name in links.items() if "Catch" in tag(self.elements[id])}
         for id, name in links.items():
-            if name not in catches or (catches[name] != id and "Catch" in tag(self.elements[id])):
+            throws = tag(self.elements[id]) == "intermediateThrowEvent"
+            if name not in catches or not (throws or catches[name] == id):
                 raise refuse(self.elements[id], "a link without exactly one catching event")
-            if catches[name] != id:
+            if throws:
                 self.graph.connect(self.pieces[id].exit, self.pieces[catches[name]].entry)
 
     def _connect_starts(self) -> str:
@@ -206,7 +211,7 @@ class _Scope:
 
     def _repeat(self, piece: _Piece, element: Element) -> None:
         graph = self.graph
-        for loop in children(element, *elements.LOOPS):
+        for loop in children(element, *elements.LOOPS) if piece.waits else ():
             at_once = tag(loop).startswith("multiInstance") and not flag(loop, "isSequential")
             if at_once and piece.entry != piece.exit:
                 raise refuse(element, "a parallel multi-instance sub-process")
@@ -250,16 +255,23 @@ class _Scope:
             for id, element in self.elements.items()
             if "terminate" in definitions(element)
         }
-        last = [node for node in graph.nodes if not graph.outflows[node] and node != self.exit]
-        flows = {node: graph.connect(node, self.exit) for node in last}
-        # Ending the other tokens is exact only where there are none.
-        crowded = graph.reach(open_forks(graph, self.exit)) if aborts else set()
-        for node, element in aborts.items():
-            if node in crowded:
-                raise refuse(element, "a terminate or error end beside concurrent branches")
+        ends = [id for id, element in self.elements.items() if tag(element) == "endEvent"]
+        for node in list(graph.nodes):
+            if not graph.outflows[node] and node != self.exit:
+                graph.connect(node, self.exit)
+        if aborts:
+            # Ending all other tokens is exact only where there are none.
+            joins = [self.exit, *aborts]
+            crowded = graph.reach(fork for join in joins for fork in open_forks(graph, join))
+            for node, element in aborts.items():
+                if node in crowded:
+                    raise refuse(element, "a terminate or error end beside concurrent branches")
         if self.depth:
-            for node in self.errors.keys() & flows.keys():
-                graph.disconnect(flows[node])
+            for node in self.errors:
+                graph.disconnect(*graph.outflows[node])
+            for node in ends:
+                if node not in self.errors:
+                    graph.absorb(node, into=self.exit)
             copy = FlowGraph(graph.nodes.values(), graph.flows.values())
             if not synchronise(copy, self.exit, {}):
                 raise refuse(self.container, "a sub-process whose entangled branches end apart")

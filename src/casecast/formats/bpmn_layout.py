@@ -1,16 +1,15 @@
 """Where a BPMN diagram's shapes and flows go, in pixels from the top left."""
 
-import json
+from itertools import groupby
 from typing import NamedTuple
 
 from casecast.bpmn import Bpmn, Kind, Node
 from casecast.flowgraph import GATEWAYS
-from casecast.graphviz import Dot, wrap
+from casecast.graphviz import POINTS_PER_INCH, Dot, point, wrap
 
 _MARGIN = 60
-_POINTS_PER_INCH = 72
 
-Point = tuple[int, int]
+Pixel = tuple[int, int]
 
 
 class Box(NamedTuple):
@@ -20,36 +19,35 @@ class Box(NamedTuple):
     height: int
 
 
-def lay_out(diagram: Bpmn) -> tuple[list[Box], list[list[Point]]]:
+def lay_out(diagram: Bpmn) -> tuple[list[Box], list[list[Pixel]]]:
     """A box for each node and the waypoints of each flow, running from left to right."""
     dot = Dot(rankdir="LR", splines="ortho", nodesep=1.0, ranksep=0.55)
-    dot.defaults("node", label="", fixedsize="true")
-    dot.defaults("edge", arrowhead="none")
+    dot.defaults = {"node": {"label": "", "fixedsize": "true"}, "edge": {"arrowhead": "none"}}
     numbers = {node.id: str(number) for number, node in enumerate(diagram.nodes)}
     sizes = [_size(node) for node in diagram.nodes]
     for node, (width, height) in zip(diagram.nodes, sizes, strict=True):
         shape = (
             "box" if node.kind is Kind.TASK else "diamond" if node.kind in GATEWAYS else "circle"
         )
-        inches = {"width": width / _POINTS_PER_INCH, "height": height / _POINTS_PER_INCH}
+        inches = {"width": width / POINTS_PER_INCH, "height": height / POINTS_PER_INCH}
         dot.node(numbers[node.id], shape=shape, **inches)
-    for number, flow in enumerate(diagram.flows):
-        dot.edge(numbers[flow.source], numbers[flow.target], id=number)
-    drawn = json.loads(dot.render("json0"))
-    top = float(drawn["bb"].split(",")[3])
+    for flow in diagram.flows:
+        dot.edge(numbers[flow.source], numbers[flow.target])
+    dot.lay_out()
+    centres = [point(node["pos"]) for node in dot.nodes.values()]
+    # Every third control point of a Bézier path lies on it.
+    paths = [list(map(point, str(edge["pos"]).split()[::3])) for _, _, edge in dot.edges]
+    tops = [y + height / 2 for (_, y), (_, height) in zip(centres, sizes, strict=True)]
+    top = max(tops + [y for path in paths for _, y in path])
 
-    def point(text: str) -> Point:
-        x, y = map(float, text.split(","))
+    def pixel(x: float, y: float) -> Pixel:
         return round(x) + _MARGIN, round(top - y) + _MARGIN
 
-    centres = {int(node["name"]): point(node["pos"]) for node in drawn["objects"]}
     boxes = [
-        Box(centres[number][0] - width // 2, centres[number][1] - height // 2, width, height)
-        for number, (width, height) in enumerate(sizes)
+        Box(*pixel(x - width / 2, y + height / 2), width, height)
+        for (x, y), (width, height) in zip(centres, sizes, strict=True)
     ]
-    # Every third control point of a Bézier path lies on it.
-    paths = {int(edge["id"]): edge["pos"].split()[::3] for edge in drawn.get("edges", [])}
-    return boxes, [list(dict.fromkeys(map(point, paths[n]))) for n in range(len(diagram.flows))]
+    return boxes, [[pixel(*corner) for corner, _ in groupby(path)] for path in paths]
 
 
 def _size(node: Node) -> tuple[int, int]:

@@ -1,14 +1,18 @@
 """Writing BPMN 2.0 with a diagram layout."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from lxml import etree
 
 from casecast.bpmn import Bpmn, Kind
+from casecast.conversion import to_bpmn
+from casecast.errors import InputError
 from casecast.flowgraph import GATEWAYS, Names
 from casecast.formats.bpmn_elements import MODEL
 from casecast.formats.bpmn_layout import lay_out
 from casecast.formats.xml import Element, serialise, xml_ids, xml_text
+from casecast.joins import open_forks, single_end
 
 _SPACES = {
     None: MODEL,
@@ -27,8 +31,8 @@ _TAGS = {
 }
 
 
-def write_bpmn(diagram: Bpmn) -> bytes:
-    diagram = _explicit(diagram)
+def write_bpmn(diagram: Bpmn, *, inclusive_gateways: bool = False) -> bytes:
+    diagram = _explicit(diagram if inclusive_gateways else _local(diagram))
     graph = diagram.graph()
     ids = xml_ids(graph.nodes)
     fresh = Names(ids.values()).fresh
@@ -63,6 +67,16 @@ def write_bpmn(diagram: Bpmn) -> bytes:
         for x, y in path:
             _add(edge, "di:waypoint", x=x, y=y)
     return serialise(root)
+
+
+def _local(diagram: Bpmn) -> Bpmn:
+    """Spell out inclusive gateways and concurrent ends, which process mining tools misread."""
+    graph = diagram.graph()
+    if graph.of_kind(Kind.OR) or open_forks(graph, single_end(graph)):
+        # Where plain gateways cannot say the same, the diagram stays as it is.
+        with suppress(InputError):
+            return to_bpmn(diagram.to_net())
+    return diagram
 
 
 def _explicit(diagram: Bpmn) -> Bpmn:

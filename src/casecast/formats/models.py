@@ -51,20 +51,22 @@ def read_model(
         raise type(error)(f"{path}{joint} {error}") from None
 
 
-def write_model(model: ProcessModel, path: StrPath) -> None:
+def write_model(model: ProcessModel, path: StrPath, *, inclusive_gateways: bool = False) -> None:
     """Write the model in the format that the suffix names: .pnml, .ptml or .bpmn.
 
     Every model can be written as PNML. A format that cannot keep the model's meaning is refused.
+    BPMN spells an inclusive choice with exclusive and parallel gateways, which every tool reads
+    alike; `inclusive_gateways` keeps the shorter form.
     """
     suffix = Path(path).suffix.lower()
     if suffix == ".pnml":
         content = write_pnml(model.to_net())
     elif suffix == ".ptml":
         if not isinstance(model, ProcessTree):
-            raise UsageError("PTML holds only process trees; write this model as .pnml.")
+            raise UsageError("PTML holds only process trees; write this model as .pnml or .bpmn.")
         content = write_ptml(model)
     elif suffix == ".bpmn":
-        content = write_bpmn(to_bpmn(model))
+        content = write_bpmn(to_bpmn(model), inclusive_gateways=inclusive_gateways)
     else:
         raise UsageError(f"{path} names no model format; end it in {', '.join(MODEL_SUFFIXES)}.")
     with atomic_output(path) as file:

@@ -5,6 +5,7 @@ from itertools import count
 
 from lxml import etree
 
+from casecast.errors import InputError
 from casecast.formats.xml import MAX_MODEL_NODES, Element, by_id, fault, serialise, tag, xml_text
 from casecast.limits import check_limit
 from casecast.tree import TAU, Operator, ProcessTree, leaf, node
@@ -16,10 +17,10 @@ _TAGS = {
     Operator.PARALLEL: "and",
     Operator.LOOP: "xorLoop",
     Operator.OR: "or",
-    Operator.INTERLEAVING: "interleaved",
 }
 # A deferred choice differs from an exclusive one in who decides, not in what can happen.
 _OPERATORS = {name: operator for operator, name in _TAGS.items()} | {
+    "interleaved": Operator.INTERLEAVING,
     "def": Operator.CHOICE,
     "defLoop": Operator.LOOP,
 }
@@ -105,6 +106,8 @@ def write_ptml(tree: ProcessTree) -> bytes:
 
 def _with_ternary_loops(tree: ProcessTree, children: list[ProcessTree]) -> ProcessTree:
     """A PTML loop has one body, one way back and one exit."""
+    if tree.operator is Operator.INTERLEAVING:
+        raise InputError("PTML has no standard interleaving operator; write the tree as .pnml.")
     if tree.operator is not Operator.LOOP:
         return ProcessTree(tree.operator, tuple(children), tree.label)
     body, *back = children

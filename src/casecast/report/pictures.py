@@ -13,6 +13,7 @@ from casecast.errors import OutputError, UsageError
 from casecast.files import StrPath, atomic_output
 from casecast.graphviz import Dot
 from casecast.petri import PetriNet, ProcessModel
+from casecast.report.folding import fold
 from casecast.report.shapes import Figures, bpmn_graph, net_graph, tree_graph
 from casecast.tree import ProcessTree
 
@@ -71,6 +72,9 @@ def draw(
     dot.attributes["id"] = prefix
     if format == "dot":
         return dot.source()
+    dot.lay_out()
+    if not isinstance(model, ProcessTree):
+        fold(dot)
     if format == "svg":
         return _embeddable(dot.render("svg"))
     _require_font()

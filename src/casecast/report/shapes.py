@@ -12,6 +12,7 @@ from casecast.tree import ProcessTree
 _INK, _LINE, _PALE, _DEEP = "#1f2933", "#616e7c", (0xE8, 0xF1, 0xFB), (0x6F, 0xAE, 0xE8)
 _START, _END = "#c9ecd0", "#fbd9c9"
 _LINE_LENGTH = 14
+_UPRIGHT_DEPTH = 9
 _MARKERS = {Kind.XOR: "×", Kind.AND: "+", Kind.OR: "O"}
 
 
@@ -72,10 +73,10 @@ def _circle(size: float, **attributes: object) -> dict[str, object]:
 
 
 def _canvas(**attributes: object) -> Dot:
-    dot = Dot(bgcolor="white", pad=0.2, **attributes)
+    dot = Dot(bgcolor="white", pad=0.2, outputorder="edgesfirst", **attributes)
     text = {"fontname": "Helvetica", "fontcolor": _INK}
-    dot.defaults("node", label="", style="filled", fillcolor="white", color=_INK, **text)
-    dot.defaults("edge", color=_LINE, arrowsize=0.6, fontsize=11, **text)
+    dot.defaults["node"].update(label="", style="filled", fillcolor="white", color=_INK, **text)
+    dot.defaults["edge"].update(color=_LINE, arrowsize=0.6, fontsize=11, **text)
     return dot
 
 
@@ -103,7 +104,10 @@ def net_graph(net: PetriNet, figures: Figures, places: Mapping[str, str]) -> Dot
 
 
 def tree_graph(tree: ProcessTree, figures: Figures) -> Dot:
-    dot = _canvas(ordering="out", nodesep=0.12, ranksep=0.4, splines="line")
+    """Children run from left to right, or from top to bottom in a tree too deep for a slide."""
+    depth: int = tree.fold(lambda _, below: 1 + max(below, default=0))
+    direction, port = ("LR", "w") if depth > _UPRIGHT_DEPTH else ("TB", "n")
+    dot = _canvas(rankdir=direction, ordering="out", nodesep=0.14, ranksep=0.4)
     parents: list[str] = []
     for index, current in enumerate(tree.walk()):
         id = f"n{index}"
@@ -115,7 +119,7 @@ def tree_graph(tree: ProcessTree, figures: Figures) -> Dot:
             label = f"τ {figures.text(id)}".strip()
             dot.node(id, **figures.silent(id) | {"label": label, "fontcolor": "white"})
         if parents:
-            dot.edge(parents.pop(), id, arrowhead="none")
+            dot.edge(parents.pop(), id, arrowhead="none", headport=port)
         parents += [id] * len(current.children)
     return dot
 
@@ -126,8 +130,12 @@ def bpmn_graph(diagram: Bpmn, figures: Figures) -> Dot:
     names = {node.id: f"n{number}" for number, node in enumerate(nodes)}
     for node in nodes:
         dot.node(names[node.id], **_bpmn_shape(node, figures))
-    for flow in diagram.flows:
-        label = {"label": "\n".join(wrap(flow.name, _LINE_LENGTH))} if flow.name else {}
+    for number, flow in enumerate(diagram.flows):
+        lines = wrap(flow.name or "", _LINE_LENGTH)
+        if (choice := f"flow{number}") not in names and (text := figures.text(choice)):
+            lines.append(text)
+        # Graphviz makes room for a label, which only a name is worth.
+        label = {"label" if flow.name else "xlabel": "\n".join(lines)} if lines else {}
         dot.edge(names[flow.source], names[flow.target], **label)
     return dot
 
