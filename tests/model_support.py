@@ -56,10 +56,7 @@ def language(model, length=4, tokens=3):
 
 
 def token_game(diagram, length=4):
-    """The language by the rules of BPMN 2.0; None if it is unsafe or can get stuck.
-
-    Tokens stay in front of end events, so ending twice on one flow counts as unsafe.
-    """
+    """The language by the rules of BPMN 2.0; None if it is unsafe or can get stuck."""
     flows = diagram.flows
     into = {n.id: {i for i, f in enumerate(flows) if f.target == n.id} for n in diagram.nodes}
     out = {n.id: {i for i, f in enumerate(flows) if f.source == n.id} for n in diagram.nodes}
@@ -74,7 +71,7 @@ def token_game(diagram, length=4):
 
     def firings(tokens):
         for n in diagram.nodes:
-            if n.kind is Kind.END or not (have := tokens & into[n.id]):
+            if not (have := tokens & into[n.id]):
                 continue
             takes, gives = [{flow} for flow in have], [out[n.id]]
             if n.kind is Kind.AND:
@@ -98,11 +95,10 @@ def token_game(diagram, length=4):
                 return None
             graph[tokens] = [(label, rest | given) for label, rest, given in found]
             pending += [after for _, after in graph[tokens]]
-    done = {s for s in graph if all(not out[flows[flow].target] for flow in s)}
-    ends = set(done)
+    ends = {frozenset()}
     while more := {s for s in graph.keys() - ends if any(after in ends for _, after in graph[s])}:
         ends |= more
-    return _language(start, graph.get, done.__contains__, length) if ends >= graph.keys() else None
+    return _language(start, graph.get, lambda s: not s, length) if ends >= graph.keys() else None
 
 
 def bpmn_text(body, outside=""):

@@ -48,20 +48,21 @@ def synchronise(graph: FlowGraph, join: str, skips: Skips) -> bool:
     """
     while forks := open_forks(graph, join):
         # A fork's branches can be joined only after those of the forks inside them.
-        waiting = set(forks)
+        waiting, size = set(forks), len(graph.nodes)
         for fork in reversed(forks):
-            if _join_branches(graph, fork, join, waiting, skips):
+            _join_branches(graph, fork, join, waiting, skips)
+            if not graph.is_fork(fork):
                 waiting.remove(fork)
-        if len(waiting) == len(forks):
+        if len(graph.nodes) == size:
             return False
     return True
 
 
-def _join_branches(graph: FlowGraph, fork: str, join: str, forks: set[str], skips: Skips) -> bool:
+def _join_branches(graph: FlowGraph, fork: str, join: str, forks: set[str], skips: Skips) -> None:
     exits = {flow: _branch_exits(graph, flow, join, forks) for flow in graph.outflows[fork]}
     branches = {flow: ends for flow, ends in exits.items() if ends}
     if len(branches) < 2:
-        return False
+        return
     inclusive = graph.nodes[fork].kind is Kind.OR
     split, together = graph.add(Kind.OR if inclusive else Kind.AND), graph.add(Kind.AND)
     for flow, ends in branches.items():
@@ -74,7 +75,6 @@ def _join_branches(graph: FlowGraph, fork: str, join: str, forks: set[str], skip
             skips[flow] = arrival
     graph.connect(fork, split)
     graph.connect(together, join)
-    return True
 
 
 def _branch_exits(graph: FlowGraph, first: int, join: str, forks: set[str]) -> list[int]:

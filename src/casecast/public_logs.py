@@ -106,7 +106,8 @@ def fetch(name: str, *, folder: StrPath | None = None, progress: Progress | None
 def _is_intact(log: PublicLog, path: Path) -> bool:
     if log.sha256 is not None:
         with open_input(path) as file:
-            return hashlib.file_digest(file, "sha256").hexdigest() == log.sha256
+            digest = hashlib.file_digest(file, "sha256")  # type: ignore[call-overload]
+        return digest.hexdigest() == log.sha256
     from casecast.formats.logs import read_log
 
     try:

@@ -73,7 +73,7 @@ def discover_heuristics(
 
 
 def _tie_loose_ends(edges: Bools) -> None:
-    """An activity with edges but no cause follows the start; one with no effect leads to the end."""
+    """Put the start before activities that only cause, and the end after those only caused."""
     others = edges & ~np.eye(len(edges), dtype=np.bool_)
     caused, causing = others.any(axis=0)[:-2], others.any(axis=1)[:-2]
     edges[-2, :-2] |= causing & ~caused

@@ -12,6 +12,8 @@ from casecast.limits import check_limit
 
 MAX_SUBPROCESS_DEPTH = 30
 
+_NEVER_FIRST = ("boundaryEvent", "endEvent")
+
 
 def read_bpmn(root: Element, *, pool: str | None = None) -> Bpmn:
     """The file's one process, or the one that `pool` names. It is certain to have a net."""
@@ -194,7 +196,7 @@ class _Scope:
         for id, element in self.elements.items():
             if tag(element) == "startEvent":
                 starts.append(id)
-            elif tag(element) != "boundaryEvent" and not graph.inflows[self.pieces[id].entry]:
+            elif not (tag(element) in _NEVER_FIRST or graph.inflows[self.pieces[id].entry]):
                 loose.append(id)
         if starts and loose:
             element = self.elements[loose[0]]

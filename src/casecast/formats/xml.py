@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import TypeAlias
 
 from lxml import etree
 
@@ -9,7 +10,7 @@ from casecast.errors import InputError, LimitError, OutputError
 from casecast.files import StrPath, open_input
 from casecast.flowgraph import Names
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 
 MAX_MODEL_BYTES = 100_000_000
 MAX_MODEL_NODES = 200_000  # once shared subtrees and called processes are spelt out
