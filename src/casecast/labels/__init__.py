@@ -1,0 +1,5 @@
+"""Activity label analysis (Leopold et al., 2019). Names are imported on first use."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

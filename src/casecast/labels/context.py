@@ -1,0 +1,50 @@
+"""Settling a label's style with the other labels of its model or log.
+
+Two things carry over. Modellers keep to a habit, so a style that the others have becomes more
+likely. And they keep to their terms: beside "Ship order", the "Order" of "Order checkout" is
+more likely an object. Neither assumes a language.
+"""
+
+import numpy as np
+
+from casecast.arrays import Floats, Ints
+from casecast.labels.chain import Reals, softmax
+from casecast.labels.tagger import Readings, Sentences
+from casecast.labels.tags import ACTION, FAMILY_OF, OBJECT
+
+_ROUNDS = 3
+_HABIT_WEIGHT = 0.8
+_PRIOR_LABELS = 4.0
+_TERM_WEIGHT = 0.5
+
+
+def style_probabilities(
+    readings: Readings, sentences: Sentences, groups: Ints, usual_shares: Reals
+) -> Reals:
+    """Style × sentence. `usual_shares` holds each style's share of the training labels."""
+    probabilities = softmax(readings.totals)
+    if np.bincount(groups).max() == 1:
+        return probabilities
+    owners = sentences.owners
+    same_family = (FAMILY_OF[:, None] == FAMILY_OF).astype(float)
+    usual = same_family @ usual_shares[:, None]
+    others = np.bincount(groups)[groups] - 1
+    terms = np.unique(
+        groups[owners] * len(sentences.vocabulary) + sentences.words, return_inverse=True
+    )[1]
+    acts, is_object = readings.items == ACTION, readings.items == OBJECT
+    for _ in range(_ROUNDS):
+        seen = np.stack([_among_others(row, groups) for row in same_family @ probabilities])
+        habit = np.log((seen / usual + _PRIOR_LABELS) / (others + _PRIOR_LABELS))
+        by_word = probabilities[:, owners]
+        as_action = _among_others((by_word * acts).sum(axis=0), terms)
+        as_object = _among_others((by_word * is_object).sum(axis=0), terms)
+        leaning = (as_action - as_object) / (as_action + as_object + 1)
+        term = np.add.reduceat(acts * leaning, sentences.offsets[:-1], axis=1)
+        probabilities = softmax(readings.totals + _HABIT_WEIGHT * habit + _TERM_WEIGHT * term)
+    return probabilities
+
+
+def _among_others(values: Reals, groups: Ints) -> Floats:
+    """For each value, the sum of the other values in its group."""
+    return np.maximum(np.bincount(groups, values)[groups] - values, 0)

@@ -1,0 +1,216 @@
+"""A parsed label, and how its components follow from its tags."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from casecast.labels import lexicon as form
+from casecast.labels.lexicon import UNKNOWN, Lexicon
+from casecast.labels.tags import (
+    ACTION,
+    ADDITION,
+    CONNECTIVE,
+    DES,
+    MODIFIER,
+    NUMBER,
+    OBJECT,
+    PREPOSITION,
+    STYLES,
+    SYMBOL,
+    TAGS,
+    VO,
+)
+from casecast.labels.words import Words
+
+_ROLES = (
+    "action",
+    "object",
+    "addition",
+    "modifier",
+    "connective",
+    "preposition",
+    "symbol",
+    "number",
+)
+_CLOSERS = {"(": ")", "[": "]", "{": "}", '"': '"', "“": "”"}
+
+
+class Word(NamedTuple):
+    text: str
+    """As spelled in the label: `label[start:end]`."""
+    role: str
+    """action, object, addition, actor, modifier, connective, preposition, symbol, number or code."""
+    tag: str
+    start: int
+    end: int
+
+
+class ParsedLabel(NamedTuple):
+    """What a label says. Components are in lower case, but for acronyms; None if absent."""
+
+    label: str
+    style: str
+    actions: tuple[str, ...]
+    """Base verbs in American spelling, each with its particle: ("print", "send out")."""
+    objects: tuple[str, ...]
+    """Business objects without a leading article; several if other words come between them."""
+    addition: str | None
+    actor: str | None
+    modifier: str | None
+    confidence: float
+    """From 0 to 1: the probability that all tags are right, lowered by unknown words."""
+    style_confidence: float
+    """The same for the style alone, with the action-noun styles taken as one."""
+    words: tuple[Word, ...]
+
+    @property
+    def action(self) -> str | None:
+        return self.actions[0] if self.actions else None
+
+    @property
+    def object(self) -> str | None:
+        return self.objects[0] if self.objects else None
+
+    def to_dict(self) -> dict[str, Any]:
+        """As JSON values."""
+        main = {
+            "label": self.label,
+            "style": self.style,
+            "action": self.action,
+            "object": self.object,
+        }
+        lists = {"actions": list(self.actions), "objects": list(self.objects)}
+        return main | self._asdict() | lists | {"words": [word._asdict() for word in self.words]}
+
+
+def assemble(
+    label: str,
+    words: Words,
+    style: int,
+    items: Sequence[int],
+    confidence: float,
+    style_confidence: float,
+    lexicon: Lexicon,
+) -> ParsedLabel:
+    """Put a label's components together. `items` has no entries for a leading code."""
+    spans, keys, codes = words
+    roles = [_ROLES[item] for item in items]
+    if codes:
+        roles = ["code"] * codes + roles
+        items = [NUMBER if key[0].isalnum() else SYMBOL for key in keys[:codes]] + list(items)
+    runs = _runs(items, keys, codes, style, lexicon)
+    actions, objects, additions, actors, modifiers = [], [], [], [], []
+    for item, start, stop in runs:
+        if item == ACTION:
+            actions.append(_verb(keys[start:stop], style, lexicon))
+        elif item == OBJECT:
+            objects.append(_phrase(label, words, start, stop, lexicon))
+        elif item == MODIFIER:
+            modifiers.append(_phrase(label, words, start, stop, lexicon))
+        elif who := _actor(items, keys, start, stop, style, lexicon):
+            actors.append(_phrase(label, words, who.start, who.stop, lexicon))
+            roles[who.start : who.stop] = [
+                "actor" if items[at] == ADDITION else roles[at] for at in who
+            ]
+        else:
+            additions.append(_phrase(label, words, start, stop, lexicon))
+    tags = TAGS[style]
+    return ParsedLabel(
+        label,
+        STYLES[style],
+        tuple(actions),
+        tuple(objects),
+        " ".join(additions) or None,
+        " ".join(actors) or None,
+        " ".join(modifiers) or None,
+        confidence,
+        style_confidence,
+        tuple(
+            [
+                Word(label[start:end], role, tags[item], start, end)
+                for (start, end), role, item in zip(spans, roles, items, strict=True)
+            ]
+        ),
+    )
+
+
+def _runs(
+    items: Sequence[int], keys: Sequence[str], codes: int, style: int, lexicon: Lexicon
+) -> list[list[int]]:
+    """The item, start and stop of each stretch of words that makes one component."""
+    runs: list[list[int]] = []
+    current = [-1, 0, 0]
+    for position in range(codes, len(items)):
+        item = items[position]
+        follows = position == current[2]
+        if item == PREPOSITION:
+            forms = lexicon.entry(keys[position]).forms
+            if position + 1 < len(items) and items[position + 1] == OBJECT:
+                continue  # the "of" of "Creation of invoice"
+            item = ADDITION
+            if style == DES and (form.AGENT in forms or _is_agent(keys[current[1]], lexicon)):
+                current = [-1, 0, 0]  # who acts stays apart from the rest
+        elif item == NUMBER and follows and current[0] in (OBJECT, ADDITION):
+            item = current[0]
+        elif item == NUMBER and position + 1 < len(items) and items[position + 1] == OBJECT:
+            item = OBJECT
+        elif item in (CONNECTIVE, SYMBOL, NUMBER):
+            continue
+        if item == current[0] and (
+            item != ACTION or (follows and lexicon.entry(keys[position]).usual.isupper())
+        ):
+            current[2] = position + 1
+        else:
+            current = [item, position, position + 1]
+            runs.append(current)
+    return runs
+
+
+def _is_agent(key: str, lexicon: Lexicon) -> bool:
+    return form.AGENT in lexicon.entry(key).forms
+
+
+def _actor(
+    items: Sequence[int], keys: Sequence[str], start: int, stop: int, style: int, lexicon: Lexicon
+) -> range | None:
+    """Table 2 has no tag for who acts: it is an addition object before the verb, or after "by"."""
+    if style != DES:
+        return None
+    if _is_agent(keys[start], lexicon):
+        return range(start + 1, stop)
+    is_subject = (
+        items[start] == ADDITION and stop < len(items) and items[stop] in (ACTION, MODIFIER)
+    )
+    return range(start, stop) if is_subject and OBJECT not in items[:start] else None
+
+
+def _verb(keys: Sequence[str], style: int, lexicon: Lexicon) -> str:
+    first = keys[0]
+    forms = lexicon.entries.get(first, UNKNOWN).forms
+    # "Found company" is not a form of "find".
+    is_base = style == VO and form.VERB in forms and form.PARTICIPLE in forms
+    verb = first if is_base else lexicon.verb(first) or first
+    return " ".join((verb, *keys[1:]))
+
+
+def _phrase(label: str, words: Words, start: int, stop: int, lexicon: Lexicon) -> str:
+    spans, keys, _ = words
+    if stop - start > 1 and lexicon.entries.get(keys[start], UNKNOWN).usual == form.ARTICLE:
+        start += 1
+    if stop < len(keys) and any(_CLOSERS.get(key) == keys[stop] for key in keys[start:stop]):
+        stop += 1
+    text = ""
+    for position in range(start, stop):
+        key, (begin, end) = keys[position], spans[position]
+        if text and (begin > spans[position - 1][1] or (text[-1].isalnum() and key[0].isalnum())):
+            text += " "
+        rest = label[begin + 1 : end]
+        keep = not rest.islower() and _is_acronym(label, label[begin:end], key, lexicon)
+        text += label[begin:end] if keep else key
+    return text
+
+
+def _is_acronym(label: str, text: str, key: str, lexicon: Lexicon) -> bool:
+    """ "ERP" and "IT" are, and the shouted "SUPERVISOR" is not."""
+    if text.lower() != key or (len(key) > 1 and text.istitle() and not text.isupper()):
+        return False
+    return not lexicon.knows(key) or (len(key) <= 3 and not label.isupper())

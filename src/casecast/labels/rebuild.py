@@ -1,0 +1,32 @@
+"""Rebuild the shipped taggers: `python -m casecast.labels.rebuild CORPUS WORDNET`.
+
+CORPUS is the folder with COMPLETE_V19.csv and the three collection files. WORDNET is the folder
+with WordNet 3.0's database files, /usr/share/wordnet after `apt-get install wordnet-base`.
+"""
+
+import argparse
+from pathlib import Path
+
+from casecast.errors import CasecastError
+from casecast.labels.corpus import read_corpus
+from casecast.labels.storage import DATA, save_tagger
+from casecast.labels.training import TRAINABLE, fit
+from casecast.labels.wordnet import build_lexicon
+
+
+def rebuild(corpus: Path, wordnet: Path, output: Path = DATA) -> None:
+    lexicon = build_lexicon(wordnet)
+    examples = read_corpus(corpus, lexicon)
+    for kind in TRAINABLE:
+        save_tagger(fit(examples, lexicon, kind), output / f"{kind}.tagger")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser("python -m casecast.labels.rebuild", description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("wordnet", type=Path)
+    parser.add_argument("--output", type=Path, default=DATA, help="default: the package's data")
+    try:
+        rebuild(**vars(parser.parse_args()))
+    except CasecastError as error:
+        parser.exit(2, f"error: {error}\n")

@@ -1,0 +1,93 @@
+"""Cutting a label into words, as models and logs spell them."""
+
+import re
+import unicodedata
+from itertools import pairwise
+from typing import NamedTuple
+
+from casecast.errors import LimitError, UsageError
+from casecast.labels.lexicon import PREFIX, Lexicon
+
+MAX_LABEL_LENGTH = 100_000
+
+# `\w` leaves out combining marks, the soft hyphen and the vowel signs of Asian scripts.
+_LETTERS = r"(?:[^\W_]+|[\u00ad\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0e7f])++"
+_HYPHEN = r"[-\u2010\u2011\u00ad]"
+_BREAK = r"[ \t]*[\r\n\u2028]\s*"
+_JOINT = rf"{_HYPHEN}(?:{_BREAK})?|(?<=\u00ad){_BREAK}|['’]|(?<=\d)[.,](?=\d)"
+_WORD = re.compile(rf"{_LETTERS}(?:(?:{_JOINT}){_LETTERS})*+|[^\s_\u200b-\u200d\ufe0f\ufeff]")
+_BROKEN = re.compile(_HYPHEN + _BREAK)
+_PLAIN_MARKS = str.maketrans({"\u2010": "-", "\u2011": "-", "\u00ad": None, "’": "'"})
+# In a word's outline of cases: "create|Order" and "PO|Item", but not "eMail" or "RFQs".
+_HUMP = re.compile(r"(?<=aa|Aa|a0)(?=A)|(?<=AA)(?=Aaa)")
+# "T02", "3.1", "A1." and the "W" of "W_Call", with the punctuation that follows them.
+_CODE = re.compile(
+    r"[\[(]?(?:\d+_[A-Z]+_\d+|[^\W\d_]{0,4}-?\d\d+|[^\W\d_]?\d(?=[-.:)\]_])|\d|[^\W\d_](?=_))"
+    r"(?:[-._]\d+)*+[a-z]?(?=[\s_]|[.:)\]](?!\d))[-\s_.:)\]]++(?=[^\W_])"
+)
+
+
+class Words(NamedTuple):
+    spans: list[tuple[int, int]]
+    keys: tuple[str, ...]
+    """The words in lower case and without line breaks, as taggers and lexicons know them."""
+    codes: int
+    """How many words at the start are a code, which taggers do not see."""
+
+
+def split_words(label: str, lexicon: Lexicon) -> Words:
+    """Find the words. Each punctuation mark is a word; spaces and underscores are not.
+
+    >>> split_words("T02 createPurchaseOrder", Lexicon())[1:]
+    (('t02', 'create', 'purchase', 'order'), 1)
+    """
+    if not isinstance(label, str):
+        raise UsageError(f"A label must be text, not {label!r}; leave out missing values.")
+    if len(label) > MAX_LABEL_LENGTH:
+        raise LimitError(
+            f"A label of {len(label):,} characters is past the limit of {MAX_LABEL_LENGTH:,}; "
+            "give one label a line."
+        )
+    spans, keys = [], []
+    for match in _WORD.finditer(label):
+        text = match[0]
+        if text.isascii() and text.isalpha() and (text.islower() or text.istitle()):
+            spans.append(match.span())
+            keys.append(text.lower())
+            continue
+        for start, end in _parts(text, lexicon, alone=text == label.strip()):
+            spans.append((match.start() + start, match.start() + end))
+            keys.append(_key(text[start:end], lexicon))
+    code = _CODE.match(label)
+    codes = sum(end <= code.end() for _, end in spans) if code else 0
+    return Words(spans, tuple(keys), codes)
+
+
+def _parts(text: str, lexicon: Lexicon, *, alone: bool) -> list[tuple[int, int]]:
+    """Cut camelCase, and kebab-case if that is the whole label."""
+    if alone and "-" in text[1:] and _key(text, lexicon) not in lexicon.entries:
+        pieces = [piece.span() for piece in re.finditer(r"[^-\s]+", text)]
+        if all(_is_whole_word(text[start:end].lower(), lexicon) for start, end in pieces):
+            return pieces
+    if text.islower() or text.isupper():
+        return [(0, len(text))]
+    outline = "".join(
+        "A" if sign.isupper() else "a" if sign.islower() else "0" if sign.isdigit() else "-"
+        for sign in text
+    )
+    return list(pairwise([0, *(hump.start() for hump in _HUMP.finditer(outline)), len(text)]))
+
+
+def _is_whole_word(key: str, lexicon: Lexicon) -> bool:
+    return key in lexicon.entries and PREFIX not in lexicon.entries[key].forms
+
+
+def _key(text: str, lexicon: Lexicon) -> str:
+    key = unicodedata.normalize("NFKC", text).lower().strip() or text
+    joined = _BROKEN.sub("", key)
+    if joined != key:
+        # A hyphen at the end of a line may belong to the word or only to the line break.
+        hyphenated = _BROKEN.sub("-", key)
+        is_one_word = "\u00ad" in key or joined in lexicon.entries
+        key = joined if is_one_word and hyphenated not in lexicon.entries else hyphenated
+    return key.translate(_PLAIN_MARKS) or text
