@@ -6,6 +6,7 @@ import numpy as np
 
 from casecast.arrays import Bools, Ints
 from casecast.dfg import directly_follows, round_trips, wrapped_variants
+from casecast.discovery.cases import finished_cases
 from casecast.discovery.causal import dependency_graph
 from casecast.discovery.graphs import bit_rows, flood, reachability, strong_components
 from casecast.discovery.parameters import check_counts, check_fractions
@@ -53,6 +54,7 @@ def discover_heuristics(
     }
     check_fractions(**thresholds, long_distance=0 if long_distance is None else long_distance)
     check_counts(1, min_count=min_count)
+    log = finished_cases(log)
     follows = directly_follows(log)
     edges = dependency_graph(
         follows, round_trips(log), **thresholds, min_count=min_count, all_connected=all_connected

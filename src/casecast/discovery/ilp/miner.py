@@ -4,6 +4,7 @@ import numpy as np
 
 from casecast.arrays import Floats, Ints
 from casecast.dfg import directly_follows, round_trips
+from casecast.discovery.cases import finished_cases
 from casecast.discovery.causal import dependency_graph
 from casecast.discovery.graphs import connect
 from casecast.discovery.ilp.encodings import encode
@@ -26,6 +27,7 @@ def discover_ilp(log: EventLog, *, alpha: float = 0.2, dependency: float = 0.9) 
     PetriNet(8 places, 6 transitions)
     """
     check_fractions(alpha=alpha, dependency=dependency)
+    log = finished_cases(log)
     if not log.activities or not len(log):
         return TAU.to_net()
     causal = dependency_graph(directly_follows(log), round_trips(log), dependency=dependency)

@@ -6,6 +6,7 @@ import numpy as np
 
 from casecast.arrays import Bools, Ints
 from casecast.dfg import check_activities, count_follows
+from casecast.discovery.cases import finished_cases
 from casecast.discovery.inductive.cuts import Cut, Graph, find_cut
 from casecast.discovery.inductive.sublog import Sublog
 from casecast.discovery.parameters import check_fractions
@@ -31,6 +32,7 @@ def discover_inductive(
     →('a', ×(∧('b', 'c'), 'e'), 'd')
     """
     check_fractions(noise=noise)
+    log = finished_cases(log)
     check_activities(log)
     miner = _Miner(log.activities, noise, concurrent_activity)
     pending: list[Sublog | ProcessTree] = [Sublog.of(log)]

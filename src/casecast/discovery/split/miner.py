@@ -4,6 +4,7 @@ import numpy as np
 
 from casecast.bpmn import Bpmn
 from casecast.dfg import directly_follows, round_trips
+from casecast.discovery.cases import finished_cases
 from casecast.discovery.graphs import bit_rows
 from casecast.discovery.parameters import check_fractions
 from casecast.discovery.split.diagram import Diagram
@@ -29,6 +30,7 @@ def discover_split(
     Bpmn(8 nodes, 8 flows)
     """
     check_fractions(epsilon=epsilon, eta=eta)
+    log = finished_cases(log)
     follows, trips = directly_follows(log), round_trips(log)
     if not len(log):
         follows[-2, -1] = 1

@@ -1,0 +1,12 @@
+"""The cases that a miner learns from."""
+
+import numpy as np
+
+from casecast.log import EventLog
+
+
+def finished_cases(log: EventLog) -> EventLog:
+    """Without the open cases, whose last events would pass for ends; all if none is finished."""
+    if log.finished.all() or not log.finished.any():
+        return log
+    return log.take(np.flatnonzero(log.finished))

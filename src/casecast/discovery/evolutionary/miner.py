@@ -1,0 +1,135 @@
+"""The generations: score, keep the elite, select, cross and mutate."""
+
+from random import Random
+from statistics import fmean, pstdev
+from typing import NamedTuple
+
+from casecast.dfg import check_activities
+from casecast.discovery.cases import finished_cases
+from casecast.discovery.evolutionary.editing import normalise
+from casecast.discovery.evolutionary.quality import MAX_STATES, Moves, Quality, assess
+from casecast.discovery.evolutionary.sample import Sample, draw
+from casecast.discovery.evolutionary.variation import Breeder
+from casecast.discovery.parameters import check_counts, check_fractions
+from casecast.errors import LimitError, UsageError
+from casecast.log import EventLog
+from casecast.tree import TAU, ProcessTree
+
+GENERATIONS = 100
+VARIANTS = 60
+
+_RETRIES = 10
+
+
+class _Candidate(NamedTuple):
+    tree: ProcessTree
+    quality: float = 0.0
+    moves: Moves | None = None  # None until it is scored, and if it cannot be
+
+
+def discover_evolutionary(
+    log: EventLog,
+    *,
+    seed: int = 0,
+    generations: int = GENERATIONS,
+    variants: int | None = VARIANTS,
+    population: int = 20,
+    elite: int = 5,
+    crossover: float = 0.25,
+    guided: float = 0.75,
+    weights: tuple[float, float, float, float] = (10, 5, 1, 1),
+    max_nodes: int = 120,
+) -> ProcessTree:
+    """Evolve a process tree. The log and the parameters fix the result; the clock plays no part.
+
+    Args:
+        seed: Fixes the sample and every random step.
+        generations: How many to breed. The original miner takes 1,000.
+        variants: How many variants, at most, candidates are scored on; None takes all.
+        population: Trees per generation.
+        elite: How many of the best trees survive unchanged.
+        crossover: The chance that two selected trees swap subtrees.
+        guided: The chance that a mutation follows the tree's alignments.
+        weights: Of fitness, precision, generalisation and simplicity.
+        max_nodes: The size of the largest tree.
+
+    >>> discover_evolutionary(EventLog.from_traces(["abc", "ac"] * 50), generations=10)
+    →('a', ×('b', τ), 'c')
+    """
+    check_counts(0, seed=seed, generations=generations)
+    check_counts(1, variants=1 if variants is None else variants, elite=elite)
+    check_counts(elite + 1, population=population)
+    check_counts(2, max_nodes=max_nodes)
+    check_fractions(crossover=crossover, guided=guided)
+    if len(weights) != len(Quality._fields) or min(weights) < 0 or not 0 < sum(weights) < 1e300:
+        raise UsageError(f"weights is {weights!r}; give four numbers from 0 up, not all 0.")
+    log = finished_cases(log)
+    check_activities(log)
+    if not len(log) or not (sample := Sample(log, variants, seed)).log.activities:
+        return TAU
+    breeder = Breeder(sample, Random(int(seed)), max_nodes)
+
+    def score(tree: ProcessTree) -> _Candidate:
+        if (found := assess(tree, sample)) is None:
+            return _Candidate(tree)
+        return _Candidate(tree, fmean(found.quality, weights), found.moves)
+
+    ranked = _rank(list(map(score, dict.fromkeys(breeder.from_trace() for _ in range(population)))))
+    if ranked[0].moves is None:
+        raise LimitError(
+            f"The cases are too long to align within {MAX_STATES:,} states; choose another miner."
+        )
+    tried = {candidate.tree for candidate in ranked}
+    for _ in range(generations):
+        if ranked[0].quality == 1:
+            break
+        parents = _select(ranked, population - elite, breeder, crossover)
+        children = [_mutate(parent, breeder, guided, tried) for parent in parents]
+        ranked = _rank(ranked[:elite] + [score(child) for child in children if child is not None])
+    return normalise(ranked[0].tree)
+
+
+def describe_budget(
+    log: EventLog, *, seed: int = 0, generations: int = GENERATIONS, variants: int | None = VARIANTS
+) -> str:
+    """What `discover_evolutionary` spends on this log, to be shown beside its score.
+
+    >>> describe_budget(EventLog.from_traces(["ab", "b"]), generations=1000)
+    '1,000 generations on 2 of 2 variants'
+    """
+    drawn = len(draw(log, variants, seed)[0])
+    return f"{generations:,} generations on {drawn:,} of {len(log.variants):,} variants"
+
+
+def _rank(candidates: list[_Candidate]) -> list[_Candidate]:
+    return sorted(candidates, key=lambda candidate: -candidate.quality)
+
+
+def _select(
+    ranked: list[_Candidate], count: int, breeder: Breeder, crossover: float
+) -> list[_Candidate]:
+    """Draw by sigma scaling, then let neighbours in the draw swap subtrees."""
+    qualities = [candidate.quality for candidate in ranked]
+    mean, spread = fmean(qualities), pstdev(qualities) or 1
+    scaled = [1 + (quality - mean) / (2 * spread) for quality in qualities]
+    chosen = breeder.random.choices(ranked, [w if w > 0 else 0.1 for w in scaled], k=count)
+    for index in range(0, count - 1, 2):
+        if breeder.random.random() < crossover:
+            crossed = breeder.cross(chosen[index].tree, chosen[index + 1].tree)
+            chosen[index : index + 2] = map(_Candidate, crossed)
+    return chosen
+
+
+def _mutate(
+    parent: _Candidate, breeder: Breeder, guided: float, tried: set[ProcessTree]
+) -> ProcessTree | None:
+    """A mutant that is small enough and was never scored, if a few attempts find one."""
+    for _ in range(_RETRIES):
+        if parent.moves is not None and breeder.random.random() < guided:
+            child = breeder.guide(parent.tree, parent.moves)
+        else:
+            child = breeder.mutate(parent.tree)
+        if child not in tried and sum(1 for _ in child.walk()) <= breeder.max_nodes:
+            tried.add(child)
+            return child
+    return None

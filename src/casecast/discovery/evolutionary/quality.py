@@ -1,0 +1,99 @@
+"""A candidate's fitness, precision, generalisation and simplicity, from its alignments."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from casecast.arrays import Ints, offsets_of
+from casecast.conformance.alignments import Alignments, MoveCosts, align
+from casecast.discovery.evolutionary.editing import parents_of, useless_nodes
+from casecast.discovery.evolutionary.replay import KINDS, TreeArrays, replay
+from casecast.discovery.evolutionary.sample import Sample
+from casecast.tree import Operator, ProcessTree
+
+COSTS = MoveCosts(log=5, model=2)
+MAX_STATES = 20_000  # per trace; a candidate that needs more drops out
+
+
+class Quality(NamedTuple):
+    fitness: float
+    precision: float
+    generalisation: float
+    simplicity: float
+
+
+class Moves(NamedTuple):
+    """The moves of all alignments, without the net's own routing."""
+
+    variant: Ints
+    leaf: Ints  # an index in `walk()`; -1 in a log move
+    activity: Ints  # the event's; -1 in a model move
+
+
+@dataclass(frozen=True)
+class Assessment:
+    quality: Quality
+    moves: Moves
+
+
+def assess(tree: ProcessTree, sample: Sample) -> Assessment | None:
+    """None if some trace cannot be aligned within `MAX_STATES`."""
+    alignments = align(sample.log, tree, costs=COSTS, max_states=MAX_STATES, threads=1)
+    if alignments.unaligned:
+        return None
+    weights, moves = sample.weights, _moves(alignments)
+    worst = COSTS.log * sample.log.lengths + COSTS.model * tree.fold(_shortest_run)
+    cost, limit = (weights * alignments.costs).sum(), (weights * worst).sum()
+
+    parents = parents_of(nodes := list(tree.walk()))
+    arrays = _arrays(nodes, parents, sample.code)
+    fired = moves.leaf >= 0
+    leaves = moves.leaf[fired]
+    skipped = (moves.activity[fired] < 0) & (arrays.activity[leaves] >= 0)
+    offsets = offsets_of(np.bincount(moves.variant[fired], minlength=len(weights)))
+    allowed, escaping, executions = replay(
+        arrays, len(sample.code), leaves, skipped, offsets, weights
+    )
+    useless = np.array(useless_nodes(nodes, parents))
+    executions[useless] = 0
+    quality = Quality(
+        fitness=1 - cost / limit,
+        precision=1 - escaping / allowed,
+        generalisation=1 - np.mean(1 / np.sqrt(np.maximum(executions, 1))),
+        simplicity=1 - useless.mean(),
+    )
+    return Assessment(quality, moves)
+
+
+def _moves(alignments: Alignments) -> Moves:
+    variants, routing = alignments.log.variants, -2
+    ids = [transition.id for transition in alignments.net.transitions]
+    leaf_of = np.array([int(id[1:]) if id[0] == "n" else routing for id in ids] + [-1])
+    leaves = leaf_of[alignments.transitions]
+    keep = leaves != routing
+    variant = np.repeat(np.arange(len(variants)), np.diff(alignments.offsets))[keep]
+    events = alignments.events[keep]
+    activity = np.full(len(events), -1)
+    activity[events >= 0] = variants.codes
+    return Moves(variant, leaves[keep], activity)
+
+
+def _shortest_run(tree: ProcessTree, children: list[int]) -> int:
+    if tree.operator is None:
+        return int(tree.label is not None)
+    if tree.operator is Operator.LOOP:
+        return children[0]
+    return min(children) if tree.operator in (Operator.CHOICE, Operator.OR) else sum(children)
+
+
+def _arrays(nodes: list[ProcessTree], parents: list[int], code: dict[str, int]) -> TreeArrays:
+    ends = list(range(1, len(nodes) + 1))
+    for index in range(len(nodes) - 1, 0, -1):
+        ends[parents[index]] = max(ends[parents[index]], ends[index])
+    return TreeArrays(
+        kind=np.array([KINDS[part.operator] for part in nodes]),
+        activity=np.array([-1 if part.label is None else code[part.label] for part in nodes]),
+        parent=np.array(parents),
+        end=np.array(ends),
+    )
