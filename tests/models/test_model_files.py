@@ -268,6 +268,14 @@ def test_damaged_files_give_a_model_or_one_of_our_errors(read, text):
     assert outcomes == {"model", "1 line"}
 
 
+@pytest.mark.parametrize(
+    ("activity", "labels"), [("$invisible$", ()), (r"pay\n\n$invisible$", ()), ("pay", ("pay",))]
+)
+def test_silent_transitions_of_prom(read, activity, labels):
+    tool = f'<toolspecific tool="ProM" version="6.4" activity="{activity}"/></transition>'
+    assert read(pnml(PAY.replace("</transition>", tool))).labels == labels
+
+
 def test_public_files_are_read_or_name_what_stops_them(data):
     constructs = "several pools|compensation|event sub-process|startQuantity|'reset' arcs"
     constructs += "|no (initial|final) marking|no places"

@@ -68,7 +68,7 @@ class _Reader:
             raise fault(
                 self.processes[main[1]],
                 f"several pools or processes make no single net: {listed}; save one on its own,"
-                " or choose it with read_model(..., pool=NAME).",
+                " or choose it with --pool (pool=NAME in Python).",
             )
         return self.processes[main[0]]
 

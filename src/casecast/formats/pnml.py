@@ -173,7 +173,8 @@ def _label(transition: Element) -> str | None:
     if transition.get("invisible") == "true":
         return None
     for tool in transition.iterchildren("{*}toolspecific"):
-        if tool.get("activity") == _SILENT:
+        # A net that came from ProM 5 has the name first: "skip\n\n$invisible$".
+        if tool.get("activity", "").endswith(_SILENT):
             return None
         if tool.get("tool") == "ProM" and tool.get("version", "").startswith(("4.", "5.")):
             # These versions tie a visible transition to an event, and spell a line break as \n.
@@ -202,7 +203,7 @@ def _inferred(places: list[str], candidates: set[int], which: str, end: str) -> 
     found = f"{len(candidates)} {end} places ({listed})" if candidates else f"no {end} place"
     raise InputError(
         f"the net has no {which} marking and {found}; add the marking to the file, or name its"
-        f" places with read_model(..., {which}=[...])."
+        f" places with --{which}-marking ({which}=[...] in Python)."
     )
 
 

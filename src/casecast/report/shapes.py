@@ -32,10 +32,12 @@ class Figures:
         """From 0 to 1, beside the most frequent or likely transition."""
         return (self.frequencies or self.probabilities).get(id, 0) / self._most
 
-    def text(self, id: str) -> str:
-        parts = [f"{self.frequencies[id]:,.0f}"] if id in self.frequencies else []
-        if (p := self.probabilities.get(id)) is not None:
-            parts.append("<1%" if 0 < p < 0.01 else ">99%" if 0.99 < p < 1 else f"{p:.0%}")
+    def text(self, id: str, *, brief: bool = False) -> str:
+        """A step without a rival needs no "100%". In brief, a probability stands alone."""
+        counted = id in self.frequencies and not (brief and id in self.probabilities)
+        parts = [f"{self.frequencies[id]:,.0f}"] if counted else []
+        if (p := self.probabilities.get(id, 1)) < 1:
+            parts.append(percent(p))
         return " · ".join(parts)
 
     def line(self, id: str) -> dict[str, object]:
@@ -58,10 +60,19 @@ class Figures:
         }
 
     def silent(self, id: str) -> dict[str, object]:
-        if text := self.text(id):
+        if text := self.text(id, brief=True):
             look = {"label": text, "fontcolor": "white", "fontsize": 11, "margin": "0.04,0"}
             return self.identity(id) | look | _bar(0.3)
         return self.identity(id) | _bar(0.35)
+
+
+def percent(share: float) -> str:
+    """Whole per cents that never round the rare to nothing, or the likely to certain.
+
+    >>> percent(0.004), percent(0.25), percent(0.998), percent(1)
+    ('<1%', '25%', '>99%', '100%')
+    """
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
 def _bar(height: float) -> dict[str, object]:
