@@ -1,6 +1,7 @@
 from .comparison.experiment import compare as compare
 from .conformance.alignments import align as align
 from .conformance.alignments import align_prefix as align_prefix
+from .conformance.checking import check as check
 from .discovery.evolutionary import discover_evolutionary as discover_evolutionary
 from .discovery.flower import discover_flower as discover_flower
 from .discovery.heuristics import discover_heuristics as discover_heuristics

@@ -1,16 +1,17 @@
 """The event log: integer-coded traces with their times and attributes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
 from casecast.arrays import Bools, Ints, offsets_of, ranges
+from casecast.display import Tabular
 from casecast.variants import PrefixTree, Variants
 
 Trace = tuple[str, ...]
@@ -40,7 +41,7 @@ class Rows(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class EventLog:
+class EventLog(Tabular):
     """Cases and their events. Events are stored case by case, each case in its order of time.
 
     >>> log = EventLog.from_traces([["order", "pay"], ["order"], ["order", "pay"]])
@@ -61,6 +62,7 @@ class EventLog:
     event_attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
     case_attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
     notes: tuple[str, ...] = ()  # every guess and change made while reading
+    reading: Mapping[str, Any] = field(default_factory=dict)  # the keywords it was read with
 
     @classmethod
     def from_traces(cls, traces: Iterable[Sequence[str]]) -> Self:
@@ -99,6 +101,12 @@ class EventLog:
         """Each case's activity names."""
         names = [self.activities[code] for code in self.codes.tolist()]
         return (tuple(names[start:end]) for start, end in pairwise(self.offsets.tolist()))
+
+    def to_polars(self) -> pl.DataFrame:
+        """A row per event, as `write_log` writes it."""
+        from casecast.formats.events.writing import log_frame
+
+        return log_frame(self)
 
     def take(self, cases: Ints) -> Self:
         """The cases at these indices, as a log that knows only their activities."""

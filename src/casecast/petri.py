@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
+from casecast.display import ShownAsPicture
 from casecast.errors import InputError
 
 Marking = tuple[int, ...]  # tokens, indexed by place
@@ -20,7 +21,7 @@ class Transition:
 
 
 @dataclass(frozen=True, repr=False)
-class PetriNet:
+class PetriNet(ShownAsPicture):
     """A labelled net with its initial and final marking (Tax et al., Definition 2)."""
 
     places: tuple[str, ...]

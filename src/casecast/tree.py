@@ -6,6 +6,7 @@ from enum import Enum
 from itertools import pairwise
 from typing import TypeVar
 
+from casecast.display import ShownAsPicture
 from casecast.errors import InputError
 from casecast.petri import NetBuilder, PetriNet
 
@@ -22,7 +23,7 @@ class Operator(Enum):
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
-class ProcessTree:
+class ProcessTree(ShownAsPicture):
     """An operator over children, or a leaf: an activity, or τ when the label is None.
 
     >>> node(Operator.SEQUENCE, leaf("order"), node(Operator.CHOICE, leaf("pay"), TAU))

@@ -9,9 +9,9 @@ from cyclopts import Parameter
 
 from casecast.cli.model_options import DEFAULT_MODEL_OPTIONS, ModelOptions
 from casecast.cli.options import DEFAULT_READING, ReadOptions
-from casecast.cli.output import note, progress_bar
+from casecast.cli.output import check_outputs, note, progress_bar
 from casecast.errors import CasecastError, UsageError
-from casecast.files import atomic_output, check_output
+from casecast.files import atomic_output
 
 
 def compare(
@@ -24,11 +24,13 @@ def compare(
     split: Literal["random", "temporal"] = "random",
     scoring: Literal["full", "paper"] = "full",
     by: list[Literal["seen", "length"]] | None = None,
+    report: Path | None = None,
     results: Annotated[Path | None, Parameter(alias="-o")] = None,
     latex: Path | None = None,
     save_splits: Path | None = None,
     predictions: list[Path] | None = None,
     threads: int | None = None,
+    cluster: str | None = None,
     json: bool = False,
     reading: ReadOptions = DEFAULT_READING,
     modelling: ModelOptions = DEFAULT_MODEL_OPTIONS,
@@ -55,6 +57,8 @@ def compare(
         `paper` leaves out each case's end, as Tax et al. did.
     by
         Also show scores by prefixes `seen` and unseen in training, or by prefix `length`.
+    report
+        Also write a page to open in a browser (.html).
     results
         Write a row per log, method and repeat (.csv, .parquet, .json); resume if the file exists.
     latex
@@ -65,6 +69,8 @@ def compare(
         Score an outside program's forecasts from this file.
     threads
         Fits at once; by default one per core.
+    cluster
+        Fit on the Dask cluster whose scheduler has this address.
     json
         Print JSON.
     """
@@ -86,13 +92,9 @@ def compare(
     design = Design.of(split=split, repeats=repeats, folds=folds, seed=seed, scoring=scoring)
     sources = sources_of(logs)
     inputs = [*logs, *(source.path for source in sources), *(net or []), *(predictions or [])]
-    outputs = [path for path in (results, latex, save_splits) if path is not None]
-    if len({path.resolve() for path in outputs}) < len(outputs):
-        raise UsageError("Two outputs have the same name; give each its own.")
-    for path in outputs:
-        check_output(path, *inputs)
-        if path is not latex:
-            output_suffix(path)
+    check_outputs([results, latex, save_splits, report], inputs)
+    for path in filter(None, (results, save_splits)):
+        output_suffix(path)
     clash = len({path.name for path in net or []}) < len(net or [])
     nets = {str(path) if clash else path.name: modelling.read(path) for path in net or []}
 
@@ -112,6 +114,7 @@ def compare(
             predictions=predictions or (),
             results=results,
             threads=threads,
+            cluster=cluster,
             progress=progress,
         )
     if comparison.resumed:
@@ -120,5 +123,9 @@ def compare(
     if latex is not None:
         with atomic_output(latex) as file:
             file.write(to_latex(comparison).encode())
+    if report is not None:
+        from casecast.report.comparison_page import write_comparison_report
+
+        write_comparison_report(comparison, report, command=sys.argv[1:])
     if comparison.table["error"].is_not_null().all():
         raise CasecastError(f"No method gave a score: {comparison.table['error'][0]}")

@@ -4,6 +4,10 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
+
+from casecast.errors import UsageError
+from casecast.files import check_output
 
 # Names come from users' files, and must not move the cursor or recolour the terminal.
 _VISIBLE_CONTROLS = {code: repr(chr(code))[1:-1] for code in (*range(32), *range(127, 160))}
@@ -11,6 +15,15 @@ _VISIBLE_CONTROLS = {code: repr(chr(code))[1:-1] for code in (*range(32), *range
 
 def printable(text: object) -> str:
     return str(text).translate(_VISIBLE_CONTROLS)
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Sequence[Path]) -> None:
+    """Refuse, before any work, outputs that would replace an input or each other."""
+    named = [path for path in outputs if path is not None]
+    if len({path.resolve() for path in named}) < len(named):
+        raise UsageError("Two outputs have the same name; give each its own.")
+    for path in named:
+        check_output(path, *inputs)
 
 
 def note(text: str) -> None:

@@ -36,8 +36,13 @@ class Contender:
         return self.family in (TRAINED_NET, UNIFORM_NET)
 
 
-def contenders_of(methods: Any, nets: Mapping[str, ProcessModel]) -> list[Contender]:
-    """`methods` is a comma-separated string, a list of names and objects, or a mapping of names."""
+def contenders_of(
+    methods: Any, nets: Mapping[str, ProcessModel], **settings: Any
+) -> list[Contender]:
+    """`methods` is a comma-separated string, a list of names and objects, or a mapping of names.
+
+    `settings` go to the built-in methods that read attributes.
+    """
     named: Iterable[tuple[str | None, Any]]
     if isinstance(methods, str):
         named = [(None, name) for name in methods.split(",") if name.strip()]
@@ -47,7 +52,7 @@ def contenders_of(methods: Any, nets: Mapping[str, ProcessModel]) -> list[Conten
         named = [(None, item) for item in (methods if isinstance(methods, Iterable) else [methods])]
     found: list[Contender] = []
     for name, method in [*named, *nets.items()]:
-        for contender in _resolve(name, method):
+        for contender in _resolve(name, method, settings):
             if not (
                 contender.built_in and any(c.name == contender.name and c.built_in for c in found)
             ):
@@ -59,21 +64,21 @@ def contenders_of(methods: Any, nets: Mapping[str, ProcessModel]) -> list[Conten
     return found
 
 
-def _resolve(name: str | None, method: Any) -> list[Contender]:
+def _resolve(name: str | None, method: Any, settings: Mapping[str, Any]) -> list[Contender]:
     if isinstance(method, str) and ":" in method:
         return _own(name or method.strip(), _imported(method.strip()))
     if isinstance(method, str):
         known = catalog.known_name(method, [*METHODS, *METHOD_SETS], "method")
         if known in METHOD_SETS:
-            return [_built_in(member, member) for member in METHOD_SETS[known]]
-        return [_built_in(name or known, known)]
+            return [_built_in(member, member, settings) for member in METHOD_SETS[known]]
+        return [_built_in(name or known, known, settings)]
     plain = method.func if isinstance(method, partial) else method
     return _own(name or getattr(plain, "__name__", None) or type(plain).__name__, method)
 
 
-def _built_in(name: str, key: str) -> Contender:
+def _built_in(name: str, key: str, settings: Mapping[str, Any]) -> Contender:
     method = METHODS[key]
-    make = method.recipe.load if method.is_net else method.predictor
+    make = method.recipe.load if method.is_net else partial(method.predictor, **settings)
     return Contender(name, method.family, make, key.removesuffix(UNIFORM), built_in=name == key)
 
 

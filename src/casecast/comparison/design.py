@@ -1,6 +1,8 @@
 """The design of a comparison: how cases are split and which forecasts are scored."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 from casecast.errors import InputError, UsageError
 from casecast.log import EventLog, Rows
@@ -17,6 +19,7 @@ class Design:
     repeats: int  # or folds
     seed: int
     scoring: str
+    settings: Mapping[str, Any] = field(default_factory=dict)  # of methods that read attributes
 
     @classmethod
     def of(

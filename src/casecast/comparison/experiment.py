@@ -1,8 +1,7 @@
 """`compare`: the first paper's experiment as one call."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import replace
 from typing import Any
 
 from casecast.catalog import NEURAL
@@ -16,6 +15,7 @@ from casecast.errors import CasecastError, UsageError
 from casecast.files import StrPath
 from casecast.log import EventLog
 from casecast.petri import ProcessModel
+from casecast.workers import open_workers
 
 
 def compare(
@@ -28,9 +28,13 @@ def compare(
     seed: int = 0,
     split: str = "random",
     scoring: str = "full",
+    control_flow_only: bool = False,
+    use_columns: Sequence[str] = (),
+    ignore_columns: Sequence[str] = (),
     predictions: Sequence[StrPath] = (),
     results: StrPath | None = None,
     threads: int | None = None,
+    cluster: Any = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Comparison:
     """Fit every method on the same splits of whole cases, and score it on the others.
@@ -44,9 +48,11 @@ def compare(
         repeats: How many splits: by default 3 random ones, or 1 with `split="temporal"`.
         folds: Cross-validate instead.
         scoring: "paper" leaves out each case's end, and gives Student's interval over repeats.
+        control_flow_only, use_columns, ignore_columns: What `boosted` and `auto` may read.
         predictions: Files with an outside program's forecasts.
         results: A table to write after every fit, and to resume from if it exists.
         threads: Fits at once; by default one per core.
+        cluster: Fit on a Dask cluster instead: its scheduler's address, or a client.
         progress: Called with the number of runs done and their total.
 
     >>> log = EventLog.from_traces([["order", "pay"], ["order", "remind", "pay"]] * 10)
@@ -56,11 +62,15 @@ def compare(
     logs = dict(log) if isinstance(log, Mapping) else {"log": log}
     if not logs or not all(isinstance(each, EventLog) for each in logs.values()):
         raise UsageError("compare takes an event log, or several by name; use read_log first.")
-    if threads is not None and threads < 1:
-        raise UsageError(f"Cannot work with {threads} threads; give 1 or more.")
     design = Design.of(split=split, repeats=repeats, folds=folds, seed=seed, scoring=scoring)
+    chosen = {
+        "control_flow_only": control_flow_only,
+        "use_columns": use_columns,
+        "ignore_columns": ignore_columns,
+    }
+    design = replace(design, settings={key: value for key, value in chosen.items() if value})
     nets = net if isinstance(net, Mapping) else {} if net is None else {"net": net}
-    shared = contenders_of(methods, nets)
+    shared = contenders_of(methods, nets, **design.settings)
     field = {}
     for name, each in logs.items():
         try:
@@ -91,21 +101,18 @@ def compare(
     report = progress or (lambda done, total: None)
     report(done, len(runs))
 
-    pool = ThreadPoolExecutor(threads or os.cpu_count())
-    try:
-        futures = [
-            pool.submit(run_trial, name, logs[name], design, repeat, contenders)
+    with open_workers(cluster, threads) as workers:
+        sent = {name: workers.share(each) for name, each in logs.items()}
+        tasks = [
+            (name, sent[name], design, repeat, contenders)
             for (name, repeat, _), contenders in sorted(trials.items(), key=_starting_order)
         ]
-        for future in as_completed(futures):
-            finished = future.result()
+        for _, finished in workers.run(run_trial, tasks):
             runs |= {(run.log, run.method, run.repeat): run for run in finished}
             if journal is not None:
                 journal.add(finished)
             done += len(finished)
             report(done, len(runs))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
     return Comparison(logs, design, [run for run in runs.values() if run is not None], resumed)
 
 

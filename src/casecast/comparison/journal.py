@@ -41,12 +41,13 @@ _TYPES = {
     "split": pl.String,
     "seed": pl.Int64,
     "scoring": pl.String,
+    "settings": pl.String,
     "input_hash": pl.String,
     "versions": pl.String,
     "detail": pl.String,
 }
 _SCORES = ("brier", "squared_error", "log_loss", "accuracy", "seconds", "fit_seconds")
-_KEY = ("log", "method", "repeat", "split", "seed", "scoring", "input_hash", "versions")
+_KEY = ("log", "method", "repeat", "split", "seed", "scoring", "settings", "input_hash", "versions")
 
 
 @cache
@@ -82,6 +83,7 @@ def _record(run: Run, design: Design, digest: str) -> dict[str, Any]:
         "split": f"{design.repeats} folds" if design.split == "folds" else design.split,
         "seed": design.seed,
         "scoring": design.scoring,
+        "settings": json.dumps(design.settings),
         "input_hash": digest,
         "versions": versions(),
     }

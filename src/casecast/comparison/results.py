@@ -14,6 +14,7 @@ from casecast.arrays import Floats
 from casecast.comparison.design import Design
 from casecast.comparison.journal import input_hash, runs_table
 from casecast.comparison.trial import CONFIDENCE_BINS, LENGTH_EDGES, Run
+from casecast.display import Tabular
 from casecast.errors import UsageError
 from casecast.log import EventLog
 from casecast.metrics import bootstrap_interval, t_interval
@@ -60,20 +61,15 @@ class Gap:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Tabular):
     logs: Mapping[str, EventLog]
     design: Design
     runs: Sequence[Run]
     resumed: int = 0  # runs that were taken from the results file
 
     def __repr__(self) -> str:
-        shown = ["log"] * (len(self.logs) > 1) + [
-            "method",
-            "brier",
-            "log_loss",
-            "accuracy",
-            "error",
-        ]
+        scores = ["method", "brier", "log_loss", "accuracy", "error"]
+        shown = ["log", *scores] if len(self.logs) > 1 else scores
         with pl.Config(tbl_rows=-1, tbl_hide_dataframe_shape=True):
             return str(self.table.select(shown))
 
@@ -97,6 +93,9 @@ class Comparison:
                 scored[0]["tied_with_best"] = True
             rows += part
         return pl.DataFrame(rows, _TYPES)
+
+    def to_polars(self) -> pl.DataFrame:
+        return self.table
 
     @cached_property
     def repeats(self) -> pl.DataFrame:

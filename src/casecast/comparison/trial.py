@@ -81,7 +81,7 @@ def run_trial(
             run = replace(
                 run,
                 uses_attributes=bool(getattr(predictor, "uses_attributes", False)),
-                summary=str(getattr(predictor, "summary_", "")),
+                summary=_summary(contender, predictor, train, seed),
                 classes=len(log.activities) + 1,
                 predictions=len(rows.case),
                 squared_error=float(scores.squared.mean()),
@@ -108,6 +108,15 @@ def _fit(contender: Contender, model: Any, train: EventLog, seed: int) -> Predic
         predictor = contender.make(seed)
     predictor.fit(train)
     return predictor
+
+
+def _summary(contender: Contender, predictor: Predictor, train: EventLog, seed: int) -> str:
+    summary = str(getattr(predictor, "summary_", ""))
+    if contender.shares != "etm":
+        return summary
+    from casecast.discovery.evolutionary import describe_budget
+
+    return f"{describe_budget(train, seed=seed)}; {summary}"
 
 
 def _score(

@@ -7,14 +7,18 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
-from casecast.arrays import Ints
+from casecast.arrays import Ints, ranges
 from casecast.conformance import search
-from casecast.conformance.engine import Engine, Job
+from casecast.conformance.engine import Engine
+from casecast.conformance.jobs import Job
 from casecast.conformance.search import Query
+from casecast.display import ShownAsHtml, Tabular
 from casecast.errors import InputError, LimitError, UsageError
 from casecast.log import EventLog
 from casecast.petri import Marking, PetriNet, ProcessModel
+from casecast.workers import Threads, Workers
 
 MAX_STATES = 2_000_000
 MAX_MOVE_COST = 100_000
@@ -60,14 +64,14 @@ class Move(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Alignment:
+class Alignment(ShownAsHtml):
     cost: int
     moves: tuple[Move, ...]
     marking: Marking  # after the last move
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Alignments:
+class Alignments(Tabular):
     """An alignment per variant of a log; `alignments[case]` gives one case's, by its index."""
 
     log: EventLog
@@ -113,6 +117,35 @@ class Alignments:
                 marking = self.net.fire(marking, transition)
         return Alignment(int(self.costs[variant]), tuple(moves), marking)
 
+    def to_polars(self) -> pl.DataFrame:
+        """A row per case and move: case, step, kind (see `Move`), activity and transition."""
+        variant = self.log.variants.of_case
+        counts = np.diff(self.offsets)[variant]
+        moves = self.variant_moves[ranges(self.offsets[variant], counts)].drop("variant")
+        case = self.log.case_ids.gather(np.repeat(np.arange(len(self)), counts))
+        return pl.DataFrame({"case": case, "step": ranges(1, counts)}).hstack(moves)
+
+    @cached_property
+    def variant_moves(self) -> pl.DataFrame:
+        """A row per variant and move."""
+        variants, events, transitions = self.log.variants, self.events, self.net.transitions
+        variant = np.repeat(np.arange(len(variants)), np.diff(self.offsets))
+        # Index -1 picks the extra last entry of each of these.
+        codes = np.append(variants.codes, -1)
+        names = pl.Series([*self.log.activities, None], dtype=pl.String)
+        labels = pl.Series([*(t.label for t in transitions), None], dtype=pl.String)
+        ids = pl.Series([*(t.id for t in transitions), None], dtype=pl.String)
+        name = names.gather(codes[np.where(events < 0, -1, variants.offsets[variant] + events)])
+        label = labels.gather(self.transitions)
+        kind = np.where(events < 0, label.is_null().to_numpy(), 2 + (self.transitions < 0))
+        columns = {
+            "variant": variant,
+            "kind": pl.Series(["model", "silent", "sync", "log"]).gather(kind),
+            "activity": name.fill_null(label),
+            "transition": ids.gather(self.transitions),
+        }
+        return pl.DataFrame(columns)
+
 
 def align(
     log: EventLog,
@@ -137,7 +170,7 @@ def align(
     """
     query = make_query(costs, max_cost=max_cost, max_states=max_states)
     engine = Engine(model.to_net())
-    return alignments_of(log, engine, run_variants(log, engine, query, threads=threads))
+    return alignments_of(log, engine, run_variants(log, engine, query, Threads(threads)))
 
 
 def align_prefix(
@@ -175,7 +208,7 @@ def align_prefix(
 def cheapest_run(engine: Engine, *, max_states: int = MAX_STATES) -> tuple[Outcome, int]:
     """Whether the net can finish, and with how few visible transitions."""
     query = make_query(UNIT_COSTS, max_states=max_states)
-    results = engine.run(np.empty(0, np.int32), np.zeros(2, np.int64), query, threads=1).results
+    results = engine.run(np.empty(0, np.int32), np.zeros(2, np.int64), query, Threads(1)).results
     return Outcome(results.outcome[0]), int(results.cost[0])
 
 
@@ -200,9 +233,11 @@ def make_query(
     )
 
 
-def run_variants(log: EventLog, engine: Engine, query: Query, *, threads: int | None = None) -> Job:
+def run_variants(
+    log: EventLog, engine: Engine, query: Query, workers: Workers | None = None
+) -> Job:
     labels = engine.labels_of(log.activities)[log.variants.codes]
-    return engine.run(labels, log.variants.offsets, query, threads=threads)
+    return engine.run(labels, log.variants.offsets, query, workers or Threads())
 
 
 def alignments_of(log: EventLog, engine: Engine, job: Job) -> Alignments:

@@ -1,15 +1,13 @@
 """The alignment engine's Python side: memory, threads and budgets around the compiled search."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from casecast.arrays import Ints, offsets_of, ranges
-from casecast.conformance.batch import MOVES_FULL, Results, align_batch
+from casecast.arrays import Ints
+from casecast.conformance.batch import MOVES_FULL, align_batch
 from casecast.conformance.finishing import new_finishing
+from casecast.conformance.jobs import Job, MarkingList
 from casecast.conformance.net_arrays import NetArrays, net_arrays
 from casecast.conformance.outlook import place_outlooks
 from casecast.conformance.search import (
@@ -22,61 +20,19 @@ from casecast.conformance.search import (
 )
 from casecast.conformance.steps import new_automaton
 from casecast.petri import PetriNet
+from casecast.workers import Workers
 
 MAX_MARKINGS = 1 << 22  # held at once by one thread
 MAX_HOPELESS = 8
 _QUICK_STATES = 100_000
 _FIRST_CAPACITY = 1 << 13
 _KEPT_CAPACITY = 1 << 18  # a larger workspace is freed after use
-_EVENTS_PER_THREAD = 2_000
-
-
-class MarkingList(NamedTuple):
-    """Markings by key; marking i has the marked places `marked[marked_at[i]:marked_at[i + 1]]`."""
-
-    key: Ints
-    marked: Ints
-    marked_at: Ints
-
-    def take(self, rows: Ints) -> "MarkingList":
-        sizes = self.marked_at[rows + 1] - self.marked_at[rows]
-        marked = self.marked[ranges(self.marked_at[rows], sizes)]
-        return MarkingList(self.key[rows], marked, offsets_of(sizes))
-
-
-@dataclass
-class Job:
-    """Traces, as indices of the net's labels or -1, and what is known of their alignments."""
-
-    labels: Ints
-    offsets: Ints
-    results: Results
-    # Filled piece by piece, by any thread. `results.prefix_marking` ends up holding keys.
-    move_pieces: list[tuple[Ints, Ints]] = field(default_factory=list)  # trace numbers, moves
-    marking_pieces: list[MarkingList] = field(default_factory=list)
-
-    def moves(self) -> tuple[Ints, Ints]:
-        """All (event, transition) pairs in the order of the traces, and each trace's offset."""
-        counts = self.results.move_count
-        at = offsets_of(counts)
-        moves = np.empty(at[-1], np.int64)  # a pair as one item makes this a plain scatter
-        for numbers, piece in self.move_pieces:
-            moves[ranges(at[numbers], counts[numbers])] = piece.view(np.int64).ravel()
-        return moves.view(np.int32).reshape(-1, 2), at
-
-    def markings(self) -> MarkingList:
-        """The distinct markings that prefixes reach, sorted by key."""
-        pieces = self.marking_pieces
-        joined = MarkingList(
-            np.concatenate([piece.key for piece in pieces]),
-            np.concatenate([piece.marked for piece in pieces]),
-            offsets_of(np.concatenate([np.diff(piece.marked_at) for piece in pieces])),
-        )
-        return joined.take(np.unique(joined.key, return_index=True)[1])
+_EVENTS_PER_PART = 2_000
+_PARTS_PER_WORKER = 4
 
 
 class Workspace:
-    """One thread's tables. They start small, grow on demand, and small ones are kept between calls."""
+    """One thread's tables. They grow on demand, and small ones are kept between calls."""
 
     def __init__(self, net: NetArrays, outlooks: Ints) -> None:
         self.net, self._outlooks = net, outlooks
@@ -99,8 +55,8 @@ class Workspace:
         self._renew_automaton(min(8 * capacity, MAX_MARKINGS))
         return capacity < MAX_MARKINGS
 
-    def run(self, job: Job, query: Query, numbers: Ints) -> None:
-        lengths = job.offsets[numbers + 1] - job.offsets[numbers]
+    def run(self, job: Job, query: Query) -> None:
+        numbers, lengths = np.arange(len(job.offsets) - 1), np.diff(job.offsets)
         if (longest := int(lengths.max(initial=0))) > len(self.search.earlier):
             self._renew_search(longest, len(self.search.states))
         fresh = False  # whether the next trace has an automaton of the largest size to itself
@@ -135,8 +91,7 @@ class Workspace:
 
     def _keep_markings(self, job: Job, numbers: Ints) -> None:
         """Swap the table's own numbers for keys, which outlive it."""
-        starts = job.offsets[numbers]
-        prefixes = ranges(starts + numbers, job.offsets[numbers + 1] - starts + 1)
+        prefixes = job.prefixes(numbers)
         table, reached = self.automaton.markings, job.results.prefix_marking[prefixes]
         known = MarkingList(table.key, table.marked, table.marked_at)
         job.marking_pieces.append(known.take(np.unique(reached)))
@@ -157,45 +112,44 @@ class Engine:
         """Each activity's index among the net's labels, or -1."""
         return np.array([self._code.get(activity, -1) for activity in activities], np.int32)
 
-    def _workspace(self) -> Workspace:
-        try:
-            return self._idle.pop()
-        except IndexError:
-            return Workspace(self.arrays, self._outlooks)
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_idle": []}
 
-    def run(self, labels: Ints, offsets: Ints, query: Query, *, threads: int | None = None) -> Job:
-        """Align every trace. The outcome does not depend on the number of threads.
+    def run(self, labels: Ints, offsets: Ints, query: Query, workers: Workers) -> Job:
+        """Align every trace. The outcome does not depend on the workers.
 
         Full alignments get a small budget first. Those that need more get all of it, shortest
         first, until MAX_HOPELESS have passed that too; the rest then count as over budget.
         """
-        count = len(offsets) - 1
-        prefixes = len(labels) + count if query.prefixes else 0
-        sizes = (count, count, count, count, prefixes, prefixes)
-        job = Job(labels, offsets, Results(*(np.zeros(size, np.int64) for size in sizes)))
-        threads = threads or os.cpu_count() or 1
-        quick = query
+        job, quick = Job.of(labels, offsets, query), query
         if not query.prefixes:
             quick = query._replace(max_states=min(query.max_states, _QUICK_STATES))
-        self._share(job, quick, np.arange(count), min(threads, len(labels) // _EVENTS_PER_THREAD))
+        parts = min(_PARTS_PER_WORKER * workers.count, len(labels) // _EVENTS_PER_PART)
+        if workers.count == 1 or parts <= 1:
+            self._fill(job, quick)
+        else:
+            self._spread(job, quick, np.arange(len(offsets) - 1), parts, workers)
         if quick != query:
             hard = np.flatnonzero(job.results.outcome == OVER_BUDGET)
             hard = hard[np.argsort(np.diff(offsets)[hard], kind="stable")]
             for start in range(0, len(hard), MAX_HOPELESS):
                 if np.sum(job.results.outcome[hard[:start]] == OVER_BUDGET) >= MAX_HOPELESS:
                     break
-                self._share(job, query, hard[start : start + MAX_HOPELESS], threads)
+                self._spread(job, query, hard[start : start + MAX_HOPELESS], MAX_HOPELESS, workers)
         return job
 
-    def _share(self, job: Job, query: Query, numbers: Ints, threads: int) -> None:
-        def work(part: Ints) -> None:
-            workspace = self._workspace()
-            workspace.run(job, query, part)
-            if len(workspace.automaton.fans) + len(workspace.search.states) <= _KEPT_CAPACITY:
-                self._idle.append(workspace)
+    def _spread(self, job: Job, query: Query, numbers: Ints, parts: int, workers: Workers) -> None:
+        pieces, engine = np.array_split(numbers, min(len(numbers), parts)), workers.share(self)
+        tasks = [(engine, job.part(piece, query), query) for piece in pieces]
+        for index, part in workers.run(Engine._fill, tasks):
+            job.absorb(part, pieces[index])
 
-        if threads <= 1:
-            work(numbers)
-            return
-        with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(work, np.array_split(numbers, min(len(numbers), 4 * threads))))
+    def _fill(self, job: Job, query: Query) -> Job:
+        try:
+            workspace = self._idle.pop()
+        except IndexError:
+            workspace = Workspace(self.arrays, self._outlooks)
+        workspace.run(job, query)
+        if len(workspace.automaton.fans) + len(workspace.search.states) <= _KEPT_CAPACITY:
+            self._idle.append(workspace)
+        return job

@@ -13,7 +13,8 @@ from casecast.conformance.alignments import (
     make_query,
     run_variants,
 )
-from casecast.conformance.engine import Engine, Job, MarkingList
+from casecast.conformance.engine import Engine
+from casecast.conformance.jobs import Job, MarkingList
 from casecast.conformance.net_arrays import SILENT, keys_before, marking_key
 from casecast.errors import UsageError
 from casecast.log import EventLog, Rows

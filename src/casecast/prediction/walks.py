@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from casecast.arrays import Bools, Floats, Ints
-from casecast.conformance.engine import MarkingList
+from casecast.conformance.jobs import MarkingList
 from casecast.conformance.markings import (
     FULL,
     Markings,

@@ -1,0 +1,88 @@
+"""`casecast check`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from casecast.cli.model_options import DEFAULT_MODEL_OPTIONS, ModelOptions
+from casecast.cli.options import DEFAULT_READING, ReadOptions
+from casecast.cli.output import check_outputs, note
+from casecast.errors import UsageError
+
+
+def check(
+    log: Path,
+    model: Path,
+    /,
+    *,
+    show: list[str] | None = None,
+    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    report: Path | None = None,
+    top: int = 10,
+    max_states: int | None = None,
+    cluster: str | None = None,
+    json: bool = False,
+    reading: ReadOptions = DEFAULT_READING,
+    modelling: ModelOptions = DEFAULT_MODEL_OPTIONS,
+) -> None:
+    """Align a log with a model: fitness, precision, deviations, soundness.
+
+    Parameters
+    ----------
+    log
+        The event log.
+    model
+        A PNML, PTML or BPMN file.
+    show
+        Also print the alignment of the case with this id.
+    output
+        Write every case's alignment, a row per move (.csv, .parquet, .json).
+    report
+        Also write a page to open in a browser (.html).
+    top
+        How many of the commonest deviations to list.
+    max_states
+        The search budget for one case; 2,000,000 by default.
+    cluster
+        Work on the Dask cluster whose scheduler has this address.
+    json
+        Print JSON.
+    """
+    from casecast.cli.verdict import show_conformance
+    from casecast.conformance import checking
+    from casecast.conformance.alignments import MAX_STATES
+    from casecast.formats.table_output import output_suffix, write_table
+
+    if top < 0:
+        raise UsageError(f"Cannot list {top} deviations; give 0 or more.")
+    check_outputs([output, report], [log, model])
+    if output is not None:
+        output_suffix(output)
+    process = modelling.read(model)
+    events = reading.read(log)
+    for case in show or ():
+        if case not in events.case_ids:
+            raise UsageError(f"{log} has no case {case!r}; give its id as the log spells it.")
+    labels = process.to_net().labels
+    if labels and events.activities and not set(labels) & set(events.activities):
+        note(
+            f"The model ({labels[0]!r}, ...) and the log ({events.activities[0]!r}, ...) have no"
+            " activity in common; check --activity and --lifecycle."
+        )
+    result = checking.check(
+        events,
+        process,
+        max_states=MAX_STATES if max_states is None else max_states,
+        cluster=cluster,
+    )
+    if output is not None:
+        write_table(result.alignments.to_polars(), output)
+    show_conformance(result, cases=show or (), top=top, json=json)
+    if report is not None:
+        from casecast.report.check_page import write_check_report
+
+        write_check_report(
+            result, report, log_name=log.name, model_name=model.name, command=sys.argv[1:]
+        )

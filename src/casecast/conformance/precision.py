@@ -1,0 +1,185 @@
+"""Precision by escaping edges (Adriansyah et al., "Measuring precision of modeled behavior").
+
+After each prefix of the aligned traces, the model allows some activities and the cases use
+some. Precision is Σ used / Σ allowed, with each prefix weighted by its cases.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from casecast.arrays import Ints, offsets_of, ranges
+from casecast.conformance.alignments import Alignments
+from casecast.conformance.markings import (
+    FULL,
+    PLACE_MASK,
+    Markings,
+    add,
+    clear,
+    fire,
+    list_enabled,
+    load,
+    new_markings,
+    unload,
+)
+from casecast.conformance.net_arrays import SILENT, NetArrays, net_arrays
+from casecast.conformance.stubborn import Stubborn, list_stubborn, new_stubborn
+from casecast.jit import helper, kernel
+from casecast.variants import PrefixTree, Variants
+
+MAX_PRECISION_FIRINGS = 100_000_000
+_SILENT_MARKINGS = 1 << 17  # explored from one marking
+_MAX_POSTPONED = 1_000
+
+
+def precision(alignments: Alignments) -> float | None:
+    """A value from 0 to 1, or None if a case has no alignment or the budget runs out.
+
+    A trace counts as the model ran it: without its log moves, and with its model moves. The
+    empty prefix and the whole trace are prefixes too.
+    """
+    if alignments.unaligned or not len(alignments):
+        return None
+    net, fires = net_arrays(alignments.net), alignments.transitions >= 0
+    runs = np.ascontiguousarray(alignments.transitions[fires])
+    run_offsets = offsets_of(fires)[alignments.offsets]
+    labels = net.label[runs]
+    offsets = offsets_of(labels != SILENT)[run_offsets]
+    traces = Variants.of(labels[labels != SILENT], offsets)
+    cases = np.bincount(traces.of_case, alignments.log.variants.counts).astype(np.int64)
+    tree = PrefixTree.of(replace(traces, counts=cases))
+    nodes = tree.paths[
+        ranges(traces.offsets[traces.of_case] + traces.of_case, np.diff(offsets) + 1)
+    ]
+
+    table, reached = new_markings(net, 1 << 12), np.empty(len(nodes), np.int64)
+    while not _replay(net, table, runs, run_offsets, reached):
+        table = new_markings(net, 8 * len(table.key))
+    distinct, marking = np.unique(reached, return_inverse=True)
+    allowed = np.zeros((len(distinct), len(net.labelled_at) // 64 + 1), np.int64)
+    scratch = new_markings(net, _SILENT_MARKINGS)
+    if not _allow(net, table, distinct, scratch, new_stubborn(net), allowed):
+        return None
+
+    # One prefix can stand for several markings; it allows what any of them does.
+    node, marking = np.divmod(np.unique(nodes * len(distinct) + marking), len(distinct))
+    first = np.flatnonzero(np.diff(node, prepend=-1))
+    sizes = np.bitwise_count(np.bitwise_or.reduceat(allowed[marking], first).view(np.uint64))
+    total = int(tree.counts @ sizes.sum(axis=1, dtype=np.int64))
+    return int(tree.counts[tree.parent[1:]].sum()) / total if total else 1.0
+
+
+@kernel
+def _replay(net: NetArrays, table: Markings, runs: Ints, offsets: Ints, reached: Ints) -> bool:
+    """The marking after each visible prefix, unless the table fills up.
+
+    A silent transition waits until a visible one depends on it. Fired earlier, it would hide
+    choices that were still open, by an accident of how the alignment was ordered.
+    """
+    waiting, due = np.empty(_MAX_POSTPONED, np.int64), np.empty(_MAX_POSTPONED, np.bool_)
+    needed, stamp, written = np.zeros(len(table.tokens), np.int64), 0, 0
+    for run in range(len(offsets) - 1):
+        marking, count = add(net, table, net.initial), 0
+        if marking == FULL:
+            return False
+        reached[written], written = marking, written + 1
+        for transition in runs[offsets[run] : offsets[run + 1]]:
+            waiting[count], count = transition, count + 1
+            if net.label[transition] == SILENT and count < len(waiting):
+                continue
+            stamp += 1
+            for i in range(count - 1, -1, -1):
+                due[i] = i == count - 1 or count == len(waiting)
+                for j in range(net.changes_at[waiting[i]], net.changes_at[waiting[i] + 1]):
+                    due[i] |= net.changes[j, 1] > 0 and needed[net.changes[j, 0]] == stamp
+                if due[i]:
+                    for j in range(net.needs_at[waiting[i]], net.needs_at[waiting[i] + 1]):
+                        needed[net.needs[j, 0]] = stamp
+            kept = 0
+            for i in range(count):
+                if not due[i]:
+                    waiting[kept], kept = waiting[i], kept + 1
+                    continue
+                load(table, marking)
+                after = fire(net, table, marking, waiting[i])
+                unload(table, marking)
+                if after == FULL:
+                    return False
+                marking = after
+            count = kept
+            if net.label[transition] != SILENT:
+                reached[written], written = marking, written + 1
+    return True
+
+
+@helper
+def _list_hopeful(net: NetArrays, marked: Ints, lacking: Ints, seen: Ints, queue: Ints) -> int:
+    """Queue the transitions that silent moves would enable if they never used a token up."""
+    count, head = 0, 0
+    for transition in range(len(net.label)):
+        lacking[transition] = max(1, net.needs_at[transition + 1] - net.needs_at[transition])
+    for place in range(len(seen)):
+        seen[place] = 0
+    # The last row of `consumers` holds the transitions that need nothing.
+    for entry in range(len(marked) + 1):
+        place = marked[entry] & PLACE_MASK if entry < len(marked) else len(seen) - 1
+        count = _supply(net, place, lacking, seen, queue, count)
+    while head < count:
+        if net.label[queue[head]] == SILENT:
+            for i in range(net.changes_at[queue[head]], net.changes_at[queue[head] + 1]):
+                count = _supply(net, np.int64(net.changes[i, 0]), lacking, seen, queue, count)
+        head += 1
+    return count
+
+
+@helper
+def _supply(net: NetArrays, place: int, lacking: Ints, seen: Ints, queue: Ints, count: int) -> int:
+    if not seen[place]:
+        seen[place] = 1
+        for i in range(net.consumers_at[place], net.consumers_at[place + 1]):
+            lacking[net.consumers[i]] -= 1
+            if not lacking[net.consumers[i]]:
+                queue[count], count = net.consumers[i], count + 1
+    return count
+
+
+@kernel
+def _allow(
+    net: NetArrays, known: Markings, starts: Ints, table: Markings, work: Stubborn, allowed: Ints
+) -> bool:
+    """Set the bit of each label that can fire after silent moves alone; False past the budget.
+
+    Each hopeful label gets a search of its own, over the silent moves that matter to it.
+    """
+    lacking, hopeful = np.empty(len(net.label), np.int64), np.empty(len(net.label), np.int64)
+    seen, stack = np.empty(len(table.tokens) + 1, np.int64), np.empty(len(table.key), np.int64)
+    firings = 0
+    for row, start in enumerate(starts):
+        marked = known.marked[known.marked_at[start] : known.marked_at[start + 1]]
+        for candidate in hopeful[: _list_hopeful(net, marked, lacking, seen, hopeful)]:
+            goal = np.int64(net.label[candidate])
+            if goal == SILENT or allowed[row, goal >> 6] >> (goal & 63) & 1:
+                continue
+            clear(table)
+            stack[0], size = add(net, table, marked), 1
+            while size:
+                size -= 1
+                marking = stack[size]
+                load(table, marking)
+                for i in range(list_enabled(net, table, marking)):
+                    label = np.int64(net.label[table.enabled[i]])
+                    if label != SILENT:
+                        allowed[row, label >> 6] |= 1 << (label & 63)
+                if allowed[row, goal >> 6] >> (goal & 63) & 1:
+                    size = 0
+                else:
+                    for i in range(list_stubborn(net, table, work, marking, goal)):
+                        if net.label[table.enabled[i]] == SILENT:
+                            new, firings = table.count[0], firings + 1
+                            after = fire(net, table, marking, table.enabled[i])
+                            if after == FULL or firings > MAX_PRECISION_FIRINGS:
+                                return False
+                            if after == new:
+                                stack[size], size = after, size + 1
+                unload(table, marking)
+    return True

@@ -1,0 +1,202 @@
+"""Soundness: every run can finish, finishes cleanly, and every transition can fire."""
+
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from casecast.arrays import Ints
+from casecast.conformance.markings import (
+    FULL,
+    PLACE_MASK,
+    Markings,
+    add,
+    fire,
+    list_enabled,
+    load,
+    new_markings,
+    unload,
+)
+from casecast.conformance.net_arrays import PLACE_BITS, NetArrays, net_arrays
+from casecast.conformance.reduction import Reduced, reduce_net
+from casecast.jit import helper, kernel
+from casecast.petri import PetriNet, ProcessModel, Transition
+from casecast.tree import ProcessTree
+
+MAX_SOUNDNESS_MARKINGS = 1 << 20
+_EDGES_PER_MARKING = 16
+_ANCESTORS = 200  # how far back a marking is compared, to see tokens grow
+
+DEADLOCK, LIVELOCK, LEFTOVER_TOKEN = "deadlock", "livelock", "leftover token"
+UNBOUNDED, DEAD_TRANSITION = "unbounded", "dead transition"
+_FINE, _STUCK, _GROWS, _NO_ROOM = 0, 1, 2, 3
+_PARENT, _TRANSITION, _TOKENS, _LAST_EDGE = 0, 1, 2, 3  # columns per marking
+
+
+@dataclass(frozen=True)
+class Soundness:
+    """A verdict, None if the budget ran out, and for an unsound net a witness."""
+
+    sound: bool | None
+    problem: str | None = None
+    sequence: tuple[Transition, ...] = ()  # fired from the initial marking
+    repeat_from: int | None = None  # in an unbounded net, the rest adds tokens each time
+    places: tuple[str, ...] = ()  # where tokens are stuck, left over or piling up
+    transition: Transition | None = None  # the dead one
+
+    def __str__(self) -> str:
+        if self.problem is None:
+            return "sound" if self.sound else f"unknown: over {MAX_SOUNDNESS_MARKINGS:,} markings"
+        if self.transition is not None:
+            return f"dead transition: {_names([self.transition])} can never fire"
+        places = ", ".join(self.places)
+        start = self.sequence[: self.repeat_from]
+        when = f"after {_names(start)}" if start else "from the start"
+        if self.problem == UNBOUNDED:
+            again = _names(self.sequence[self.repeat_from :])
+            return f"unbounded: {when}, each round of {again} adds tokens to {places}"
+        outcome = {
+            DEADLOCK: "nothing can fire, with " + (f"tokens in {places}" if places else "no token"),
+            LIVELOCK: "the net can go on but never finish",
+            LEFTOVER_TOKEN: f"the final marking is reached with tokens left in {places}",
+        }
+        return f"{self.problem}: {when}, {outcome[self.problem]}"
+
+
+def _names(transitions: list[Transition] | tuple[Transition, ...]) -> str:
+    return " → ".join(f"τ({t.id})" if t.label is None else t.label for t in transitions)
+
+
+def soundness(model: ProcessModel) -> Soundness:
+    """Decide soundness by exploring the markings of a reduced net.
+
+    >>> from casecast.petri import NetBuilder
+    >>> net = NetBuilder()
+    >>> start, goods, end = net.place("start"), net.place("goods"), net.place("end")
+    >>> net.transition("cancel", [start], [goods, end])
+    >>> print(soundness(net.build([start], [end])))
+    leftover token: after cancel, the final marking is reached with tokens left in goods
+    """
+    if isinstance(model, ProcessTree):
+        return Soundness(True)
+    net = model.to_net()
+    reduced = reduce_net(net)
+    arrays = net_arrays(reduced.net)
+    # Breadth first finds short witnesses; depth first finds those behind wide concurrency.
+    for capacity, depth_first in (
+        (1 << 12, False),
+        (1 << 16, True),
+        (MAX_SOUNDNESS_MARKINGS, False),
+    ):
+        table, tree = new_markings(arrays, capacity), np.empty((capacity, 4), np.int64)
+        fired = np.zeros(len(arrays.label), np.int64)
+        verdict, marking, ancestor = _explore(arrays, table, tree, fired, depth_first)
+        if verdict == _STUCK:
+            return _stuck(net, _path(net, reduced, tree, marking))
+        if verdict == _GROWS:
+            start = len(_path(net, reduced, tree, ancestor))
+            return _growing(net, _path(net, reduced, tree, marking), start)
+        if verdict == _FINE and fired.all():
+            return Soundness(True)
+        if verdict == _FINE:
+            dead = [net.transitions[reduced.expand(int(t))[0]] for t in np.flatnonzero(fired == 0)]
+            return Soundness(False, DEAD_TRANSITION, transition=dead[0])
+    return Soundness(None)
+
+
+def _path(net: PetriNet, reduced: Reduced, tree: Ints, marking: int) -> tuple[Transition, ...]:
+    steps = []
+    while marking:
+        steps.append(int(tree[marking, _TRANSITION]))
+        marking = tree[marking, _PARENT]
+    return tuple(net.transitions[t] for step in reversed(steps) for t in reduced.expand(step))
+
+
+def _surplus(net: PetriNet, marking: tuple[int, ...], base: tuple[int, ...]) -> tuple[str, ...]:
+    return tuple(p for p, more, less in zip(net.places, marking, base, strict=True) if more > less)
+
+
+def _stuck(net: PetriNet, sequence: tuple[Transition, ...]) -> Soundness:
+    marking = reduce(net.fire, sequence, net.initial)
+    if any(net.final) and not _surplus(net, net.final, marking):
+        return Soundness(False, LEFTOVER_TOKEN, sequence, places=_surplus(net, marking, net.final))
+    places = _surplus(net, marking, (0,) * len(marking))
+    return Soundness(False, LIVELOCK if net.enabled(marking) else DEADLOCK, sequence, places=places)
+
+
+def _growing(net: PetriNet, sequence: tuple[Transition, ...], start: int) -> Soundness:
+    before = reduce(net.fire, sequence[:start], net.initial)
+    after = reduce(net.fire, sequence[start:], before)
+    return Soundness(False, UNBOUNDED, sequence, start, _surplus(net, after, before))
+
+
+@helper
+def _covers(table: Markings, marked: Ints) -> bool:
+    """Whether the loaded marking has at least these tokens."""
+    for entry in marked:  # noqa: SIM110 - Numba cannot compile all() of a generator
+        if table.tokens[entry & PLACE_MASK] < entry >> PLACE_BITS:
+            return False
+    return True
+
+
+@kernel
+def _explore(
+    net: NetArrays, table: Markings, tree: Ints, fired: Ints, depth_first: bool
+) -> tuple[int, int, int]:
+    """A verdict, the marking at fault, and for growth the smaller marking before it."""
+    edges = np.empty((_EDGES_PER_MARKING * len(tree), 2), np.int32)  # source, target's edge before
+    queue = np.empty(len(tree), np.int64)
+    queue[0], tree[0, _LAST_EDGE] = add(net, table, net.initial), -1
+    head, tail, edge, final = 0, 1, 0, -1
+    final_tokens = net.final_tokens.sum()
+    while head < tail:
+        if depth_first:
+            marking, tail = queue[tail - 1], tail - 1
+        else:
+            marking, head = queue[head], head + 1
+        tokens = 0
+        for i in range(table.marked_at[marking], table.marked_at[marking + 1]):
+            tokens += table.marked[i] >> PLACE_BITS
+        tree[marking, _TOKENS] = tokens
+        load(table, marking)
+        ancestor = marking
+        for _ in range(_ANCESTORS):
+            if not ancestor:
+                break
+            ancestor = tree[ancestor, _PARENT]
+            smaller = table.marked[table.marked_at[ancestor] : table.marked_at[ancestor + 1]]
+            if tree[ancestor, _TOKENS] < tokens and _covers(table, smaller):
+                return _GROWS, marking, ancestor
+        enabled = list_enabled(net, table, marking)
+        if _covers(table, net.final) and (final_tokens or not tokens):
+            if tokens > final_tokens:
+                return _STUCK, marking, 0
+            final = marking
+        elif not enabled:
+            return _STUCK, marking, 0
+        for transition in table.enabled[:enabled]:
+            fired[transition], new = 1, table.count[0]
+            after = fire(net, table, marking, transition)
+            if after == FULL or edge == len(edges):
+                return _NO_ROOM, 0, 0
+            if after == new:
+                tree[new, _PARENT], tree[new, _TRANSITION] = marking, transition
+                tree[new, _LAST_EDGE], queue[tail], tail = -1, new, tail + 1
+            edges[edge, 0], edges[edge, 1] = marking, tree[after, _LAST_EDGE]
+            tree[after, _LAST_EDGE], edge = edge, edge + 1
+        unload(table, marking)
+
+    finishes, size = np.zeros(table.count[0], np.int8), 0
+    if final >= 0:
+        finishes[final], queue[0], size = 1, final, 1
+    while size:
+        size -= 1
+        edge = tree[queue[size], _LAST_EDGE]
+        while edge >= 0:
+            if not finishes[edges[edge, 0]]:
+                finishes[edges[edge, 0]], queue[size], size = 1, edges[edge, 0], size + 1
+            edge = edges[edge, 1]
+    for marking in range(len(finishes)):
+        if not finishes[marking]:
+            return _STUCK, marking, 0
+    return _FINE, 0, 0
