@@ -10,13 +10,14 @@ from casecast.files import StrPath
 from casecast.formats.events.assembly import RawLog, assemble
 from casecast.formats.events.delimited import read_delimited
 from casecast.formats.events.excel import read_excel
-from casecast.formats.events.frames import read_frame, read_parquet
-from casecast.formats.events.lifecycle import check_mode
+from casecast.formats.events.frames import read_frame
+from casecast.formats.events.layout import object_centric
+from casecast.formats.events.parquet import ParquetFiles
 from casecast.formats.events.settings import Settings
 from casecast.formats.events.source import open_log
-from casecast.formats.events.tables import object_centric, table_events
+from casecast.formats.events.tables import table_events
 from casecast.formats.events.tags import xml_encoding
-from casecast.formats.events.times import check_format, parse_time
+from casecast.formats.events.times import parse_time
 from casecast.formats.events.writing import log_frame, xes_text
 from casecast.formats.events.xes import read_xes
 from casecast.formats.table_output import output_suffix, packed_output, write_table
@@ -42,7 +43,7 @@ def read_log(
 ) -> EventLog:
     """Read XES, CSV (both also as gzip), xlsx, Parquet, or a Polars or pandas frame.
 
-    The content decides the format, not the name; a folder is read as the Parquet files in it.
+    The content decides the format, not the name; a folder is read as the Parquet files below it.
     Cases come in order of first appearance, and their events by instant, then in file order.
     Every guess is listed in the log's `notes`; what could be read in two ways is an `InputError`.
 
@@ -66,8 +67,6 @@ def read_log(
     >>> list(read_log(frame).traces())
     [('order', 'pay'), ('order',)]
     """
-    check_mode(lifecycle)
-    check_format(timestamp_format)
     settings = Settings(
         case=case,
         activity=activity,
@@ -86,14 +85,14 @@ def read_log(
 
 def _read_file(path: StrPath, settings: Settings) -> RawLog:
     source = str(path)
-    if os.path.isdir(path) and (files := sorted(Path(path).glob("*.parquet"))):  # noqa: PTH112
-        return table_events(read_parquet(files, source), settings)
+    if Path(path).is_dir():
+        return table_events(ParquetFiles(path).read(), settings)
     with open_log(path) as stream:
         start = stream.peek()
         if declared := xml_encoding(start, settings.encoding or "utf-8"):
             return read_xes(stream, path, declared, settings)
         if start.startswith(b"PAR1"):
-            table = read_parquet([Path(path)], source)
+            table = ParquetFiles(path).read()
         elif start.startswith(b"PK\x03\x04"):
             table = read_excel(path, settings)
         else:

@@ -1,7 +1,8 @@
 """From events as a file has them to an event log: checked, filtered and ordered."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,12 +11,11 @@ from casecast import limits
 from casecast.arrays import Bools, Ints, offsets_of
 from casecast.errors import InputError
 from casecast.formats.events import lifecycle
-from casecast.formats.events.attributes import typed
-from casecast.formats.events.columns import LIFECYCLE, candidates
+from casecast.formats.events.attributes import Kind, typed
 from casecast.formats.events.ordering import order_events
 from casecast.formats.events.settings import Settings
-from casecast.formats.events.text import as_text, counted, decode, encode, quoted
-from casecast.formats.events.times import Times, parse_times
+from casecast.formats.events.text import counted, decode, encode_names, quoted
+from casecast.formats.events.times import TimeReading, Times, parse_times
 from casecast.log import NO_TIME, EventLog
 
 
@@ -39,6 +39,15 @@ class RawLog:
     notes: list[str]
 
 
+class Decisions(NamedTuple):
+    """What was decided from a whole log, for reading a share of its cases."""
+
+    times: TimeReading | None
+    lifecycle: lifecycle.Choice
+    event_kinds: dict[str, Kind]
+    case_kinds: dict[str, Kind]
+
+
 def check_table_size(source: str, rows: int, columns: int) -> None:
     check = limits.check_limit
     check(rows, limits.MAX_EVENTS, source, "events", "split the log by case")
@@ -46,17 +55,18 @@ def check_table_size(source: str, rows: int, columns: int) -> None:
     check(rows * columns, limits.MAX_CELLS, source, "cells", "export fewer attributes")
 
 
-def assemble(raw: RawLog, settings: Settings) -> EventLog:
+def assemble(raw: RawLog, settings: Settings, decided: Decisions | None = None) -> EventLog:
     notes = raw.notes
     codes, names = encode_names(raw.activities)
-    times = _read_times(raw, settings)
-    good = _good_events(raw, codes, times, settings)
+    times = _event_times(raw, settings, decided)
+    good = _good_events(raw, codes, times, settings, is_whole=decided is None)
     raw.times = None
     events = np.flatnonzero(good)
     # A case whose rows were all dropped goes too; one that was empty in the file stays.
     rows, left = (_per_case(raw, cases) for cases in (raw.cases[raw.cases >= 0], raw.cases[good]))
     kept_cases = np.flatnonzero((left > 0) | (rows == 0))
-    events, codes, names = _apply_lifecycle(raw, settings.lifecycle, events, codes[events], names)
+    choice = decided.lifecycle if decided else _choose_lifecycle(raw, settings.lifecycle, codes)
+    events, codes, names = _apply_lifecycle(raw, choice, events, codes[events], names)
 
     lengths = _per_case(raw, raw.cases[events])[kept_cases]
     activities, codes = _sorted_activities(raw.source, codes, names)
@@ -71,9 +81,11 @@ def assemble(raw: RawLog, settings: Settings) -> EventLog:
     zoned = times is not None and times.offsets is not None
     order, instants = order_events(raw.cases[events], instants, notes, zoned=zoned)
     events, codes = events[order], codes[order]
-    date_format = times.format if times else settings.timestamp_format
+    date_format = times.reading.format if times else settings.timestamp_format
 
-    def attributes(columns: dict[str, pl.Series], types: dict[str, str], at: Ints) -> pl.DataFrame:
+    def attributes(
+        columns: dict[str, pl.Series], types: dict[str, str], kinds: dict[str, Kind], at: Ints
+    ) -> pl.DataFrame:
         return pl.DataFrame(
             typed(
                 columns.pop(name).alias(name),
@@ -81,12 +93,14 @@ def assemble(raw: RawLog, settings: Settings) -> EventLog:
                 declared=types.get(name),
                 date_format=date_format,
                 decimal_point=raw.decimal_point,
-            ).gather(at)
+                kind=kinds.get(name),
+            )[0].gather(at)
             for name in list(columns)
         )
 
-    event_attributes = attributes(raw.event_columns, raw.event_types, events)
-    case_attributes = attributes(raw.case_columns, raw.case_types, kept_cases)
+    event_kinds, case_kinds = (decided.event_kinds, decided.case_kinds) if decided else ({}, {})
+    event_attributes = attributes(raw.event_columns, raw.event_types, event_kinds, events)
+    case_attributes = attributes(raw.case_columns, raw.case_types, case_kinds, kept_cases)
     return EventLog(
         activities=activities,
         codes=codes,
@@ -101,14 +115,16 @@ def assemble(raw: RawLog, settings: Settings) -> EventLog:
     )
 
 
-def encode_names(column: pl.Series) -> tuple[Ints, pl.Series]:
-    """`encode`, with blank text as missing."""
-    codes, names = encode(as_text(column))
-    blank = (names.str.strip_chars() == "").to_numpy()
-    if not blank.any():
-        return codes, names
-    number = np.append(np.where(blank, -1, np.cumsum(~blank) - 1), -1).astype(np.int32)
-    return number[codes], names.filter(~blank)
+def read_times(
+    column: pl.Series | None, source: str, settings: Settings, notes: list[str]
+) -> Times | None:
+    """A whole log's times, or None if it has none."""
+    if column is None or column.count() == 0:
+        notes.append("No timestamps are read, so events keep the file's order.")
+        return None
+    times = parse_times(column, settings.timestamp_format, f"{source}, in {quoted(column.name)},")
+    notes += times.notes
+    return times
 
 
 def _note_lookalikes(activities: tuple[str, ...], notes: list[str]) -> None:
@@ -126,20 +142,20 @@ def _per_case(raw: RawLog, cases: Ints) -> Ints:
     return np.bincount(cases, minlength=len(raw.case_ids))
 
 
-def _read_times(raw: RawLog, settings: Settings) -> Times | None:
-    if raw.times is None or raw.times.count() == 0:
-        if len(raw.cases):
-            raw.notes.append("No timestamps are read, so events keep the file's order.")
-        return None
-    subject = f"{raw.source}, in {quoted(raw.times.name)},"
-    times = parse_times(raw.times, settings.timestamp_format, subject)
-    raw.notes += times.notes
-    if raw.utc_offsets is None or times.offsets is None:
+def _event_times(raw: RawLog, settings: Settings, decided: Decisions | None) -> Times | None:
+    times = None
+    if decided is None and len(raw.cases):
+        times = read_times(raw.times, raw.source, settings, raw.notes)
+    elif decided and decided.times and raw.times is not None:
+        times = parse_times(raw.times, like=decided.times)
+    if times is None or times.offsets is None or raw.utc_offsets is None:
         return times
-    return replace(times, offsets=raw.utc_offsets.fill_null(0).to_numpy())
+    return times._replace(offsets=raw.utc_offsets.fill_null(0).to_numpy())
 
 
-def _good_events(raw: RawLog, codes: Ints, times: Times | None, settings: Settings) -> Bools:
+def _good_events(
+    raw: RawLog, codes: Ints, times: Times | None, settings: Settings, *, is_whole: bool
+) -> Bools:
     """Stop at the first event with a defect, or count such events if they may be dropped."""
     defects = {"no case": raw.cases < 0, "no activity": codes < 0}
     if times is not None and raw.times is not None:
@@ -149,7 +165,8 @@ def _good_events(raw: RawLog, codes: Ints, times: Times | None, settings: Settin
     bad = np.logical_or.reduce(list(defects.values()))
     if not bad.any():
         return ~bad
-    if settings.drop_bad_rows and not bad.all():
+    nothing_left = is_whole and bad.all()
+    if settings.drop_bad_rows and not nothing_left:
         counted_already = np.zeros_like(bad)
         for defect, rows in defects.items():
             if len(found := np.flatnonzero(rows & ~counted_already)):
@@ -169,29 +186,34 @@ def _good_events(raw: RawLog, codes: Ints, times: Times | None, settings: Settin
             defect += f", {quoted(raw.times[row])},"
             remedy = "correct it, give --timestamp-format"
         defect += f" in {quoted(raw.times.name)}"
-    if bad.all():
+    if nothing_left:
         remedy += ", or name another column"
     else:
-        remedy += f", or leave out {counted(bad.sum(), 'bad row')} with --drop-bad-rows"
+        rows_left_out = counted(bad.sum(), "bad row") if is_whole else "bad rows"
+        remedy += f", or leave out {rows_left_out} with --drop-bad-rows"
     raise InputError(f"{raw.source}, {raw.locate(row)}: the event has {defect}; {remedy}.")
 
 
+def _choose_lifecycle(raw: RawLog, mode: str, codes: Ints) -> lifecycle.Choice:
+    columns = raw.event_columns
+
+    def has_pairs(name: str) -> bool:
+        return lifecycle.has_pairs(columns[name], raw.cases, codes)
+
+    return lifecycle.choose(mode, columns, columns.__getitem__, has_pairs, raw.notes)
+
+
 def _apply_lifecycle(
-    raw: RawLog, mode: str, events: Ints, codes: Ints, names: pl.Series
+    raw: RawLog, choice: lifecycle.Choice, events: Ints, codes: Ints, names: pl.Series
 ) -> tuple[Ints, Ints, pl.Series]:
-    found = candidates("lifecycle", raw.event_columns)
-    if mode == "all" or not found:
-        if mode in ("complete", "combine"):
-            raw.notes.append(f"There are no lifecycle values, so --lifecycle {mode} does nothing.")
+    if choice.mode == "all":
         return events, codes, names
-    name = LIFECYCLE if LIFECYCLE in found else found[0]
-    if len(found) > 1:
-        raw.notes.append(f"Lifecycle values are read from {quoted(name)}.")
-    if mode == "combine":
-        return events, *lifecycle.combine(raw.event_columns.pop(name).gather(events), codes, names)
-    stages = raw.event_columns[name].gather(events)
-    keep = lifecycle.select(stages, mode, raw.cases[events], codes, names, raw.notes)
-    return (events, codes, names) if keep is None else (events[keep], codes[keep], names)
+    stages = raw.event_columns[choice.column].gather(events)
+    if choice.mode == "combine":
+        del raw.event_columns[choice.column]
+        return events, *lifecycle.combine(stages, choice.spellings, codes, names)
+    keep = lifecycle.complete_events(stages, codes, names, raw.notes)
+    return events[keep], codes[keep], names
 
 
 def _sorted_activities(source: str, codes: Ints, names: pl.Series) -> tuple[tuple[str, ...], Ints]:

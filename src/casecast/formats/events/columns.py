@@ -1,13 +1,11 @@
 """Which column holds the case, the activity, the time and the lifecycle value."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-
-import polars as pl
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from casecast.errors import InputError, UsageError
 from casecast.formats.events.settings import Settings
-from casecast.formats.events.text import as_text, listed, quoted
+from casecast.formats.events.text import listed, quoted
 
 CASE, ACTIVITY, TIMESTAMP = "case:concept:name", "concept:name", "time:timestamp"
 LIFECYCLE = "lifecycle:transition"
@@ -122,34 +120,28 @@ def find_header(rows: Sequence[Sequence[str]], settings: Settings) -> tuple[int,
     return next(n for n, mark in enumerate(marks) if mark[0] == best[0]), best
 
 
-def choose(
-    role: str, found: Sequence[str], columns: Mapping[str, pl.Series], source: str
-) -> str | None:
-    """The one column for a role. Several are fine only if they are copies of each other."""
-    first = as_text(columns[found[0]]).cast(pl.String) if len(found) > 1 else None
-    if first is not None and not all(
-        first.equals(as_text(columns[name]).cast(pl.String)) for name in found[1:]
-    ):
+def choose(role: str, found: Sequence[str], same: Callable[[str, str], bool], source: str) -> str:
+    """The one column for a role. Several are fine only if they hold the `same` values."""
+    if not all(same(found[0], name) for name in found[1:]):
         raise InputError(
             f"{source} has several columns that could be the {role}: {listed(found)}; "
             f"choose one with --{role}."
         )
-    standard = [name for name in found if name in (CASE, ACTIVITY, TIMESTAMP)]
-    return next(iter(standard or found), None)
+    return next((name for name in found if name in (CASE, ACTIVITY, TIMESTAMP)), found[0])
 
 
 def require(
     role: str,
     wanted: str | None,
-    columns: Mapping[str, pl.Series],
+    names: Collection[str],
+    same: Callable[[str, str], bool],
     source: str,
     noun: str = "column",
 ) -> str:
     """The column for a role that must be filled."""
-    name = choose(role, candidates(role, columns, wanted), columns, source)
-    if name is not None:
-        return name
-    have = f"it has {listed(columns, 30) or 'none'}"
+    if found := candidates(role, names, wanted):
+        return choose(role, found, same, source)
+    have = f"it has {listed(names, 30) or 'none'}"
     if wanted is not None:
         raise UsageError(
             f"{source} has no {noun} {quoted(wanted)} ({have}); give --{role} one of its names."

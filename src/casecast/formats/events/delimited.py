@@ -16,7 +16,7 @@ from casecast.errors import InputError, UsageError
 from casecast.formats.events.assembly import check_table_size
 from casecast.formats.events.columns import ROW_KIND, find_header
 from casecast.formats.events.settings import Settings
-from casecast.formats.events.tables import Table, name_columns, no_rows
+from casecast.formats.events.tables import Table, named_columns, no_rows
 from casecast.formats.events.text import (
     blank_to_null,
     compact,
@@ -113,7 +113,7 @@ def _read(text: TextIO, source: str, settings: Settings) -> Table:
     joined = [pl.concat(parts) for parts in zip(*pieces, strict=True)]
     pieces.clear()
     cells = [clean_cells(joined.pop(0), verbatim=own) for _ in range(width)]
-    columns = name_columns(names.to_list(), cells, notes)
+    columns = named_columns(names.to_list(), cells, notes)
     line_of = np.concatenate(lines)
     return Table(
         source, columns, lambda row: f"line {line_of[row]}", notes, header.separator != ";"

@@ -1,73 +1,110 @@
 """Start and complete events: which to keep, or how to tell them apart by name."""
 
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 
 from casecast.arrays import Bools, Ints
-from casecast.errors import InputError, UsageError
+from casecast.errors import InputError
+from casecast.formats.events.columns import LIFECYCLE, candidates
 from casecast.formats.events.text import as_text, counted, encode, listed, quoted
 
-MODES = ("auto", "complete", "all", "combine")
-_START, _COMPLETE = ("start", "started"), ("complete", "completed")
+_START = ("start", "started")
+_COMPLETE = ("complete", "completed", "")  # in XES, an event without a value is complete
 
 
-def check_mode(mode: str) -> None:
-    if mode not in MODES:
-        raise UsageError(f"Unknown lifecycle mode {quoted(mode)}; use one of {', '.join(MODES)}.")
+class Choice(NamedTuple):
+    mode: str = "all"  # never auto
+    column: str = ""
+    spellings: tuple[str, ...] = ()  # each stage as it is first written
 
 
-def _stages(column: pl.Series) -> tuple[Ints, list[str]]:
-    """Each event's stage, or -1. Spellings that differ only in case take the first one's."""
-    codes, values = encode(as_text(column))
-    values = values.str.strip_chars()
-    merged, _ = encode(values.str.to_lowercase().replace("", None))
-    _, first = np.unique(merged[merged >= 0], return_index=True)
-    return np.append(merged, -1).astype(np.int32)[codes], values.filter(merged >= 0)[
-        first
-    ].to_list()
+def choose(
+    mode: str,
+    names: Iterable[str],
+    values: Callable[[str], pl.Series],
+    pairs: Callable[[str], bool],
+    notes: list[str],
+) -> Choice:
+    """Settle the mode. `values` gives a column, and `pairs` says whether it `has_pairs`."""
+    found = candidates("lifecycle", names)
+    if mode == "all" or not found:
+        if mode in ("complete", "combine"):
+            notes.append(f"There are no lifecycle values, so --lifecycle {mode} does nothing.")
+        return Choice()
+    column = LIFECYCLE if LIFECYCLE in found else found[0]
+    if len(found) > 1:
+        notes.append(f"Lifecycle values are read from {quoted(column)}.")
+    codes, written = _stages(values(column))
+    first: dict[str, str] = {}
+    for stage in written if (codes < 0).any() else written[:-1]:
+        first.setdefault(stage.lower(), stage)
+    spellings = tuple(filter(None, first.values()))
+    if mode == "combine":
+        return Choice(mode, column, spellings)
+    if set(first) <= set(_COMPLETE):
+        return Choice()
+    if mode == "complete":
+        if set(first).isdisjoint(_COMPLETE):
+            raise InputError(
+                f"No event is complete (the lifecycle values are {listed(spellings)}); "
+                "use --lifecycle all or combine."
+            )
+    elif set(first).isdisjoint(_START) or not pairs(column):
+        notes.append(
+            f"Kept all events: their lifecycle values ({listed(spellings, 5)}) do not pair a "
+            "start with a complete. --lifecycle combine adds them to the activity names."
+        )
+        return Choice()
+    else:
+        notes.append(
+            "The log pairs start and complete events, so only complete events are kept. "
+            "--lifecycle all keeps every event."
+        )
+    return Choice("complete", column)
 
 
-def combine(column: pl.Series, codes: Ints, activities: pl.Series) -> tuple[Ints, pl.Series]:
+def has_pairs(column: pl.Series, cases: Ints, codes: Ints) -> bool:
+    """Whether some case both starts and completes one activity."""
+    work = pl.Series(cases.astype(np.int64) << 32 | codes)
+    started, completed = (
+        work.filter(_is_among(column, stages) & (cases >= 0) & (codes >= 0))
+        for stages in (_START, _COMPLETE)
+    )
+    return completed.is_in(started.implode()).any()
+
+
+def combine(
+    column: pl.Series, spellings: tuple[str, ...], codes: Ints, activities: pl.Series
+) -> tuple[Ints, pl.Series]:
     """Activities named `name+stage`, as ProM names them."""
-    stages, names = _stages(column)
-    width = len(names) + 1
-    pairs, codes = np.unique(codes.astype(np.int64) * width + stages + 1, return_inverse=True)
-    suffixes = pl.Series(["", *(f"+{name}" for name in names)])
+    stages, written = _stages(column)
+    suffix = {"": ""} | {stage.lower(): f"+{stage}" for stage in spellings}
+    suffixes, width = pl.Series([suffix[stage.lower()] for stage in written]), len(written)
+    pairs, codes = np.unique(codes.astype(np.int64) * width + stages % width, return_inverse=True)
     merged, combined = encode(activities.gather(pairs // width) + suffixes.gather(pairs % width))
     return merged[codes], combined
 
 
-def select(
-    column: pl.Series, mode: str, cases: Ints, codes: Ints, activities: pl.Series, notes: list[str]
-) -> Bools | None:
-    """The events to keep under `auto` or `complete`, or None for all.
-
-    An event without a lifecycle value counts as complete, as it does in XES.
-    """
-    stages, names = _stages(column)
-    complete = np.array([*(name.lower() in _COMPLETE for name in names), True])[stages]
-    if complete.all():
-        return None
-    if mode == "auto":
-        start = np.array([*(name.lower() in _START for name in names), False])[stages]
-        work = cases.astype(np.int64) * len(activities) + codes
-        if not pl.Series(work[complete]).is_in(pl.Series(work[start]).implode()).any():
-            notes.append(
-                f"Kept all events: their lifecycle values ({listed(names, 5)}) do not pair a "
-                "start with a complete. --lifecycle combine adds them to the activity names."
-            )
-            return None
-    elif not complete.any():
-        raise InputError(
-            f"No event is complete (the lifecycle values are {listed(names)}); "
-            "use --lifecycle all or combine."
-        )
-    reason = "The log pairs start and complete events, so kept" if mode == "auto" else "Kept"
-    notes.append(
-        f"{reason} only the {counted(complete.sum(), 'complete event')} of {len(complete):,}. "
-        "--lifecycle all keeps every event."
-    )
+def complete_events(
+    column: pl.Series, codes: Ints, activities: pl.Series, notes: list[str]
+) -> Bools:
+    complete = _is_among(column, _COMPLETE)
+    notes.append(f"Kept {counted(complete.sum(), 'complete event')} of {len(complete):,}.")
     before, after = (np.bincount(c, minlength=len(activities)) for c in (codes, codes[complete]))
     if lost := sorted(activities.filter((before > 0) & (after == 0))):
         notes.append(f"Left out, as they never complete: {listed(lost)}.")
     return complete
+
+
+def _stages(column: pl.Series) -> tuple[Ints, list[str]]:
+    """Each event's index among the written stages. The last of those, at -1, is empty."""
+    codes, values = encode(as_text(column))
+    return codes, [*values.str.strip_chars(), ""]
+
+
+def _is_among(column: pl.Series, stages: tuple[str, ...]) -> Bools:
+    codes, written = _stages(column)
+    return np.array([stage.lower() in stages for stage in written])[codes]

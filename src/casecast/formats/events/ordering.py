@@ -28,19 +28,26 @@ def order_events(
     steps_back = np.flatnonzero(same_case & (keys[1:] < keys[:-1]))
     if not len(steps_back):
         return order, instants
-    unsorted = np.zeros(cases[-1] + 1, np.bool_)
-    unsorted[cases[steps_back]] = True
-    rows, count = np.flatnonzero(unsorted[cases]), counted(unsorted.sum(), "case")
-    if not zoned and _clocks_went_back(keys[steps_back], keys[steps_back + 1]).all():
-        notes.append(
-            f"Kept the file's order in {count} where time runs back only as summer time ends; "
-            "those events take the time of the event before."
-        )
-        frame = pl.DataFrame({"case": cases[rows], "instant": keys[rows]})
-        held = frame.select(pl.col("instant").cum_max().over("case")).to_series().to_numpy()
-        instants[rows] = np.where(untimed[rows], NO_TIME, held)
-    else:
-        notes.append(f"Sorted the events of {count} by time.")
+
+    def cases_with(steps: Ints) -> Bools:
+        return np.bincount(cases[steps], minlength=cases[-1] + 1) > 0
+
+    unsorted = cases_with(steps_back)
+    if not zoned and (twice := _clocks_went_back(keys[steps_back], keys[steps_back + 1])).any():
+        # Without a step forward, the case may as well be written newest first.
+        forward = cases_with(np.flatnonzero(same_case & (keys[1:] > keys[:-1])))
+        in_order = unsorted & forward & ~cases_with(steps_back[~twice])
+        unsorted &= ~in_order
+        if len(rows := np.flatnonzero(in_order[cases])):
+            notes.append(
+                f"Kept the file's order in {counted(in_order.sum(), 'case')} where time runs back "
+                "only as summer time ends; those events take the time of the event before."
+            )
+            frame = pl.DataFrame({"case": cases[rows], "instant": keys[rows]})
+            held = frame.select(pl.col("instant").cum_max().over("case")).to_series().to_numpy()
+            instants[rows] = np.where(untimed[rows], NO_TIME, held)
+    if len(rows := np.flatnonzero(unsorted[cases])):
+        notes.append(f"Sorted the events of {counted(unsorted.sum(), 'case')} by time.")
         moved = rows[_stable_order(case=cases[rows], instant=keys[rows])]
         order[rows], instants[rows] = order[moved], instants[moved]
     return order, instants

@@ -31,9 +31,27 @@ _MONTHS = {
 }
 # Hours east of UTC. Names with several meanings, such as CST and IST, are left out.
 _ZONE_NAMES = {
-    "": 0, "z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "cet": 1, "cest": 2, "mez": 1,
-    "mesz": 2, "eet": 2, "eest": 3, "jst": 9, "aest": 10, "aedt": 11,
-    "est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7,
+    "": 0,
+    "z": 0,
+    "utc": 0,
+    "gmt": 0,
+    "wet": 0,
+    "west": 1,
+    "cet": 1,
+    "cest": 2,
+    "mez": 1,
+    "mesz": 2,
+    "eet": 2,
+    "eest": 3,
+    "jst": 9,
+    "aest": 10,
+    "aedt": 11,
+    "est": -5,
+    "edt": -4,
+    "mst": -7,
+    "mdt": -6,
+    "pst": -8,
+    "pdt": -7,
 }
 ZONE = (
     rf"(?:(?:{'|'.join(filter(None, _ZONE_NAMES))}) ?)?"

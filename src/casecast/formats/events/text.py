@@ -1,11 +1,14 @@
 """Columns of text, worked on by distinct value."""
 
 from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
 from casecast.arrays import Ints
+
+_Column = TypeVar("_Column", pl.Series, pl.Expr)
 
 _SAMPLE = 20_000
 _INVISIBLE = {"\u00a0": " ", "\u202f": " ", "\u200b": "", "\ufeff": "", "\0": ""}
@@ -32,13 +35,17 @@ def is_text(column: pl.Series) -> bool:
     return isinstance(column.dtype, pl.String | pl.Categorical)
 
 
-def as_text(column: pl.Series) -> pl.Series:
-    """Any plain column as String or Categorical. Whole floats lose their `.0`."""
-    if is_text(column):
+def as_text(column: _Column, dtype: pl.DataType | None = None) -> _Column:
+    """Any plain column as String or Categorical. Whole floats lose their `.0`.
+
+    An expression does not know its `dtype`, so give it.
+    """
+    if isinstance(column, pl.Series):
+        dtype = column.dtype
+    if isinstance(dtype, pl.String | pl.Categorical):
         return column
-    if column.dtype.is_float():
-        column = column.fill_nan(None)
-        return column.cast(pl.String).str.strip_suffix(".0")
+    if dtype is not None and dtype.is_float():
+        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     return column.cast(pl.String)
 
 
@@ -58,6 +65,16 @@ def encode(text: pl.Series) -> tuple[Ints, pl.Series]:
     number = np.full(len(first), -1, np.int32)
     number[physical[rows]] = np.arange(len(rows))
     return number[physical], text.gather(rows).cast(pl.String)
+
+
+def encode_names(column: pl.Series) -> tuple[Ints, pl.Series]:
+    """`encode` for any plain column, with blank text as missing."""
+    codes, names = encode(as_text(column))
+    blank = (names.str.strip_chars() == "").to_numpy()
+    if not blank.any():
+        return codes, names
+    number = np.append(np.where(blank, -1, np.cumsum(~blank) - 1), -1).astype(np.int32)
+    return number[codes], names.filter(~blank)
 
 
 def decode(codes: Ints, values: pl.Series) -> pl.Series:

@@ -1,6 +1,5 @@
 """A column of timestamps as instants, in one format decided from the whole column."""
 
-from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
@@ -41,12 +40,19 @@ _YEARS_1000_TO_9999 = (-30_610_224_000 * MICROSECONDS, 253_402_300_799 * MICROSE
 _COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d[0-5]\d([0-5]\d)?)?$"
 
 
-@dataclass(frozen=True)
-class Times:
+class TimeReading(NamedTuple):
+    """What was decided from a whole column, so that any part of it can be read alike."""
+
+    format: str | None  # given or found; None if the values explain themselves
+    unit_is_guessed: bool
+    offset: int | None  # for times that name none; None if the column has no zones
+
+
+class Times(NamedTuple):
     instants: Ints  # microseconds since 1970 in UTC; NO_TIME where missing or unreadable
     offsets: Ints | None  # seconds east of UTC; None if the column has no zones
-    format: str | None = None  # the named format that was given or found
-    notes: list[str] = field(default_factory=list)
+    reading: TimeReading
+    notes: list[str]
 
 
 def check_format(format: str | None) -> None:
@@ -57,28 +63,45 @@ def check_format(format: str | None) -> None:
         )
 
 
-def parse_times(column: pl.Series, format: str | None = None, subject: str = "The log") -> Times:
+def parse_times(
+    column: pl.Series,
+    format: str | None = None,
+    subject: str = "The log",
+    *,
+    like: TimeReading | None = None,
+) -> Times:
     """Read text, numbers or typed dates. Stops if the column can be read in two ways.
 
+    `like` is the reading of a whole column that this one is part of; then nothing is guessed.
+
     >>> times = parse_times(pl.Series(["01/02/1970 00:00+01:00", "13/02/1970 00:00Z"]))
-    >>> times.format, times.offsets.tolist(), int(times.instants[0]) // 3_600_000_000
+    >>> times.reading.format, times.offsets.tolist(), int(times.instants[0]) // 3_600_000_000
     ('day-first', [3600, 0], 743)
     """
     check_format(format)
     notes: list[str] = []
+    format, guessed = (like.format, like.unit_is_guessed) if like else (format, False)
     if column.dtype in (pl.Datetime, pl.Date):
-        return _finish(_from_typed(column), None, notes, subject, column)
-    text = as_text(column).cast(pl.String)
-    if format is None and (format := _count_format(text, subject)):
-        notes.append(f"Times are read as {_COUNTS[format].meaning}.")
-        frame = _from_count(text, format, guessed=True)
-    elif format in _COUNTS:
-        frame = _from_count(text, format, guessed=False)
-    elif format is not None and format not in ORDERS:
-        frame = _from_pattern(text, format)
+        frame = _from_typed(column)
     else:
-        frame, format = _from_spellings(text, format, notes, subject)
-    return _finish(frame, format, notes, subject, text)
+        column = as_text(column).cast(pl.String)
+        if format is None and like is None and (format := _count_format(column, subject)):
+            notes.append(f"Times are read as {_COUNTS[format].meaning}.")
+            guessed = True
+        if format in _COUNTS:
+            frame = _from_count(column, format, guessed=guessed)
+        elif format is not None and format not in ORDERS:
+            frame = _from_pattern(column, format)
+        else:
+            frame, format = _from_spellings(column, format, notes, subject)
+    known = frame["local"].is_between(*_YEARS_1000_TO_9999).fill_null(False)
+    offset = like.offset if like else _usual_offset(frame["offset"], known, column, subject, notes)
+    instants, offsets = frame["local"].fill_null(0).to_numpy(), None
+    if offset is not None:
+        offsets = frame["offset"].fill_null(offset).cast(pl.Int32).to_numpy() * known.to_numpy()
+        instants = instants - offsets.astype(np.int64) * MICROSECONDS
+    instants = np.where(known.to_numpy(), instants, NO_TIME)
+    return Times(instants, offsets, TimeReading(format, guessed, offset), notes)
 
 
 def parse_time(value: str | datetime, format: str | None = None) -> tuple[int, int | None]:
@@ -101,30 +124,27 @@ def parse_time(value: str | datetime, format: str | None = None) -> tuple[int, i
     raise UsageError(f"{quoted(text)} is not a time; {remedy}.")
 
 
-def _finish(
-    frame: pl.DataFrame, format: str | None, notes: list[str], subject: str, text: pl.Series
-) -> Times:
-    """From `local` wall-clock microseconds and a nullable `offset`."""
-    known = frame["local"].is_between(*_YEARS_1000_TO_9999).fill_null(False)
-    zoned = frame["offset"].is_not_null() & known
-    instants, offsets = frame["local"].fill_null(0).to_numpy(), None
-    if zoned.any():
-        zones, bare = frame["offset"].filter(zoned), known & ~zoned
-        if bare.any() and zones.n_unique() > 1:
+def _usual_offset(
+    offsets: pl.Series, known: pl.Series, text: pl.Series, subject: str, notes: list[str]
+) -> int | None:
+    """The offset for times that have none, or None if no time has one."""
+    zoned = offsets.is_not_null() & known
+    if not zoned.any():
+        return None
+    zones, bare = offsets.filter(zoned), known & ~zoned
+    if bare.any():
+        example = quoted(text.filter(bare)[0])
+        if zones.n_unique() > 1:
             raise InputError(
                 f"{subject} mixes times that have a UTC offset, like {quoted(text.filter(zoned)[0])}"
-                f", with times that have none, like {quoted(text.filter(bare)[0])}; "
-                "give all of them an offset, or none."
+                f", with times that have none, like {example}; give all of them an offset, or none."
             )
-        if bare.any():
-            count = counted(int(bare.sum()), "time")
-            notes.append(f"Gave {count} without a UTC offset the offset of all the others.")
-        offsets = frame["offset"].fill_null(zones[0]).cast(pl.Int32).to_numpy() * known.to_numpy()
-        instants = instants - offsets.astype(np.int64) * MICROSECONDS
-    return Times(np.where(known.to_numpy(), instants, NO_TIME), offsets, format, notes)
+        notes.append(f"Gave times without a UTC offset, like {example}, that of all the others.")
+    return zones[0]
 
 
 def _from_typed(column: pl.Series) -> pl.DataFrame:
+    """Like its siblings, gives `local` wall-clock microseconds and a nullable `offset`."""
     if getattr(column.dtype, "time_zone", None) is None:
         return pl.select(local=column.dt.epoch("us"), offset=pl.lit(None, pl.Int32))
     local = column.dt.replace_time_zone(None).dt.epoch("us")

@@ -16,7 +16,7 @@ from casecast.formats.events.assembly import RawLog, check_table_size
 from casecast.formats.events.columns import ACTIVITY, TIMESTAMP, candidates, case_attribute, require
 from casecast.formats.events.settings import Settings
 from casecast.formats.events.source import open_log
-from casecast.formats.events.tables import object_centric
+from casecast.formats.events.layout import object_centric
 from casecast.formats.events.tags import Elements, line_of, read_elements
 from casecast.formats.events.text import (
     blank_to_null,
@@ -34,7 +34,8 @@ _KINDS = (*_TYPES, "values", "trace", "event", "ocel")
 _VALUES, _TRACE, _EVENT, _OCEL, _OTHER = range(len(_TYPES), len(_KINDS) + 1)
 _KIND_OF = {name: kind for kind, name in enumerate(_KINDS[:-1])} | {
     **dict.fromkeys(("events", "objects", "object-types", "event-types"), _OCEL),
-    "long": _TYPES.index("int"), "double": _TYPES.index("float"),
+    "long": _TYPES.index("int"),
+    "double": _TYPES.index("float"),
 }
 
 
@@ -79,7 +80,7 @@ def read_xes(stream: io.BufferedReader, path: StrPath, encoding: str, settings: 
     elif wanted.lower() == "none" and wanted not in events:
         times = None
     else:
-        times = events.pop(require("timestamp", wanted, events, source, "event attribute"))
+        times = events.pop(_key("timestamp", wanted, events, source))
     return RawLog(
         source=source,
         locate=locate,
@@ -204,13 +205,21 @@ def _numbered(marks: Bools) -> Ints:
     return np.cumsum(marks, dtype=np.int32) - 1
 
 
+def _key(role: str, wanted: str | None, columns: dict[str, pl.Series], source: str) -> str:
+    def same(one: str, other: str) -> bool:
+        return columns[one].cast(pl.String).equals(columns[other].cast(pl.String))
+
+    noun = "trace attribute" if role == "case" else "event attribute"
+    return require(role, wanted, columns, same, source, noun)
+
+
 def _case_ids(
     traces: dict[str, pl.Series], count: int, settings: Settings, source: str, notes: list[str]
 ) -> pl.Series:
     key = ACTIVITY
     if settings.case is not None and count:
         wanted = settings.case if settings.case in traces else case_attribute(settings.case)
-        key = require("case", wanted or settings.case, traces, source, "trace attribute")
+        key = _key("case", wanted or settings.case, traces, source)
     ids = traces.pop(key, pl.Series(dtype=pl.String).clear(count)).cast(pl.String)
     ids = ids.set((ids.str.strip_chars() == "").fill_null(False), None)
     if unnamed := ids.null_count():
@@ -247,7 +256,7 @@ def _activities(
         keys = classifiers[named[0]]
         split = [a or b for a, b in re.findall(r"'([^']+)'|(\S+)", keys)]
         parts = [
-            events[require("activity", key, events, source, "event attribute")].cast(pl.String)
+            events[_key("activity", key, events, source)].cast(pl.String)
             for key in ([keys] if keys in events else split or [keys])
         ]
         return pl.select(pl.concat_str(parts, separator="+").alias(keys)).to_series()
@@ -256,7 +265,7 @@ def _activities(
             f"No event in {source} has a concept:name, so it has no activities; name another "
             f"attribute with --activity (it has {listed(events) or 'none'})."
         )
-    key = require("activity", wanted, events, source, "event attribute")
+    key = _key("activity", wanted, events, source)
     if wanted is None:
         notes.append(f"No event has a concept:name, so activities are read from {quoted(key)}.")
     return events.pop(key)

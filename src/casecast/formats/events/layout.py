@@ -1,0 +1,208 @@
+"""What each column of a table is for. Only queries are used, so the table need not fit in memory."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from casecast.errors import InputError, UsageError
+from casecast.formats.events import columns as roles
+from casecast.formats.events.columns import ACTIVITY, CASE, ROW_KIND, TIMESTAMP, UTC_OFFSET
+from casecast.formats.events.settings import Settings
+from casecast.formats.events.spellings import take_apart
+from casecast.formats.events.text import as_text, counted, listed, quoted
+
+_CLOCK = r"^[0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.,][0-9]+)?)?\s?([aApP][mM])?$"
+_EXCEL_DAY_ZERO = "^1899-12-3[01] "  # how a cell with only a time of day is read
+_MIDNIGHT = r"[ T]00:00:00(\.0+)?$"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    case: str
+    activity: str
+    time: tuple[str, ...]  # no column, one, or a date and a clock
+    event_attributes: tuple[str, ...]
+    case_attributes: dict[str, str]  # each one's column
+    own: bool  # casecast wrote it with `ROW_KIND`, so nothing was guessed
+
+
+class Columns:
+    """Questions about a table's columns."""
+
+    def __init__(self, frame: pl.LazyFrame) -> None:
+        self.frame = frame
+        self.types = frame.collect_schema()
+        self._numbers = {name: number for number, name in enumerate(self.types)}
+
+    def __getitem__(self, name: str) -> pl.Expr:
+        return pl.nth(self._numbers[name])  # `pl.col` takes some names for patterns
+
+    def text(self, name: str) -> pl.Expr:
+        return as_text(self[name], self.types[name])
+
+    def select(self, *names: str) -> pl.LazyFrame:
+        return self.frame.select(self[name] for name in names)
+
+    def answer(self, question: pl.Expr) -> int:
+        return self.frame.select(question).collect(engine="streaming").item()
+
+    @cached_property
+    def filled(self) -> set[str]:
+        counts = self.frame.count().collect(engine="streaming").row(0, named=True)
+        return {name for name, count in counts.items() if count}
+
+    def sample(self, name: str) -> pl.Series:
+        first = self.select(name).drop_nulls().head(100).collect(engine="streaming")
+        return as_text(first.to_series()).cast(pl.String)
+
+    def same(self, one: str, other: str) -> bool:
+        texts = [self.text(name).cast(pl.String) for name in (one, other)]
+        return bool(self.answer(texts[0].eq_missing(texts[1]).all()))
+
+    def is_constant(self, name: str, within: str) -> bool:
+        pairs = self.select(within, name).drop_nulls().unique()
+        return bool(Columns(pairs).answer(pl.first().n_unique() == pl.len()))
+
+    def is_header(self, case: str, activity: str) -> pl.Expr:
+        """The header comes again where files were joined."""
+        return self.text(activity).eq_missing(activity) & self.text(case).eq_missing(case)
+
+
+def find_layout(
+    columns: Columns, source: str, settings: Settings, notes: list[str]
+) -> tuple[Layout, Columns]:
+    """The layout, and the table without repeats of its header."""
+    names = columns.types.names()
+    if any(name.startswith("ocel:") for name in names) and not (CASE in names or settings.case):
+        raise object_centric(source)
+    own = ROW_KIND in names
+    wanted = settings.case or (CASE if own else None)
+    case = roles.require("case", wanted, names, columns.same, source)
+    wanted = settings.activity or (ACTIVITY if own else None)
+    activity = roles.require("activity", wanted, names, columns.same, source)
+    if case == activity:
+        raise UsageError(f"{quoted(case)} cannot be both case and activity; name two columns.")
+    is_header = columns.is_header(case, activity)
+    if not own and (repeats := columns.answer(is_header.sum())):
+        notes.append(f"Skipped {counted(repeats, 'repeat')} of the header.")
+        columns = Columns(columns.frame.filter(~is_header))
+    if settings.case is None and case != CASE:
+        notes.append(f"Cases are read from {quoted(case)}.")
+    if settings.activity is None and activity != ACTIVITY:
+        notes.append(f"Activities are read from {quoted(activity)}.")
+
+    def without(role: str, taken: str, names: list[str]) -> list[str]:
+        """A role's column is no attribute, and nor are the copies of it that pm4py leaves."""
+        rest = [name for name in names if name != taken]
+        rivals = [] if own else roles.candidates(role, rest)
+        copies = [name for name in rivals if columns.same(name, taken)]
+        return [name for name in rest if name not in copies]
+
+    names = without("activity", activity, without("case", case, names))
+    marked = [name for name in names if name not in (CASE, settings.timestamp)]
+    case_attributes = _case_attributes(columns, marked, case, notes)
+    used = {ROW_KIND, UTC_OFFSET, *case_attributes.values()}
+    names = [name for name in names if name not in used]
+    if own and settings.timestamp is None:
+        time: tuple[str, ...] = (TIMESTAMP,) if TIMESTAMP in names else ()
+    else:
+        time = _time_columns(columns, names, settings.timestamp, source, notes)
+    for name in time:
+        names = without("timestamp", name, names)
+    layout = Layout(
+        case=case,
+        activity=activity,
+        time=time,
+        event_attributes=tuple(names),
+        case_attributes=case_attributes,
+        own=own,
+    )
+    return layout, columns
+
+
+def object_centric(source: object) -> InputError:
+    return InputError(
+        f"{source} is an object-centric event log (OCEL), which has no single case; "
+        "flatten it on one object type and export that as XES or CSV."
+    )
+
+
+def joined_time(parts: Sequence[pl.Series]) -> pl.Series | None:
+    """The columns of `Layout.time` as one."""
+    if len(parts) < 2:
+        return next(iter(parts), None)
+    date, clock = (as_text(part).cast(pl.String) for part in parts)
+    text = date.str.replace(_MIDNIGHT, "") + " " + clock.str.replace(_EXCEL_DAY_ZERO, "")
+    return text.alias(f"{date.name} and {clock.name}")
+
+
+def _case_attributes(
+    columns: Columns, names: list[str], case: str, notes: list[str]
+) -> dict[str, str]:
+    """The columns that are marked as the case's, if each case has one value."""
+    taken: dict[str, str] = {}
+    for name in names:
+        attribute = roles.case_attribute(name)
+        if attribute is None or attribute in taken:
+            continue
+        if columns.is_constant(name, within=case):
+            taken[attribute] = name
+        else:
+            notes.append(f"{quoted(name)} changes within a case, so it stays with the events.")
+    return taken
+
+
+def _time_columns(
+    columns: Columns, names: list[str], wanted: str | None, source: str, notes: list[str]
+) -> tuple[str, ...]:
+    if wanted is None:
+        filled = [name for name in names if name in columns.filled]
+        found = roles.candidates("timestamp", filled)
+        found = found or [name for name in filled if _holds_dates(columns, name)]
+    elif wanted.lower() == "none" and wanted not in names:
+        found = []
+    else:
+        found = [roles.require("timestamp", wanted, names, columns.same, source)]
+    if not found:
+        return ()
+    if pair := _date_and_clock(columns, names, found):
+        notes.append(f"Times are read from {quoted(pair[0])} and {quoted(pair[1])} together.")
+        return pair
+    name = roles.choose("timestamp", found, columns.same, source)
+    starts = [other for other in names if other != name and roles.is_start(other)]
+    if wanted is None and (name != TIMESTAMP or starts):
+        also = f"; {listed(starts)} stays an attribute" if starts else ""
+        notes.append(f"Times are read from {quoted(name)}{also}.")
+    return (name,)
+
+
+def _holds_dates(columns: Columns, name: str) -> bool:
+    if columns.types[name] in (pl.Datetime, pl.Date):
+        return True
+    sample = columns.sample(name)
+    if roles.is_identifier(name) or not sample.str.contains("[0-9][-/. :]").any():
+        return False
+    return 2 * take_apart(sample)["clock"].count() > len(sample)
+
+
+def _date_and_clock(columns: Columns, names: list[str], found: list[str]) -> tuple[str, str] | None:
+    """Two columns such as `End date` and `End time` that make one timestamp."""
+
+    def stem(name: str) -> str:
+        return re.sub("date|time|datum|uhrzeit|zeit|of|day", "", roles.plain(name))
+
+    def is_clock(name: str) -> bool:
+        sample = columns.sample(name).str.replace(_EXCEL_DAY_ZERO, "")
+        return 2 * sample.str.contains(_CLOCK).sum() > len(sample)
+
+    related = [name for name in names if stem(name) == stem(found[0])]
+    if len(related) != 2 or not set(found) <= set(related):
+        return None
+    date, clock = sorted(related, key=is_clock)
+    if is_clock(date) or not is_clock(clock):
+        return None
+    has_clock = columns.sample(date).str.replace(_MIDNIGHT, "").str.contains(":")
+    return None if has_clock.any() else (date, clock)

@@ -1,0 +1,111 @@
+"""A Parquet file, or a folder of them, as one table."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import unquote
+
+import numpy as np
+import polars as pl
+
+from casecast.arrays import offsets_of
+from casecast.errors import InputError
+from casecast.files import StrPath, open_input
+from casecast.formats.events.assembly import check_table_size
+from casecast.formats.events.frames import plain_columns, with_nulls
+from casecast.formats.events.tables import Table
+from casecast.formats.events.text import compact
+
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+class ParquetFiles:
+    """The files' rows end to end. Files may differ in their columns and in those columns' types."""
+
+    def __init__(self, path: StrPath) -> None:
+        self.source = str(path)
+        self.root = Path(
+            path
+        ).absolute()  # so that no name is taken for a URL or has its ~ expanded
+        self.files = _files_below(self.root) if self.root.is_dir() else [self.root]
+        if not self.files:
+            raise InputError(f"{path} is a folder without .parquet files; name a log file.")
+        self.offsets = offsets_of([self._height(file) for file in self.files])
+        self.notes: list[str] = []
+        with parquet_errors(self.source):
+            self.columns = plain_columns(self._scan_all(), self.notes)
+
+    def scan(self) -> pl.LazyFrame:
+        named = (pl.nth(number).alias(name) for name, number in self.columns.items())
+        return self._scan_all().select(named)
+
+    def read(self) -> Table:
+        check_table_size(self.source, int(self.offsets[-1]), len(self.columns))
+        with parquet_errors(self.source):
+            scan = self.scan()
+            # Column by column, so that only one is ever held without a dictionary.
+            columns = {
+                name: compact(scan.select(pl.nth(number)).collect().to_series())
+                for number, name in enumerate(self.columns)
+            }
+        if any(len(column) != self.offsets[-1] for column in columns.values()):
+            raise InputError(f"{self.source} is damaged Parquet (uneven columns); export it again.")
+        return Table(self.source, columns, self.locate, list(self.notes))
+
+    def locate(self, row: int) -> str:
+        number = int(np.searchsorted(self.offsets, row, "right")) - 1
+        where, file = f"row {row - self.offsets[number] + 1}", self.files[number]
+        return where if file == self.root else f"{where} of {file.relative_to(self.root)}"
+
+    def _height(self, file: Path) -> int:
+        name = Path(self.source, file.relative_to(self.root))
+        with open_input(name), parquet_errors(name):  # opened for its plainer errors
+            return self._scan(file).select(pl.len()).collect().item()
+
+    def _scan_all(self) -> pl.LazyFrame:
+        return with_nulls(pl.concat(map(self._scan, self.files), how="diagonal_relaxed"))
+
+    def _scan(self, file: Path) -> pl.LazyFrame:
+        # Polars would read the 007 of a folder `case=007` as 7.
+        scan = pl.scan_parquet(file, glob=False, hive_partitioning=False)
+        folders = [part.split("=", 1) for part in file.relative_to(self.root).parent.parts]
+        values = {unquote(pair[0]): unquote(pair[1]) for pair in folders if len(pair) == 2}
+        return scan.with_columns(
+            pl.lit(None if value == _HIVE_NULL else value, pl.String).alias(name)
+            for name, value in values.items()
+            if name not in scan.collect_schema()
+        )
+
+
+@contextmanager
+def parquet_errors(source: object) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        cause = str(error).partition("\n")[0]
+        if isinstance(error, pl.exceptions.SchemaError):
+            raise InputError(
+                f"The files of {source} give one column types that do not mix ({cause}); "
+                "export them with one schema."
+            ) from None
+        raise InputError(
+            f"{source} is truncated or damaged Parquet ({cause}); export it again."
+        ) from None
+
+
+def _files_below(folder: Path) -> list[Path]:
+    """In order of name, with part.2 before part.10, and without writers' hidden work files."""
+    if (folder / "_delta_log").exists():
+        raise InputError(
+            f"{folder} is a Delta table, whose files also hold deleted rows; export it as Parquet."
+        )
+
+    def is_data(file: Path) -> bool:
+        parts = file.relative_to(folder).parts
+        return file.is_file() and not any(p[0] in "._" and "=" not in p for p in parts)
+
+    def order(file: Path) -> tuple[str, Path]:
+        return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), file.as_posix()), file
+
+    return sorted(filter(is_data, folder.rglob("*.parquet")), key=order)

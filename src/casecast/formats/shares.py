@@ -1,0 +1,137 @@
+"""Reading a large Parquet log in shares of whole cases, each of which fits in memory."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from casecast.arrays import Ints
+from casecast.errors import UsageError
+from casecast.files import StrPath
+from casecast.formats.events import lifecycle
+from casecast.formats.events.assembly import Decisions, assemble, check_table_size, read_times
+from casecast.formats.events.attributes import Kind, typed
+from casecast.formats.events.columns import is_identifier
+from casecast.formats.events.layout import Columns, Layout, find_layout, joined_time
+from casecast.formats.events.parquet import ParquetFiles, parquet_errors
+from casecast.formats.events.settings import Settings
+from casecast.formats.events.tables import Table, table_events
+from casecast.formats.events.text import as_text, compact, encode_names
+from casecast.log import EventLog
+
+_ROW = "casecast:number"
+
+
+class Share(NamedTuple):
+    log: EventLog
+    first_rows: Ints  # per case; sorting all shares' cases by it gives the whole log's order
+
+
+@dataclass(frozen=True)
+class SharePlan:
+    """All that was decided from the whole data set. It is small, and can be sent to workers."""
+
+    count: int
+    notes: tuple[str, ...]  # the guesses; a share's own notes only count what was done to it
+    files: ParquetFiles
+    settings: Settings
+    layout: Layout
+    decisions: Decisions
+    hash_check: int
+
+    def read(self, index: int) -> Share:
+        """The cases whose id hashes to `index`, exactly as they are in the whole log."""
+        if not 0 <= index < self.count:
+            raise UsageError(f"There is no share {index}; give 0 to {self.count - 1}.")
+        if self.hash_check != _hash_check():
+            raise UsageError(
+                "Polars hashes differently here than where the shares were planned; "
+                "use one version of it, on one kind of processor."
+            )
+        files, case = self.files, self.layout.case
+        with parquet_errors(files.source):
+            scan = Columns(files.scan().with_row_index(_ROW))
+            columns = _share(scan, case, index, self.count).collect(engine="streaming").to_dict()
+        rows = columns.pop(_ROW).cast(pl.Int64)
+        check_table_size(files.source, len(rows), len(columns))
+        for name, column in columns.items():
+            columns[name] = compact(column)
+        ids = as_text(columns[case])
+        table = Table(files.source, columns, lambda row: files.locate(rows[row]))
+        firsts = ids.is_first_distinct()
+        ids, first_rows = ids.filter(firsts).cast(pl.String), rows.filter(firsts)
+        raw = table_events(table, self.settings, self.layout)
+        log = assemble(raw, self.settings, self.decisions)
+        first_rows = log.case_ids.replace_strict(ids, first_rows, return_dtype=pl.Int64)
+        return Share(log, first_rows.to_numpy().astype(np.int64))
+
+
+def plan_shares(path: StrPath, count: int, **options: Any) -> SharePlan:
+    """Prepare to read a Parquet file or folder in `count` shares. `options` are `read_log`'s.
+
+    Column roles, the time format, attribute types and the lifecycle mode are decided here, from
+    all the data. That holds no more than one column's distinct values in memory at a time.
+    """
+    settings = Settings(**options)
+    if count < 1:
+        raise UsageError(f"Cannot read a log in {count} shares; ask for at least one.")
+    files = ParquetFiles(path)
+    notes = list(files.notes)
+    with parquet_errors(files.source):
+        layout, columns = find_layout(Columns(files.scan()), files.source, settings, notes)
+        decisions = _decide(columns, layout, count, settings, files.source, notes)
+    return SharePlan(count, tuple(notes), files, settings, layout, decisions, _hash_check())
+
+
+def _decide(
+    columns: Columns, layout: Layout, count: int, settings: Settings, source: str, notes: list[str]
+) -> Decisions:
+    def distinct(*names: str) -> list[pl.Series]:
+        rows = columns.select(*names).unique(maintain_order=True)
+        return rows.collect(engine="streaming").get_columns()
+
+    def first(name: str) -> list[pl.Series]:
+        return columns.select(name).drop_nulls().head(1).collect(engine="streaming").get_columns()
+
+    def has_pairs(stage: str) -> bool:
+        three = Columns(columns.select(layout.case, layout.activity, stage))
+        for index in range(count):
+            share = _share(three, layout.case, index, count).collect(engine="streaming")
+            cases, codes = (encode_names(share.to_series(n))[0] for n in (0, 1))
+            if lifecycle.has_pairs(share.to_series(2), cases, codes):
+                return True
+        return False
+
+    def kind(name: str, attribute: str) -> Kind:
+        dtype = columns.types[name]
+        settled = dtype in (pl.Datetime, pl.Date, pl.Duration) or dtype.is_numeric()
+        (values,) = first(name) if settled and not is_identifier(attribute) else distinct(name)
+        return typed(values.alias(attribute), notes, date_format=date_format)[1]
+
+    if len(layout.time) == 1 and columns.types[layout.time[0]] in (pl.Datetime, pl.Date):
+        parts = first(*layout.time)
+    else:
+        parts = distinct(*layout.time) if layout.time else []
+    times = read_times(joined_time(parts), source, settings, notes)
+    reading = times.reading if times else None
+    del parts, times
+    date_format = reading.format if reading else settings.timestamp_format
+    names = layout.event_attributes
+    return Decisions(
+        times=reading,
+        lifecycle=lifecycle.choose(
+            settings.lifecycle, names, lambda name: distinct(name)[0], has_pairs, notes
+        ),
+        event_kinds={name: kind(name, name) for name in names},
+        case_kinds={own: kind(name, own) for own, name in layout.case_attributes.items()},
+    )
+
+
+def _share(columns: Columns, case: str, index: int, count: int) -> pl.LazyFrame:
+    return columns.frame.filter(columns.text(case).cast(pl.String).hash(0) % count == index)
+
+
+def _hash_check() -> int:
+    """Polars promises equal hashes only within one version, and a mix would lose cases."""
+    return pl.Series(["a case id of more than sixteen bytes"]).hash(0).item()
