@@ -1,0 +1,140 @@
+import numpy as np
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+from model_support import trees
+from net_support import FIGURE_2, cheapest, finishing, net_of, reachability, replayed, small_nets
+
+import casecast as cc
+from casecast.conformance.alignments import MoveCosts, Outcome
+from casecast.errors import InputError, LimitError, UsageError
+from casecast.tree import TAU, Operator, leaf, node
+
+models = small_nets() | trees(list(Operator)).map(lambda tree: tree.to_net())
+traces = st.text("abcx", max_size=6)
+costs = st.sampled_from([(1, 1), (5, 2), (1, 3)])
+
+
+def log_of(*texts):
+    return cc.EventLog.from_traces(texts)
+
+
+def test_figure_2_has_the_language_in_its_caption():
+    candidates = [a + b + c for a in "ABCD" for b in "ABCD" for c in "ABCD"]
+    aligned = cc.align(log_of(*candidates), FIGURE_2)
+    fitting = {trace for case, trace in enumerate(candidates) if aligned[case].cost == 0}
+    assert fitting == {"ABC", "ACB", "DBC", "DCB"}
+
+
+@pytest.mark.parametrize(
+    ("prefix", "moves"),
+    [
+        ("AB", [("A", "t1"), (None, "t3"), ("B", "t4")]),
+        ("ADB", [("A", "t1"), ("D", None), (None, "t3"), ("B", "t4")]),
+    ],
+)
+def test_figure_3(prefix, moves):
+    assert [move[:2] for move in cc.align_prefix(FIGURE_2, prefix).moves] == moves
+
+
+@settings(max_examples=400)
+@given(models, st.lists(traces, min_size=1, max_size=4), costs)
+def test_full_alignments_match_brute_force(net, cases, prices):
+    assume(graph := reachability(net))
+    aligned = cc.align(log_of(*cases), net, costs=MoveCosts(*prices))
+    for case, trace in enumerate(cases):
+        best = cheapest(net, graph, trace, {net.final}, *prices)
+        if best is None:
+            assert set(aligned.outcomes) == {Outcome.UNREACHABLE}
+        else:
+            assert aligned[case].cost == best[0]
+            assert replayed(net, aligned[case], trace, *prices) == net.final
+
+
+@settings(max_examples=400)
+@given(models, traces, costs)
+def test_prefix_alignments_match_brute_force(net, trace, prices):
+    assume(graph := reachability(net))
+    if not (goals := finishing(net, graph)):
+        with pytest.raises(InputError, match="cannot reach its final marking"):
+            cc.align_prefix(net, trace)
+        return
+    alignment = cc.align_prefix(net, trace, costs=MoveCosts(*prices))
+    kinds = [move.kind for move in alignment.moves]
+    assert (alignment.cost, kinds.count("silent")) == cheapest(net, graph, trace, goals, *prices)
+    assert replayed(net, alignment, trace, *prices) in goals
+    assert kinds[-1:] not in (["model"], ["silent"])
+
+
+@given(models, traces, st.integers(0, 4))
+def test_the_cut_off_keeps_exactly_the_cheap_cases(net, trace, limit):
+    assume(graph := reachability(net))
+    assume(best := cheapest(net, graph, trace, {net.final}))
+    aligned = cc.align(log_of(trace), net, max_cost=limit)
+    assert aligned.total_cost == (best[0] if best[0] <= limit else None)
+    assert aligned.outcomes[0] == (Outcome.OPTIMAL if best[0] <= limit else Outcome.CUT_OFF)
+
+
+def test_a_prefix_avoids_a_trap():
+    net = net_of("a s x", "b s e")
+    assert [move.kind for move in cc.align_prefix(net, "a").moves] == ["log"]
+
+
+def test_unbounded_nets_align():
+    net = net_of("a s sp", "b p .", "c s e")
+    assert cc.align(log_of("aaabbbc", "aabc", "bbc"), net).total_cost == 3
+
+
+def test_an_endless_search_is_counted_not_scored():
+    net = net_of(". s spp", ". pp .", "a sp e", "b e e")
+    aligned = cc.align(log_of("a", "a", "ab"), net, max_states=500)
+    assert (aligned.total_cost, aligned.unaligned, aligned[0]) == (None, 3, None)
+    assert set(aligned.outcomes) == {Outcome.OVER_BUDGET}
+    with pytest.raises(LimitError, match="max_states"):
+        cc.align_prefix(net, "a", max_states=500)
+
+
+def test_wide_concurrency_is_not_enumerated():
+    names = [f"step {n}" for n in range(70)]
+    tree = node(Operator.PARALLEL, *(node(Operator.CHOICE, leaf(name), TAU) for name in names))
+    assert cc.align(log_of(names[::-2] + names[-1:]), tree, max_states=50_000).total_cost == 1
+
+
+def test_long_traces_and_deep_trees():
+    tree = leaf("a")
+    for _ in range(3_000):
+        tree = node(Operator.SEQUENCE, leaf("a"), tree)
+    assert cc.align(log_of("a" * 3_000), tree).total_cost == 1
+    loop = node(Operator.LOOP, leaf("a"), leaf("b"))
+    assert cc.align(log_of("ab" * 20_000), loop).total_cost == 1
+
+
+def test_threads_do_not_change_the_moves():
+    log = cc.simulate_orders(cases=2_000)
+    tree = cc.discover_inductive(log, noise=0.5)
+    alone, shared = (cc.align(log, tree, threads=threads) for threads in (1, 3))
+    assert alone.total_cost > 0
+    assert np.array_equal(alone.transitions, shared.transitions)
+    assert np.array_equal(alone.events, shared.events)
+
+
+@pytest.mark.parametrize("cost", [0, -1, 1.5, 10**9])
+def test_bad_costs_are_refused(cost):
+    with pytest.raises(UsageError, match="whole number"):
+        MoveCosts(log=cost)
+
+
+@pytest.mark.parametrize(
+    ("name", "folder", "cost"),
+    [
+        ("bpic2013_closed", "logs", 2_173),
+        ("bpic2013_incidents", "logs", 6_336),
+        ("bpic2020_domestic", "logs", 4_591),
+        ("bpic2020_permit", "logs", 14_693),
+        ("m1", "nets", 2_585),
+        ("m2", "nets", 4_656),
+    ],
+)
+def test_known_costs(data, name, folder, cost):
+    log = cc.read_log(data / folder / f"{name}.xes.gz")
+    assert cc.align(log, cc.read_model(data / "nets" / f"{name}.pnml")).total_cost == cost

@@ -1,0 +1,90 @@
+import random
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import assume, given, settings
+from model_support import trees
+from net_support import FIGURE_2, net_of, reachability, small_nets
+
+import casecast as cc
+from casecast.prediction import walks
+from casecast.prediction.nets import PetriNetPredictor
+from casecast.tree import TAU, Operator, leaf, node
+
+WALKS = 2_000
+FOUR_STANDARD_ERRORS = 4 * (0.25 / WALKS) ** 0.5
+
+
+def forecast_after(prefix, net, training, *, trained):
+    log = cc.EventLog.from_traces(training)
+    predictor = PetriNetPredictor(lambda _: net, trained=trained).fit(log)
+    case = cc.EventLog.from_traces([prefix])
+    probabilities, fallbacks = predictor.forecast(case, case.rows())
+    chances = dict(zip([*log.activities, cc.END], probabilities[-1], strict=True))
+    return {k: p for k, p in chances.items() if p}, {k for k, rows in fallbacks.items() if rows[-1]}
+
+
+def walk(net, marking, rng):
+    """The paper's Monte Carlo walk, where the final marking may also end the case."""
+    for _ in range(200):
+        transition = rng.choice(net.enabled(marking) + [None] * (marking == net.final) or [None])
+        if transition is None or transition.label is not None:
+            return transition.label if transition else cc.END
+        marking = net.fire(marking, transition)
+    return cc.END
+
+
+def test_the_papers_example():
+    training = ["ABC", "ABC", "ABC", "ACB", "DCB"]
+    assert forecast_after("A", FIGURE_2, training, trained=False) == ({"B": 0.5, "C": 0.5}, set())
+    assert forecast_after("A", FIGURE_2, training, trained=True) == ({"B": 0.6, "C": 0.4}, set())
+    assert forecast_after("ADB", FIGURE_2, training, trained=True)[0] == {"C": 1}
+    assert forecast_after("DCB", FIGURE_2, training, trained=True)[0] == {cc.END: 1}
+
+
+@settings(max_examples=40)
+@given(small_nets() | trees().map(lambda tree: tree.to_net()))
+def test_the_exact_distribution_matches_a_monte_carlo_walk(net):
+    assume(reachability(net))
+    rng = random.Random(0)
+    drawn = Counter(walk(net, net.initial, rng) for _ in range(WALKS))
+    exact, fallbacks = forecast_after("", net, ["abcd"], trained=False)
+    assert "sampled" not in fallbacks
+    for outcome in drawn.keys() | exact.keys():
+        share = drawn[outcome] / WALKS
+        assert exact.get(outcome, 0) == pytest.approx(share, abs=FOUR_STANDARD_ERRORS)
+
+
+def test_a_silent_cycle_is_solved_exactly():
+    # P(a) = 1/2 + 1/2 · 1/2 · P(a)
+    net = net_of("a s e", ". s p", "b p e", ". p s")
+    assert forecast_after("", net, ["ab"], trained=False)[0] == pytest.approx(
+        {"a": 2 / 3, "b": 1 / 3}
+    )
+
+
+def test_a_dead_end_counts_as_the_end_and_is_reported():
+    net = net_of("a s e", ". s p", ". p p")
+    assert forecast_after("", net, ["a"], trained=False) == ({"a": 0.5, cc.END: 0.5}, {"dead end"})
+
+
+def test_a_net_that_never_finishes_still_learns():
+    net = net_of("a s p", "b p q", "c p q", "d qq e")
+    chances, fallbacks = forecast_after("a", net, ["ab", "ab", "ab", "ac"], trained=True)
+    assert (chances, fallbacks) == ({"b": 0.75, "c": 0.25}, {"dead end"})
+
+
+def test_an_unseen_marking_chooses_evenly_and_is_reported():
+    net = net_of("a s e", "b s p", "a p e", "c p e", "x s q", "b q q", "c q e")
+    chances, fallbacks = forecast_after("b", net, ["a", "xbc"], trained=True)
+    assert (chances, fallbacks) == ({"a": 0.5, "c": 0.5}, {"unseen marking"})
+
+
+def test_a_chain_too_large_to_solve_is_sampled_and_reported(monkeypatch):
+    tree = node(Operator.PARALLEL, *(node(Operator.CHOICE, leaf(a), TAU) for a in "abcdefghijkl"))
+    exact, _ = forecast_after("", tree, ["abcdefghijkl"], trained=False)
+    monkeypatch.setattr(walks, "MAX_SOLVED_MARKINGS", 1 << 9)
+    sampled, fallbacks = forecast_after("", tree, ["abcdefghijkl"], trained=False)
+    assert fallbacks == {"sampled"}
+    assert np.allclose([sampled[a] for a in "abc"], [exact[a] for a in "abc"], atol=0.03)
