@@ -52,6 +52,8 @@ class MinerOptions:
         Let activities that directly repeat be concurrent with others. Default: on.
     alpha
         How much rare behaviour to keep; at 1 the net replays every case. Default: 0.2.
+    keep_filtered
+        Let the activities that the filter removed happen at any time. Default: on.
     generations
         How many to breed; the original miner takes 1000. Default: 100.
     variants
@@ -83,6 +85,7 @@ class MinerOptions:
     eta: Annotated[float | None, _SPLIT] = None
     parallel_self_loops: Annotated[bool | None, _SPLIT, _SWITCH] = None
     alpha: Annotated[float | None, _ILP] = None
+    keep_filtered: Annotated[bool | None, _ILP, _SWITCH] = None
     generations: Annotated[int | None, _EVOLUTIONARY] = None
     variants: Annotated[int | Literal["all"] | None, _EVOLUTIONARY] = None
     population: Annotated[int | None, _EVOLUTIONARY] = None

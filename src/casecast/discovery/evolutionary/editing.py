@@ -1,8 +1,21 @@
 """Edits of process trees. A node is named by its index in `walk()`; a loop has two children."""
 
-from casecast.tree import TAU, Operator, ProcessTree
+from collections.abc import Callable
 
-_UNORDERED = (Operator.CHOICE, Operator.PARALLEL, Operator.OR, Operator.INTERLEAVING)
+from casecast.tree import TAU, Operator, ProcessTree, node
+
+
+def join(operator: Operator, first: ProcessTree, *others: ProcessTree) -> ProcessTree:
+    """The operator over any number of children, in a form that every model file can hold."""
+    if not others:
+        return first
+    if operator is Operator.INTERLEAVING:
+        rest = join(Operator.SEQUENCE, *others)
+        orders = node(Operator.SEQUENCE, first, rest), node(Operator.SEQUENCE, rest, first)
+        return node(Operator.CHOICE, *orders)
+    if operator is Operator.LOOP:  # body, redo, and then the way out
+        return join(Operator.SEQUENCE, node(operator, first, others[0]), *others[1:])
+    return node(operator, first, *others)
 
 
 def parents_of(nodes: list[ProcessTree]) -> list[int]:
@@ -22,38 +35,57 @@ def replace(tree: ProcessTree, index: int, *new: ProcessTree) -> ProcessTree:
         position, old = parents[parent:index].count(parent), nodes[parent]
         if old.operator is Operator.LOOP and not new:
             new = (TAU,)
-        children = (*old.children[:position], *new, *old.children[position + 1 :])
-        index, new = (
-            parent,
-            children if len(children) < 2 else (ProcessTree(old.operator, children),),
-        )
+        children = *old.children[:position], *new, *old.children[position + 1 :]
+        index, new = parent, (ProcessTree(old.operator, children),) if children[1:] else children
     return new[0] if new else TAU
 
 
+def rewrite_block(
+    tree: ProcessTree, first: int, last: int, rewrite: Callable[[ProcessTree], ProcessTree]
+) -> ProcessTree:
+    """Rewrite the smallest subtree, or stretch of a sequence, that holds two leaves."""
+    parents = parents_of(nodes := list(tree.walk()))
+    low, high = left, right = sorted((first, last))
+    while low != high:
+        if low < high:
+            right, high = high, parents[high]
+        else:
+            left, low = low, parents[low]
+    if nodes[low].operator is not Operator.SEQUENCE:
+        return replace(tree, low, rewrite(nodes[low]))
+    steps = nodes[low].children
+    start, stop = parents[:left].count(low), parents[:right].count(low) + 1
+    block = rewrite(join(Operator.SEQUENCE, *steps[start:stop]))
+    return replace(tree, low, join(Operator.SEQUENCE, *steps[:start], block, *steps[stop:]))
+
+
 def normalise(tree: ProcessTree) -> ProcessTree:
-    """The same language, with needless nesting flattened and unordered children sorted."""
+    """The same language, without needless nesting or τ, and with unordered children sorted."""
 
     def rebuild(part: ProcessTree, children: list[ProcessTree]) -> ProcessTree:
         if part.operator is None:
             return part
-        if len(children) == 1:
-            return children[0]
         flat = [
             piece
             for child in children
             for piece in (child.children if _repeats(child, part) else (child,))
         ]
-        if part.operator in _UNORDERED:
+        if all(child is TAU for child in flat):
+            return TAU
+        if part.operator in (Operator.SEQUENCE, Operator.PARALLEL):
+            flat = [child for child in flat if child is not TAU]
+        if part.operator is Operator.CHOICE:
+            flat = list(dict.fromkeys(flat))
+        if part.operator not in (Operator.SEQUENCE, Operator.LOOP):
             flat.sort(key=repr)
-        return ProcessTree(part.operator, tuple(flat))
+        return join(part.operator, *flat)
 
     return tree.fold(rebuild)
 
 
 def _repeats(child: ProcessTree, parent: ProcessTree) -> bool:
     """Whether the child's children could stand directly under the parent."""
-    associative = parent.operator not in (Operator.LOOP, Operator.INTERLEAVING)
-    return associative and child.operator is parent.operator
+    return child.operator is parent.operator is not Operator.LOOP
 
 
 def useless_nodes(nodes: list[ProcessTree], parents: list[int]) -> list[bool]:
@@ -63,8 +95,7 @@ def useless_nodes(nodes: list[ProcessTree], parents: list[int]) -> list[bool]:
         part, parent = nodes[index], parents[index]
         if part.operator is not None:
             useless[index] = (
-                len(part.children) == 1
-                or not has_content[index]
+                not has_content[index]
                 or (parent >= 0 and _repeats(part, nodes[parent]))
                 or _only_repeats_a_loop(part)
             )

@@ -1,5 +1,6 @@
 """The generations: score, keep the elite, select, cross and mutate."""
 
+from collections.abc import Callable
 from random import Random
 from statistics import fmean, pstdev
 from typing import NamedTuple
@@ -7,8 +8,9 @@ from typing import NamedTuple
 from casecast.dfg import check_activities
 from casecast.discovery.cases import finished_cases
 from casecast.discovery.evolutionary.editing import normalise
+from casecast.discovery.evolutionary.guidance import Guide
 from casecast.discovery.evolutionary.quality import MAX_STATES, Moves, Quality, assess
-from casecast.discovery.evolutionary.sample import Sample, draw
+from casecast.discovery.evolutionary.sample import Sample, Size, draw
 from casecast.discovery.evolutionary.variation import Breeder
 from casecast.discovery.parameters import check_counts, check_fractions
 from casecast.errors import LimitError, UsageError
@@ -32,32 +34,34 @@ def discover_evolutionary(
     *,
     seed: int = 0,
     generations: int = GENERATIONS,
-    variants: int | None = VARIANTS,
+    variants: Size = VARIANTS,
     population: int = 20,
     elite: int = 5,
     crossover: float = 0.25,
     guided: float = 0.75,
     weights: tuple[float, float, float, float] = (10, 5, 1, 1),
     max_nodes: int = 120,
+    progress: Callable[[int, int], None] | None = None,
 ) -> ProcessTree:
     """Evolve a process tree. The log and the parameters fix the result; the clock plays no part.
 
     Args:
         seed: Fixes the sample and every random step.
         generations: How many to breed. The original miner takes 1,000.
-        variants: How many variants, at most, candidates are scored on; None takes all.
+        variants: How many variants, at most, candidates are scored on, or "all".
         population: Trees per generation.
         elite: How many of the best trees survive unchanged.
         crossover: The chance that two selected trees swap subtrees.
         guided: The chance that a mutation follows the tree's alignments.
         weights: Of fitness, precision, generalisation and simplicity.
         max_nodes: The size of the largest tree.
+        progress: Called with the generations bred so far and their total.
 
     >>> discover_evolutionary(EventLog.from_traces(["abc", "ac"] * 50), generations=10)
     →('a', ×('b', τ), 'c')
     """
     check_counts(0, seed=seed, generations=generations)
-    check_counts(1, variants=1 if variants is None else variants, elite=elite)
+    check_counts(1, variants=1 if variants == "all" else variants, elite=elite)
     check_counts(elite + 1, population=population)
     check_counts(2, max_nodes=max_nodes)
     check_fractions(crossover=crossover, guided=guided)
@@ -80,7 +84,9 @@ def discover_evolutionary(
             f"The cases are too long to align within {MAX_STATES:,} states; choose another miner."
         )
     tried = {candidate.tree for candidate in ranked}
-    for _ in range(generations):
+    for generation in range(generations):
+        if progress is not None:
+            progress(generation, generations)
         if ranked[0].quality == 1:
             break
         parents = _select(ranked, population - elite, breeder, crossover)
@@ -90,13 +96,19 @@ def discover_evolutionary(
 
 
 def describe_budget(
-    log: EventLog, *, seed: int = 0, generations: int = GENERATIONS, variants: int | None = VARIANTS
+    log: EventLog,
+    *,
+    seed: int = 0,
+    generations: int = GENERATIONS,
+    variants: Size = VARIANTS,
+    **_: object,
 ) -> str:
-    """What `discover_evolutionary` spends on this log, to be shown beside its score.
+    """What `discover_evolutionary` spends with these keywords, to be shown beside its score.
 
     >>> describe_budget(EventLog.from_traces(["ab", "b"]), generations=1000)
     '1,000 generations on 2 of 2 variants'
     """
+    log = finished_cases(log)
     drawn = len(draw(log, variants, seed)[0])
     return f"{generations:,} generations on {drawn:,} of {len(log.variants):,} variants"
 
@@ -126,7 +138,7 @@ def _mutate(
     """A mutant that is small enough and was never scored, if a few attempts find one."""
     for _ in range(_RETRIES):
         if parent.moves is not None and breeder.random.random() < guided:
-            child = breeder.guide(parent.tree, parent.moves)
+            child = Guide(parent.tree, parent.moves, breeder.sample, breeder.random).mutate()
         else:
             child = breeder.mutate(parent.tree)
         if child not in tried and sum(1 for _ in child.walk()) <= breeder.max_nodes:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casecast.arrays import Ints, offsets_of
+from casecast.arrays import Floats, Ints, offsets_of
 from casecast.conformance.alignments import Alignments, MoveCosts, align
 from casecast.discovery.evolutionary.editing import parents_of, useless_nodes
-from casecast.discovery.evolutionary.replay import KINDS, TreeArrays, replay
+from casecast.discovery.evolutionary.replay import KINDS, Replay, TreeArrays, replay
 from casecast.discovery.evolutionary.sample import Sample
 from casecast.tree import Operator, ProcessTree
 
@@ -29,6 +29,7 @@ class Moves(NamedTuple):
     variant: Ints
     leaf: Ints  # an index in `walk()`; -1 in a log move
     activity: Ints  # the event's; -1 in a model move
+    cost: Floats  # times the variant's weight
 
 
 @dataclass(frozen=True)
@@ -42,31 +43,35 @@ def assess(tree: ProcessTree, sample: Sample) -> Assessment | None:
     alignments = align(sample.log, tree, costs=COSTS, max_states=MAX_STATES, threads=1)
     if alignments.unaligned:
         return None
-    weights, moves = sample.weights, _moves(alignments)
-    worst = COSTS.log * sample.log.lengths + COSTS.model * tree.fold(_shortest_run)
-    cost, limit = (weights * alignments.costs).sum(), (weights * worst).sum()
-
     parents = parents_of(nodes := list(tree.walk()))
     arrays = _arrays(nodes, parents, sample.code)
+    weights, moves = sample.weights, _moves(alignments, arrays, sample.weights)
+    worst = COSTS.log * sample.log.lengths + COSTS.model * tree.fold(_shortest_run)
+
     fired = moves.leaf >= 0
-    leaves = moves.leaf[fired]
-    skipped = (moves.activity[fired] < 0) & (arrays.activity[leaves] >= 0)
     offsets = offsets_of(np.bincount(moves.variant[fired], minlength=len(weights)))
-    allowed, escaping, executions = replay(
-        arrays, len(sample.code), leaves, skipped, offsets, weights
-    )
+    replayed = replay(arrays, moves.leaf[fired], moves.cost[fired] > 0, offsets, weights)
     useless = np.array(useless_nodes(nodes, parents))
-    executions[useless] = 0
+    executions = np.where(useless, 1, np.maximum(replayed.executions, 1))
     quality = Quality(
-        fitness=1 - cost / limit,
-        precision=1 - escaping / allowed,
-        generalisation=1 - np.mean(1 / np.sqrt(np.maximum(executions, 1))),
-        simplicity=1 - useless.mean(),
+        fitness=float(1 - moves.cost.sum() / (weights * worst).sum()),
+        precision=_precision(replayed, weights),
+        generalisation=float(1 - np.mean(executions**-0.5)),
+        simplicity=float(1 - useless.mean()),
     )
     return Assessment(quality, moves)
 
 
-def _moves(alignments: Alignments) -> Moves:
+def _precision(replayed: Replay, weights: Floats) -> float:
+    """The share of the options, summed over visits, that some run took in the same state."""
+    visits = np.repeat(weights, np.diff(np.flatnonzero(replayed.taken < 0), prepend=-1))
+    state = np.unique(replayed.state, return_inverse=True)[1]
+    symbols = replayed.taken.max() + 2
+    used = np.bincount(np.unique(state * symbols + replayed.taken + 1) // symbols)
+    return float((visits * used[state]).sum() / (visits * replayed.options).sum())
+
+
+def _moves(alignments: Alignments, tree: TreeArrays, weights: Floats) -> Moves:
     variants, routing = alignments.log.variants, -2
     ids = [transition.id for transition in alignments.net.transitions]
     leaf_of = np.array([int(id[1:]) if id[0] == "n" else routing for id in ids] + [-1])
@@ -76,7 +81,9 @@ def _moves(alignments: Alignments) -> Moves:
     events = alignments.events[keep]
     activity = np.full(len(events), -1)
     activity[events >= 0] = variants.codes
-    return Moves(variant, leaves[keep], activity)
+    leaves = leaves[keep]
+    cost = np.where(leaves < 0, COSTS.log, COSTS.model * (activity != tree.activity[leaves]))
+    return Moves(variant, leaves, activity, cost * weights[variant])
 
 
 def _shortest_run(tree: ProcessTree, children: list[int]) -> int:

@@ -8,7 +8,7 @@ from casecast.arrays import Bools, Floats, Ints
 from casecast.jit import kernel
 from casecast.tree import Operator
 
-LEAF, SEQUENCE, CHOICE, PARALLEL, LOOP, OR, INTERLEAVING = range(7)
+LEAF, SEQUENCE, CHOICE, PARALLEL, LOOP, OR = range(6)
 KINDS = {
     None: LEAF,
     Operator.SEQUENCE: SEQUENCE,
@@ -16,8 +16,9 @@ KINDS = {
     Operator.PARALLEL: PARALLEL,
     Operator.LOOP: LOOP,
     Operator.OR: OR,
-    Operator.INTERLEAVING: INTERLEAVING,
 }
+
+_CONTINUES, _STARTS = 1, 2
 
 
 class TreeArrays(NamedTuple):
@@ -29,63 +30,69 @@ class TreeArrays(NamedTuple):
     end: Ints
 
 
-@kernel
-def replay(
-    tree: TreeArrays, activities: int, leaves: Ints, skipped: Bools, offsets: Ints, weights: Floats
-) -> tuple[float, float, Floats]:
-    """The options allowed and those escaping, summed over visits, and each node's executions.
+class Replay(NamedTuple):
+    """A visit comes before each visible leaf of a run, and at its end."""
 
-    Run r fires `leaves[offsets[r]:offsets[r + 1]]`; `skipped` marks the visible model moves. A
-    state is a run's prefix of activities. Its options are activities and the end of the case.
-    """
+    executions: Floats  # per node, weighted
+    state: Ints  # per visit: a digest of the latest leaf and of the options
+    options: Ints  # per visit: how many different activities, or the end, could come next
+    taken: Ints  # per visit: the activity that came, or -1 for the end
+
+
+def replay(
+    tree: TreeArrays, leaves: Ints, skipped: Bools, offsets: Ints, weights: Floats
+) -> Replay:
+    """Run r fires `leaves[offsets[r]:offsets[r + 1]]`; `skipped` marks the visible model moves."""
+    size, visits = len(tree.kind), np.count_nonzero(tree.activity[leaves] >= 0) + len(weights)
+    result = Replay(np.zeros(size), *np.zeros((3, visits), np.int64))
+    keys = np.random.default_rng(0).integers(2**62, size=(2, max(size, tree.activity.max() + 1)))
+    _replay(tree, leaves, skipped, offsets, weights, keys, result)
+    return result
+
+
+@kernel
+def _replay(
+    tree: TreeArrays,
+    leaves: Ints,
+    skipped: Bools,
+    offsets: Ints,
+    weights: Floats,
+    keys: Ints,
+    result: Replay,
+) -> None:
     size = len(tree.kind)
     # Per node, the child that holds its latest visible leaf: silent leaves commit to nothing.
-    current, side = np.full(size, -1), np.full(size, -1)
+    current, side = np.zeros(size, np.int64), np.zeros(size, np.int64)
     switched, counted = np.zeros(size, np.bool_), np.zeros(size, np.bool_)
     nullable, can_end = np.zeros(size, np.bool_), np.zeros(size, np.bool_)
+    access, listed = np.zeros(size, np.int64), np.zeros(keys.shape[1], np.int64)
+    current[:] = -1
     _find_endings(tree, current, nullable, nullable)
-    access, listed = np.zeros(size, np.int64), np.zeros(activities, np.int64)
-    executions = np.zeros(size)
-
-    room = len(leaves) + len(weights) + 1
-    state_of, options, visits = np.empty(room, np.int64), np.empty(room), np.empty(room)
-    # The states as a trie: each one's last step, first child, next sibling and child count.
-    step, child, sibling = np.full(room, -1), np.full(room, -1), np.full(room, -1)
-    used, states, visit = np.zeros(room, np.int64), 1, 0
+    visit = 0
     for run in range(len(weights)):
         current[:], side[:], counted[:] = -1, -1, False
-        state = 0
+        latest = 0
         for move in range(offsets[run], offsets[run + 1] + 1):
             leaf = leaves[move] if move < offsets[run + 1] else -1
             if leaf < 0 or tree.activity[leaf] >= 0:
                 _find_endings(tree, current, nullable, can_end)
-                enabled = _count_enabled(
-                    tree, current, nullable, can_end, access, listed, visit + 1
-                )
-                state_of[visit], visits[visit] = state, weights[run]
-                options[visit] = enabled + can_end[0]
+                _find_access(tree, current, nullable, can_end, access)
+                result.state[visit], result.options[visit] = latest + can_end[0], can_end[0]
+                for node in range(size):
+                    activity = tree.activity[node]
+                    if activity >= 0 and access[node] & _STARTS and listed[activity] <= visit:
+                        listed[activity] = visit + 1
+                        result.state[visit] ^= keys[0, activity]
+                        result.options[visit] += 1
+                result.taken[visit] = tree.activity[leaf] if leaf >= 0 else -1
+                latest = keys[1, leaf]
                 visit += 1
-                symbol, following = tree.activity[leaf] if leaf >= 0 else -1, child[state]
-                while following >= 0 and step[following] != symbol:
-                    following = sibling[following]
-                if following < 0:
-                    following, states = states, states + 1
-                    step[following], sibling[following] = symbol, child[state]
-                    child[state] = following
-                    used[state] += 1
-                state = following
             if leaf >= 0:
                 _fire(tree, leaf, current, side, switched, counted)
                 node = -1 if skipped[move] else leaf
                 while node >= 0 and not counted[node]:
-                    executions[node] += weights[run]
+                    result.executions[node] += weights[run]
                     counted[node], node = True, tree.parent[node]
-
-    allowed = escaping = 0.0
-    for index in range(visit):
-        allowed += visits[index] * options[index]
-        escaping += visits[index] * max(options[index] - used[state_of[index]], 0)
-    return allowed, escaping, executions
 
 
 @kernel
@@ -135,40 +142,28 @@ def _find_endings(tree: TreeArrays, current: Ints, nullable: Bools, can_end: Boo
             can_end[node] = some if kind == CHOICE or (kind == OR and active < 0) else every
 
 
-_CONTINUES, _STARTS = 1, 2
-
-
 @kernel
-def _count_enabled(
-    tree: TreeArrays,
-    current: Ints,
-    nullable: Bools,
-    can_end: Bools,
-    access: Ints,
-    listed: Ints,
-    stamp: int,
-) -> int:
-    """How many different activities can come next. `stamp` must differ from call to call."""
+def _find_access(
+    tree: TreeArrays, current: Ints, nullable: Bools, can_end: Bools, access: Ints
+) -> None:
+    """Mark the nodes that the next activity can start afresh, and those that it can continue."""
     access[:] = 0
-    access[0], count, node = _CONTINUES, 0, 0
+    access[0], node = _CONTINUES, 0
     while node < len(current):
         if not access[node]:
             node = tree.end[node]
             continue
         kind, active = tree.kind[node], current[node]
-        continues = active >= 0 and access[node] & _CONTINUES > 0
-        starts = active < 0 or access[node] & _STARTS > 0
-        if kind == LEAF and starts and tree.activity[node] >= 0:
-            count += listed[tree.activity[node]] != stamp
-            listed[tree.activity[node]] = stamp
+        if active < 0:
+            access[node] = _STARTS
+        continues, starts = access[node] & _CONTINUES > 0, access[node] & _STARTS > 0
         child, passed = node + 1, False  # whether a sequence can get past the previous child
         while child < tree.end[node]:
             if starts:
                 access[child] |= _STARTS
-                starts = nullable[child] or not (kind == SEQUENCE or kind == LOOP)  # noqa: SIM109
+                starts = nullable[child] or kind not in (SEQUENCE, LOOP)
             if continues:
-                free = kind == INTERLEAVING and can_end[active] and current[child] < 0
-                if child == active or passed or free or kind == PARALLEL or kind == OR:
+                if child == active or passed or kind in (PARALLEL, OR):
                     access[child] |= _CONTINUES
                     passed = kind == SEQUENCE and can_end[child]
                 elif kind == LOOP and can_end[active]:
@@ -177,4 +172,3 @@ def _count_enabled(
                         access[active] |= _STARTS
             child = tree.end[child]
         node += 1
-    return count

@@ -1,26 +1,30 @@
 """The weighted variants that candidates are scored on."""
 
 from collections.abc import Iterable
+from typing import Literal
 
 import numpy as np
 
 from casecast.arrays import Floats, Ints, ranges
+from casecast.discovery.evolutionary.editing import join
 from casecast.log import EventLog
-from casecast.tree import Operator, ProcessTree, node
+from casecast.tree import Operator, ProcessTree
+
+Size = int | Literal["all"]
 
 EVENTS_PER_VARIANT = 25  # the sample shrinks when its traces are longer than this on average
 
 _AGREEMENT = 0.8
 
 
-def draw(log: EventLog, size: int | None, seed: int) -> tuple[Ints, Floats]:
+def draw(log: EventLog, size: Size, seed: int) -> tuple[Ints, Floats]:
     """Ascending variant numbers, and how many cases each stands for.
 
     Priority sampling: common variants are certain to be drawn and keep their counts, and the
     rare ones that are drawn stand for those that are not.
     """
     counts, lengths = log.variants.counts, log.variants.lengths
-    if size is None:
+    if size == "all":
         return np.arange(len(counts)), counts.astype(np.float64)
     priority = counts / (1 - np.random.default_rng(seed).random(len(counts)))
     order = np.argsort(-priority, kind="stable")
@@ -34,7 +38,7 @@ def draw(log: EventLog, size: int | None, seed: int) -> tuple[Ints, Floats]:
 class Sample:
     """A log with one case per variant, in the variants' order, and a weight for each."""
 
-    def __init__(self, log: EventLog, size: int | None, seed: int) -> None:
+    def __init__(self, log: EventLog, size: Size, seed: int) -> None:
         chosen, self.weights = draw(log, size, seed)
         self.log = log.take(np.unique(log.variants.of_case, return_index=True)[1][chosen])
         self.traces = list(self.log.traces())
@@ -63,8 +67,8 @@ class Sample:
             (both, Operator.PARALLEL, (left, right)),
         ):
             if self.weights[cases].sum() >= enough:
-                return node(operator, *children)
-        return node(Operator.OR, left, right)
+                return join(operator, *children)
+        return join(Operator.OR, left, right)
 
     def _span(self, tree: ProcessTree) -> Iterable[Floats]:
         """Per case, the first and the last position of the tree's activities."""

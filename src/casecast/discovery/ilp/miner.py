@@ -15,13 +15,17 @@ from casecast.petri import NetBuilder, PetriNet
 from casecast.tree import TAU
 
 
-def discover_ilp(log: EventLog, *, alpha: float = 0.2, dependency: float = 0.9) -> PetriNet:
+def discover_ilp(
+    log: EventLog, *, alpha: float = 0.2, dependency: float = 0.9, keep_filtered: bool = True
+) -> PetriNet:
     """Mine a workflow net that replays the behaviour its filter keeps. It may deadlock.
 
     Args:
         alpha: After each prefix, keep the continuations that have at least `1 - alpha` times the
             frequency of the commonest. At 1 the net replays every case.
         dependency: Heuristics Miner's threshold, for the causal pairs that get a place.
+        keep_filtered: Let the activities that the filter removed happen at any time. Otherwise
+            the net lacks them.
 
     >>> discover_ilp(EventLog.from_traces(["abcd", "acbd"]))
     PetriNet(8 places, 6 transitions)
@@ -36,10 +40,10 @@ def discover_ilp(log: EventLog, *, alpha: float = 0.2, dependency: float = 0.9) 
     connect(causal, encodings.follows, encodings.follows)
     regions = Regions(encodings)
     places = np.unique([regions.place(*pair) for pair in np.argwhere(causal)], axis=0)
-    return _net(log.activities, encodings.nodes, without_redundant(places[::-1]))
+    return _net(log.activities, encodings.nodes, without_redundant(places[::-1]), keep_filtered)
 
 
-def _net(names: tuple[str, ...], nodes: Ints, places: Floats) -> PetriNet:
+def _net(names: tuple[str, ...], nodes: Ints, places: Floats, keep_filtered: bool) -> PetriNet:
     net, start, end = NetBuilder(), len(names), len(names) + 1
     source, sink = net.place("source"), net.place("sink")
     numbers = np.array([net.place() for _ in places])
@@ -48,10 +52,10 @@ def _net(names: tuple[str, ...], nodes: Ints, places: Floats) -> PetriNet:
         node: (numbers[consumes[:, column]].tolist(), numbers[produces[:, column]].tolist())
         for column, node in enumerate(nodes.tolist())
     }
-    # What the filter removed may happen at any time between start and end.
-    running = [net.place("running")] if len(nodes) < end + 1 else []
+    running = [net.place("running")] if keep_filtered and len(nodes) < end + 1 else []
     net.transition(None, [source], arcs[start][1] + running, id="start")
     for node, name in enumerate(names):
-        net.transition(name, *arcs.get(node, (running, running)))
+        if node in arcs or running:
+            net.transition(name, *arcs.get(node, (running, running)))
     net.transition(None, arcs[end][0] + running, [sink], id="end")
     return net.build([source], [sink])

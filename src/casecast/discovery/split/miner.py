@@ -24,7 +24,8 @@ def discover_split(
             than this share of their sum.
         eta: Keep the edges as frequent as this quantile of the activities' strongest edges.
             0 keeps all.
-        parallel_self_loops: Let activities that directly repeat be concurrent with others.
+        parallel_self_loops: Test activities that directly repeat for concurrency too, as Tax et
+            al. did. Otherwise they keep their edges in both directions.
 
     >>> discover_split(EventLog.from_traces(["abcd", "acbd"]))
     Bpmn(8 nodes, 8 flows)

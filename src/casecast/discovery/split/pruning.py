@@ -12,12 +12,12 @@ def prune(follows: Ints, trips: Ints, epsilon: float, exempt: Bools) -> tuple[In
     """Settle the pairs that occur in both orders; give the graph and its concurrent pairs.
 
     `follows` has no self-loops. Short loops, the pairs with `trips`, keep both their edges.
-    `exempt` activities are concurrent with nothing.
+    So do the pairs with an `exempt` activity.
     """
     edges = follows > 0
     two_way = edges & edges.T & (trips + trips.T == 0)
+    two_way[exempt] = two_way[:, exempt] = False
     concurrent = two_way & (abs(follows - follows.T) < epsilon * (follows + follows.T))
-    concurrent[exempt] = concurrent[:, exempt] = False
     sources, targets = np.nonzero(concurrent | two_way & (follows < follows.T))
     order = np.argsort(follows[sources, targets], kind="stable")
     outputs, inputs = edges.sum(axis=1).tolist(), edges.sum(axis=0).tolist()

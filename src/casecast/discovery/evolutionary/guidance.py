@@ -1,0 +1,110 @@
+"""Mutation guided by a tree's alignments."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial, reduce
+from random import Random
+
+import numpy as np
+
+from casecast.arrays import Ints
+from casecast.discovery.evolutionary.editing import join, normalise, replace, rewrite_block
+from casecast.discovery.evolutionary.quality import Moves
+from casecast.discovery.evolutionary.sample import Sample
+from casecast.tree import TAU, Operator, ProcessTree, leaf
+
+_FROM_DEVIATION = 0.7  # the other mutations start from a random node, as the original's all do
+
+_optional = partial(join, Operator.CHOICE, TAU)
+
+
+@dataclass(frozen=True)
+class Guide:
+    tree: ProcessTree
+    moves: Moves
+    sample: Sample
+    random: Random
+
+    @cached_property
+    def nodes(self) -> list[ProcessTree]:
+        return list(self.tree.walk())
+
+    def mutate(self) -> ProcessTree:
+        deviations = np.flatnonzero(self.moves.cost)
+        if len(deviations) and self.random.random() < _FROM_DEVIATION:
+            return normalise(self._mend(self._draw(deviations)))
+        index = self.random.randrange(len(self.nodes))
+        return normalise(replace(self.tree, index, self._rebuild(index)))
+
+    def _draw(self, deviations: Ints) -> int:
+        return self.random.choices(deviations.tolist(), self.moves.cost[deviations].tolist())[0]
+
+    def _event(self, move: int) -> ProcessTree:
+        return leaf(self.sample.log.activities[self.moves.activity[move]])
+
+    def _rebuild(self, index: int) -> ProcessTree:
+        part = self.nodes[index]
+        if part.operator is None:
+            return self._repair(index)
+        if part.operator is Operator.LOOP:
+            redo = index + 1 + sum(1 for _ in part.children[0].walk())
+            return join(Operator.LOOP, self._repair(index + 1), self._repair(redo))
+        return reduce(self.sample.combine, self.random.sample(part.children, len(part.children)))
+
+    def _repair(self, index: int) -> ProcessTree:
+        """Let a leaf take in a log move beside it, or else be skipped where it was."""
+        part, moves = self.nodes[index], self.moves
+        if part.operator is not None:
+            return part
+        own = np.flatnonzero(moves.leaf == index)
+        beside = np.concatenate((own - 1, own + 1)).clip(0, len(moves.leaf) - 1)
+        same_case = moves.variant[beside] == moves.variant[np.tile(own, 2)]
+        if len(beside := beside[same_case & (moves.leaf[beside] < 0)]):
+            event = self._event(self._draw(beside))
+            if event == part:
+                return join(Operator.LOOP, part, TAU)
+            return self.sample.combine(part, event)
+        skipped = moves.activity[own] < 0
+        if skipped.all():
+            return TAU
+        return _optional(part) if skipped.any() else part
+
+    def _mend(self, move: int) -> ProcessTree:
+        """Change the block around one deviating move so that its case fits better there."""
+        moves = self.moves
+        case = np.flatnonzero(moves.variant == moves.variant[move])
+        matched = case[(moves.leaf[case] >= 0) & (moves.activity[case] >= 0)]
+        before, after = matched[matched < move][-1:], matched[matched > move][:1]
+        if moves.leaf[move] >= 0:
+            gap = case[(case > before.max(initial=-1)) & (case < after.min(initial=case[-1] + 1))]
+            return self._bypass(gap[moves.cost[gap] > 0], move)
+        if not len(matched):
+            return join(Operator.CHOICE, self.tree, self._event(move))
+        anchor = self.random.choice([*before, *after])
+        return self._admit(self._event(move), moves.leaf[anchor], follows=anchor < move)
+
+    def _bypass(self, gap: Ints, move: int) -> ProcessTree:
+        """Offer a way around the leaves that a case skipped between two matched events."""
+        skipped = self.moves.leaf[gap if self.random.random() < 0.7 else [move]]
+        skipped, instead = skipped[skipped >= 0], gap[self.moves.leaf[gap] < 0]
+        other = self._event(instead[0]) if len(instead) and self.random.random() < 0.5 else TAU
+        bypass = partial(join, Operator.CHOICE, other)
+        return rewrite_block(self.tree, skipped.min(), skipped.max(), bypass)
+
+    def _admit(self, event: ProcessTree, anchor: int, *, follows: bool) -> ProcessTree:
+        """Make room for an event beside a leaf: repeat a block, move a leaf, or add one."""
+        twins = [index for index, part in enumerate(self.nodes) if part.label == event.label]
+        if twins and self.random.random() < 0.6:
+            twin = min(twins, key=lambda index: abs(index - anchor))
+            if twin == anchor or self.random.random() < 0.5:
+                return rewrite_block(
+                    self.tree, twin, anchor, lambda block: join(Operator.LOOP, block, TAU)
+                )
+            side = self.random.choice((event, self._some(event)))
+            concurrent = partial(join, Operator.PARALLEL, side)
+            return rewrite_block(replace(self.tree, twin, TAU), twin, anchor, concurrent)
+        steps = self.nodes[anchor], self._some(event)
+        return replace(self.tree, anchor, join(Operator.SEQUENCE, *steps[:: 1 if follows else -1]))
+
+    def _some(self, event: ProcessTree) -> ProcessTree:
+        """The event at most once, or any number of times."""
+        return self.random.choice((_optional(event), join(Operator.LOOP, TAU, event)))
