@@ -1,6 +1,7 @@
 """The options of every command that reads a log."""
 
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from cyclopts import Parameter
@@ -39,6 +40,10 @@ class ReadOptions:
         The worksheet of an Excel file.
     drop_bad_rows
         Leave out, and count, events with no case, no activity or a bad time.
+    map
+        A CSV file that renames or merges activities; `labels merge` proposes one.
+    group_by
+        Name each activity after its business object, or its action, for a coarser log.
     """
 
     case: str | None = None
@@ -50,15 +55,33 @@ class ReadOptions:
     lifecycle: Literal["auto", "complete", "all", "combine"] = "auto"
     sheet: str | None = None
     drop_bad_rows: bool = False
+    map: Path | None = None
+    group_by: Literal["object", "action"] | None = None
 
-    def read(self, path: StrPath) -> "EventLog":
-        """Read the log, and print its notes to standard error."""
+    @property
+    def inputs(self) -> tuple[Path, ...]:
+        """The files that are read besides the log, which no output may replace."""
+        return () if self.map is None else (self.map,)
+
+    def read(self, path: StrPath, *, named: bool = False) -> "EventLog":
+        """Read the log, and print its notes to standard error, if `named` after its path."""
         # Imported here so that a command's --help does not wait for Polars.
         from casecast.formats.logs import read_log
+        from casecast.formats.mappings import read_mapping
+        from casecast.formats.renaming import map_activities
 
-        log = read_log(path, **asdict(self))
+        options = asdict(self)
+        del options["map"], options["group_by"]
+        mapping = None if self.map is None else read_mapping(self.map)
+        log = read_log(path, **options)
+        if mapping is not None:
+            log = map_activities(log, mapping)
+        if self.group_by:
+            from casecast.labels.grouping import group_activities  # loads the tagger
+
+            log = group_activities(log, by=self.group_by)
         for text in log.notes:
-            note(text)
+            note(f"{path}: {text}" if named else text)
         return log
 
 

@@ -1,0 +1,97 @@
+"""`casecast labels fix`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from casecast.cli.labels.reading import counted, element, one_line, report_problems, settings_in
+from casecast.cli.output import note, print_json, printable
+from casecast.errors import CasecastError, UsageError
+from casecast.files import check_output
+from casecast.labels.fixing import Fix, fix_document, reader_of_models
+from casecast.labels.sources import Problem, read_collection
+from casecast.labels.storage import load_tagger
+
+
+def fix(
+    *paths: Path,
+    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    write: bool = False,
+    strict: bool = False,
+    config: Path | None = None,
+    tagger: str = "default",
+    encoding: str | None = None,
+    json: bool = False,
+) -> int:
+    """Reword the activities of models as verb and object. Shows the changes, and writes if asked.
+
+    Parameters
+    ----------
+    paths
+        BPMN, EPML, Signavio JSON, PNML and PTML models, .txt lists of labels, or folders.
+    output
+        Write the one file given, with its new labels, here.
+    write
+        Change the files themselves.
+    strict
+        Also list the labels that stay though they are not verb-object, with the cause.
+    config
+        Glossary and waivers; by default the nearest casecast.toml.
+    tagger
+        default, hmm, rules, or a file from `labels train`.
+    encoding
+        A list's text encoding, if it is not UTF-8.
+    json
+        Print a JSON object for each change.
+    """
+    if not paths:
+        raise UsageError("Give a model, a .txt file of labels or a folder.")
+    if output and write:
+        raise UsageError("-o writes a copy and --write changes the file itself; choose one.")
+    if output:
+        if len(paths) > 1 or paths[0].is_dir():
+            raise UsageError("-o takes the result of one file; use --write for several.")
+        check_output(output, *paths)
+    settings, model = settings_in(config), load_tagger(tagger)
+    collection = read_collection(
+        paths, reader_of_models(encoding), excluded=settings.excludes, logs_in_folders=False
+    )
+    changed = left = 0
+    for document in collection.documents:
+        try:
+            fixed = fix_document(document, settings, model)
+            if output or (write and fixed.changes):
+                fixed.write(output or fixed.path)
+        except CasecastError as error:
+            collection.problems.append(Problem(str(document.path), None, str(error)))
+            continue
+        _print(fixed, strict=strict, json=json)
+        changed, left = changed + len(fixed.changes), left + len(fixed.left)
+    if output and not collection.documents and not collection.problems:
+        raise UsageError(f"The settings exclude {paths[0]}; nothing was written.")
+    if collection.documents:
+        summary = f"{'Reworded' if output or write else 'Would reword'} {counted(changed, 'label')}"
+        if left:
+            summary += f", and {'left' if output or write else 'leave'} {left:,}"
+            summary += (not strict) * " (see --strict)"
+        hint = " Add --write or -o FILE to save them." if changed and not (output or write) else ""
+        note(f"{summary}.{hint}")
+    return report_problems(collection.problems)
+
+
+def _print(fixed: Fix, *, strict: bool, json: bool) -> None:
+    """A diff of labels and not of lines, since many tools write a model as one line."""
+    shown = sorted([*fixed.changes, *(fixed.left * strict)], key=lambda change: change.line or 0)
+    if shown and not json:
+        print(f"--- {printable(fixed.path)}\n+++ {printable(fixed.path)}")
+    for change in shown:
+        if json:
+            print_json({"file": str(fixed.path), **change._asdict()})
+            continue
+        where = element(change.model, change.id, change.label)
+        print(f"@@ line {change.line} @@ {where}".rstrip())
+        if change.replacement:
+            print(f"-{one_line(change.label)}\n+{one_line(change.replacement)}")
+        else:
+            print(f" {one_line(change.label)}  (stays: {printable(change.obstacle)})")

@@ -1,0 +1,144 @@
+"""`casecast labels lint`."""
+
+import sys
+from contextlib import nullcontext, redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from casecast.cli.labels.reading import (
+    counted,
+    element,
+    one_line,
+    reader,
+    report_problems,
+    settings_in,
+)
+from casecast.cli.options import DEFAULT_READING, ReadOptions
+from casecast.cli.output import note, print_json, print_table, printable
+from casecast.errors import UsageError
+from casecast.files import check_output
+from casecast.labels.lint import RULES, Finding, LintResult, lint_labels
+from casecast.labels.lint.baseline import write_baseline
+from casecast.labels.lint.sarif import to_sarif
+from casecast.labels.tags import STYLES
+
+FINDINGS = 1
+
+
+def lint(
+    *paths: Path,
+    config: Path | None = None,
+    fail_on: Literal["info", "warning", "error", "never"] | None = None,
+    baseline: Path | None = None,
+    update_baseline: bool = False,
+    strict: bool = False,
+    tagger: str = "default",
+    json: bool = False,
+    sarif: bool = False,
+    report: Path | None = None,
+    reading: ReadOptions = DEFAULT_READING,
+) -> int:
+    """Check the labels of models and logs against naming rules.
+
+    Parameters
+    ----------
+    paths
+        BPMN, EPML, Signavio JSON, PNML and PTML models, logs, .txt lists of labels, or folders.
+    config
+        Severities, glossary and waivers; by default the nearest casecast.toml.
+    fail_on
+        Exit with 1 if a finding is this severe or more; by default warning.
+    baseline
+        Leave out the findings in this file, so that only new ones fail.
+    update_baseline
+        Write today's findings to the baseline.
+    strict
+        Also list the labels that are too unsure to judge.
+    tagger
+        default, hmm, rules, or a file from `labels train`.
+    json
+        Print a JSON object for each finding.
+    sarif
+        Print the findings as SARIF 2.1.0.
+    report
+        Also write a page to open in a browser (.html).
+    """
+    if not paths:
+        raise UsageError("Give a model, a log, a .txt file of labels or a folder.")
+    if json and sarif:
+        raise UsageError("--json and --sarif both print the findings; choose one.")
+    settings = settings_in(config)
+    baseline = baseline or settings.baseline
+    if update_baseline and baseline is None:
+        raise UsageError("--update-baseline needs a file; add --baseline FILE.")
+    if update_baseline and baseline:
+        check_output(baseline, *paths, *reading.inputs)
+    if report:
+        from casecast.report.page import check_report
+
+        check_report(report, *paths, *reading.inputs, *filter(None, (baseline, config)))
+
+    settings = replace(settings, baseline=None if update_baseline else baseline)
+    result = lint_labels(
+        paths, settings=settings, tagger=tagger, strict=strict, reader=reader(reading)
+    )
+    if update_baseline and baseline:
+        write_baseline(result.findings, result.files, baseline)
+        note(f"Accepted {counted(len(result.findings), 'finding')} in {baseline}.")
+        result = replace(result, findings=[], in_baseline=len(result.findings))
+    if report:
+        from casecast.report.lint_page import write_lint_report
+
+        write_lint_report(result, report, command=sys.argv[1:])
+
+    if sarif:
+        print_json(to_sarif(result))
+    for finding in () if sarif else result.findings:
+        if json:
+            print_json(finding._asdict())
+        else:
+            print(_line(finding))
+    if result.files:
+        with redirect_stdout(sys.stderr) if json or sarif else nullcontext():
+            _print_summary(result, strict=strict)
+    for waiver in result.unused_waivers:
+        note(f"This waiver matches no finding: {waiver}")
+    failed = FINDINGS if result.fails(fail_on or settings.fail_on) else 0
+    return report_problems(result.problems, result.skipped) or failed
+
+
+def _line(finding: Finding) -> str:
+    place = printable(finding.file) + (f":{finding.line}" if finding.line else "")
+    subject = f'"{one_line(finding.label)}"' if finding.label else finding.kind
+    if where := element(finding.model, finding.id, finding.label):
+        subject += f" ({where})"
+    advice = f'Write "{finding.suggestion}".' if finding.replacement else finding.suggestion
+    return f"{place}: {finding.severity} {finding.rule}: {subject}. {printable(advice)}"
+
+
+def _print_summary(result: LintResult, *, strict: bool) -> None:
+    if counts := result.rule_counts:
+        print()
+        rows = [(rule, f"{count:,}", RULES[rule].reason) for rule, count in counts.items()]
+        print_table(("rule", "findings", "reason"), rows, align="<><")
+        print()
+    if mixes := [mix for mix in result.collections if mix.labels]:
+        print_table(
+            ("collection", "models", "activities", *STYLES, "unsure"),
+            (
+                [mix.name, f"{mix.models:,}", f"{mix.labels:,}"]
+                + [f"{count / mix.labels:.0%}" for count in (*mix.styles.values(), mix.unsure)]
+                for mix in mixes
+            ),
+            align="<" + ">" * (len(STYLES) + 3),
+        )
+        print()
+    parts = [f"{counted(len(result.findings), 'finding')} in {counted(len(result.files), 'file')}"]
+    if result.in_baseline:
+        parts.append(f"{result.in_baseline:,} more in the baseline")
+    if result.waived:
+        parts.append(f"{result.waived:,} waived")
+    if result.unsure:
+        parts.append(counted(result.unsure, "unsure label") + (not strict) * " (see --strict)")
+    print("; ".join(parts) + ".")

@@ -1,0 +1,71 @@
+"""`casecast labels merge`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import polars as pl
+from cyclopts import Parameter
+
+from casecast.cli.labels.reading import one_line, settings_in
+from casecast.cli.options import DEFAULT_READING, ReadOptions
+from casecast.cli.output import note, print_json, print_table
+from casecast.errors import UsageError
+from casecast.files import check_output
+from casecast.formats.mappings import MAPPING_SUFFIXES
+from casecast.formats.table_output import output_suffix, write_table
+from casecast.labels.merging import Merge, propose_merges
+
+
+def merge(
+    log: Path,
+    /,
+    *,
+    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    verb_object: bool = False,
+    force: bool = False,
+    config: Path | None = None,
+    tagger: str = "default",
+    json: bool = False,
+    reading: ReadOptions = DEFAULT_READING,
+) -> None:
+    """Propose which activities of a log mean the same, as a file for --map. Merges nothing itself.
+
+    Parameters
+    ----------
+    log
+        An XES, CSV, Excel or Parquet log.
+    output
+        Write the proposals to this mapping file (.csv or .tsv), to edit and pass to --map.
+    verb_object
+        Also propose a verb-object wording for each activity that has another style.
+    force
+        Replace the mapping file if it exists.
+    config
+        The glossary; by default that of the nearest casecast.toml.
+    tagger
+        default, hmm, rules, or a file from `labels train`.
+    json
+        Print a JSON object for each proposal.
+    """
+    if output:
+        check_output(output, log, *reading.inputs)
+        output_suffix(output, MAPPING_SUFFIXES)
+        if output.exists() and not force:
+            raise UsageError(f"{output} exists and may hold your edits; add --force to replace it.")
+    preferred = settings_in(config).glossary.preferred
+    events = reading.read(log)
+    merges = propose_merges(events, tagger=tagger, preferred=preferred, verb_object=verb_object)
+    if output:
+        write_table(pl.DataFrame(merges, Merge._fields, orient="row"), output)
+    if json:
+        for proposal in merges:
+            print_json(proposal._asdict())
+    elif merges:
+        rows = [(one_line(old), one_line(new), f"{n:,}", why) for old, new, n, why in merges]
+        print_table(("activity", "merge into", "events", "reason"), rows, align="<<><")
+    if not merges:
+        note(f"None of the {len(events.activities):,} activities means the same as another.")
+    elif output:
+        note(f"Check {output}, delete the rows that are wrong, and pass it to --map.")
+    else:
+        note("Nothing was merged. Add -o FILE.csv to write a mapping for --map.")

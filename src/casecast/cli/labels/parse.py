@@ -1,0 +1,100 @@
+"""`casecast labels parse`."""
+
+import os
+from collections.abc import Hashable, Sequence
+from pathlib import Path
+
+from casecast.cli.labels.reading import one_line, reader, report_problems
+from casecast.cli.options import DEFAULT_READING, ReadOptions
+from casecast.cli.output import note, print_json, print_table
+from casecast.errors import UsageError
+from casecast.labels.parsed import ParsedLabel
+from casecast.labels.parsing import parse_labels
+from casecast.labels.sources.collection import SUFFIXES, Problem, read_collection
+
+
+def parse(
+    *labels: str,
+    tagger: str = "default",
+    no_context: bool = False,
+    json: bool = False,
+    reading: ReadOptions = DEFAULT_READING,
+) -> int:
+    """Find the style, action, business object and addition of labels.
+
+    Parameters
+    ----------
+    labels
+        Labels, models, logs, .txt files with one label a line, or folders.
+    tagger
+        default, hmm, rules, or a file from `labels train`.
+    no_context
+        Read each label alone, not with the others of its model or of the command line.
+    json
+        Print a JSON object for each label, with its words.
+    """
+    if not labels:
+        raise UsageError('Give a label, such as "Create invoice", a file or a folder.')
+    texts, groups, places = list[str](), list[Hashable](), list[dict[str, object]]()
+    problems, skipped = list[Problem](), list[Problem]()
+    for argument in labels:
+        if not _is_path(argument):
+            texts.append(argument)
+            groups.append(None)
+            places.append({})
+            continue
+        collection = read_collection(argument, reader(reading))
+        problems += collection.problems
+        skipped += collection.skipped
+        if collection.documents and not any(found.activities for found in collection.documents):
+            note(f"{argument} has no named activities.")
+        for document in collection.documents:
+            for node in document.activities:
+                file = str(document.path)
+                texts.append(node.label)
+                groups.append((file, node.model))
+                places.append({"file": file, "line": node.line, "model": node.model, "id": node.id})
+    results = parse_labels(texts, tagger=tagger, groups=groups, context=not no_context)
+    if json:
+        for parsed, place in zip(results, places, strict=True):
+            print_json(parsed.to_dict() | place)
+    elif results:
+        _print(results)
+    return report_problems(problems, skipped)
+
+
+def _print(results: Sequence[ParsedLabel]) -> None:
+    header = ("label", "style", "action", "object", "addition", "actor", "modifier", "confidence")
+    rows = [
+        (
+            one_line(parsed.label),
+            parsed.style,
+            ", ".join(parsed.actions),
+            ", ".join(parsed.objects),
+            parsed.addition or "",
+            parsed.actor or "",
+            parsed.modifier or "",
+            f"{parsed.confidence:.2f}",
+        )
+        for parsed in results
+    ]
+    shown = [
+        index
+        for index, name in enumerate(header)
+        if name not in ("actor", "modifier") or any(row[index] for row in rows)
+    ]
+    print_table(
+        [header[index] for index in shown],
+        ([row[index] for index in shown] for row in rows),
+        align="<" * (len(shown) - 1) + ">",
+    )
+
+
+def _is_path(argument: str) -> bool:
+    """What exists is a path. So is a missing file, which must not pass for a label."""
+    if argument and os.path.lexists(argument):
+        return True
+    name = Path(argument).name.lower()
+    is_sentence = " " in name and name == argument.lower() and name.endswith((".xml", ".json"))
+    is_folder = argument.startswith(("./", "../")) or (" " not in name and argument.endswith("/"))
+    return is_folder or (name.endswith(SUFFIXES) and not is_sentence)

@@ -1,0 +1,47 @@
+"""What the commands that read labels from files share."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from casecast.cli import BAD_INPUT
+from casecast.cli.options import ReadOptions
+from casecast.cli.output import note, printable
+from casecast.labels.sources import Problem, Reader
+
+if TYPE_CHECKING:
+    from casecast.labels.lint import Settings
+
+
+def reader(reading: ReadOptions) -> Reader:
+    return Reader(lambda path: reading.read(path, named=True), reading.encoding)
+
+
+def settings_in(config: Path | None) -> "Settings":
+    from casecast.labels.lint.settings import as_settings, find_settings
+
+    return as_settings(config or find_settings())
+
+
+def report_problems(problems: Sequence[Problem], skipped: Iterable[Problem] = ()) -> int:
+    """Print what could not be read, and give the exit status for it."""
+    sys.stdout.flush()
+    for problem in skipped:
+        note(f"Skipped: {problem.message}")
+    for problem in problems:
+        print("error:", printable(problem.message), file=sys.stderr)
+    return BAD_INPUT if problems else 0
+
+
+def one_line(label: str) -> str:
+    return printable(" ".join(label.split()))
+
+
+def element(model: str, id: str, label: str) -> str:
+    """The model and the id, as far as they say more than the label."""
+    return one_line(" / ".join(part for part in (model, id * (id != label)) if part))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")

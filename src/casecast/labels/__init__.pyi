@@ -1,0 +1,15 @@
+from .evaluation import evaluate_tagger as evaluate_tagger
+from .fixing import fix_labels as fix_labels
+from .grouping import group_activities as group_activities
+from .lint import lint_labels as lint_labels
+from .lint import lint_names as lint_names
+from .merging import propose_merges as propose_merges
+from .merging import suggest_mapping as suggest_mapping
+from .parsed import ParsedLabel as ParsedLabel
+from .parsed import Word as Word
+from .parsing import parse_labels as parse_labels
+from .parsing import to_verb as to_verb
+from .storage import load_tagger as load_tagger
+from .storage import save_tagger as save_tagger
+from .tagger import Tagger as Tagger
+from .training import train_tagger as train_tagger

@@ -1,0 +1,94 @@
+"""A baseline: the findings that a team has accepted, so that only new ones fail.
+
+It has a JSON object a line, as `lint --json` prints them. Line numbers play no part.
+"""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from casecast.errors import InputError
+from casecast.files import StrPath, atomic_output
+from casecast.labels.lint.results import Finding
+from casecast.labels.lint.settings import spaced
+from casecast.labels.sources.text import Source
+
+
+class Entry(NamedTuple):
+    file: str
+    model: str
+    id: str
+    rule: str
+    label: str
+    suggestion: str = ""
+    """Kept for `same-step` only."""
+
+
+def new_findings(findings: Sequence[Finding], baseline: StrPath) -> list[Finding]:
+    if not Path(baseline).exists():
+        raise InputError(
+            f"The baseline {baseline} does not exist; write it with --update-baseline."
+        )
+    entries = _read(Path(baseline))
+    accepted = Counter(entry[:-1] for entry in entries)
+    # With only some of the files, as in a commit hook, the usual wording may be the rarer one.
+    usual = {entry.suggestion.lower() for entry in entries if entry.rule == "same-step"}
+    new = []
+    for finding, entry in zip(findings, _entries(findings), strict=True):
+        accepted[entry[:-1]] -= 1
+        is_usual = entry.rule == "same-step" and entry.label.lower() in usual
+        if accepted[entry[:-1]] < 0 and not is_usual:
+            new.append(finding)
+    return new
+
+
+def write_baseline(findings: Sequence[Finding], files: Iterable[str], baseline: StrPath) -> None:
+    """Accept the findings of these files. What the baseline has of other files stays."""
+    path, linted = Path(baseline), set(map(os.path.realpath, files))
+    old = _read(path) if path.exists() else []
+    others = {file for file in {entry.file for entry in old} - linted if Path(file).exists()}
+    entries = sorted([*(entry for entry in old if entry.file in others), *_entries(findings)])
+    relative = cache(lambda file: Path(os.path.relpath(file, path.resolve().parent)).as_posix())
+    with atomic_output(path) as file:
+        for entry in entries:
+            fields = entry._replace(file=relative(entry.file))._asdict()
+            file.write(json.dumps({k: v for k, v in fields.items() if v}).encode() + b"\n")
+
+
+def _entries(findings: Sequence[Finding]) -> list[Entry]:
+    real = cache(os.path.realpath)
+    return [_entry(finding._asdict(), real(finding.file)) for finding in findings]
+
+
+def _entry(fields: dict[str, str], file: str) -> Entry:
+    model, id, label, suggestion = (
+        spaced(fields.get(key, "")) for key in ("model", "id", "label", "suggestion")
+    )
+    rule = fields["rule"]
+    return Entry(file, model, id, rule, label, suggestion if rule == "same-step" else "")
+
+
+def _read(path: Path) -> list[Entry]:
+    @cache
+    def real(file: str) -> str:
+        # What `--json` printed is relative to the working folder instead.
+        beside = path.resolve().parent / file
+        return os.path.realpath(beside if beside.exists() or not Path(file).exists() else file)
+
+    entries = []
+    text = Source(path, "utf-8").text.removeprefix("\ufeff")
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            if line.strip():
+                fields = json.loads(line)
+                entries.append(_entry(fields, real(fields["file"])))
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            raise InputError(
+                f"{path}, line {number}: not a finding of a baseline; correct the line,"
+                " or name another file."
+            ) from None
+    return entries

@@ -1,0 +1,147 @@
+"""Running the rules over a collection."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from casecast.files import StrPath
+from casecast.labels.lint.baseline import new_findings
+from casecast.labels.lint.consistency import usual_wordings
+from casecast.labels.lint.results import RULES, Finding, LintResult, StyleMix
+from casecast.labels.lint.rules import Judge, Verdict
+from casecast.labels.lint.settings import Settings, as_settings
+from casecast.labels.meaning import Interpreter
+from casecast.labels.parsed import ParsedLabel
+from casecast.labels.parsing import parse_labels
+from casecast.labels.rewording import reword
+from casecast.labels.sources import Collection, Document, Kind, Node, Reader, read_collection
+from casecast.labels.storage import load_tagger
+from casecast.labels.tagger import Tagger
+from casecast.labels.tags import STYLES
+
+
+class _Element(NamedTuple):
+    document: Document
+    node: Node
+    style: str | None
+    verdicts: list[Verdict]
+
+
+def lint_labels(
+    paths: StrPath | Iterable[StrPath],
+    *,
+    settings: Settings | StrPath | None = None,
+    tagger: Tagger | StrPath = "default",
+    baseline: StrPath | None = None,
+    strict: bool = False,
+    reader: Reader | None = None,
+) -> LintResult:
+    """Check the labels of models, logs, lists and folders.
+
+    A file that cannot be read is among the result's `problems`, and the rest are still checked.
+    `settings` is a TOML file, and findings in the `baseline` file are left out. With `strict`,
+    each label that is too unsure to judge is a finding too.
+    """
+    rules, model = as_settings(settings), load_tagger(tagger)
+    collection = read_collection(paths, reader, excluded=rules.excludes)
+    return lint_collection(collection, rules, model, baseline or rules.baseline, strict=strict)
+
+
+def lint_names(
+    names: Iterable[str],
+    *,
+    settings: Settings | StrPath | None = None,
+    tagger: Tagger | StrPath = "default",
+    strict: bool = False,
+) -> LintResult:
+    """Check the names of activities, such as a log's.
+
+    >>> [(f.rule, f.suggestion) for f in lint_names(["Check order", "Creation of invoice"]).findings]
+    [('not-verb-object', 'Create invoice')]
+    """  # noqa: E501
+    nodes = [Node("", name, name.strip(), None) for name in names]
+    collection = Collection([Document(Path("activities"), nodes, is_collection=True)])
+    return lint_collection(collection, as_settings(settings), load_tagger(tagger), strict=strict)
+
+
+def lint_collection(
+    collection: Collection,
+    settings: Settings,
+    tagger: Tagger,
+    baseline: StrPath | None = None,
+    *,
+    strict: bool = False,
+) -> LintResult:
+    elements = _judged(collection.documents, settings, tagger)
+    findings, used, unsure = [], Counter[object](), 0
+    for document, node, _, verdicts in elements:
+        for rule, suggestion, replacement in verdicts:
+            severity = settings.severity(rule)
+            unsure += rule == "unsure"
+            if waiver := settings.waiver_of(document.path, node, rule):
+                used[waiver] += 1
+            elif severity != "off" and (strict or rule != "unsure"):
+                place = str(document.path), node.line, node.model, node.id, node.kind.value
+                advice = severity, RULES[rule].reason, suggestion, replacement
+                findings.append(Finding(*place, node.label, rule, *advice))
+    new = findings if baseline is None else new_findings(findings, baseline)
+    files = [str(document.path) for document in collection.documents]
+    linted = set(map(os.path.realpath, files))
+    return LintResult(
+        findings=new,
+        collections=list(_style_mixes(elements)),
+        files=files,
+        problems=collection.problems,
+        skipped=collection.skipped,
+        unsure=unsure,
+        waived=used.total(),
+        in_baseline=len(findings) - len(new),
+        unused_waivers=[str(w) for w in settings.waivers if w.file in linted and w not in used],
+    )
+
+
+def _judged(documents: Sequence[Document], settings: Settings, tagger: Tagger) -> list[_Element]:
+    judge, glossary = Judge(tagger.lexicon, settings.glossary), settings.glossary
+    places = [(document, node) for document in documents for node in document.nodes]
+    groups = [(document.path, node.model) for document, node in places]
+    named = [at for at, (_, node) in enumerate(places) if node.label]
+    tasks = [at for at in named if places[at][1].kind is Kind.ACTIVITY]
+    others = [at for at in named if places[at][1].kind is not Kind.ACTIVITY]
+
+    labels = [places[at][1].label for at in tasks]
+    own_groups = [groups[at] for at in tasks]
+    activities = parse_labels(labels, tagger=tagger, groups=own_groups)
+    parsed: dict[int, ParsedLabel] = dict(zip(tasks, activities, strict=True))
+    # An event is read alone: one that is worded like a task must not hide among the others.
+    texts = list(dict.fromkeys(places[at][1].label for at in others))
+    alone = dict(zip(texts, parse_labels(texts, tagger=tagger, context=False), strict=True))
+    parsed |= {at: alone[places[at][1].label] for at in others}
+
+    rewordings = reword(activities, own_groups, tagger, glossary.names)
+    reworded = {at: new.label for at, new in zip(tasks, rewordings, strict=True)}
+    styles = {at: judge.style(parsed[at]) for at in tasks}
+    sure = [at for at in tasks if styles[at]]
+    interpreter = Interpreter(tagger.lexicon, glossary.preferred)
+    usual = dict(zip(sure, usual_wordings([parsed[at] for at in sure], interpreter), strict=True))
+
+    elements = []
+    for at, (document, node) in enumerate(places):
+        verdicts = list(judge.verdicts(node, parsed.get(at), reworded.get(at)))
+        if wording := usual.get(at):
+            verdicts.append(Verdict.replacing("same-step", wording))
+        elements.append(_Element(document, node, styles.get(at), verdicts))
+    return elements
+
+
+def _style_mixes(elements: Sequence[_Element]) -> Iterator[StyleMix]:
+    members = defaultdict(list)
+    for element in elements:
+        path = element.document.path
+        members[path if element.document.is_collection else path.parent].append(element)
+    for path, own in members.items():
+        models = {(e.document.path, e.node.model * e.document.is_collection) for e in own}
+        counts = Counter(e.style for e in own if e.node.kind is Kind.ACTIVITY and e.node.label)
+        styles = {style: counts[style] for style in STYLES}
+        yield StyleMix(str(path), len(models), counts.total(), styles, counts[None])

@@ -1,0 +1,94 @@
+"""The rules' names, and what linting finds."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from casecast.display import Tabular
+from casecast.labels.sources import Problem
+
+if TYPE_CHECKING:
+    import polars as pl
+
+SEVERITIES = ("info", "warning", "error")
+THRESHOLDS = (*SEVERITIES, "never")
+
+
+class Rule(NamedTuple):
+    severity: str
+    reason: str
+
+
+RULES = {
+    "no-name": Rule("error", "The element has no name, so readers must guess what it stands for."),
+    "not-verb-object": Rule("warning", "An activity is easiest to read as a verb and its object."),
+    "no-action": Rule("warning", "The label does not say what is done."),
+    "no-object": Rule("warning", "The label does not say what the action is done to."),
+    "vague-verb": Rule("warning", "The verb could stand for any work."),
+    "two-actions": Rule("warning", "Two actions in one task hide their order and who does each."),
+    "same-step": Rule("warning", "The same step is worded differently elsewhere."),
+    "event-not-state": Rule("warning", "An event is something that has happened, not work to do."),
+    "decision-not-question": Rule(
+        "warning", "Neither a question nor its branches say what is decided."
+    ),
+    "glossary": Rule("warning", "The glossary has another term for this."),
+    "unsure": Rule("info", "The label's reading is unsure, so its wording was not judged."),
+}
+
+
+class Finding(NamedTuple):
+    file: str
+    line: int | None
+    """None in a log."""
+    model: str
+    id: str
+    kind: str
+    label: str
+    rule: str
+    severity: str
+    reason: str
+    suggestion: str
+    """A better label, or a sentence of advice."""
+    replacement: str | None
+    """The better label, if there is one."""
+
+
+class StyleMix(NamedTuple):
+    """The named activities of one collection: a folder, or a file of several models or labels."""
+
+    name: str
+    models: int
+    labels: int
+    styles: dict[str, int]
+    unsure: int
+    """Labels that are in none of the styles' counts."""
+
+
+@dataclass(frozen=True)
+class LintResult(Tabular):
+    findings: list[Finding]
+    """In the files' order, without those that are waived or in the baseline."""
+    collections: list[StyleMix]
+    files: list[str]
+    problems: list[Problem]
+    skipped: list[Problem]
+    unsure: int
+    waived: int
+    in_baseline: int
+    unused_waivers: list[str]
+
+    @property
+    def rule_counts(self) -> dict[str, int]:
+        counts = Counter(finding.rule for finding in self.findings)
+        return {rule: counts[rule] for rule in RULES if counts[rule]}
+
+    def fails(self, threshold: str = "warning") -> bool:
+        """Whether a finding is at least this severe."""
+        failing = THRESHOLDS[THRESHOLDS.index(threshold) :]
+        return any(finding.severity in failing for finding in self.findings)
+
+    def to_polars(self) -> "pl.DataFrame":
+        import polars as pl
+
+        schema = {name: pl.Int64 if name == "line" else pl.String for name in Finding._fields}
+        return pl.DataFrame(self.findings, schema, orient="row")

@@ -1,0 +1,177 @@
+"""The rules that judge one label."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from casecast.labels import lexicon as form
+from casecast.labels.lexicon import Lexicon
+from casecast.labels.lint.settings import Glossary, spaced
+from casecast.labels.meaning import Interpreter, find_term
+from casecast.labels.parsed import ParsedLabel
+from casecast.labels.sources import Kind, Node
+
+SURE = 0.7
+
+_INTRANSITIVE = {"wait", "login", "logout", "logon", "logoff", "pause", "sleep", "leave", "arrive"}
+_INTRANSITIVE |= {"log in", "log out", "log on", "log off", "sign in", "sign out", "sign up"}
+_INTRANSITIVE |= {"check in", "check out", "checkout", "retire", "resign", "travel"}
+_PRONOUNS = {"it", "them", "this", "that", "everything", "something", "all", "stuff", "things"}
+_QUESTION_WORDS = {"what", "which", "who", "when", "where", "why", "how", "do", "does", "did"}
+_ENDS = {"start", "end", "begin", "stop", "finish", "start event", "end event"}
+_STATE_WORDS = {"no", "ok", "over", "due", "ready", "complete", "exist", "too", "overdue"}
+_NAMELESS = {
+    Kind.ACTIVITY: 'Name it with a verb and an object, as in "Check order".',
+    Kind.EVENT: 'Name it after what has happened, as in "Order received".',
+    Kind.DECISION: "Ask a question, or name each branch.",
+}
+
+
+class Verdict(NamedTuple):
+    rule: str
+    suggestion: str
+    replacement: str | None = None
+
+    @classmethod
+    def replacing(cls, rule: str, label: str) -> "Verdict":
+        return cls(rule, spaced(label), label)
+
+
+UNSURE = Verdict("unsure", "Check the spelling, or word it more plainly.")
+
+
+class Judge:
+    def __init__(self, lexicon: Lexicon, glossary: Glossary) -> None:
+        self.lexicon, self.glossary = lexicon, glossary
+        self._stems = Interpreter(lexicon)
+        self._terms = {self._stems.stems(old): new for old, new in glossary.preferred.items()}
+        precise = {verb.lower() for verb in glossary.verbs}
+        self._vague = {verb.lower() for verb in glossary.vague_verbs} - precise
+
+    def verdicts(
+        self, node: Node, parsed: ParsedLabel | None, reworded: str | None
+    ) -> Iterator[Verdict]:
+        """`parsed` is None without a label; `reworded` is the label as verb and object."""
+        if parsed is None:
+            if node.needs_name:
+                yield Verdict("no-name", _NAMELESS[node.kind])
+            return
+        if node.kind is Kind.ACTIVITY:
+            yield from self._activity(parsed, reworded)
+        elif node.kind is Kind.EVENT and node.needs_wording:
+            yield from self._event(parsed)
+        elif node.needs_wording and not self._is_question(parsed):
+            advice = 'Ask a question, as in "Order complete?", or name each branch.'
+            yield Verdict("decision-not-question", advice)
+        if self._terms:
+            yield from self._terms_used(parsed)
+
+    def style(self, parsed: ParsedLabel) -> str | None:
+        """An activity's style, if it is sure enough to be judged."""
+        if self.glossary.starts_with_verb(parsed.label):
+            return "VO"
+        if parsed.style_confidence >= SURE:
+            return parsed.style
+        # Which other style it has may be unsure, while it plainly does not start with a verb.
+        keys = _keys(parsed)
+        if (
+            parsed.style != "VO"
+            and all(map(self.lexicon.knows, keys[:1]))
+            and self._is_english(keys)
+        ):
+            opening = "".join(self.lexicon.entry(key).forms for key in keys[:1])
+            if form.VERB not in opening and form.ADVERB not in opening:
+                return parsed.style
+        return None
+
+    def _activity(self, parsed: ParsedLabel, reworded: str | None) -> Iterator[Verdict]:
+        style = self.style(parsed)
+        if style is None:
+            yield UNSURE
+            return
+        if style == "NA":
+            yield Verdict("no-action", 'Start with a verb that says what is done, as in "Check".')
+            return
+        if style != parsed.style:  # it starts with one of the team's verbs
+            return
+        if reworded:
+            yield Verdict.replacing("not-verb-object", reworded)
+        elif style != "VO":
+            yield Verdict("not-verb-object", self._advice(parsed))
+        if parsed.style_confidence < SURE:
+            return
+        if style == "VO" and self._lacks_object(parsed):
+            yield Verdict("no-object", f"Say what to {parsed.action}.")
+        if vague := self._vague_verb(parsed):
+            yield Verdict("vague-verb", f'Replace "{vague}" by a verb that says what is done.')
+        if len(verbs := self._separate_actions(parsed)) > 1 and parsed.confidence >= SURE:
+            yield Verdict("two-actions", f"Make a task of each: {', '.join(verbs)}.")
+
+    def _advice(self, parsed: ParsedLabel) -> str:
+        is_verb = parsed.action and self.lexicon.verb(parsed.action.split()[0])
+        verb = f'the verb "{parsed.action}"' if is_verb and parsed.confidence >= SURE else "a verb"
+        return f"Start with {verb}, then name the object."
+
+    def _lacks_object(self, parsed: ParsedLabel) -> bool:
+        keys = _keys(parsed)
+        if " ".join(keys) in _INTRANSITIVE or parsed.action in _INTRANSITIVE:
+            return False
+        rest = [w.text.lower() for w in parsed.words if w.role in ("object", "addition")]
+        return set(rest) <= _PRONOUNS
+
+    def _vague_verb(self, parsed: ParsedLabel) -> str | None:
+        keys = _keys(parsed)
+        options = (*parsed.actions, " ".join(keys[:2]) if parsed.style == "VO" else "")
+        return next((verb for verb in options if verb in self._vague), None)
+
+    def _separate_actions(self, parsed: ParsedLabel) -> list[str]:
+        """The actions, if "and", a comma or the like joins them."""
+        roles = "".join(
+            {"action": "A", "connective": "&", "symbol": "&"}.get(w.role, "-") for w in parsed.words
+        )
+        verbs = [verb for verb in parsed.actions if self.lexicon.verb(verb.split()[0])]
+        return list(dict.fromkeys(verbs)) if re.search("A.*&A", roles) else []
+
+    def _event(self, parsed: ParsedLabel) -> Iterator[Verdict]:
+        keys = _keys(parsed)
+        if parsed.style == "DES" or " ".join(keys) in _ENDS or self._shows_state(keys):
+            return
+        if parsed.style_confidence < SURE or not self._is_english(keys):
+            yield UNSURE
+        else:
+            yield Verdict("event-not-state", 'Say what has happened, as in "Order received".')
+
+    def _shows_state(self, keys: list[str]) -> bool:
+        """An auxiliary, or a participle or an adjective that is not followed by its noun."""
+        entries = [self.lexicon.entry(key) for key in keys]
+        for at, (key, entry) in enumerate(zip(keys, entries, strict=True)):
+            if form.AUXILIARY in entry.forms or key.removesuffix("s") in _STATE_WORDS:
+                return at > 0 or key != "complete"
+            following = entries[at + 1].usual if at + 1 < len(keys) else ""
+            ends_phrase = following not in (form.NOUN, form.PLURAL, form.VERB, form.ADJECTIVE)
+            is_past = form.PARTICIPLE in entry.forms or (key.endswith("ed") and not entry.forms)
+            if at and ends_phrase and (is_past or entry.usual == form.ADJECTIVE):
+                return True
+        return False
+
+    def _is_question(self, parsed: ParsedLabel) -> bool:
+        first = "".join(_keys(parsed)[:1])
+        opens = first in _QUESTION_WORDS or form.AUXILIARY in self.lexicon.entry(first).forms
+        return opens or any(mark in parsed.label for mark in "?？¿؟")
+
+    def _is_english(self, keys: list[str]) -> bool:
+        return 3 * sum(map(self.lexicon.knows, keys)) >= 2 * len(keys)
+
+    def _terms_used(self, parsed: ParsedLabel) -> Iterator[Verdict]:
+        stems = self._stems.stems(parsed.label)
+        for term, preferred in self._terms.items():
+            at = find_term(stems, term)
+            # "order" may be discouraged in favour of "purchase order".
+            if at is not None and find_term(stems, self._stems.stems(preferred)) is None:
+                used = parsed.label[parsed.words[at].start : parsed.words[at + len(term) - 1].end]
+                yield Verdict("glossary", f'Write "{preferred}" for "{spaced(used)}".')
+
+
+def _keys(parsed: ParsedLabel) -> list[str]:
+    words = (word for word in parsed.words if word.role not in ("code", "symbol", "number"))
+    return [re.sub(r"-\s+", "", word.text.lower()) for word in words]

@@ -1,0 +1,180 @@
+"""What a label means, apart from its style. Labels with the same meaning name the same step."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from casecast.labels import lexicon as form
+from casecast.labels.lexicon import Lexicon
+from casecast.labels.parsed import ParsedLabel
+from casecast.labels.words import split_words
+
+# Verbs that processes use for one another. Near ones that name different steps, such as
+# "accept" and "approve" or "reject" and "cancel", stay apart.
+_SYNONYMS = (
+    "approve authorize", "assess evaluate", "assign allocate", "calculate compute",
+    "change modify amend alter", "check verify inspect examine", "create generate",
+    "delete remove", "finish complete finalize", "notify inform", "purchase buy",
+    "register record", "reject decline refuse deny", "select choose",
+    "send dispatch transmit", "start begin", "stop terminate abort",
+)  # fmt: skip
+_USUAL_VERB = {verb: group.split()[0] for group in _SYNONYMS for verb in group.split()}
+
+LIGHT_VERBS = frozenset({"do", "make", "perform", "execute", "conduct"})
+"""They leave the action to a noun: "Perform credit check"."""
+
+# Not "to be", "must" or "not", which change what is said.
+_TENSES = frozenset(["is", "are", "was", "were", "has", "have", "had", "been", "being"])
+_DIRECTIONS = ("to", "from", "into", "by", "for", "before", "after", "with", "without")
+_PUNCTUATION = frozenset(":;,.()[]{}\"'“”‘’/")
+_DASHES = frozenset("-–—")
+_BRITISH = re.compile(r"(?<=\w{3})is(?=ation|ed$|ing$)")
+_SHORTEST_PIECE = 3
+
+
+class Token(NamedTuple):
+    key: str
+    role: str
+
+
+class Meaning(NamedTuple):
+    code: str
+    """A numbered code, such as "t02"."""
+    actions: tuple[str, ...]
+    rest: tuple[str, ...]
+    """The other words in the singular, in the order of a verb-object label without "of"."""
+
+
+class Interpreter:
+    """`preferred` maps a team's discouraged terms to the ones that it uses instead."""
+
+    def __init__(self, lexicon: Lexicon, preferred: Mapping[str, str] | None = None) -> None:
+        self.lexicon = lexicon
+        self._preferred = {
+            self.stems(old): self.stems(new) for old, new in (preferred or {}).items()
+        }
+
+    def meaning(self, parsed: ParsedLabel) -> Meaning:
+        """Only the position of the action is taken from the tagger, which seldom errs in that."""
+        code, tokens = self._tokens(parsed)
+        actions, rest, subject = list[str](), list[str](), list[str]()
+        for at, (key, role) in enumerate(tokens):
+            before = tokens[at - 1].role if at else ""
+            after = tokens[at + 1].role if at + 1 < len(tokens) else ""
+            if role == "action" or (role == "connective" and before == after == "action"):
+                actions.append(self.lexicon.verb(key) or key)
+            elif actions and form.PARTICLE in self.lexicon.entry(key).forms:
+                actions.append(key)
+            elif role == "actor" and not actions and "by" not in rest:
+                subject.append(self.singular(key))
+            elif not (key == "of" and before == "action"):
+                rest.append(self.singular(key))
+        rest += ["by", *subject] if subject else []
+        return Meaning(code, self._usual(actions), self._usual(self._without_of(rest)))
+
+    def gist(self, parsed: ParsedLabel) -> tuple[str, ...]:
+        """The label's stems in no order, with synonyms as one. It needs no tags to be right."""
+        keys = [key for key, _ in self._tokens(parsed)[1]]
+        stems = list(self._usual([self._root(key) for key in keys if key not in ("of", "by")]))
+        for at in range(len(stems) - 1, 0, -1):
+            if stems[at] == "for" and stems[at - 1] == "request":
+                del stems[at]
+        if sum(self.lexicon.verb(stem) is not None for stem in stems) > 1:
+            stems = [stem for stem in stems if stem not in LIGHT_VERBS] or stems
+        return tuple(sorted(_USUAL_VERB.get(stem, stem) for stem in stems))
+
+    def directions(self, meaning: Meaning) -> dict[str, str]:
+        """The word after "to", "from" and the like."""
+        pairs = zip(meaning.rest, meaning.rest[1:], strict=False)
+        return {link: self._root(word) for link, word in pairs if link in _DIRECTIONS}
+
+    def stems(self, term: str) -> tuple[str, ...]:
+        return tuple(self.stem(key) for key in split_words(term, self.lexicon).keys)
+
+    def stem(self, key: str) -> str:
+        """The word without its inflection."""
+        is_inflected = {form.PARTICIPLE, form.GERUND} & set(self.lexicon.entry(key).forms)
+        return (is_inflected and self.lexicon.verb(key)) or self.singular(key)
+
+    def singular(self, key: str) -> str:
+        key = key.removesuffix("'s")
+        entries = self.lexicon.entries
+        if key in entries and {form.PLURAL, form.THIRD_PERSON} & set(entries[key].forms):
+            options = (key.removesuffix("s"), key.removesuffix("es"), re.sub("ies$", "y", key))
+            key = next((word for word in options if word != key and word in entries), key)
+        american = _BRITISH.sub("iz", key)
+        return american if american in entries else key
+
+    def _root(self, key: str) -> str:
+        if key.endswith("ly") and self.lexicon.entry(key).usual == form.ADVERB:
+            options = (key[:-2], key.removesuffix("ally"))
+            key = next((word for word in options if word in self.lexicon.entries), key)
+        singular = self.singular(key)
+        return self.lexicon.verb(singular) or singular
+
+    def _usual(self, words: Sequence[str]) -> tuple[str, ...]:
+        found = tuple(words)
+        for old, new in self._preferred.items():
+            if (at := find_term(found, old)) is not None:
+                found = (*found[:at], *new, *found[at + len(old) :])
+        return found
+
+    def _without_of(self, words: Sequence[str]) -> list[str]:
+        """ "Confirmation of receipt" as "receipt confirmation"."""
+        result: list[str] = []
+        start = at = 0
+        for word in words:
+            if word == "of":
+                at = start
+            elif form.LINK in self.lexicon.entry(word).forms:
+                result.append(word)
+                start = at = len(result)
+            else:
+                result.insert(at, word)
+                at += 1
+        return result
+
+    def _tokens(self, parsed: ParsedLabel) -> tuple[str, list[Token]]:
+        """The numbered code, and the words that carry meaning."""
+        label, tokens = parsed.label, []
+        keys = split_words(label, self.lexicon).keys
+        code = [key for key, word in zip(keys, parsed.words, strict=True) if word.role == "code"]
+        is_numbered = any(sign.isdigit() for key in code for sign in key)
+        for at, (key, word) in enumerate(zip(keys, parsed.words, strict=True)):
+            is_last = at + 1 == len(keys)
+            is_letter = key == "a" and (word.role == "code" or (at > 0 and word.text == "A"))
+            is_article = self.lexicon.entry(key).usual == form.ARTICLE and not is_letter
+            is_dash = key in _DASHES and not is_last and not keys[at + 1][0].isdigit()
+            is_dash = is_dash and (label[word.start - 1].isspace() or label[word.end].isalpha())
+            if (is_numbered and word.role == "code") or key in _PUNCTUATION or is_dash:
+                continue
+            if (is_article and not is_last) or (key in _TENSES and word.role != "action"):
+                continue
+            *front, head = self._pieces("and" if key == "&" else key)
+            role = "modifier" if word.role == "action" else word.role
+            tokens += [*(Token(piece, role) for piece in front), Token(head, word.role)]
+        return " ".join(key for key in code if is_numbered and key[0].isalnum()), tokens
+
+    def _pieces(self, key: str) -> list[str]:
+        """ "partlysubmitted" is not "submitted", and "e-mail" is "email"."""
+        entries, joined = self.lexicon.entries, key.replace("-", "")
+        if joined in entries or not joined.isalpha():
+            return [joined if joined in entries else key]
+        if "-" in key:
+            return key.split("-")
+        if self.lexicon.knows(key):
+            for cut in range(2, len(key) - _SHORTEST_PIECE):
+                if key[:cut] in entries and key[cut:] in entries:
+                    return [key[:cut], key[cut:]]
+        return [key]
+
+
+def with_usual_verbs(meaning: Meaning) -> Meaning:
+    """The meaning with one verb for all its synonyms."""
+    return meaning._replace(actions=tuple(_USUAL_VERB.get(verb, verb) for verb in meaning.actions))
+
+
+def find_term(words: Sequence[str], term: Sequence[str]) -> int | None:
+    """Where the term's words first follow each other."""
+    starts = (at for at, word in enumerate(words) if word == term[0])
+    return next((at for at in starts if tuple(words[at : at + len(term)]) == tuple(term)), None)

@@ -1,0 +1,168 @@
+"""Finding the activities that are one step under several names."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from casecast.files import StrPath
+from casecast.labels.meaning import LIGHT_VERBS, Interpreter, Meaning, with_usual_verbs
+from casecast.labels.neighbours import Neighbours
+from casecast.labels.parsed import ParsedLabel
+from casecast.labels.parsing import parse_labels
+from casecast.labels.rewording import reword
+from casecast.labels.storage import load_tagger
+from casecast.labels.tagger import Tagger
+from casecast.log import EventLog
+
+SAME_WORDS = "same action and object"
+SAME_PLACE = "like words, same place in the process"
+REWORDED = "as verb and object"
+
+_ALIKE = 0.4
+_SURE = 0.9
+
+
+class Merge(NamedTuple):
+    activity: str
+    merge_into: str
+    events: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class _Name:
+    parsed: ParsedLabel
+    meaning: Meaning
+    gist: tuple[str, ...]
+    directions: dict[str, str]
+
+    @property
+    def sure_verbs(self) -> set[str]:
+        """The actions, if the label has them as verbs and not as nouns."""
+        parsed = self.parsed
+        is_verbal = parsed.style in ("VO", "DES") and parsed.style_confidence >= _SURE
+        return set(with_usual_verbs(self.meaning).actions) - LIGHT_VERBS if is_verbal else set()
+
+    def may_be(self, other: "_Name") -> bool:
+        """Whether two names with one gist can be one step. Word order alone may say no."""
+        mine, theirs = self.meaning, other.meaning
+        if mine.code and theirs.code and mine.code != theirs.code:
+            return False
+        if any(other.directions.get(link, word) != word for link, word in self.directions.items()):
+            return False  # "from store to shop", "from shop to store"
+        if self.sure_verbs and other.sure_verbs and not self.sure_verbs & other.sure_verbs:
+            return False  # "Request payment", "Pay request"
+        same_form = (self.parsed.style, mine.actions) == (other.parsed.style, theirs.actions)
+        return not (same_form and mine.rest != theirs.rest and set(mine.rest) == set(theirs.rest))
+
+
+def propose_merges(
+    log: EventLog,
+    *,
+    tagger: Tagger | StrPath = "default",
+    preferred: Mapping[str, str] | None = None,
+    verb_object: bool = False,
+) -> list[Merge]:
+    """Activities that mean the same as a more frequent one. The log is not changed.
+
+    Names with the same action, object and addition are one step, unless cases go through one and
+    then the other. Names that only have like words (a synonym, another order, no code) must also
+    stand between the same activities. Every other word must agree, so opposites never merge.
+    `preferred` maps a team's terms to those that mean the same. With `verb_object`, names in
+    another style are also reworded.
+
+    >>> log = EventLog.from_traces([["Send invoice"]] * 2 + [["Invoice sent"], ["Receive invoice"]])
+    >>> propose_merges(log)
+    [Merge(activity='Invoice sent', merge_into='Send invoice', events=1, reason='same action and object')]
+    """  # noqa: E501
+    names = _read(log.activities, tagger, preferred)
+    gists: dict[tuple[str, ...], int] = {}
+    neighbours = Neighbours(log, [gists.setdefault(name.gist, len(gists)) for name in names])
+    counts = neighbours.counts.tolist()
+
+    by_meaning: defaultdict[Meaning, list[list[int]]] = defaultdict(list)
+    steps: list[list[int]] = []
+    for at in sorted(
+        range(len(names)), key=lambda at: (-counts[at], names[at].parsed.style != "VO")
+    ):
+        if counts[at] and names[at].gist:
+            own = by_meaning[names[at].meaning]
+            step = next((s for s in own if not neighbours.are_stages(s[:1], [at])), None)
+            if step is None:
+                own.append(step := [])
+                steps.append(step)
+            step.append(at)
+
+    by_gist: defaultdict[tuple[str, ...], list[list[int]]] = defaultdict(list)
+    merges = []
+    for step in steps:
+        name = names[step[0]]
+        matches = [
+            other
+            for other in by_gist[name.gist]
+            if names[other[0]].may_be(name)
+            and neighbours.likeness(other, step) >= _ALIKE
+            and not neighbours.are_stages(other, step)
+        ]
+        leader, reason = (matches[0][0], SAME_PLACE) if len(matches) == 1 else (step[0], SAME_WORDS)
+        if len(matches) != 1:
+            by_gist[name.gist].append(step)
+        target = log.activities[leader]
+        merges += [
+            Merge(log.activities[at], target, counts[at], reason) for at in step if at != leader
+        ]
+    if verb_object:
+        merges = _with_rewordings(merges, [name.parsed for name in names], counts, tagger)
+    return sorted(merges, key=lambda merge: (merge.merge_into, -merge.events, merge.activity))
+
+
+def suggest_mapping(
+    unknown: Iterable[str], known: Iterable[str], *, tagger: Tagger | StrPath = "default"
+) -> dict[str, str]:
+    """For each unknown activity, the known one that means the same, if there is exactly one.
+
+    >>> suggest_mapping(["Approval of order", "Order rejected"], ["Approve order", "Ship order"])
+    {'Approval of order': 'Approve order'}
+    """
+    old = dict.fromkeys(known)
+    names = _read([*old, *(name for name in dict.fromkeys(unknown) if name not in old)], tagger)
+    by_meaning, by_gist = defaultdict(list), defaultdict(list)
+    for name in names[: len(old)]:
+        by_meaning[name.meaning].append(name)
+        by_gist[name.gist].append(name)
+    mapping = {}
+    for name in names[len(old) :]:
+        matches = by_meaning[name.meaning] or list(filter(name.may_be, by_gist[name.gist]))
+        if name.gist and len(matches) == 1:
+            mapping[name.parsed.label] = matches[0].parsed.label
+    return mapping
+
+
+def _with_rewordings(
+    merges: list[Merge], labels: list[ParsedLabel], counts: list[int], tagger: Tagger | StrPath
+) -> list[Merge]:
+    """A new wording must not join activities that were kept apart."""
+    leader = {merge.activity: merge.merge_into for merge in merges}
+    owner = {parsed.label: leader.get(parsed.label, parsed.label) for parsed in labels}
+    rewordings = reword(labels, [None] * len(labels), load_tagger(tagger))
+    renames = {}
+    for parsed, count, (new, _) in zip(labels, counts, rewordings, strict=True):
+        old = parsed.label
+        if new and old not in leader and owner.setdefault(new, old) == old:
+            renames[old] = Merge(old, new, count, REWORDED)
+    merges = [m._replace(merge_into=renames.get(m.merge_into, m).merge_into) for m in merges]
+    return [m for m in (*merges, *renames.values()) if m.activity != m.merge_into]
+
+
+def _read(
+    labels: Iterable[str], tagger: Tagger | StrPath, preferred: Mapping[str, str] | None = None
+) -> list[_Name]:
+    model = load_tagger(tagger)
+    interpreter = Interpreter(model.lexicon, preferred)
+    names = []
+    for parsed in parse_labels(labels, tagger=model):
+        meaning = interpreter.meaning(parsed)
+        gist, directions = interpreter.gist(parsed), interpreter.directions(meaning)
+        names.append(_Name(parsed, meaning, gist, directions))
+    return names

@@ -1,0 +1,149 @@
+"""Finding the files that hold labels, and reading each by its format."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+import casecast
+from casecast.errors import CasecastError, InputError
+from casecast.files import StrPath, open_input
+from casecast.labels.sources.diagrams import read_diagram
+from casecast.labels.sources.nodes import Document, Node
+from casecast.labels.sources.signavio import read_signavio
+from casecast.labels.sources.text import Source, Span, verbatim
+from casecast.labels.words import MAX_LABEL_LENGTH
+from casecast.limits import check_limit
+
+if TYPE_CHECKING:
+    from casecast.log import EventLog
+
+Format = Literal["diagram", "signavio", "list", "log"]
+
+_SUFFIXES: dict[Format, tuple[str, ...]] = {
+    "diagram": (".bpmn", ".bpmn2", ".bpmn20.xml", ".epml", ".pnml", ".apnml", ".ptml"),
+    "list": (".txt",),
+    "log": (".xes", ".xes.gz", ".csv", ".csv.gz", ".tsv", ".tsv.gz", ".parquet", ".xlsx"),
+}
+SUFFIXES = (*(suffix for own in _SUFFIXES.values() for suffix in own), ".json", ".xml")
+
+_SIGNS: dict[Format, re.Pattern[bytes]] = {
+    "diagram": re.compile(rb"<(?:[\w.-]+:)?(?:(?:epml|pnml|ptml)\b|definitions\s[^>]*/BPMN/)"),
+    "signavio": re.compile(rb'"(?:childShapes|stencil)"\s*:'),
+}
+_HEAD_BYTES = 2**16
+_NOT_LABELS = re.compile(r"(readme|licen[cs]e|notice|changelog|requirements|cmakelists)\b.*\.txt")
+# A line's text without the blanks around it, which include a byte order mark.
+_LINE = re.compile(r"[^\s\ufeff\u200b\x1a](?:[^\r\n]*[^\s\ufeff\u200b\x1a])?")
+
+
+class Problem(NamedTuple):
+    """A file that could not be read. The message names the file, and the line if there is one."""
+
+    file: str
+    line: int | None
+    message: str
+
+
+@dataclass(frozen=True)
+class Reader:
+    """How to read logs, and the encoding of lists."""
+
+    read_log: "Callable[[Path], EventLog]" = lambda path: casecast.read_log(path)
+    encoding: str | None = None
+
+    def read(self, path: Path, format: Format) -> Document:
+        if format == "log":
+            names = self.read_log(path).activities
+            document = Document(path, [Node("", name, name, None) for name in names], None, True)
+        elif format == "list":
+            document = _read_list(path, self.encoding or "utf-8")
+        else:
+            document = read_diagram(path) if format == "diagram" else read_signavio(path)
+        for node in document.nodes:
+            if len(node.label) > MAX_LABEL_LENGTH:
+                where = f"{path}, line {node.line}: a label" if node.line else f"{path}: a label"
+                check_limit(len(node.label), MAX_LABEL_LENGTH, where, "characters", "shorten it")
+        return document
+
+
+@dataclass
+class Collection:
+    documents: list[Document] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    skipped: list[Problem] = field(default_factory=list)
+    """Tables and logs in folders that need reading options, or are no logs."""
+
+
+def read_collection(
+    paths: StrPath | Iterable[StrPath],
+    reader: Reader | None = None,
+    *,
+    excluded: Callable[[Path], bool] = lambda path: False,
+    logs_in_folders: bool = True,
+) -> Collection:
+    """Read files and folders, each file once. A file that fails does not stop the others."""
+    collection, seen = Collection(), set()
+    for given in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+        is_folder, found = os.path.isdir(given), False  # noqa: PTH112 (never raises)
+        for path in _walk(given, collection.problems) if is_folder else [given]:
+            if (real := os.path.realpath(path)) in seen or excluded(path):
+                found = True
+                continue
+            format = None
+            try:
+                format = _format_of(path)
+                if is_folder and (not format or (format == "log" and not logs_in_folders)):
+                    continue
+                seen.add(real)
+                format = format or ("signavio" if path.suffix.lower() == ".json" else "log")
+                collection.documents.append((reader or Reader()).read(path, format))
+            except CasecastError as error:
+                is_doubtful = is_folder and format == "log"
+                into = collection.skipped if is_doubtful else collection.problems
+                into.append(_problem(path, error))
+            found = True
+        if not found:
+            cause = f"{given} holds no models, logs or lists of labels; name another folder."
+            collection.problems.append(_problem(given, InputError(cause)))
+    return collection
+
+
+def _problem(path: Path, error: CasecastError) -> Problem:
+    message = str(error) if str(path) in str(error) else f"{path}: {error}"
+    line = re.search(r", line (\d+)", message)
+    return Problem(str(path), int(line[1]) if line else None, message)
+
+
+def _walk(folder: Path, problems: list[Problem]) -> Iterator[Path]:
+    def report(error: OSError) -> None:
+        cause = f"Cannot read {error.filename}: {error.strerror}; check its permissions."
+        problems.append(Problem(error.filename, None, cause))
+
+    for parent, folders, names in os.walk(folder, onerror=report):
+        folders[:] = sorted(n for n in folders if n[0] != "." and n != "node_modules")
+        for name in sorted(names):
+            is_wanted = name.lower().endswith(SUFFIXES) and not _NOT_LABELS.match(name.lower())
+            if is_wanted and not name.startswith((".", "~$")):
+                yield Path(parent, name)
+
+
+def _format_of(path: Path) -> Format | None:
+    """By the name or, if that does not tell, by how the file starts."""
+    for format, suffixes in _SUFFIXES.items():
+        if path.name.lower().endswith(suffixes):
+            return format
+    with open_input(path) as file:
+        head = file.read(_HEAD_BYTES).replace(b"\0", b"")
+    return next((format for format, sign in _SIGNS.items() if sign.search(head)), None)
+
+
+def _read_list(path: Path, encoding: str) -> Document:
+    source = Source(path, encoding)
+    nodes = [
+        Node("", line[0], line[0], source.line(line.start()), spans=(Span(*line.span(), verbatim),))
+        for line in _LINE.finditer(source.text)
+    ]
+    return Document(path, nodes, source, is_collection=True)
