@@ -32,6 +32,17 @@ def check_output(output: StrPath, *inputs: StrPath) -> None:
         raise UsageError(f"The folder {target.parent} does not exist; create it first.")
     if target.exists() and any(Path(path).exists() and target.samefile(path) for path in inputs):
         raise UsageError(f"{output} is also an input; choose another output name.")
+    # A folder is read as the Parquet files below it.
+    folders = target.resolve().parents if target.suffix == ".parquet" else ()
+    if any(Path(path).resolve() in folders for path in inputs):
+        raise UsageError(f"{output} would be part of the input folder; write it elsewhere.")
+    if not os.access(target.resolve().parent, os.W_OK) or _is_protected(target):
+        raise OutputError(f"Cannot write {output}: permission denied; choose another place.")
+
+
+def _is_protected(file: Path) -> bool:
+    """Renaming would replace a read-only file, which an ordinary write does not."""
+    return file.exists() and not os.access(file, os.W_OK)
 
 
 @contextmanager
@@ -42,6 +53,8 @@ def atomic_output(path: StrPath) -> Iterator[BinaryIO]:
     try:
         if target.exists() and not target.is_file():
             raise OutputError(f"Cannot write {path}: it is not a regular file; name a file.")
+        if _is_protected(target):
+            raise OutputError(f"Cannot write {path}: it is read-only; choose another name.")
         with scratch.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, scratch)

@@ -51,6 +51,10 @@ SAVED = {
     "Disco": "Case ID,Activity,Complete Timestamp,cost\n" + BODY,
     "Celonis": "_CASE_KEY,ACTIVITY_EN,EVENTTIME,cost\n" + BODY,
     "Apromore": "Case_ID,Activity,End_Time,cost\n" + BODY,
+    "bupaR": "CASE_concept_name,activity_id,timestamp,cost\n" + BODY,
+    "SAP": "case,activity,date,time,cost\n"
+    + BODY.replace("T", ",").replace("-", "").replace(":", ""),
+    "text formulas": CSV.replace("A,", '="A",').replace("B,", '"=""B""",'),
     "gzip": gzip.compress(CSV.encode()),
 }
 
@@ -70,6 +74,10 @@ def test_a_file_as_people_save_it(read, name):
         ("case,Case ID,activity\n1,2,a\n", r"'case', 'Case ID'.*--case"),
         ("case,activity,activity\n1,a,b\n", "--activity"),
         ("case,activity,timestamp,end\n1,a,2024-01-01,2024-01-02\n", "--timestamp"),
+        ("case,activity,date,End date\n1,a,2024-01-01,2024-01-02\n", "'End date', 'date'"),
+        ("case,activity,ERDAT,ERZET\n1,a,2024-01-01,10:00:00\n", r"--timestamp 'ERDAT\+ERZET'"),
+        ("case,activity\n1.23457E+15,a\n", "a spreadsheet has rounded"),
+        (b"\x28\xb5\x2f\xfd", "not with gzip"),
         ("case,activity,x;case;activity\n1,a,x;1;b\n", "--separator"),
         ('title\ncase,activity\n1,"a\nb"\n\n,c\n', "line 6: the event has no case"),
         (CSV.replace("pay", " "), "line 2: the event has no activity"),
@@ -106,6 +114,36 @@ def test_options_override_the_guesses(read):
     text = "x:y:timestamp\n1:zwölf:2024-01-02\n1:b:2024-01-01\n".encode("utf-16")
     log = read(text, case="X", activity="y", timestamp="none", separator=":", encoding="utf-16")
     assert list(log.traces()) == [("zwölf", "b")]
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second", "timestamp"),
+    [
+        ("time,Completed", "2024-01-02,yes", "2024-01-01,no", None),
+        ("Date,Duration", "2024-01-02,00:10:00", "2024-01-01,00:20:00", None),
+        ("time:timestamp,dateFinished", "2024-01-02,2024-02-01", "2024-01-01,2024-02-02", None),
+        ("created", "1706709909", "1706709900", None),
+        ("ERDAT,ERZET", "2024-01-01,10:00", "2024-01-01,09:00", "erdat+erzet"),
+    ],
+)
+def test_the_time_is_told_from_its_lookalikes(read, header, first, second, timestamp):
+    log = read(f"case,activity,{header}\n1,b,{first}\n1,a,{second}\n", timestamp=timestamp)
+    assert list(log.traces()) == [("a", "b")]
+
+
+@pytest.mark.parametrize(
+    ("header", "events"),
+    [("activity_instance_id,status", 1), ("n,registration_type", 1), ("n,status", 2)],
+)
+def test_a_status_is_a_lifecycle_only_as_bupar_writes_it(read, header, events):
+    assert len(read(f"case,activity,{header}\n1,a,1,start\n1,a,1,complete\n").codes) == events
+
+
+def test_a_frames_rarer_types():
+    frame = pl.DataFrame(
+        {"case": 1, "activity": "a", "took": timedelta(minutes=1), "at": time(9), "items": [[1]]}
+    )
+    assert content(read_log(frame))["events"] == {"took": [60.0], "at": ["09:00:00"]}
 
 
 def test_bad_rows_are_dropped_on_request_and_counted(read):

@@ -37,6 +37,7 @@ SPELLINGS = {
     "01-FEB-24 02.05.09.000000 PM": "2024-02-01T14:05:09",
     "01FEB2024:14:05:09": "2024-02-01T14:05:09",
     "February 1st, 2024 at 2pm": "2024-02-01T14:00",
+    "2024年1月31日 14:05": "2024-01-31T14:05",
     "1. März 2024": "2024-03-01",
     "Wed, 31 Jan 2024 14:05:09 GMT": "2024-01-31T14:05:09Z",
     "Wed Jan 31 14:05:09 CET 2024": "2024-01-31T14:05:09+01:00",
@@ -136,6 +137,11 @@ def test_order_is_by_instant_then_as_in_the_file(read):
     assert log.utc_offsets.tolist() == [7200, 0, 0]
 
 
+def test_the_log_remembers_the_order_of_day_and_month(read):
+    reading = read(rows("01/13/2024")).reading
+    assert read(rows("01/02/1970"), **reading).times.tolist() == [86_400_000_000]
+
+
 def test_a_missing_offset_is_not_guessed_among_several(read):
     with pytest.raises(InputError, match="UTC offset"):
         read(rows("2024-01-01T10:00Z", "2024-01-01T11:00+02:00", "2024-01-01T09:00"))
@@ -145,4 +151,6 @@ def test_the_hour_that_comes_twice_keeps_the_files_order(read):
     log = read(rows("2024-10-27 02:40", "2024-10-27 02:10", "2024-10-27 03:00"))
     assert list(log.traces()) == [("0", "1", "2")]
     assert log.times[0] == log.times[1] < log.times[2]
+    newest_first = rows("2024-10-27 02:40", "2024-10-27 02:30", "2024-10-27 02:10")
+    assert list(read(newest_first).traces()) == [("2", "1", "0")]
     assert list(read(rows("2024-10-20 02:40", "2024-10-20 02:10")).traces()) == [("1", "0")]

@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import signal
 import subprocess
 import sys
 from dataclasses import replace
@@ -15,7 +16,7 @@ from logs.samples import CSV, content
 
 from casecast.errors import OutputError, UsageError
 from casecast.formats.logs import LOG_SUFFIXES, log_frame, read_log, write_log
-from casecast.formats.table_output import TABLE_SUFFIXES, read_table, write_table
+from casecast.formats.table_output import TABLE_SUFFIXES, read_table, write_table, write_tables
 from casecast.log import NO_TIME, EventLog
 
 TEXT = st.text("ab7=+-@'\",;<&> \t\né\u0301\u00a0😀", min_size=1, max_size=5).filter(str.strip)
@@ -78,6 +79,14 @@ def test_a_written_table_reads_back_the_same(tmp_path_factory, suffix, name, cel
     path = tmp_path_factory.getbasetemp() / f"table{suffix}"
     write_table(pl.DataFrame({name: cells}), path)
     assert read_table(path).to_dict(as_series=False) == {name: cells}
+
+
+@pytest.mark.parametrize("suffix", TABLE_SUFFIXES)
+def test_batches_make_one_table(tmp_path, suffix):
+    frame = pl.DataFrame({"name": ["a", "=b", "c"]})
+    write_tables(iter([frame[:0], frame[:2], frame[:0], frame[2:]]), tmp_path / f"t{suffix}")
+    assert read_table(tmp_path / f"t{suffix}").equals(frame)
+    assert len(list(tmp_path.iterdir())) == 1
 
 
 def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
@@ -169,6 +178,37 @@ def test_bad_input_gets_one_line_and_status_2(cli, tmp_path):
         status, out, err = cli(*arguments)
         assert (status, out, err.count("\n")) == (2, "", 1)
     assert path.read_text() == CSV
+
+
+def test_an_output_never_replaces_an_input(cli, tmp_path):
+    path, folder = tmp_path / "log.csv", tmp_path / "parts"
+    path.write_text(CSV)
+    (tmp_path / "link.csv").symlink_to(path)
+    folder.mkdir()
+    assert cli("convert", path, "-o", folder / "0.parquet").status == 0
+    assert "also an input" in cli("convert", path, "-o", tmp_path / "link.csv").err
+    assert "input folder" in cli("convert", folder, "-o", folder / "0.parquet").err
+
+
+@pytest.mark.parametrize("suffix", LOG_SUFFIXES)
+def test_an_interrupted_write_leaves_the_old_file(tmp_path, monkeypatch, suffix):
+    path = tmp_path / f"log{suffix}"
+    path.write_text("old")
+    monkeypatch.setattr(os, "fsync", lambda _: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        write_log(EventLog.from_traces([["a"]]), path)
+    assert [(file, file.read_text()) for file in tmp_path.iterdir()] == [(path, "old")]
+
+
+def test_a_closed_pipe_is_no_traceback(tmp_path):
+    (tmp_path / "log.csv").write_text(CSV)
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "casecast", "info", tmp_path / "log.csv"]
+    result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, text=True)
+    os.close(writer)
+    assert result.returncode == 141
+    assert all(line.startswith("note: ") for line in result.stderr.splitlines())
 
 
 def test_convert_keeps_start_events(cli, tmp_path):

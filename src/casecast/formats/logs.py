@@ -49,7 +49,8 @@ def read_log(
 
     Args:
         case, activity, timestamp: the columns or XES attributes, if they have no usual name.
-            `activity` may name an XES classifier, and `timestamp="none"` keeps the file's order.
+            `activity` may name an XES classifier. `timestamp="Day+Hour"` joins two columns, and
+            `timestamp="none"` keeps the file's order.
         timestamp_format: `day-first`, `month-first`, `year-first`, `excel`, `epoch-s`,
             `epoch-ms`, `epoch-us`, `epoch-ns`, or a pattern such as `%d/%m/%Y %H:%M`.
         separator: the character between cells, or `tab`.
@@ -108,6 +109,8 @@ def _refuse_other_formats(start: bytes, source: str) -> None:
             raise object_centric(source)
         kind = "JSON" if is_json else "an SQLite database"
         raise InputError(f"{source} is {kind}, not a log format; export the events as CSV or XES.")
+    if start.startswith((b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"7z\xbc\xaf", b"BZh9", b"Rar!")):
+        raise InputError(f"{source} is compressed, but not with gzip; unpack it first.")
     if start.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(
             f"{source} is an old or encrypted Excel file; save it as plain .xlsx or CSV."

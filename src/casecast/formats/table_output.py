@@ -1,8 +1,11 @@
 """Result tables as CSV, Parquet or JSON, and reading them back."""
 
 import gzip
-from collections.abc import Iterator
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -61,28 +64,60 @@ def write_table(frame: pl.DataFrame, path: StrPath) -> None:
     `.json` is an array of objects and `.jsonl` an object a line. In CSV and TSV, text that a
     spreadsheet would run as a formula gets an apostrophe in front, in the header too.
     """
+    write_tables([frame], path)
+
+
+def write_tables(frames: Iterable[pl.DataFrame], path: StrPath) -> None:
+    """`write_table` for one or more batches of one schema, without holding them all in memory."""
     suffix = output_suffix(path)
     with packed_output(path) as file:
         if suffix == ".parquet":
-            _write_parquet(frame, file)
-        elif suffix == ".json":
-            file.write(frame.write_json().encode() + b"\n")
+            _write_parquet(frames, file, Path(path).parent)
         else:
-            for start in range(0, max(frame.height, 1), _ROWS_PER_WRITE):
-                rows = frame.slice(start, _ROWS_PER_WRITE)
-                text = rows.write_ndjson() if suffix == ".jsonl" else _csv(rows, suffix, not start)
-                file.write(text.encode())
+            file.writelines(text.encode() for text in _texts(frames, suffix))
 
 
-def _write_parquet(frame: pl.DataFrame, file: BinaryIO) -> None:
+def _texts(frames: Iterable[pl.DataFrame], suffix: str) -> Iterator[str]:
+    rest = iter(frames)
+    first = next(rest)
+    parts = (part for frame in chain([first], rest) for part in frame.iter_slices(_ROWS_PER_WRITE))
+    if suffix == ".json":
+        yield "["
+        yield from ("," * bool(n) + part.write_json()[1:-1] for n, part in enumerate(parts))
+        yield "]\n"
+    elif suffix == ".jsonl":
+        yield from (part.write_ndjson() for part in parts)
+    else:
+        yield _csv(first.clear(), suffix, header=True)
+        yield from (_csv(part, suffix, header=False) for part in parts)
+
+
+def _write_parquet(frames: Iterable[pl.DataFrame], file: BinaryIO, folder: Path) -> None:
+    # Polars cannot append to Parquet, so each batch waits in a file of its own.
+    with tempfile.TemporaryDirectory(prefix=".casecast-", dir=folder.absolute()) as scratch:
+        parts: list[Path] = []
+        for frame in frames:
+            parts.append(Path(scratch, str(len(parts))))
+            # Category numbers depend on what the process has read before; plain text does not.
+            with _as_os_error():
+                frame.with_columns(cs.categorical().cast(pl.String)).write_parquet(parts[-1])
+        whole = parts[0] if len(parts) == 1 else Path(scratch, "whole")
+        if len(parts) > 1:
+            with _as_os_error():
+                pl.scan_parquet(parts, glob=False, hive_partitioning=False).sink_parquet(whole)
+        with whole.open("rb") as written:
+            shutil.copyfileobj(written, file)
+
+
+@contextmanager
+def _as_os_error() -> Iterator[None]:
     try:
-        # Category numbers depend on what the process has read before; plain text does not.
-        frame.with_columns(cs.categorical().cast(pl.String)).write_parquet(file)
+        yield
     except pl.exceptions.ComputeError as error:  # how Polars reports a full disk
         raise OSError(str(error).splitlines()[0]) from None
 
 
-def _csv(frame: pl.DataFrame, suffix: str, header: bool) -> str:
+def _csv(frame: pl.DataFrame, suffix: str, *, header: bool) -> str:
     if nested := frame.select(cs.nested() | cs.binary() | cs.duration()).columns:
         raise UsageError(f"The column {nested[0]!r} does not fit in CSV cells; write .parquet.")
     text = frame.select(_TEXT)
@@ -104,7 +139,7 @@ def read_table(path: StrPath) -> pl.DataFrame:
                 return pl.read_parquet(file)
             if suffix in (".json", ".jsonl"):
                 read = pl.read_json if suffix == ".json" else pl.read_ndjson
-                return read(file, infer_schema_length=None)
+                return read(file.read(), infer_schema_length=None)
             # As a row, since Polars leaves doubled quotes in a header.
             separator = _separator(suffix)
             frame = pl.read_csv(file, separator=separator, has_header=False, infer_schema=False)

@@ -1,7 +1,7 @@
 """From events as a file has them to an event log: checked, filtered and ordered."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from casecast.formats.events.attributes import Kind, typed
 from casecast.formats.events.ordering import order_events
 from casecast.formats.events.settings import Settings
 from casecast.formats.events.text import counted, decode, encode_names, quoted
-from casecast.formats.events.times import TimeReading, Times, parse_times
+from casecast.formats.events.times import ORDERS, TimeReading, Times, parse_times
 from casecast.log import NO_TIME, EventLog
 
 
@@ -101,6 +101,9 @@ def assemble(raw: RawLog, settings: Settings, decided: Decisions | None = None) 
     event_kinds, case_kinds = (decided.event_kinds, decided.case_kinds) if decided else ({}, {})
     event_attributes = attributes(raw.event_columns, raw.event_types, event_kinds, events)
     case_attributes = attributes(raw.case_columns, raw.case_types, case_kinds, kept_cases)
+    reading = asdict(settings)
+    if date_format in ORDERS:  # a later, smaller export may not show the order of day and month
+        reading["timestamp_format"] = date_format
     return EventLog(
         activities=activities,
         codes=codes,
@@ -112,6 +115,7 @@ def assemble(raw: RawLog, settings: Settings, decided: Decisions | None = None) 
         event_attributes=event_attributes,
         case_attributes=case_attributes,
         notes=tuple(notes),
+        reading=reading,
     )
 
 

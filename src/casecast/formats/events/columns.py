@@ -18,6 +18,7 @@ _MOMENT = "(timestamp|datetime|date|time|ts)"
 _START = f"(event|activity)?(start|started|begin)({_MOMENT}|at)?|{_MOMENT}start"
 _ENDED = "(end|ended|complete|completed|completion|finish|finished)"
 _END = f"(event|activity)?{_ENDED}({_MOMENT}|at)?|{_MOMENT}{_ENDED}"
+_PLAIN_TIME = f"date|time|ts|datum|zeit|uhrzeit|zeitstempel|created({_MOMENT}|at|on)?"
 
 # Patterns for a name's letters and digits, in ranks. A rank counts only if those above are empty.
 _USUAL = {
@@ -27,14 +28,16 @@ _USUAL = {
         "(id|key|number|no|nr)|procinstid",
     ),
     "activity": (
-        "(event)?conceptname|activity(name|label|en|de)?|eventname",
-        "event|eventtype|task|taskname|action|step|stepname|activityid|aktivität|activiteit",
+        "(event)?(conceptname|activity)|activity(name|label|en|de)|eventname",
+        "event|eventtype|task|taskname|action|step|stepname|activityid|handling"
+        "|aktivität|activiteit",
     ),
     "timestamp": (
-        f"(time|event|activity)?timestamp(utc)?|(event|activity)(date|time|datetime)|datetime|{_END}",
-        f"date|time|ts|datum|zeit|uhrzeit|zeitstempel|{_START}",
+        f"(time|event|activity)?timestamp(utc)?|(event|activity)?datetime"
+        f"|(event|activity)(date|time)|{_END}",
+        f"{_PLAIN_TIME}|{_START}",
     ),
-    "lifecycle": ("lifecycle(transition|id|state|status)?",),
+    "lifecycle": ("lifecycle(transition|id|state|status)?", "registrationtype"),
 }
 _CASE_PREFIX = re.compile(r"case\s*:\s*(?=.)|\(case\)\s*(?=.)", re.IGNORECASE)
 _IDENTIFYING = re.compile(
@@ -54,6 +57,20 @@ def plain(name: str) -> str:
 
 def is_start(name: str) -> bool:
     return re.fullmatch(_START, plain(name)) is not None
+
+
+def is_end(name: str) -> bool:
+    return re.fullmatch(_END, plain(name)) is not None
+
+
+def time_candidates(names: Sequence[str]) -> list[str]:
+    """`candidates`, given that an `End date` may as well be the case's or a contract's."""
+    found = candidates("timestamp", names)
+    if TIMESTAMP in found:
+        return [name for name in found if not is_end(name)]
+    if found and all(is_end(name) and "timestamp" not in plain(name) for name in found):
+        return found + [name for name in names if re.fullmatch(_PLAIN_TIME, plain(name))]
+    return found
 
 
 def is_identifier(name: str) -> bool:
@@ -84,6 +101,9 @@ def candidates(role: str, names: Iterable[str], wanted: str | None = None) -> li
     for pattern in _USUAL[role]:
         if found := [name for name in names if re.fullmatch(pattern, plain(name))]:
             return found
+    # In bupaR, a status belongs to an activity instance. Elsewhere it is more often the case's.
+    if role == "lifecycle" and any(plain(name).startswith("activityinstance") for name in names):
+        return [name for name in names if plain(name) == "status"]
     return []
 
 

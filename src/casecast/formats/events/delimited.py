@@ -68,7 +68,10 @@ def clean_cells(column: pl.Series, *, verbatim: bool = False) -> pl.Series:
     """Tidy cells without our guard against formulas, and null where empty."""
 
     def clean(text: pl.Series) -> pl.Series:
-        return unguard_formulas(blank_to_null(text if verbatim else tidy(text)))
+        text = text if verbatim else tidy(text)
+        if text.str.starts_with('="').any():  # how exporters make Excel keep the zeros of 007
+            text = text.str.replace('^="([^"]*)"$', "${1}")
+        return unguard_formulas(blank_to_null(text))
 
     return per_value(compact(column), clean)
 
@@ -212,7 +215,8 @@ def _repair_quotes(data: bytes, separator: str) -> bytes:
     """Drop the spaces around quoted cells, and make any other quote (a 5" disk) plain text."""
     stop = re.escape(separator) + r"\n"
     space = "" if separator == " " else " *+"
-    cell = rf'(?<![^{stop}])(?:{space}("(?:[^"]++|"")*+(?:"|\Z)){space}(?![^{stop}])|([^{stop}"]*+"[^{stop}]*))'
+    enclosed = rf'{space}("(?:[^"]++|"")*+(?:"|\Z)){space}(?![^{stop}])'
+    cell = rf'(?<![^{stop}])(?:{enclosed}|([^{stop}"]*+"[^{stop}]*))'
     return re.sub(
         cell.encode(), lambda found: found[1] or b'"' + found[2].replace(b'"', b'""') + b'"', data
     )

@@ -63,7 +63,7 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
 def _from_pandas_column(column: Any) -> pl.Series:
     if column.dtype != object:
         try:
-            return pl.from_pandas(column.rename(""))
+            return pl.Series(column.rename(""))
         except (ImportError, TypeError, ValueError, NotImplementedError, pl.exceptions.PolarsError):
             pass  # no pyarrow, or a type that Polars lacks, such as the fixed zone +05:30
     # Objects may be of mixed types, or times with different offsets; as text nothing is lost.

@@ -1,4 +1,4 @@
-"""What each column of a table is for. Only queries are used, so the table need not fit in memory."""
+"""What each column of a table is for. Found by queries, so it need not fit in memory."""
 
 import re
 from collections.abc import Sequence
@@ -15,6 +15,9 @@ from casecast.formats.events.spellings import take_apart
 from casecast.formats.events.text import as_text, counted, listed, quoted
 
 _CLOCK = r"^[0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.,][0-9]+)?)?\s?([aApP][mM])?$"
+_COMPACT_CLOCK = "^[0-2][0-9][0-5][0-9][0-5][0-9]$"  # as SAP writes it
+_DURATION = "duration|dauer|elapsed|effort|spent|length|wait|processing|service|handl"
+_ROUNDED_ID = r"^[1-9][.,][0-9]{1,5}E\+[12][0-9]$"
 _EXCEL_DAY_ZERO = "^1899-12-3[01] "  # how a cell with only a time of day is read
 _MIDNIGHT = r"[ T]00:00:00(\.0+)?$"
 
@@ -89,6 +92,11 @@ def find_layout(
     if not own and (repeats := columns.answer(is_header.sum())):
         notes.append(f"Skipped {counted(repeats, 'repeat')} of the header.")
         columns = Columns(columns.frame.filter(~is_header))
+    if not own and _mostly(ids := columns.sample(case), _ROUNDED_ID):
+        raise InputError(
+            f"{source} has case ids like {quoted(ids[0])}, which a spreadsheet has rounded, so "
+            "cases have merged; export the log again with that column as text."
+        )
     if settings.case is None and case != CASE:
         notes.append(f"Cases are read from {quoted(case)}.")
     if settings.activity is None and activity != ACTIVITY:
@@ -158,20 +166,27 @@ def _case_attributes(
 def _time_columns(
     columns: Columns, names: list[str], wanted: str | None, source: str, notes: list[str]
 ) -> tuple[str, ...]:
+    def named(name: str) -> str:
+        return roles.require("timestamp", name, names, columns.same, source)
+
     if wanted is None:
-        filled = [name for name in names if name in columns.filled]
-        found = roles.candidates("timestamp", filled)
-        found = found or [name for name in filled if _holds_dates(columns, name)]
+        usable = [name for name in names if name in columns.filled and not _is_flag(columns, name)]
+        found = roles.time_candidates(usable)
+        found = found or [name for name in usable if _holds_dates(columns, name)]
     elif wanted.lower() == "none" and wanted not in names:
         found = []
+    elif wanted.count("+") == 1 and wanted not in names:
+        return tuple(map(named, wanted.split("+")))
     else:
-        found = [roles.require("timestamp", wanted, names, columns.same, source)]
+        found = [named(wanted)]
     if not found:
         return ()
     if pair := _date_and_clock(columns, names, found):
         notes.append(f"Times are read from {quoted(pair[0])} and {quoted(pair[1])} together.")
         return pair
     name = roles.choose("timestamp", found, columns.same, source)
+    if wanted is None and name != TIMESTAMP:
+        _check_for_lone_clock(columns, names, name, source)
     starts = [other for other in names if other != name and roles.is_start(other)]
     if wanted is None and (name != TIMESTAMP or starts):
         also = f"; {listed(starts)} stays an attribute" if starts else ""
@@ -179,13 +194,32 @@ def _time_columns(
     return (name,)
 
 
+def _mostly(sample: pl.Series, pattern: str) -> bool:
+    return 2 * sample.str.contains(pattern).sum() > len(sample)
+
+
+def _is_flag(columns: Columns, name: str) -> bool:
+    """Whether a column such as `Completed` says yes or no instead of when."""
+    is_named_so = roles.is_end(name) or roles.is_start(name)
+    return is_named_so and _mostly(columns.sample(name), "^([^0-9]+|[01])$")
+
+
 def _holds_dates(columns: Columns, name: str) -> bool:
     if columns.types[name] in (pl.Datetime, pl.Date):
         return True
     sample = columns.sample(name)
-    if roles.is_identifier(name) or not sample.str.contains("[0-9][-/. :]").any():
+    if roles.is_identifier(name) or not sample.str.contains("[0-9][-/. :年]").any():
         return False
     return 2 * take_apart(sample)["clock"].count() > len(sample)
+
+
+def _is_clock(columns: Columns, name: str, pattern: str = _CLOCK) -> bool:
+    return _mostly(columns.sample(name).str.replace(_EXCEL_DAY_ZERO, ""), pattern)
+
+
+def _has_clock(columns: Columns, name: str) -> bool:
+    sample = columns.sample(name).str.replace(_MIDNIGHT, "")
+    return sample.str.contains(":|[0-9]{9}|[0-9] [0-9]{1,2}[.h][0-9]|^[0-9]{5}[.,]").any()
 
 
 def _date_and_clock(columns: Columns, names: list[str], found: list[str]) -> tuple[str, str] | None:
@@ -194,15 +228,21 @@ def _date_and_clock(columns: Columns, names: list[str], found: list[str]) -> tup
     def stem(name: str) -> str:
         return re.sub("date|time|datum|uhrzeit|zeit|of|day", "", roles.plain(name))
 
-    def is_clock(name: str) -> bool:
-        sample = columns.sample(name).str.replace(_EXCEL_DAY_ZERO, "")
-        return 2 * sample.str.contains(_CLOCK).sum() > len(sample)
-
     related = [name for name in names if stem(name) == stem(found[0])]
     if len(related) != 2 or not set(found) <= set(related):
         return None
-    date, clock = sorted(related, key=is_clock)
-    if is_clock(date) or not is_clock(clock):
-        return None
-    has_clock = columns.sample(date).str.replace(_MIDNIGHT, "").str.contains(":")
-    return None if has_clock.any() else (date, clock)
+    clocks = [name for name in related if _is_clock(columns, name, f"{_CLOCK}|{_COMPACT_CLOCK}")]
+    dates = [name for name in related if name not in clocks]
+    return (dates[0], clocks[0]) if len(dates) == 1 and not _has_clock(columns, dates[0]) else None
+
+
+def _check_for_lone_clock(columns: Columns, names: list[str], date: str, source: str) -> None:
+    """Bare dates leave a day's events in the file's order, so a clock must not be overlooked."""
+    if _has_clock(columns, date):
+        return
+    for name in names:
+        if not re.search(_DURATION, roles.plain(name)) and _is_clock(columns, name):
+            raise InputError(
+                f"{source} has dates in {quoted(date)}, and {quoted(name)} may be their time of "
+                f"day; give --timestamp {quoted(f'{date}+{name}')} if so, or else {quoted(date)}."
+            )

@@ -1,13 +1,12 @@
 """A log file's bytes: unpacked if they are gzip, and held to the size limits."""
 
+import gzip
 import io
 import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO
-
-from isal import igzip, isal_zlib
 
 from casecast import limits
 from casecast.errors import InputError
@@ -48,9 +47,9 @@ def open_log(path: StrPath) -> Iterator[io.BufferedReader]:
             size = os.fstat(file.fileno()).st_size
             check_size(path, size, size)
             packed = file.peek(2)[:2] == b"\x1f\x8b"  # type: ignore[attr-defined]
-            stream = igzip.IGzipFile(fileobj=file, mode="rb") if packed else file
+            stream = gzip.GzipFile(fileobj=file, mode="rb") if packed else file
             yield io.BufferedReader(_Metered(stream, file, path), 2**16)
         except EOFError:
             raise InputError(f"{path} is truncated; copy or download it again.") from None
-        except (OSError, zlib.error, isal_zlib.error) as error:
+        except (OSError, zlib.error) as error:
             raise InputError(f"Cannot read {path} ({error}); copy or download it again.") from None

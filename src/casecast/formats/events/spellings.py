@@ -46,6 +46,7 @@ _ZONE_NAMES = {
     "jst": 9,
     "aest": 10,
     "aedt": 11,
+    "bst": 1,
     "est": -5,
     "edt": -4,
     "mst": -7,
@@ -68,6 +69,7 @@ _SPELLING = (
 )
 # Rarer spellings are rewritten as common ones, in this order.
 _REWRITES = (
+    ("[年月日]", " "),
     (r"\s{2,}|[^\S ]", " "),
     (r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ", ""),
     (r"([0-9])(?:st|nd|rd|th)\b", "${1}"),

@@ -39,7 +39,7 @@ class Table:
 def name_columns(
     names: Sequence[str], column: Callable[[int], pl.Series], notes: list[str]
 ) -> dict[str, int]:
-    """Each column's number by a tidy, distinct name, without index columns and nameless empty ones."""
+    """Each column's number by a tidy, distinct name, without indexes and nameless empty ones."""
     kept: dict[int, str] = {}
     for number, name in enumerate(names if ROW_KIND in names else map(str.strip, names)):
         is_index = _FRAME_INDEX.fullmatch(name) is not None

@@ -68,7 +68,8 @@ def _open_text(stream: io.BufferedReader, source: str, encoding: str) -> TextIO:
         return io.TextIOWrapper(stream, encoding, newline="")
     except (LookupError, ValueError):
         raise InputError(
-            f"{source} has the unknown encoding {quoted(encoding)}; correct its first line or --encoding."
+            f"{source} has the unknown encoding {quoted(encoding)}; "
+            "correct its first line or --encoding."
         ) from None
 
 
@@ -76,7 +77,7 @@ def read_elements(
     stream: io.BufferedReader, source: str, encoding: str, check_root: Callable[[str], None]
 ) -> Elements:
     checker = _Checker(source, check_root)
-    depths, rows, tables, classifiers = [], [], [], {}
+    depths, rows, tables, classifiers = [], [], [], dict[str, str]()
     depth = known = 0
     for steps, codes, tags, found in _split_in_threads(
         checker, _open_text(stream, source, encoding)

@@ -44,6 +44,8 @@ def as_text(column: _Column, dtype: pl.DataType | None = None) -> _Column:
         dtype = column.dtype
     if isinstance(dtype, pl.String | pl.Categorical):
         return column
+    if dtype == pl.Duration:
+        return column.dt.to_string("iso")
     if dtype is not None and dtype.is_float():
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     return column.cast(pl.String)

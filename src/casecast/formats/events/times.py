@@ -10,7 +10,7 @@ from casecast.arrays import Ints
 from casecast.errors import InputError, UsageError
 from casecast.formats.events import spellings
 from casecast.formats.events.spellings import MICROSECONDS, NUMBERS, YEAR_FIRST
-from casecast.formats.events.text import as_text, counted, quoted
+from casecast.formats.events.text import as_text, quoted
 from casecast.log import NO_TIME
 
 ORDERS = ("year-first", "day-first", "month-first")  # indexed as in `spellings`
@@ -136,8 +136,8 @@ def _usual_offset(
         example = quoted(text.filter(bare)[0])
         if zones.n_unique() > 1:
             raise InputError(
-                f"{subject} mixes times that have a UTC offset, like {quoted(text.filter(zoned)[0])}"
-                f", with times that have none, like {example}; give all of them an offset, or none."
+                f"{subject} mixes times with a UTC offset, like {quoted(text.filter(zoned)[0])}, "
+                f"and without, like {example}; give all of them an offset, or none."
             )
         notes.append(f"Gave times without a UTC offset, like {example}, that of all the others.")
     return zones[0]
@@ -172,7 +172,7 @@ def _count_format(text: pl.Series, subject: str) -> str | None:
             return name
     raise InputError(
         f"{subject} has numbers like {middle:g} as times, and their unit is unclear; "
-        f"give --timestamp-format {', '.join(_COUNTS)} or a pattern."
+        f"give --timestamp-format {', '.join(_COUNTS)} or a pattern, or --timestamp none."
     )
 
 
@@ -237,8 +237,8 @@ def _from_spellings(
         if order is None and year_first:
             # A spreadsheet that converts only some dates has swapped day and month in those.
             raise InputError(
-                f"{subject} mixes year-first dates with dates like {quoted(example)}; write them in "
-                "one format, or give --timestamp-format day-first or month-first for the latter."
+                f"{subject} mixes year-first dates with dates like {quoted(example)}; write them "
+                "alike, or give --timestamp-format day-first or month-first for the latter."
             )
         if order is None:
             order = _decide_order(undecided, example, subject)

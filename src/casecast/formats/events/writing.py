@@ -154,7 +154,8 @@ def _elements(own: list[tuple[pl.Series, str]], attributes: pl.DataFrame, indent
         checked = pl.concat([text, pl.Series([key])])
         if len(illegal := checked.filter(checked.str.contains(_NOT_XML))):
             raise OutputError(
-                f"XML cannot hold the control character in {quoted(illegal[0])}; write CSV or Parquet."
+                f"XML cannot hold the control character in {quoted(illegal[0])}; "
+                "write CSV or Parquet."
             )
         value = text.str.replace_many(_ESCAPES)
         lines.append(

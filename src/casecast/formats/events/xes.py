@@ -14,9 +14,9 @@ from casecast.errors import InputError
 from casecast.files import StrPath
 from casecast.formats.events.assembly import RawLog, check_table_size
 from casecast.formats.events.columns import ACTIVITY, TIMESTAMP, candidates, case_attribute, require
+from casecast.formats.events.layout import object_centric
 from casecast.formats.events.settings import Settings
 from casecast.formats.events.source import open_log
-from casecast.formats.events.layout import object_centric
 from casecast.formats.events.tags import Elements, line_of, read_elements
 from casecast.formats.events.text import (
     blank_to_null,
