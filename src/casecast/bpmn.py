@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from casecast.display import ShownAsPicture
 from casecast.errors import InputError, LimitError
 from casecast.flowgraph import Flow, FlowGraph, Kind, Node
 from casecast.joins import Skips, single_end, synchronise
@@ -16,7 +17,7 @@ MAX_JOIN_WORK = 1_000_000
 
 
 @dataclass(frozen=True, repr=False)
-class Bpmn:
+class Bpmn(ShownAsPicture):
     """One process, with BPMN's token rules.
 
     Start events are alternatives. Flows into anything but a gateway merge without waiting, and

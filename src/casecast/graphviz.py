@@ -1,10 +1,10 @@
 """Writing DOT, and running the Graphviz that pygraphviz bundles."""
 
 import json
+import re
 import subprocess
 import sys
 import textwrap
-import unicodedata
 
 from casecast.errors import LimitError, OutputError
 from casecast.limits import check_limit
@@ -15,6 +15,7 @@ POINTS_PER_INCH = 72
 
 _HASTY_FROM_ELEMENTS = 800
 _HASTY = {"nslimit": 1, "mclimit": 0.1, "splines": "line"}
+_UNSHOWN = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _GEOMETRY = ("pos", "lp", "xlp", "width", "height")
 
 # Graphviz is not thread-safe, ignores Ctrl-C and recurses in C, so it gets a process of its own.
@@ -97,17 +98,15 @@ def point(text: object) -> Point:
     return float(x), float(y)
 
 
+def visible(name: object) -> str:
+    """The name with its control characters spelt out, but for line breaks."""
+    return _UNSHOWN.sub(lambda found: repr(found[0])[1:-1], str(name))
+
+
 def wrap(name: str, width: int) -> list[str]:
-    """The name's lines, broken between words. Control characters are spelt out."""
-    shown = "".join(
-        repr(character)[1:-1]
-        if character != "\n"
-        and (unicodedata.category(character) in ("Cc", "Cs") or character in "\ufffe\uffff")
-        else character
-        for character in name
-    )
+    """The name's lines, broken between words."""
     breaker = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
-    return [line for part in shown.split("\n") for line in breaker.wrap(part)]
+    return [line for part in visible(name).split("\n") for line in breaker.wrap(part)]
 
 
 def _quote(value: object) -> str:

@@ -118,7 +118,10 @@ def _read_structure(net: Element) -> tuple[dict[str, Element], list[Transition]]
             raise fault(arc, "an arc must join a place and a transition; reconnect it.")
     return places, [
         Transition(
-            id, _label(nodes[id]), tuple(sorted(takes.items())), tuple(sorted(outputs[id].items()))
+            id,
+            transition_label(nodes[id]),
+            tuple(sorted(takes.items())),
+            tuple(sorted(outputs[id].items())),
         )
         for id, takes in inputs.items()
     ]
@@ -169,7 +172,8 @@ def _weight(arc: Element) -> int:
     raise fault(arc, "an arc has weight 0; remove it.")
 
 
-def _label(transition: Element) -> str | None:
+def transition_label(transition: Element) -> str | None:
+    """None for a silent transition."""
     if transition.get("invisible") == "true":
         return None
     for tool in transition.iterchildren("{*}toolspecific"):

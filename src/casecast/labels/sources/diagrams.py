@@ -6,7 +6,7 @@ from pathlib import Path
 
 from casecast.errors import InputError
 from casecast.formats import bpmn_elements as bpmn
-from casecast.formats.pnml import _label as transition_label
+from casecast.formats.pnml import transition_label
 from casecast.formats.xml import Element, tag
 from casecast.labels.sources.markup import Markup
 from casecast.labels.sources.nodes import Document, Kind, Node

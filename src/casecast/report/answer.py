@@ -1,0 +1,78 @@
+"""What a comparison means on one log: the method to use, and the price of a readable one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from casecast.catalog import METHODS, TRAINED_NET, UNIFORM, UNIFORM_NET
+from casecast.comparison.results import Comparison, Gap
+
+Row = dict[str, Any]
+
+# A family keeps its colour from report to report; users' own methods get the last.
+_FAMILIES = tuple(dict.fromkeys(method.family for method in METHODS.values()))
+
+
+@dataclass(frozen=True)
+class Answer:
+    best: Row
+    rivals: int  # the other methods that were tested fairly
+    tied: Sequence[Row]  # the others within the noise of the best, quickest first
+    ahead: Sequence[Row]  # better still, but they may have seen the test cases
+    readable: Row | None  # the best net that says something about the order of steps
+    cost: Gap | None  # its Brier score minus the best one's
+    flower: Row | None  # the flower, if it beats that net
+
+
+def ranked_rows(comparison: Comparison, log: str) -> list[Row]:
+    """The log's rows of the table, best first, with what a page needs to show them."""
+    rows = comparison.table.filter(pl.col("log") == log).to_dicts()
+    for row in rows:
+        family, method = row["family"], METHODS.get(row["method"])
+        row["colour"] = _FAMILIES.index(family) if family in _FAMILIES else len(_FAMILIES)
+        row["is_net"] = family in (TRAINED_NET, UNIFORM_NET)
+        row["built_in"] = bool(method and method.family == family and not row["may_have_seen_test"])
+    return rows
+
+
+def scored(rows: Sequence[Row]) -> list[Row]:
+    return [row for row in rows if row["error"] is None]
+
+
+def family_leaders(rows: Sequence[Row]) -> list[Row]:
+    """The best method of each family, best first."""
+    leaders: dict[int, Row] = {}
+    for row in rows:
+        leaders.setdefault(row["colour"], row)
+    return list(leaders.values())
+
+
+def is_flower(row: Row) -> bool:
+    return row["built_in"] and row["method"].removesuffix(UNIFORM) == "flower"
+
+
+def answer(comparison: Comparison, log: str, rows: Sequence[Row]) -> Answer:
+    """`rows` are scored. A given model is recommended only if nothing was fairly tested."""
+    fair = [row for row in rows if not row["may_have_seen_test"]] or list(rows)
+    best = fair[0]
+
+    def gap(row: Row) -> Gap:
+        return comparison.gap(row["method"], best["method"], log)
+
+    def ties(row: Row) -> bool:
+        return row["tied_with_best"] if best is rows[0] else gap(row).within_noise
+
+    nets = (row for row in [*fair, *rows] if row["is_net"] and not is_flower(row))
+    readable = next(nets, None)
+    better = rows[: rows.index(readable)] if readable else []
+    return Answer(
+        best=best,
+        rivals=len(fair) - 1,
+        tied=sorted(filter(ties, fair[1:]), key=lambda row: row["fit_seconds"]),
+        ahead=rows[: rows.index(best)],
+        readable=readable,
+        cost=gap(readable) if readable else None,
+        flower=next(filter(is_flower, better), None),
+    )

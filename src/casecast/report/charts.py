@@ -1,0 +1,232 @@
+"""A comparison's charts, as SVG that takes its colours from the page around it."""
+
+import io
+import re
+import threading
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
+from itertools import groupby
+from typing import Any, Concatenate, ParamSpec
+
+import matplotlib.style
+import polars as pl
+from lxml import etree
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator, PercentFormatter
+from matplotlib.transforms import Bbox
+
+from casecast.graphviz import visible
+from casecast.report.page import duration, figure
+
+Row = Mapping[str, Any]  # of Comparison.table, with the number of its family's `colour`
+P = ParamSpec("P")
+
+MIN_CALIBRATION_FORECASTS = 20
+
+_SERIES = ("#1f77c4", "#8a63d2", "#d9730d", "#0f9d76", "#d6336c", "#7a8794")
+_MARKERS = "osD^vP"
+_INK, _MUTED, _RULE = "#1c2530", "#5c6875", "#dde2e8"
+_VARIABLES = {_INK: "currentColor", _MUTED: f"var(--muted, {_MUTED})"} | {
+    _RULE: "var(--rule, #8884)",
+    **{colour: f"var(--series-{n}, {colour})" for n, colour in enumerate(_SERIES)},
+}
+_COLOUR = re.compile("|".join(_VARIABLES))
+_STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "casecast",
+    "text.parse_math": False,
+    "font.family": "DejaVu Sans",
+    "font.size": 12,
+    "text.color": _INK,
+    "axes.labelcolor": _MUTED,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-9, 9),
+    "grid.color": _RULE,
+    **{f"axes.spines.{side}": False for side in ("left", "right", "top", "bottom")},
+    **{f"{axis}tick.major.size": 0 for axis in "xy"},
+    **{f"{axis}tick.major.pad": 6 for axis in "xy"},
+    **{f"{axis}tick.color": _MUTED for axis in "xy"},
+}
+_WIDTH = 420
+_NAME_LENGTH = 20
+_LETTER = 6.5  # a letter's rough width, in points
+_STYLE_LOCK = threading.Lock()  # Matplotlib's settings are global
+
+
+class _Chart:
+    """Axes with fixed margins, in points: measuring the text would double the time."""
+
+    def __init__(self, width: int, height: int, *, left: float = 62, right: int = 14) -> None:
+        self.figure = Figure((width / 72, height / 72), dpi=72)
+        box = (left / width, 46 / height, 1 - (left + right) / width, 1 - 56 / height)
+        self.axes: Axes = self.figure.add_axes(box)
+        self.tips: dict[str, str] = {}
+
+    def mark(self, row: Row, x: Any, y: Any, tip: str = "", **look: Any) -> None:
+        """Points, joined if there are several, in the look of the method's family."""
+        id = f"tip{len(self.tips)}"
+        self.tips[id] = visible(row["method"]) + (tip and f": {tip}")
+        look = {"color": _SERIES[row["colour"]], "marker": _MARKERS[row["colour"]]} | look
+        self.axes.plot(x, y, gid=id, clip_on=False, **look)
+
+    def svg(self, description: str) -> Markup:
+        file = io.BytesIO()
+        self.figure.savefig(file, format="svg", transparent=True)
+        root = etree.fromstring(file.getvalue(), etree.XMLParser(remove_blank_text=True))
+        etree.strip_elements(root, "{*}metadata", "{*}style")
+        for element in root.iter("{*}g"):
+            if tip := self.tips.get(element.attrib.pop("id", "")):
+                title = element.makeelement(element.tag.removesuffix("g") + "title")
+                title.text = tip
+                element.insert(0, title)
+        for element in root.iterfind(".//*[@style]"):
+            element.set("style", _COLOUR.sub(lambda c: _VARIABLES[c[0]], element.get("style")))
+        etree.strip_attributes(root, "clip-path")
+        etree.strip_elements(root, "{*}clipPath")
+        root.attrib.update({"class": "chart", "role": "img", "aria-label": description})
+        etree.cleanup_namespaces(root)
+        return Markup(etree.tostring(root, encoding="unicode"))
+
+
+def _chart(draw: Callable[Concatenate[Sequence[Row], P], _Chart]) -> Callable[..., Markup]:
+    """Draw in our style, whatever the user's. The docstring describes the chart to a reader."""
+
+    @wraps(draw)
+    def drawn(rows: Sequence[Row], *args: P.args, **kwargs: P.kwargs) -> Markup:
+        with _STYLE_LOCK, matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")  # browsers set the text
+            return draw(rows, *args, **kwargs).svg(draw.__doc__ or "")
+
+    return drawn
+
+
+@_chart
+def ranking_chart(rows: Sequence[Row]) -> _Chart:
+    """Each method's Brier score with its 95% interval, by family."""
+    families = list(dict.fromkeys(row["family"] for row in rows))
+    ordered = sorted(rows, key=lambda row: families.index(row["family"]))
+    left = 24 + _LETTER * max(12, *(len(_short(row["method"])) for row in rows))
+    chart = _Chart(_WIDTH, max(56 + 21 * len(rows) + 27 * len(families), 150), left=left, right=26)
+    axes, y = chart.axes, 0.0
+    margin = axes.get_yaxis_transform(), -(left - 2) / (_WIDTH - left - 26)
+    for family, members in groupby(ordered, lambda row: row["family"]):
+        heading = family[0].upper() + family[1:]
+        axes.text(margin[1], y, heading, transform=margin[0], va="center", weight="bold")
+        for row in members:
+            y += 1
+            name, interval = _short(row["method"]), (row["brier_low"], row["brier_high"])
+            axes.text(margin[1] + 0.03, y, name, transform=margin[0], va="center")
+            tip = f"{figure(row['brier'])} ({' to '.join(map(figure, interval))})"
+            chart.mark(row, interval, (y, y), tip, marker="", linewidth=2.5, alpha=0.6)
+            chart.mark(row, row["brier"], y, tip, markersize=7)
+        y += 1.3
+    axes.axvline(rows[0]["brier"], color=_MUTED, linewidth=1, linestyle=":", zorder=1)
+    axes.set(ylim=(y - 0.7, -0.5), yticks=[], xlabel="Brier score (lower is better)")
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axes.grid(axis="x")
+    return chart
+
+
+@_chart
+def time_chart(rows: Sequence[Row]) -> _Chart:
+    """Each method's Brier score against its training time."""
+    chart = _Chart(_WIDTH, 300, left=68, right=24)
+    axes = chart.axes
+    points = [(max(row["fit_seconds"], 0.001), row["brier"]) for row in rows]
+    front = [p for p in points if not any(q != p and q[0] <= p[0] and q[1] <= p[1] for q in points)]
+    for row, (seconds, brier) in zip(rows, points, strict=True):
+        tip = f"{figure(brier)} after {duration(row['fit_seconds'])}"
+        chart.mark(row, seconds, brier, tip, markersize=8)
+    times = [seconds for seconds, _ in points]
+    axes.set(xscale="log", xlim=(min(times) / 3.2, max(times) * 3.2), xlabel="Training time")
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda s, _: f"{s:,g} s"))
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.margins(y=0.1)
+    _brier_axis(axes)
+    axes.grid(axis="x")
+    # Methods that no other beats on both counts are named first.
+    named = sorted(zip(rows, points, strict=True), key=lambda pair: pair[1] not in front)
+    _label_points(axes, [(_short(row["method"]), point) for row, point in named])
+    return chart
+
+
+@_chart
+def calibration_chart(rows: Sequence[Row], table: pl.DataFrame) -> _Chart:
+    """How often the likeliest outcome came true, against the probability given to it."""
+    chart = _Chart(350, 280)
+    chart.axes.plot((0, 1), (0, 1), color=_MUTED, linewidth=1, linestyle=":")
+    table = table.filter(pl.col("predictions") >= MIN_CALIBRATION_FORECASTS)
+    for row in reversed(rows):
+        own = table.filter(pl.col("method") == row["method"])
+        chart.mark(row, own["confidence"].to_numpy(), own["accuracy"].to_numpy(), markersize=5)
+    chart.axes.set(xlim=(0, 1.03), ylim=(0, 1), xlabel="Probability given", ylabel="Came true")
+    for axis in (chart.axes.xaxis, chart.axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, 0))
+        axis.set_ticks([0, 0.25, 0.5, 0.75, 1])
+    chart.axes.grid()
+    return chart
+
+
+@_chart
+def length_chart(rows: Sequence[Row], table: pl.DataFrame) -> _Chart:
+    """Brier score by the number of events seen so far."""
+    chart, groups = _Chart(350, 280), table["group"].unique(maintain_order=True).to_list()
+    for row in reversed(rows):
+        own = table.filter(pl.col("method") == row["method"])
+        chart.mark(row, [*map(groups.index, own["group"])], own["brier"].to_numpy(), markersize=5)
+    starts = [re.sub(r"-\d+", "+", group) for group in groups]
+    chart.axes.set(xticks=range(len(groups)), xticklabels=starts, xlabel="Events seen")
+    chart.axes.set_ylim(bottom=0)
+    _brier_axis(chart.axes)
+    return chart
+
+
+@_chart
+def seen_chart(rows: Sequence[Row], table: pl.DataFrame) -> _Chart:
+    """Brier score on prefixes that training had, and on new ones."""
+    chart = _Chart(350, 280)
+    sizes = dict(table.select("group", "predictions").iter_rows())
+    for row in reversed(rows):
+        own = table.filter(pl.col("method") == row["method"])
+        places = [*map(list(sizes).index, own["group"])]
+        chart.mark(row, places, own["brier"].to_numpy(), markersize=7)
+    names = [f"{group} ({size / sum(sizes.values()):.0%})" for group, size in sizes.items()]
+    chart.axes.set(xticks=range(len(sizes)), xticklabels=names, xlim=(-0.4, len(sizes) - 0.6))
+    chart.axes.set(xlabel="Prefix (share of forecasts)")
+    chart.axes.set_ylim(bottom=0)
+    _brier_axis(chart.axes)
+    return chart
+
+
+def _brier_axis(axes: Axes) -> None:
+    axes.set_ylabel("Brier score")
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.grid(axis="y")
+
+
+def _label_points(axes: Axes, named: Sequence[tuple[str, tuple[float, float]]]) -> None:
+    """Name each point on a side that is still free. The others keep their tooltips."""
+    axes.autoscale_view()
+    spots = axes.transData.transform([point for _, point in named])
+    taken = [Bbox.from_bounds(x - 4, y - 4, 8, 8) for x, y in spots]
+    room = axes.bbox.padded(8)
+    for (name, point), (x, y) in zip(named, spots, strict=True):
+        width = _LETTER * len(name)
+        sides = (8, 0, "left"), (-8, 0, "right"), (0, 13, "center"), (0, -13, "center")
+        for across, up, side in sides:
+            left = x + across - width * {"left": 0, "center": 0.5, "right": 1}[side]
+            box = Bbox.from_bounds(left, y + up - 6, width, 12)
+            if room.x0 <= box.x0 and box.x1 <= room.x1 and not box.count_overlaps(taken):
+                taken.append(box)
+                look: dict[str, Any] = {"textcoords": "offset points", "ha": side, "va": "center"}
+                axes.annotate(name, point, (across, up), **look)
+                break
+
+
+def _short(name: str) -> str:
+    text = " ".join(visible(name).split())
+    return text if len(text) <= _NAME_LENGTH else text[: _NAME_LENGTH - 1] + "…"

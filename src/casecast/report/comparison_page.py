@@ -1,0 +1,179 @@
+"""The page of `compare`."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import polars as pl
+
+from casecast.catalog import TRAINED_NET, UNIFORM
+from casecast.comparison.contenders import contenders_of
+from casecast.comparison.design import Design
+from casecast.comparison.journal import input_hash, versions
+from casecast.comparison.outside import OutsideForecasts
+from casecast.comparison.ranks import mean_ranks
+from casecast.comparison.results import Comparison
+from casecast.comparison.trial import run_trial
+from casecast.conformance.checking import check
+from casecast.files import StrPath
+from casecast.log import EventLog
+from casecast.prediction.nets import MAX_STATES, PetriNetPredictor
+from casecast.prediction.protocol import Predictor
+from casecast.report.activities import activity_rows
+from casecast.report.answer import Row, answer, family_leaders, is_flower, ranked_rows, scored
+from casecast.report.explorer import explorer_data
+from casecast.report.figures import page_picture
+from casecast.report.page import check_report, write_page
+
+
+def write_comparison_report(
+    comparison: Comparison,
+    path: StrPath,
+    *,
+    command: Sequence[str] | None = None,
+    show_cases: bool = False,
+) -> None:
+    """Write one offline page with the answer, the ranking, the models and an explorer.
+
+    `command` holds the words after `casecast` that repeat the run. The page has no case ids,
+    resources or attribute values; `show_cases` adds an example case to each explored prefix.
+    """
+    check_report(path)
+    parts = [
+        _part(comparison, name, f"log{number}", show_cases)
+        for number, name in enumerate(comparison.logs)
+    ]
+    methods = list(dict.fromkeys(run.method for run in comparison.runs))
+    write_page(
+        "comparison.html",
+        path,
+        command=command,
+        parts=parts,
+        design=comparison.design,
+        methods=methods,
+        call=_call(comparison.design, methods),
+        resumed=comparison.resumed,
+        ranks=mean_ranks(comparison) if len(parts) > 1 else None,
+        versions=versions(),
+    )
+
+
+def _call(design: Design, methods: Sequence[str]) -> str:
+    """The Python that repeats the run, but for the user's own objects."""
+    splits = {"split": design.split, "repeats": design.repeats}
+    keywords = {"folds": design.repeats} if design.split == "folds" else splits
+    keywords |= {"seed": design.seed, "scoring": design.scoring, **design.settings}
+    settings = ", ".join(f"{keyword}={value!r}" for keyword, value in keywords.items())
+    return f"casecast.compare(log, {','.join(methods)!r}, {settings})"
+
+
+def _part(comparison: Comparison, name: str, id: str, show_cases: bool) -> dict[str, Any]:
+    """Everything about one log."""
+    log, table = comparison.logs[name], ranked_rows(comparison, name)
+    rows = scored(table)
+    part = {"id": id, "name": name, "log": log, "table": table, "answer": None}
+    part |= {"hash": input_hash(log), "activities": activity_rows(log)}
+    if not rows:
+        return part
+    split = comparison.design.split_of(log, 0)
+    test = log.take(split.test[log.finished[split.test]])
+    flows = [row for row in rows if not row["uses_attributes"]]
+    predictors = _fitted(comparison, name, flows)
+    nets = _distinct_nets(flows, predictors)
+    # Graphviz runs in processes of its own, and the aligner releases the interpreter.
+    with ThreadPoolExecutor(2) as pool:
+        models = [
+            pool.submit(_model, f"{id}-net{number}", owners, net, test)
+            for number, (owners, net) in enumerate(nets)
+        ]
+        part |= _charts(comparison, name, rows)
+        known = split.training_log(log).activities
+        data = explorer_data(log, known, predictors, [n for _, n in nets], show_cases=show_cases)
+    explored = [row for row in flows if row["method"] in data["methods"]]
+    return part | {
+        "answer": answer(comparison, name, rows),
+        "models": [model.result() for model in models],
+        "tested": len(test),
+        "explorer": data,
+        "explored": explored,
+        "explored_first": family_leaders(explored),
+        "unexplored": [row for row in rows if row not in explored],
+    }
+
+
+def _fitted(comparison: Comparison, log: str, rows: Sequence[Row]) -> dict[str, Predictor]:
+    """The methods as fitted on the first split. Of resumed ones, the telling few are refitted."""
+    found = {row["method"]: comparison.predictor(row["method"], log) for row in rows}
+    telling = [*family_leaders(rows), *(row for row in rows if row["is_net"])]
+    missing = dict.fromkeys(row["method"] for row in telling if found[row["method"]] is None)
+    trials = defaultdict(list)
+    for contender in contenders_of(list(missing), {}, **comparison.design.settings):
+        trials[contender.shares].append(contender)
+    for contenders in trials.values():
+        runs = run_trial(log, comparison.logs[log], comparison.design, 0, contenders)
+        found |= {run.method: run.predictor for run in runs}
+    return {
+        name: predictor
+        for name, predictor in found.items()
+        if predictor is not None and not isinstance(predictor, OutsideForecasts)
+    }
+
+
+def _distinct_nets(
+    rows: Sequence[Row], predictors: Mapping[str, Predictor]
+) -> list[tuple[list[Row], PetriNetPredictor]]:
+    """Each model once, with the rows that use it, the trained one first. The flower comes last."""
+    found: dict[str, tuple[list[Row], PetriNetPredictor]] = {}
+    for row in sorted(rows, key=lambda row: (is_flower(row), row["family"] != TRAINED_NET)):
+        if isinstance(net := predictors.get(row["method"]), PetriNetPredictor):
+            name = row["method"] if net.trained else row["method"].removesuffix(UNIFORM)
+            found.setdefault(name, ([], net))[0].append(row)
+    return list(found.values())
+
+
+def _model(
+    id: str, rows: Sequence[Row], predictor: PetriNetPredictor, test: EventLog
+) -> dict[str, Any]:
+    net, figures = predictor.net_, {}
+    if predictor.trained:
+        fired = predictor.frequencies()
+        chances = {t: p for t, p in predictor.probabilities().items() if fired[t]}
+        figures = {"frequencies": fired, "probabilities": chances}
+    picture = page_picture(net, id, **figures)
+    model = {"id": id, "rows": rows, "net": net, "picture": picture, "trained": predictor.trained}
+    if not (predictor.finishes_ and len(test)):
+        excuse = (
+            "No test case is finished" if predictor.finishes_ else "The net finds no way to end"
+        )
+        return model | {"fitness": None, "precision": None, "fitting": None, "excuse": excuse}
+    checked = check(test, net, max_states=MAX_STATES, threads=1)
+    past = checked.alignments.unaligned
+    return model | {
+        "fitness": checked.fitness,
+        "precision": checked.precision,
+        "fitting": None if past else checked.fitting_cases / len(test),
+        "excuse": "The search passed its budget" + f" on {past:,} of them" * bool(past),
+    }
+
+
+def _charts(comparison: Comparison, log: str, rows: Sequence[Row]) -> dict[str, Any]:
+    from casecast.report import charts  # Matplotlib loads while the nets are being drawn
+
+    here, leaders = pl.col("log") == log, family_leaders(rows)
+    seen, length = (comparison.breakdown(by).filter(here) for by in ("seen", "length"))
+    groups = pl.concat([seen, length])
+    briers = groups.pivot("group", index="method", values="brier")
+    return {
+        "leaders": leaders,
+        "charts": {
+            "ranking": charts.ranking_chart(rows),
+            "time": charts.time_chart(rows),
+            "calibration": charts.calibration_chart(leaders, comparison.calibration().filter(here)),
+            "length": charts.length_chart(leaders, length),
+            "seen": charts.seen_chart(leaders, seen),
+        },
+        "rare": charts.MIN_CALIBRATION_FORECASTS,
+        "group_sizes": dict(groups.select("group", "predictions").iter_rows()),
+        "group_briers": briers.rows(),
+    }

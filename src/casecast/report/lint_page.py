@@ -1,0 +1,24 @@
+"""The page of `labels lint`."""
+
+from collections.abc import Sequence
+
+from casecast.files import StrPath
+from casecast.labels.lint import RULES, LintResult
+from casecast.report.page import write_page
+
+MAX_LISTED_FINDINGS = 5_000
+
+
+def write_lint_report(
+    result: LintResult, path: StrPath, *, command: Sequence[str] | None = None
+) -> None:
+    """Write the findings, their rules and each collection's styles as one offline page."""
+    write_page(
+        "lint.html",
+        path,
+        command=command,
+        result=result,
+        rules=RULES,
+        counts=sorted(result.rule_counts.items(), key=lambda pair: -pair[1]),
+        listed=result.findings[:MAX_LISTED_FINDINGS],
+    )

@@ -1,0 +1,142 @@
+
+// Walks the tree that explorer.py computed. Names only ever become text nodes.
+function setUpExplorer(root) {
+  const find = (selector) => root.querySelector(selector);
+  const { activities, nodes } = JSON.parse(find("script").textContent);
+  const END = activities.length;
+  const headers = all(root, "th[data-method]"), netChoice = find(".net");
+  const path = []; // { outcome, cases, node }: no node past the tree, and null cases if unknown
+
+  function element(tag, className, ...children) {
+    const made = Object.assign(document.createElement(tag), { className });
+    made.append(...children);
+    return made;
+  }
+
+  const label = (outcome) =>
+    outcome === END ? element("i", "", "End of the case") : element("bdi", "", activities[outcome]);
+  const counted = (cases) => `${cases.toLocaleString("en")} ${cases === 1 ? "case" : "cases"}`;
+  const current = () => (path.length ? path.at(-1).node : nodes[0]);
+
+  function shareCell(share, isTop) {
+    const text = share > 0 && share < 0.01 ? "<1%"
+      : share > 0.99 && share < 1 ? ">99%" : `${Math.round(share * 100)}%`;
+    const bar = element("span", "", text);
+    bar.style.setProperty("--share", share);
+    return element("td", `share${isTop ? " top" : ""}${share ? "" : " muted"}`, bar);
+  }
+
+  function take(outcome) {
+    const node = current(), step = node.steps.find(([listed]) => listed === outcome);
+    const cases = step ? step[1] : node.other[0] ? null : 0;
+    path.push({ outcome, cases, node: nodes[step?.[2]] });
+    show();
+    (find(".forecasts tbody button") ?? find(".back")).focus({ preventScroll: true });
+  }
+
+  function goBack(length) {
+    path.length = length;
+    show();
+  }
+
+  function status(node) {
+    if (node) {
+      const example = node.example === undefined ? []
+        : [" One is ", element("bdi", "", node.example), "."];
+      const verb = node.cases === 1 ? "begins" : "begin";
+      return path.length ? [`${counted(node.cases)} in the log ${verb} like this.`, ...example]
+        : [`The log has ${counted(node.cases)}. Choose the first step.`];
+    }
+    const { outcome, cases } = path.at(-1);
+    if (outcome === END) return [`The case is complete. The log has ${counted(cases ?? 0)} like it.`];
+    const taken = cases === null ? "" : ` ${cases ? counted(cases) : "No case"} in the log took it.`;
+    return [`This path leaves the prefixes that the page holds.${taken} Go back a step, or use `,
+      element("code", "", "casecast predict"), ", which forecasts any case."];
+  }
+
+  function showForecasts(node) {
+    const chosenNet = netChoice?.selectedOptions[0].textContent;
+    for (const header of headers) {
+      const isFirst = "first" in header.dataset || header.textContent === chosenNet;
+      header.hidden = !(isFirst || find(".all").checked);
+    }
+    const methods = headers.filter((header) => !header.hidden).map((h) => h.dataset.method);
+    const tops = methods.map((m) => Math.max(...node.steps.map((step) => step[3][m])));
+    const row = (first, cases, chances, isStep) => element("tr", "",
+      element("td", "", first), shareCell(cases / node.cases, false),
+      ...methods.map((m, n) => shareCell(chances[m] / 1000, isStep && chances[m] === tops[n])));
+    const rows = node.steps
+      .filter(([, cases, , chances]) => cases || methods.some((m) => chances[m]))
+      .map(([outcome, cases, next, chances]) => {
+        const button = element("button", next === null && outcome !== END ? "leaves" : "", label(outcome));
+        button.addEventListener("click", () => take(outcome));
+        return row(button, cases, chances, true);
+      });
+    const [cases, chances] = node.other;
+    if (cases || methods.some((m) => chances[m])) {
+      rows.push(row(element("span", "muted", "Anything else"), cases, chances, false));
+    }
+    find(".forecasts tbody").replaceChildren(...rows);
+  }
+
+  function showNet() {
+    const original = document.getElementById(netChoice.value)?.closest("svg");
+    find(".viewer").hidden = !original;
+    find(".canvas").replaceChildren(original?.cloneNode(true) ?? "");
+    for (const part of all(find(".canvas"), "[id]")) {
+      part.dataset.id = part.id;
+      part.removeAttribute("id");
+    }
+  }
+
+  function showMarking(node) {
+    all(root, ".token").forEach((token) => token.remove());
+    const marking = node?.markings[netChoice.selectedIndex] ?? [];
+    for (const [place, tokens] of marking) {
+      const ring = find(`[data-id="${netChoice.value}-place-${place}"] ellipse`);
+      if (!ring) continue;
+      const [x, y] = ["cx", "cy"].map((name) => ring.getAttribute(name));
+      const token = document.createElementNS(ring.namespaceURI, "g");
+      token.setAttribute("class", "token");
+      token.setAttribute("transform", `translate(${x} ${y})`);
+      token.innerHTML = `<circle r="11"/><text>${tokens > 1 ? tokens : ""}</text>`;
+      ring.closest(".graph").append(token);
+    }
+    const tokens = marking.reduce((sum, [, count]) => sum + count, 0);
+    const drawn = find(".viewer").hidden ? "; the net has no picture" : "";
+    find(".marking output").value = node ? `${tokens} ${tokens === 1 ? "token" : "tokens"}${drawn}` : "";
+  }
+
+  function show() {
+    const node = current();
+    find(".path").replaceChildren(...[null, ...path].map((step, length) => {
+      const button = element("button", "", step ? label(step.outcome) : "Start");
+      button.addEventListener("click", () => goBack(length));
+      return element("li", "", button);
+    }));
+    find(".status").replaceChildren(...status(node));
+    find(".status").classList.toggle("notice", !node);
+    find(".back").disabled = find(".restart").disabled = !path.length;
+    find(".forecasts").hidden = find(".any").disabled = !node;
+    if (node) showForecasts(node);
+    else find(".forecasts tbody").replaceChildren();
+    if (netChoice) showMarking(node);
+  }
+
+  find(".any").append(...activities.map((activity, outcome) => new Option(activity, outcome)));
+  find(".any").addEventListener("change", ({ target }) => {
+    take(Number(target.value));
+    target.value = "";
+  });
+  find(".back").addEventListener("click", () => goBack(path.length - 1));
+  find(".restart").addEventListener("click", () => goBack(0));
+  find(".all").addEventListener("change", show);
+  netChoice?.addEventListener("change", () => {
+    showNet();
+    show();
+  });
+  if (netChoice) showNet();
+  show();
+}
+
+all(document, ".explorer").forEach(setUpExplorer);

@@ -1,0 +1,151 @@
+"""The pages in headless Chromium."""
+
+from dataclasses import replace
+
+import polars as pl
+import pytest
+from model_support import AWKWARD_NAMES
+
+import casecast as cc
+from casecast.labels.lint import lint_names
+from casecast.report.check_page import write_check_report
+from casecast.report.comparison_page import write_comparison_report
+from casecast.report.forecast_page import write_forecast_report
+from casecast.report.lint_page import write_lint_report
+from casecast.report.shapes import percent
+from casecast.tree import Operator, leaf, node
+
+PHONE = {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark"}
+
+
+def shown(page, selector):
+    """Text as it is laid out, so collapsed spaces would show."""
+    return page.locator(selector).all_inner_texts()
+
+
+def step(page, activity):
+    page.locator(".forecasts").get_by_role("button", name=activity, exact=True).click()
+
+
+def marked_places(page):
+    """The places that lie under the explorer's tokens."""
+    return page.evaluate(
+        """() => [...document.querySelectorAll(".token")].map((token) => {
+            const { e: x, f: y } = token.transform.baseVal[0].matrix;
+            const near = (ring) => Math.hypot(ring.cx.baseVal.value - x, ring.cy.baseVal.value - y);
+            const rings = [...document.querySelectorAll(".explorer .place ellipse")];
+            return +rings.find((ring) => near(ring) < 1).parentNode.dataset.id.split("-").at(-1);
+        })"""
+    )
+
+
+def test_the_explorer_follows_a_whole_case(visit, report, comparison, orders):
+    page, variants = visit(report), orders.variants
+    trace = [orders.activities[code] for code in variants.trace(variants.counts.argmax())]
+    akom, net = comparison.predictor("akom"), comparison.predictor("imf20").net_
+    case = cc.EventLog.from_traces([trace]).recode(akom.activities_)
+    expected = akom.predict(case, case.rows())
+    column = page.locator(".forecasts th:visible").all_inner_texts().index("akom")
+    for position, activity in enumerate(trace):
+        marking = cc.align_prefix(net, trace[:position]).marking
+        assert sorted(marked_places(page)) == [place for place, n in enumerate(marking) if n]
+        row = page.locator(".forecasts tr", has=page.get_by_text(activity, exact=True))
+        chance = expected[position, akom.activities_.index(activity)]
+        assert row.locator("td").nth(column).inner_text() in map(
+            percent, (chance, min(chance + 0.001, 1), chance - 0.001)
+        )
+        step(page, activity)
+    assert shown(page, ".path bdi") == trace
+    step(page, "End of the case")
+    assert f"has {variants.counts.max()} cases like it" in page.inner_text(".status")
+    page.get_by_role("button", name="Restart").click()
+    assert shown(page, ".path bdi") == []
+
+
+def test_the_explorer_says_when_a_path_leaves_it(visit, report, orders):
+    page, first = visit(report), {trace[0] for trace in orders.traces()}
+    page.select_option(".any", label=min({*orders.activities} - first))
+    assert "leaves the prefixes" in page.inner_text(".status")
+    assert "No case in the log took it" in page.inner_text(".status")
+    assert page.is_hidden(".forecasts") and not marked_places(page)
+    page.get_by_role("button", name="Back").click()
+    assert "markov1" not in shown(page, ".forecasts th:visible")
+    page.check(".all")
+    assert "markov1" in shown(page, ".forecasts th:visible")
+
+
+def test_models_switch_and_zoom(visit, report):
+    page = visit(report)
+    page.get_by_role("tab", name="flower").click()
+    assert page.is_hidden("#log0-net0") and page.is_visible("#log0-net1")
+    panel = page.get_by_role("tabpanel", name="flower")
+    widths = []
+    for button in ("Fit", "Zoom in", "Fit"):
+        panel.get_by_role("button", name=button).click()
+        widths.append(page.locator("#log0-net1").bounding_box()["width"])
+    assert widths == pytest.approx([widths[0], 1.6 * widths[0], widths[0]], rel=0.02)
+
+
+def test_the_page_fits_a_phone_and_goes_dark(visit, report):
+    page = visit(report, **PHONE)
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    paper, ink, chart_ink = page.evaluate(
+        """[getComputedStyle(document.body).backgroundColor, getComputedStyle(document.body).color,
+            getComputedStyle([...document.querySelectorAll(".chart text")]
+                .find((text) => text.textContent === "akom")).fill]"""
+    )
+    red = [int(colour[4:].split(",")[0]) for colour in (paper, ink)]
+    assert red[0] < 50 and red[1] > 200 and chart_ink == ink
+
+
+def test_names_show_as_typed_in_a_comparison(visit, awkward, tmp_path):
+    own = "$\\x$ <b>{{m}}</b>"
+    logs = {"</title><i>a": awkward, "b": awkward}
+    result = cc.compare(logs, {"im": "im", own: "markov1"}, repeats=1)
+    write_comparison_report(result, tmp_path / "a.html", command=AWKWARD_NAMES)
+    page = visit(tmp_path / "a.html", **PHONE)
+    assert set(shown(page, "#log0-activities td > bdi")) >= set(AWKWARD_NAMES)
+    assert own in page.locator("#log0-ranking .chart text").all_text_contents()
+    boxes = page.locator("#log0-net0 .transition").all()
+    lines = [" ".join(box.locator("text").all_text_contents()[:-1]) for box in boxes]
+    assert {line.replace("\xa0", " ") for line in lines} >= set(AWKWARD_NAMES)
+    page.get_by_role("tab", name="b", exact=True).click()
+    page.locator("#log1-explorer .forecasts").get_by_role("button", name="start").click()
+    assert set(shown(page, "#log1-explorer .forecasts bdi")) >= set(AWKWARD_NAMES)
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_the_check_page_shows_each_deviation(visit, awkward, tmp_path):
+    model = node(Operator.SEQUENCE, leaf("start"), leaf(AWKWARD_NAMES[0]), leaf("stop"))
+    write_check_report(cc.check(awkward, model), tmp_path / "a.html")
+    page = visit(tmp_path / "a.html")
+    assert "10 of 95 cases (11%) follow the model exactly" in page.inner_text(".lead")
+    assert f"{AWKWARD_NAMES[0]} is missing (85 cases)" in page.inner_text(".lead")
+    assert set(shown(page, ".steps .extra bdi")) == set(AWKWARD_NAMES[1:])
+    dashed = """[...document.querySelectorAll(".transition path")]
+        .map((box) => getComputedStyle(box).strokeDasharray !== "none")"""
+    assert page.evaluate(dashed) == [False, True, False]
+
+
+def test_the_morning_list_sorts_and_searches(visit, orders, tmp_path):
+    names = [*AWKWARD_NAMES, *(f"order {number}" for number in range(len(AWKWARD_NAMES), 300))]
+    log = replace(orders, case_ids=pl.Series("case", names))
+    model = cc.train(log, "markov1")
+    table = model.predict(log, all_cases=True, risk_of=log.activities[0], remaining_time=True)
+    write_forecast_report(table, tmp_path / "a.html", facts={"Risk of": "</script>"})
+    page, cases = visit(tmp_path / "a.html"), "td.whole:visible"
+    assert shown(page, cases) == table["case"].to_list()
+    page.get_by_role("button", name="Events").click()
+    assert shown(page, cases) == table.sort("position", maintain_order=True)["case"].to_list()
+    page.get_by_role("searchbox").fill("</SCRIPT>")
+    assert shown(page, cases) == ["</script>"]
+
+
+def test_the_lint_page_lists_each_finding(visit, tmp_path):
+    result = lint_names(["Check order", "Creation of invoice", *AWKWARD_NAMES], strict=True)
+    write_lint_report(result, tmp_path / "a.html")
+    page = visit(tmp_path / "a.html")
+    labels = shown(page, "section:has(h2:text-is('Findings')) td:first-child")
+    assert labels == [finding.label for finding in result.findings]
+    assert "</script>" in labels
+    assert "create invoice" in map(str.lower, shown(page, ".better"))
