@@ -25,7 +25,8 @@ class ReadOptions:
     activity
         The column, XES attribute or XES classifier that names the activity.
     timestamp
-        The column or XES attribute with the event's time; `none` keeps the file's order.
+        The column or XES attribute with the event's time; `Day+Hour` joins two columns, and `none`
+        keeps the file's order.
     timestamp_format
         day-first, month-first, year-first, excel, epoch-s, epoch-ms, epoch-us, epoch-ns, or a
         pattern such as '%d/%m/%Y %H:%M'.

@@ -66,11 +66,8 @@ class Casing:
         """Acronyms and names stay as they are."""
         if habit is Habit.UPPER:
             return word.upper()
-        parts = word.split("-")
-        is_acronym = any(
-            not part[1:].islower() for part in parts if any(map(str.isalpha, part[1:]))
-        )
-        if is_acronym or word in self._names or (len(word) == 1 and not capital_is_habit):
+        has_inner_capital = any(sign.isupper() for part in word.split("-") for sign in part[1:])
+        if has_inner_capital or word in self._names or (len(word) == 1 and word not in "Aa"):
             return word
         is_minor_word = is_minor(word, self._lexicon)
         if (first and habit is not Habit.LOWER) or (habit is Habit.TITLE and not is_minor_word):

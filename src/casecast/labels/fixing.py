@@ -11,6 +11,7 @@ from casecast.labels.lint.settings import Settings, as_settings
 from casecast.labels.parsing import parse_labels
 from casecast.labels.rewording import Rewording, reword
 from casecast.labels.sources import Document, Node, Reader, read_collection
+from casecast.labels.sources.text import Span
 from casecast.labels.storage import load_tagger
 from casecast.labels.tagger import Tagger
 
@@ -94,7 +95,7 @@ def fix_document(document: Document, settings: Settings, tagger: Tagger) -> Fix:
         models = {node.model for node in nodes if node.spans in changed}
         pending = [node for node in nodes if node.model in models]
 
-    changes, left, spans = [], [], {}
+    changes, left, spans = [], [], dict[Span, str]()
     for node in nodes:
         place = node.line, node.model, node.id, node.label
         if node.spans and (new := labels[node.spans]) != node.label:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 from casecast.files import StrPath
@@ -21,6 +22,7 @@ REWORDED = "as verb and object"
 
 _ALIKE = 0.4
 _SURE = 0.9
+_MOST_RIVALS = 50  # steps that differ only in their code
 
 
 class Merge(NamedTuple):
@@ -41,7 +43,8 @@ class _Name:
     def sure_verbs(self) -> set[str]:
         """The actions, if the label has them as verbs and not as nouns."""
         parsed = self.parsed
-        is_verbal = parsed.style in ("VO", "DES") and parsed.style_confidence >= _SURE
+        is_verbal = parsed.style == "DES" or (parsed.style == "VO" and bool(parsed.objects))
+        is_verbal &= parsed.style_confidence >= _SURE
         return set(with_usual_verbs(self.meaning).actions) - LIGHT_VERBS if is_verbal else set()
 
     def may_be(self, other: "_Name") -> bool:
@@ -63,6 +66,7 @@ def propose_merges(
     tagger: Tagger | StrPath = "default",
     preferred: Mapping[str, str] | None = None,
     verb_object: bool = False,
+    notes: list[str] | None = None,
 ) -> list[Merge]:
     """Activities that mean the same as a more frequent one. The log is not changed.
 
@@ -70,7 +74,7 @@ def propose_merges(
     then the other. Names that only have like words (a synonym, another order, no code) must also
     stand between the same activities. Every other word must agree, so opposites never merge.
     `preferred` maps a team's terms to those that mean the same. With `verb_object`, names in
-    another style are also reworded.
+    another style are also reworded. `notes` gets a line for each pair that the log keeps apart.
 
     >>> log = EventLog.from_traces([["Send invoice"]] * 2 + [["Invoice sent"], ["Receive invoice"]])
     >>> propose_merges(log)
@@ -80,40 +84,44 @@ def propose_merges(
     gists: dict[tuple[str, ...], int] = {}
     neighbours = Neighbours(log, [gists.setdefault(name.gist, len(gists)) for name in names])
     counts = neighbours.counts.tolist()
+    order = sorted(range(len(names)), key=lambda at: (-counts[at], names[at].parsed.style != "VO"))
+    apart = []
 
+    def joins(step: list[int], other: list[int]) -> bool:
+        if are_stages := neighbours.are_stages(step, other):
+            apart.append(f"{log.activities[step[0]]!r} and {log.activities[other[0]]!r}")
+        return not are_stages
+
+    # A step is a list of activities, the most frequent first.
     by_meaning: defaultdict[Meaning, list[list[int]]] = defaultdict(list)
-    steps: list[list[int]] = []
-    for at in sorted(
-        range(len(names)), key=lambda at: (-counts[at], names[at].parsed.style != "VO")
-    ):
-        if counts[at] and names[at].gist:
-            own = by_meaning[names[at].meaning]
-            step = next((s for s in own if not neighbours.are_stages(s[:1], [at])), None)
-            if step is None:
-                own.append(step := [])
-                steps.append(step)
+    for at in (at for at in order if counts[at] and names[at].gist):
+        own = by_meaning[names[at].meaning]
+        if step := next((step for step in own if joins(step[:1], [at])), None):
             step.append(at)
+        else:
+            own.append([at])
 
     by_gist: defaultdict[tuple[str, ...], list[list[int]]] = defaultdict(list)
     merges = []
-    for step in steps:
+    for step in sorted(chain(*by_meaning.values()), key=lambda step: -counts[step[0]]):
         name = names[step[0]]
         matches = [
             other
-            for other in by_gist[name.gist]
+            for other in by_gist[name.gist][:_MOST_RIVALS]
             if names[other[0]].may_be(name)
             and neighbours.likeness(other, step) >= _ALIKE
-            and not neighbours.are_stages(other, step)
+            and joins(other, step)
         ]
         leader, reason = (matches[0][0], SAME_PLACE) if len(matches) == 1 else (step[0], SAME_WORDS)
         if len(matches) != 1:
             by_gist[name.gist].append(step)
         target = log.activities[leader]
-        merges += [
-            Merge(log.activities[at], target, counts[at], reason) for at in step if at != leader
-        ]
+        others = (at for at in step if at != leader)
+        merges += [Merge(log.activities[at], target, counts[at], reason) for at in others]
     if verb_object:
         merges = _with_rewordings(merges, [name.parsed for name in names], counts, tagger)
+    if notes is not None:
+        notes += [f"{pair} read alike, but cases go through both." for pair in dict.fromkeys(apart)]
     return sorted(merges, key=lambda merge: (merge.merge_into, -merge.events, merge.activity))
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from casecast.arrays import Ints
 from casecast.log import EventLog
 
-_USUALLY = 0.9
-_FEWEST_CASES = 3
+_MOSTLY = 0.75
+_FEWEST_SWITCHES = 3
 
 
 class Neighbours:
@@ -34,15 +34,17 @@ class Neighbours:
         return min(overlaps)
 
     def are_stages(self, first: Sequence[int], second: Sequence[int]) -> bool:
-        """Whether cases go through one and then the other: "Send offer", then "Offer sent"."""
-        (cases, starts), (other_cases, other_starts) = self._starts(first), self._starts(second)
-        _, mine, theirs = np.intersect1d(cases, other_cases, True, return_indices=True)
-        earlier = int((starts[mine] < other_starts[theirs]).sum())
-        ordered = max(earlier, len(mine) - earlier)
-        fewer, more = sorted((len(cases), len(other_cases)))
-        return ordered >= max(_FEWEST_CASES, _USUALLY * fewer) and (
-            2 * ordered >= more or self.likeness(first, second) < 1 - _USUALLY
-        )
+        """Whether cases go through both as steps of their own: "Send offer", then "Offer sent".
+
+        If they were one step, a case with both would be repeating it, and at least half of all
+        repeats would keep the name.
+        """
+        mine, theirs = self._events(first), self._events(second)
+        events = np.union1d(mine, theirs)
+        repeats = np.diff(self._cases[events]) == 0
+        switches = int((repeats & np.diff(np.isin(events, mine))).sum())
+        rarer = min(len(mine), len(theirs))
+        return switches >= max(_FEWEST_SWITCHES, _MOSTLY * int(repeats.sum()), rarer / 2)
 
     def _events(self, activities: Sequence[int]) -> Ints:
         parts = [self._order[self._ends[a] - self.counts[a] : self._ends[a]] for a in activities]
@@ -51,9 +53,3 @@ class Neighbours:
     def _beside(self, activities: Sequence[int], step: int) -> Counter[int]:
         events = self._events(activities)
         return Counter(self._padded[events + self._cases[events] + 1 + step].tolist())
-
-    def _starts(self, activities: Sequence[int]) -> tuple[Ints, Ints]:
-        """The cases with one of the activities, and its first event in each."""
-        events = self._events(activities)
-        cases, first = np.unique(self._cases[events], return_index=True)
-        return cases, events[first]

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from casecast.labels import lexicon as form
 from casecast.labels.casing import Casing, Habit
-from casecast.labels.lexicon import Lexicon
+from casecast.labels.lexicon import Entry, Lexicon
 from casecast.labels.parsed import ParsedLabel, Word
 from casecast.labels.parsing import parse_labels
 from casecast.labels.tagger import Tagger
 
-LEAST_CONFIDENCE = 0.6
+# Doubt about a label's tags is often about words that stay where they are.
+_SURE_TAGS, _SURE_STYLE, _CERTAIN = 0.45, 0.7, 0.9
 
 _TENSES = {"is", "are", "was", "were", "has", "have", "had", "been", "being", "gets"}
 # An order made of these would say something else than the label does.
@@ -25,7 +26,10 @@ _MANNERS = {
     "electronic": "electronically",
     "direct": "directly",
 }
+_QUALIFIERS = {"additional", "collective", "final", "individual", "initial", "mass", "overall"}
+_PHRASAL_NOUN = re.compile(r"(\w{3,}?)-?(up|out|down|(?<=log)in|(?<=check-)in)")  # "setup"
 _OPENERS, _SEPARATORS = set("([{"), set(":-–—,;")
+_ASIDES = _OPENERS | _SEPARATORS | {"."}
 
 
 class Rewording(NamedTuple):
@@ -55,7 +59,7 @@ def reword(
 ) -> list[Rewording]:
     """Reword what is sure. `groups` names each label's model, and `names` keep their capitals.
 
-    A label that reads as verb-object by itself is never reworded, and a new label has to read so.
+    A label that may be verb-object by itself is never reworded, and a new label has to read so.
     No label can therefore change twice.
     """
     members = defaultdict(list)
@@ -69,13 +73,22 @@ def reword(
     ]
     pairs = zip(labels, drafts, strict=True)
     texts = {text for old, new in pairs if new.label for text in (old.label, new.label)}
-    alone = {p.label: p for p in parse_labels(sorted(texts), tagger=tagger, context=False)}
+    alone = parse_labels(sorted(texts), tagger=tagger, context=False)
+    settled = {p.label for p in alone if _is_settled(p, tagger.lexicon)}
     for at, (parsed, draft) in enumerate(zip(labels, drafts, strict=True)):
-        if draft.label and alone[parsed.label].style == "VO":
+        if draft.label and parsed.label in settled:
             drafts[at] = Rewording(None, "it may be verb-object already")
-        elif draft.label and alone[draft.label].style != "VO":
+        elif draft.label and draft.label not in settled:
             drafts[at] = Rewording(None, "the new wording would be ambiguous")
     return drafts
+
+
+def _is_settled(alone: ParsedLabel, lexicon: Lexicon) -> bool:
+    """Whether the label, read by itself, may well start with its verb."""
+    first = next((word.text.lower() for word in alone.words if word.role != "code"), "")
+    forms = lexicon.entry(first).forms
+    is_other = alone.style != "NA" and alone.style_confidence >= _CERTAIN and forms != form.VERB
+    return alone.style == "VO" or (form.VERB in forms and not is_other)
 
 
 def _draft(parsed: ParsedLabel, casing: Casing, lexicon: Lexicon) -> Rewording:
@@ -83,7 +96,7 @@ def _draft(parsed: ParsedLabel, casing: Casing, lexicon: Lexicon) -> Rewording:
         return Rewording(None)
     if parsed.style == "NA":
         return Rewording(None, "it names no action")
-    if parsed.confidence < LEAST_CONFIDENCE:
+    if parsed.confidence < _SURE_TAGS or parsed.style_confidence < _SURE_STYLE:
         return Rewording(None, "its reading is unsure")
     try:
         return Rewording(_Sentence(parsed, lexicon).written(casing))
@@ -111,72 +124,67 @@ class _Sentence:
             raise _ObstacleError("it names no action")
         first, last = acting[0], acting[-1] + 1
         self.before, self.actions, self.after = pieces[:first], pieces[first:last], pieces[last:]
+        # What stood between the action and its object: a space, a line break, "_" or nothing.
         beside = self.actions[0] if first else self.after[0] if self.after else _Piece(" ", "")
-        is_spaced = any(sign.isspace() for sign in parsed.label[self.start : self.end])
-        self.joint = (
-            beside.gap or " " if is_spaced or not beside.text.isalpha() else beside.gap or ""
-        )
+        is_camel = parsed.label[self.start : self.end].isalnum() and len(words) > 1
+        self.joint = "" if is_camel else beside.gap or " "
 
     def written(self, casing: Casing) -> str:
-        label = self.parsed.label
         own, habit = casing.habits(self.parsed)
-        is_camel = not self.joint
+        habit = habit if self.joint.isspace() else own
         text = ""
-        for piece in self._arranged():
-            word = piece.word
-            by_habit = word is None or word.start == self.start or own is Habit.TITLE
-            is_letter = word is not None and len(word.text) == 1 and word.role != "object"
-            is_letter |= word is not None and word.text.isupper() and word.text != "A"
-            style = Habit.TITLE if is_camel and text else own if is_camel else habit
-            if text:
-                text += self.joint if piece.gap is None else piece.gap
-            text += casing.write(
-                piece.text, style, first=not text, capital_is_habit=by_habit and not is_letter
-            )
-        return label[: self.start] + text + label[self.end :]
+        for gap, spelling, word in self._arranged():
+            is_first = not text
+            was_first = word is not None and word.start == self.start
+            if word is None or is_first or was_first or habit is not own:
+                # Only the habit explains such a capital; any other marks a name.
+                by_habit = word is None or was_first or own is Habit.TITLE
+                spelling = casing.write(
+                    spelling,
+                    habit if self.joint or is_first else Habit.TITLE,
+                    first=is_first,
+                    capital_is_habit=by_habit,
+                )
+            text += ("" if is_first else self.joint if gap is None else gap) + spelling
+        return self.parsed.label[: self.start] + text + self.parsed.label[self.end :]
 
     def _arranged(self) -> list[_Piece]:
         keys = {piece.text.lower() for piece in (*self.before, *self.after[:1])}
         if keys & _NEGATIONS or "?" in self.parsed.label or any(k.endswith("n't") for k in keys):
             raise _ObstacleError("it is a negation, a condition or a question")
         verbs = self._verbs()
-        before, after = list(self.before), list(self.after)
+        before = [piece for piece in self.before if piece.text.lower() not in _TENSES]
         while before and before[-1].text in _SEPARATORS:
             before.pop()
-        before = [piece for piece in before if piece.text.lower() not in _TENSES]
-        if any(form.AUXILIARY in self._forms(piece) for piece in before):
+        if any(form.AUXILIARY in self._entry(piece).forms for piece in before):
             raise _ObstacleError("it says what is still to happen")
-        actor = [] if any(p.text.lower() == "by" for p in before) else _with_role(before, "actor")
-        before = [piece for piece in before if piece not in actor]
-        manner = self._take_manner(before, has_object=bool(self.parsed.objects))
-
-        if after and after[0].text.lower() == "of":
-            if before and len(_with_role(before, "modifier")) < len(before):
-                raise _ObstacleError("it has an object on both sides of the action")
-            after.pop(0)
-            if after and self.lexicon.entry(after[0].text.lower()).usual == form.ARTICLE:
-                before.insert(0, after.pop(0)._replace(gap=None))
-                before[1:] = _joined(before[1:])
-            after = _joined(after)
-        elif before and after and _with_role(after[:1], "object"):
-            raise _ObstacleError("it has an object on both sides of the action")
-        if not (self.parsed.objects or after or manner):
-            raise _ObstacleError("it names no object")
+        actor, manner = self._take_actor(before), self._take_manner(before)
         if _depth(before) or (before and not before[0].text[0].isalnum()):
             raise _ObstacleError("its brackets are in the way")
-
-        rest = _joined(before) + after if before else after
-        if rest and not before and rest[0].text[0].isalnum():
-            rest = _joined(rest)
-        asides = _OPENERS | _SEPARATORS | {"."}
-        cut = next(
-            (at for at, p in enumerate(rest) if at >= len(before) and p.text in asides), len(rest)
-        )
-        if actor:
-            while self.lexicon.entry(actor[0].text.lower()).usual == form.ARTICLE and actor[1:]:
-                actor.pop(0)
-            actor = [_Piece(" ", "("), actor[0]._replace(gap=""), *actor[1:], _Piece("", ")")]
+        rest = self._object_first(before)
+        # "Rejected" may be a state, and "Shipping" is work.
+        if not (rest or manner) and (
+            self.parsed.style == "DES" or self.parsed.confidence < _CERTAIN
+        ):
+            raise _ObstacleError("it names no object")
+        asides = (at for at in range(len(before), len(rest)) if rest[at].text in _ASIDES)
+        cut = next(asides, len(rest))
         return [*verbs, *rest[:cut], *manner, *rest[cut:], *actor]
+
+    def _object_first(self, before: list[_Piece]) -> list[_Piece]:
+        """What follows the new verb: the words before the action, then those after it."""
+        after = self.after
+        first = after[0].text.lower() if after else ""
+        if form.AUXILIARY in self.lexicon.entry(first).forms or (first == ":" and not before):
+            raise _ObstacleError("it has several clauses")
+        if len(before) == 1 and before[0].text.lower() in _QUALIFIERS:
+            raise _ObstacleError(f"{before[0].text!r} would lose its meaning")
+        if first == "of" and not before:
+            return _joined(after[1:])
+        is_told = first == "of" and self.parsed.action in ("notify", "inform", "remind")
+        if before and not is_told and (first == "of" or _with_role(after[:1], "object")):
+            raise _ObstacleError("it has words on both sides of the action")
+        return _joined(before) + after
 
     def _verbs(self) -> list[_Piece]:
         verbs: list[_Piece] = []
@@ -189,35 +197,46 @@ class _Sentence:
                 verbs.append(piece._replace(text=key, word=None))
                 continue
             verb = self.lexicon.verb(key)
+            phrasal = _PHRASAL_NOUN.fullmatch(key)
+            if phrasal and form.VERB in self.lexicon.entry(phrasal[1]).forms:
+                space = " " if self.joint.isspace() else None
+                verbs += [_Piece(piece.gap, phrasal[1]), _Piece(space, phrasal[2])]
+                continue
             if not verb or verb in _STATES:
                 raise _ObstacleError("it names a state, not an action")
             if key not in self.lexicon.entries and verb[:2] != key[:2]:
                 raise _ObstacleError("its action is part of a longer word")
             british = re.sub(r"(?<=[iy])ze$", "se", verb)
-            verbs.append(
-                _Piece(
-                    piece.gap,
-                    british if key.startswith(british[:-1]) and key != "analysis" else verb,
-                )
-            )
-        if self.lexicon.entry(verbs[0].text).usual.isupper():
+            is_british = key.startswith(british[:-1]) and not key.endswith("sis")
+            verbs.append(_Piece(piece.gap, british if is_british else verb))
+        if self._entry(verbs[0]).usual.isupper():
             raise _ObstacleError("it names a state, not an action")
         return verbs
 
-    def _take_manner(self, before: list[_Piece], *, has_object: bool) -> list[_Piece]:
+    def _take_actor(self, before: list[_Piece]) -> list[_Piece]:
+        """Remove a sentence's subject, and give it in brackets."""
+        actor = _with_role(before, "actor")
+        if not actor or any(piece.text.lower() == "by" for piece in before):
+            return []
+        before[:] = [piece for piece in before if piece not in actor]
+        if actor[1:] and self._entry(actor[0]).usual == form.ARTICLE:
+            actor.pop(0)
+        return [_Piece(" ", "("), actor[0]._replace(gap=""), *actor[1:], _Piece("", ")")]
+
+    def _take_manner(self, before: list[_Piece]) -> list[_Piece]:
         """Remove the words that say how the action is done, and give them as adverbs."""
         manner = []
         for piece in _with_role(before, "modifier"):
             key = piece.text.lower()
-            if key in _MANNERS or self.lexicon.entry(key).usual == form.ADVERB:
+            if key in _MANNERS or self._entry(piece).usual == form.ADVERB:
                 manner.append(_Piece(None, _MANNERS.get(key, key)))
                 before.remove(piece)
-            elif not has_object or piece != before[0]:
+            elif not self.parsed.objects or _with_role(before[: before.index(piece)], "object"):
                 raise _ObstacleError(f"{piece.text!r} would lose its meaning")
         return manner
 
-    def _forms(self, piece: _Piece) -> str:
-        return self.lexicon.entry(piece.text.lower()).forms
+    def _entry(self, piece: _Piece) -> Entry:
+        return self.lexicon.entry(piece.text.lower())
 
 
 def _with_role(pieces: Sequence[_Piece], role: str) -> list[_Piece]:

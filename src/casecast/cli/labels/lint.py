@@ -113,7 +113,8 @@ def _line(finding: Finding) -> str:
     subject = f'"{one_line(finding.label)}"' if finding.label else finding.kind
     if where := element(finding.model, finding.id, finding.label):
         subject += f" ({where})"
-    advice = f'Write "{finding.suggestion}".' if finding.replacement else finding.suggestion
+    is_label = finding.suggestion == " ".join((finding.replacement or "").split())
+    advice = f'Write "{finding.suggestion}".' if is_label else finding.suggestion
     return f"{place}: {finding.severity} {finding.rule}: {subject}. {printable(advice)}"
 
 

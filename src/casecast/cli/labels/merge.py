@@ -54,7 +54,12 @@ def merge(
             raise UsageError(f"{output} exists and may hold your edits; add --force to replace it.")
     preferred = settings_in(config).glossary.preferred
     events = reading.read(log)
-    merges = propose_merges(events, tagger=tagger, preferred=preferred, verb_object=verb_object)
+    notes: list[str] = []
+    merges = propose_merges(
+        events, tagger=tagger, preferred=preferred, verb_object=verb_object, notes=notes
+    )
+    for text in notes:
+        note(text)
     if output:
         write_table(pl.DataFrame(merges, Merge._fields, orient="row"), output)
     if json:

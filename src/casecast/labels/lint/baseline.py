@@ -24,7 +24,7 @@ class Entry(NamedTuple):
     id: str
     rule: str
     label: str
-    suggestion: str = ""
+    replacement: str = ""
     """Kept for `same-step` only."""
 
 
@@ -36,7 +36,7 @@ def new_findings(findings: Sequence[Finding], baseline: StrPath) -> list[Finding
     entries = _read(Path(baseline))
     accepted = Counter(entry[:-1] for entry in entries)
     # With only some of the files, as in a commit hook, the usual wording may be the rarer one.
-    usual = {entry.suggestion.lower() for entry in entries if entry.rule == "same-step"}
+    usual = {entry.replacement.lower() for entry in entries if entry.rule == "same-step"}
     new = []
     for finding, entry in zip(findings, _entries(findings), strict=True):
         accepted[entry[:-1]] -= 1
@@ -65,11 +65,11 @@ def _entries(findings: Sequence[Finding]) -> list[Entry]:
 
 
 def _entry(fields: dict[str, str], file: str) -> Entry:
-    model, id, label, suggestion = (
-        spaced(fields.get(key, "")) for key in ("model", "id", "label", "suggestion")
+    model, id, label, replacement = (
+        spaced(fields.get(key) or "") for key in ("model", "id", "label", "replacement")
     )
     rule = fields["rule"]
-    return Entry(file, model, id, rule, label, suggestion if rule == "same-step" else "")
+    return Entry(file, model, id, rule, label, replacement if rule == "same-step" else "")
 
 
 def _read(path: Path) -> list[Entry]:

@@ -130,7 +130,8 @@ def _judged(documents: Sequence[Document], settings: Settings, tagger: Tagger) -
     for at, (document, node) in enumerate(places):
         verdicts = list(judge.verdicts(node, parsed.get(at), reworded.get(at)))
         if wording := usual.get(at):
-            verdicts.append(Verdict.replacing("same-step", wording))
+            advice = f'Keep to one wording; the usual one is "{wording}".'
+            verdicts.append(Verdict("same-step", advice, wording))
         elements.append(_Element(document, node, styles.get(at), verdicts))
     return elements
 

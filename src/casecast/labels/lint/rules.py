@@ -18,8 +18,11 @@ _INTRANSITIVE |= {"log in", "log out", "log on", "log off", "sign in", "sign out
 _INTRANSITIVE |= {"check in", "check out", "checkout", "retire", "resign", "travel"}
 _PRONOUNS = {"it", "them", "this", "that", "everything", "something", "all", "stuff", "things"}
 _QUESTION_WORDS = {"what", "which", "who", "when", "where", "why", "how", "do", "does", "did"}
-_ENDS = {"start", "end", "begin", "stop", "finish", "start event", "end event"}
-_STATE_WORDS = {"no", "ok", "over", "due", "ready", "complete", "exist", "too", "overdue"}
+_BESIDE_OBJECT = ("action", "code", "symbol", "connective")
+# "Start" and "End of process" only repeat what the event's shape says.
+_ENDS = {"start", "end", "begin", "stop", "finish", "event", "process", "of"}
+_STATE_OPENERS = {"no", "not", "too", "need", "time"}
+_STATE_WORDS = {"ok", "over", "due", "ready", "complete", "exist", "ends", "starts", "overdue"}
 _NAMELESS = {
     Kind.ACTIVITY: 'Name it with a verb and an object, as in "Check order".',
     Kind.EVENT: 'Name it after what has happened, as in "Order received".',
@@ -32,10 +35,6 @@ class Verdict(NamedTuple):
     suggestion: str
     replacement: str | None = None
 
-    @classmethod
-    def replacing(cls, rule: str, label: str) -> "Verdict":
-        return cls(rule, spaced(label), label)
-
 
 UNSURE = Verdict("unsure", "Check the spelling, or word it more plainly.")
 
@@ -45,6 +44,7 @@ class Judge:
         self.lexicon, self.glossary = lexicon, glossary
         self._stems = Interpreter(lexicon)
         self._terms = {self._stems.stems(old): new for old, new in glossary.preferred.items()}
+        self._events: dict[str, list[Verdict]] = {}
         precise = {verb.lower() for verb in glossary.verbs}
         self._vague = {verb.lower() for verb in glossary.vague_verbs} - precise
 
@@ -59,7 +59,9 @@ class Judge:
         if node.kind is Kind.ACTIVITY:
             yield from self._activity(parsed, reworded)
         elif node.kind is Kind.EVENT and node.needs_wording:
-            yield from self._event(parsed)
+            if parsed.label not in self._events:  # collections repeat their events often
+                self._events[parsed.label] = list(self._event(parsed))
+            yield from self._events[parsed.label]
         elif node.needs_wording and not self._is_question(parsed):
             advice = 'Ask a question, as in "Order complete?", or name each branch.'
             yield Verdict("decision-not-question", advice)
@@ -72,17 +74,15 @@ class Judge:
             return "VO"
         if parsed.style_confidence >= SURE:
             return parsed.style
-        # Which other style it has may be unsure, while it plainly does not start with a verb.
+        # A misspelt word lowers the confidence, but the first word may still settle the matter.
         keys = _keys(parsed)
-        if (
-            parsed.style != "VO"
-            and all(map(self.lexicon.knows, keys[:1]))
-            and self._is_english(keys)
-        ):
-            opening = "".join(self.lexicon.entry(key).forms for key in keys[:1])
-            if form.VERB not in opening and form.ADVERB not in opening:
-                return parsed.style
-        return None
+        if not keys or not self._is_english(keys):
+            return None
+        first = self.lexicon.entry(keys[0])
+        if parsed.style == "VO":
+            return "VO" if first.usual == form.VERB else None
+        is_no_verb = first.forms and not {form.VERB, form.ADVERB} & set(first.forms)
+        return parsed.style if is_no_verb else None
 
     def _activity(self, parsed: ParsedLabel, reworded: str | None) -> Iterator[Verdict]:
         style = self.style(parsed)
@@ -95,7 +95,7 @@ class Judge:
         if style != parsed.style:  # it starts with one of the team's verbs
             return
         if reworded:
-            yield Verdict.replacing("not-verb-object", reworded)
+            yield Verdict("not-verb-object", spaced(reworded), reworded)
         elif style != "VO":
             yield Verdict("not-verb-object", self._advice(parsed))
         if parsed.style_confidence < SURE:
@@ -116,8 +116,8 @@ class Judge:
         keys = _keys(parsed)
         if " ".join(keys) in _INTRANSITIVE or parsed.action in _INTRANSITIVE:
             return False
-        rest = [w.text.lower() for w in parsed.words if w.role in ("object", "addition")]
-        return set(rest) <= _PRONOUNS
+        rest = [w.text.lower() for w in parsed.words if w.role not in _BESIDE_OBJECT]
+        return all(key in _PRONOUNS or self.lexicon.entry(key).forms == form.ADVERB for key in rest)
 
     def _vague_verb(self, parsed: ParsedLabel) -> str | None:
         keys = _keys(parsed)
@@ -134,7 +134,7 @@ class Judge:
 
     def _event(self, parsed: ParsedLabel) -> Iterator[Verdict]:
         keys = _keys(parsed)
-        if parsed.style == "DES" or " ".join(keys) in _ENDS or self._shows_state(keys):
+        if parsed.style == "DES" or set(keys) <= _ENDS or self._shows_state(keys):
             return
         if parsed.style_confidence < SURE or not self._is_english(keys):
             yield UNSURE
@@ -142,15 +142,19 @@ class Judge:
             yield Verdict("event-not-state", 'Say what has happened, as in "Order received".')
 
     def _shows_state(self, keys: list[str]) -> bool:
-        """An auxiliary, or a participle or an adjective that is not followed by its noun."""
+        """A finite verb, or a participle or an adjective that is not followed by its noun."""
         entries = [self.lexicon.entry(key) for key in keys]
-        for at, (key, entry) in enumerate(zip(keys, entries, strict=True)):
-            if form.AUXILIARY in entry.forms or key.removesuffix("s") in _STATE_WORDS:
-                return at > 0 or key != "complete"
+        if keys[0] in _STATE_OPENERS or entries[0].usual == form.PARTICIPLE:
+            return True
+        for at in range(1, len(keys)):
+            key, entry = keys[at], entries[at]
+            is_finite = form.AUXILIARY in entry.forms or entry.usual == form.THIRD_PERSON
+            if is_finite or key in _STATE_WORDS:
+                return True
             following = entries[at + 1].usual if at + 1 < len(keys) else ""
             ends_phrase = following not in (form.NOUN, form.PLURAL, form.VERB, form.ADJECTIVE)
             is_past = form.PARTICIPLE in entry.forms or (key.endswith("ed") and not entry.forms)
-            if at and ends_phrase and (is_past or entry.usual == form.ADJECTIVE):
+            if ends_phrase and (is_past or entry.usual == form.ADJECTIVE):
                 return True
         return False
 

@@ -21,6 +21,7 @@ VAGUE_VERBS = (
     *("do", "handle", "manage", "process", "perform", "execute", "conduct", "treat"),
     *("carry out", "deal with", "take care", "work on"),
 )
+_KIND_NAMES: dict[type, str] = {str: "text in quotes", list: "a list", dict: "a table"}
 
 
 @dataclass(frozen=True)
@@ -180,8 +181,7 @@ def _table(content: object, kinds: Mapping[str, type], where: str) -> dict[str, 
             remedy = f"did you mean {close[0]!r}?" if close else f"use {', '.join(kinds)}."
             raise InputError(f"{where} has the unknown key {key!r}; {remedy}")
         if not isinstance(value, kinds[key]):
-            wanted = {str: "text in quotes", list: "a list", dict: "a table"}[kinds[key]]
-            raise InputError(f"give {key} in {where} as {wanted}.")
+            raise InputError(f"give {key} in {where} as {_KIND_NAMES[kinds[key]]}.")
     return table
 
 

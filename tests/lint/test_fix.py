@@ -1,0 +1,147 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from lint_support import bpmn, epml, pnml, shape, signavio, tasks
+
+from casecast.labels.fixing import fix_labels
+
+
+def fixed(save, *labels):
+    return fix_labels(save("a.txt", "\n".join(labels))).content.decode().split("\n")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Creation of invoice", "Create invoice"),
+        ("Creating invoice", "Create invoice"),
+        ("Invoice: creation", "Create invoice"),
+        ("Invoice created", "Create invoice"),
+        ("Invoice is sent to customer", "Send invoice to customer"),
+        ("Clerk checks the invoice", "Check the invoice (clerk)"),
+        ("Product delivery to client", "Deliver product to client"),
+        ("Product Delivery to Client", "Deliver Product to Client"),
+        ("INVOICE CREATION", "CREATE INVOICE"),
+        ("invoice creation", "create invoice"),
+        ("ERP order creation in SAP", "Create ERP order in SAP"),
+        ("Transmission of RFQs", "Transmit RFQs"),
+        ("Manual verification", "Verify manually"),
+        ("Printing and sending of letter", "Print and send letter"),
+        ("Authorisation of payment", "Authorise payment"),
+        ("Setup of account", "Set up account"),
+        ("T02 Invoice verification", "T02 Verify invoice"),
+        ("Account analysis (monthly)", "Analyze account (monthly)"),
+        ("invoiceCreation", "createInvoice"),
+        ("invoice_creation", "create_invoice"),
+    ],
+)
+def test_rewording(save, old, new):
+    assert fixed(save, old) == [new]
+    assert fixed(save, new) == [new]
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        "Order not approved",
+        "No answer received",
+        "Invoice to be posted",
+        "Invoice approved?",
+        "Goods are available",
+        "Final approval of order",
+        "Customer data",
+        "Rechnung prüfen",
+        "A_PARTLYSUBMITTED",
+        "😀",
+    ],
+)
+def test_what_would_change_its_meaning_stays(save, label):
+    assert fixed(save, label) == [label]
+
+
+def test_the_models_habit_of_capitals_is_kept(save):
+    assert fixed(save, "Check Order", "Ship Goods", "Creation of invoice")[2] == "Create Invoice"
+    assert fixed(save, "Check order", "Ship goods", "Invoice Creation")[2] == "Create invoice"
+
+
+@pytest.mark.parametrize(
+    ("declared", "codec", "mark", "other"),
+    [
+        ("UTF-8", "utf-8", "", "é😀"),
+        ("UTF-8", "utf-8", "\ufeff", "é"),
+        ("ISO-8859-1", "latin-1", "", "é"),
+        ("windows-1252", "cp1252", "", "€"),
+        ("UTF-16", "utf-16-le", "\ufeff", "é😀"),
+        ("UTF-16", "utf-16-be", "\ufeff", "é"),
+        ("Shift_JIS", "shift_jis", "", "請求"),
+        ("ISO-2022-JP", "iso2022_jp", "", "請求"),
+    ],
+)
+def test_every_other_byte_stays(save, declared, codec, mark, other):
+    def model(label):
+        elements = (
+            f'<!-- {other} name="Creation of invoice" -->',
+            '<startEvent id="s" name="Invoice created"/>',
+            f"<task xmlns:x='urn:x' x:name='Creation of invoice' id='t'\n\tname = ' {label} ' />",
+            f'<task id="u" name="{other}"/>',
+        )
+        return mark + bpmn(*elements, encoding=declared).replace("\n", "\r\n")
+
+    path = save("a.bpmn", model("Creation of R&#38;D&#xA;invoice (&#8364;)"), codec)
+    assert fix_labels(path).content == model("Create R&#38;D&#xA;invoice (&#8364;)").encode(codec)
+
+
+@pytest.mark.parametrize(
+    ("name", "model"),
+    [
+        ("a.epml", lambda label: epml(A=[f"&#xd;\n {label}\n"], B=[f"<![CDATA[{label}]]>"])),
+        ("a.pnml", lambda label: pnml(label)),
+        ("a.json", lambda label: signavio(shape("t", "Task", f"{label} (€)\n"))),
+        ("a.ptml", '<ptml><processTree><manualTask id="t" name="{}"/></processTree></ptml>'.format),
+        ("a.txt", "\ufeffPay invoice\r\n\r\n  {}\t\r\n".format),
+    ],
+)
+def test_each_format_is_fixed_in_place(save, name, model):
+    assert (
+        fix_labels(save(name, model("Creation of note"))).content == model("Create note").encode()
+    )
+
+
+def test_a_label_with_a_comment_in_it_stays(save):
+    text = epml(A=["Creation of <!-- a -->invoice"])
+    fix = fix_labels(save("a.epml", text))
+    assert fix.content == text.encode() and len(fix.left) == 1
+
+
+def test_a_second_run_changes_nothing(save):
+    words = "Order order check Check release of Creation Plan planning sent and - ( ) Manual by"
+    label = st.lists(st.sampled_from(words.split()), min_size=1, max_size=4).map(" ".join)
+
+    @given(st.lists(label, min_size=1, max_size=8))
+    def check(labels):
+        once = fixed(save, *labels)
+        assert fixed(save, *once) == once
+
+    check()
+
+
+def test_nothing_is_written_unasked(cli, save):
+    old, new = (bpmn(*tasks(label)) for label in ("Creation of invoice", "Create invoice"))
+    path = save("a.bpmn", old)
+    shown = cli("labels", "fix", path)
+    assert shown.status == 0 and "\n-Creation of invoice\n+Create invoice\n" in shown.out
+    assert cli("labels", "fix", path, "-o", path).status == 2
+    assert cli("labels", "fix", path, "-o", "b.bpmn").status == 0
+    assert (path.read_text(), path.with_name("b.bpmn").read_text()) == (old, new)
+    assert cli("labels", "fix", path, "--write").status == 0
+    assert path.read_text() == new
+
+
+def test_a_waived_label_stays(cli, save):
+    save("casecast.toml", '[[waiver]]\nlabel = "Creation of invoice"\nreason = "In a contract"')
+    assert cli("labels", "fix", save("a.txt", "Creation of invoice")).out == ""
+
+
+def test_a_log_is_not_rewritten(cli, save):
+    done = cli("labels", "fix", save("a.csv", "case,activity\n1,Invoice creation\n"), "--write")
+    assert done.status == 2 and "--verb-object" in done.err

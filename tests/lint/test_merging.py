@@ -1,0 +1,172 @@
+import random
+from pathlib import Path
+
+import pytest
+from lint_support import json_lines
+
+from casecast import EventLog, read_log, write_log
+from casecast.errors import InputError
+from casecast.formats.mappings import read_mapping, write_mapping
+from casecast.formats.renaming import map_activities
+from casecast.labels.grouping import group_activities
+from casecast.labels.merging import propose_merges, suggest_mapping
+
+
+def merges(traces, **options):
+    proposals = propose_merges(EventLog.from_traces(traces), **options)
+    return {merge.activity: merge.merge_into for merge in proposals}
+
+
+def as_rivals(usual, other):
+    """The two names stand at the same place, which is the strongest case for a merge."""
+    return merges([["Open case", name, "Close case"] for name in [usual] * 5 + [other] * 3])
+
+
+@pytest.mark.parametrize(
+    ("usual", "other"),
+    [
+        ("Create invoice", "Creation of invoice"),
+        ("Create invoice", "Invoice has been created"),
+        ("Create invoice", "CREATE_INVOICES"),
+        ("Create invoice", "Generate the invoice"),
+        ("Check credit", "Perform credit check"),
+        ("Authorize payment", "Payment authorisation"),
+        ("Send e-mail to customer", "Email sent to customer"),
+        ("Claim approved by manager", "Manager approves claim"),
+        ("T02 Check confirmation of receipt", "Receipt confirmation checked"),
+        ("Rechnung prüfen", "rechnung  Prüfen"),
+    ],
+)
+def test_wordings_of_one_step_merge(usual, other):
+    assert as_rivals(usual, other) == {other: usual}
+    assert suggest_mapping([other], [usual, "Close case"]) == {other: usual}
+
+
+@pytest.mark.parametrize(
+    ("usual", "other"),
+    [
+        ("Approve order", "Reject order"),
+        ("Send invoice", "Invoice received"),
+        ("Lock account", "Unlock account"),
+        ("Activate account", "Account deactivation"),
+        ("Open ticket", "Reopen ticket"),
+        ("Order approved", "Order not approved"),
+        ("Order approved", "Order to be approved"),
+        ("Order approved", "Order for approval"),
+        ("Order approved", "Order preapproved"),
+        ("Check in guest", "Check out guest"),
+        ("Offer sent", "Offer sent back"),
+        ("Move goods from store to shop", "Move goods from shop to store"),
+        ("Customer calls agent", "Agent calls customer"),
+        ("Claim approved by manager", "Claim approved by director"),
+        ("Request payment", "Pay request"),
+        ("Confirm receipt", "Receive confirmation"),
+        ("Convert EUR USD", "Convert USD EUR"),
+        ("Check amount > 100", "Check amount < 100"),
+        ("Test blood A+", "Test blood A-"),
+        ("Release A", "Release"),
+        ("A_ACCEPTED", "O_ACCEPTED"),
+        ("A_SUBMITTED", "A_PARTLYSUBMITTED"),
+        ("T01 Check order", "T02 Check order"),
+        ("Check order+start", "Check order+complete"),
+        ("?", "..."),
+    ],
+)
+def test_different_steps_never_merge(usual, other):
+    assert as_rivals(usual, other) == {}
+    assert suggest_mapping([other], [usual]) == {}
+
+
+def test_synonyms_at_other_places_stay_apart():
+    traces = [["Open case", "Check invoice", "Pay"], ["Reopen case", "Verify invoice", "Archive"]]
+    assert merges(traces * 4) == {}
+
+
+def test_stages_of_one_case_stay_apart_and_repeats_do_not():
+    notes = []
+    assert merges([["Send offer", "Wait", "Offer sent"]] * 5, notes=notes) == {}
+    assert len(notes) == 1
+    chance = random.Random(0)
+    repeats = [chance.choices(["Send offer", "Offer sent"], [7, 3], k=6) for _ in range(30)]
+    assert merges(repeats) == {"Offer sent": "Send offer"}
+
+
+def test_the_glossary_adds_synonyms():
+    traces = [["Send invoice"], ["Send invoice"], ["Bill sent"]]
+    assert merges(traces) == {}
+    assert merges(traces, preferred={"bill": "invoice"}) == {"Bill sent": "Send invoice"}
+
+
+def test_verb_object_also_rewords_the_usual_name():
+    traces = [["Invoice creation"], ["Invoice creation"], ["Invoice created"], ["Check order"]]
+    wanted = dict.fromkeys(["Invoice creation", "Invoice created"], "Create invoice")
+    assert merges(traces, verb_object=True) == wanted
+
+
+def test_no_suggestion_between_two_matches():
+    assert suggest_mapping(["Order checked"], ["T01 Check order", "T02 Check order"]) == {}
+
+
+def test_a_proposal_is_used_only_through_map(cli):
+    traces = [["Create order", "Pay"]] * 2 + [["Order created", "Pay"]]
+    write_log(EventLog.from_traces(traces), "a.csv")
+    assert cli("labels", "merge", "a.csv", "-o", "map.csv").status == 0
+    assert cli("labels", "merge", "a.csv", "-o", "map.csv").status == 2
+    assert json_lines(cli("info", "a.csv", "--json").out)[0]["activities"] == 3
+    assert cli("convert", "a.csv", "--map", "map.csv", "-o", "b.csv").status == 0
+    assert list(read_log("b.csv").traces()) == [("Create order", "Pay")] * 3
+    grouped = cli("info", "a.csv", "--group-by", "object", "--json")
+    assert json_lines(grouped.out)[0]["variants"] == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'activity,merge_into\n"a, b",c\nd,\n',
+        "\ufeffOur merges;;\r\n\r\nEvents;Activity;Merge into\r\n3; a, b ;c\r\n;;\r\n",
+        '# typed\n"a, b", c\n',
+        "old\tnew\ra, b\tc\r",
+    ],
+)
+def test_mapping_files_as_people_save_them(save, text):
+    assert read_mapping(save("map.csv", text)) == {"a, b": "c"}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("activity,merge_into\na,b\na,c\n", "line 3: 'a' already becomes 'b'"),
+        ("activity,merge_into\na, b,c\n", "line 2: more cells"),
+        ("activity,merge_into\n,c\n", "line 2: no activity"),
+        ('activity,merge_into\na,"b\nc,d\n', "quote"),
+        ("case,activity,time\n1,a,2\n", "no header"),
+        ("a,b\nb,a\n", "circle"),
+    ],
+)
+def test_wrong_mappings_are_refused(save, text, cause):
+    with pytest.raises(InputError, match=cause):
+        map_activities(EventLog.from_traces([["a"]]), save("map.csv", text))
+
+
+def test_a_spreadsheet_does_not_run_a_name():
+    write_mapping({"=1+1": "-x"}, "map.csv")
+    assert "'=1+1,'-x" in Path("map.csv").read_text()
+    assert read_mapping("map.csv") == {"=1+1": "-x"}
+
+
+def test_a_mapping_follows_chains_and_notes_absent_names():
+    log = EventLog.from_traces([["a", "b", "x\ny", "z"]])
+    mapped = map_activities(log, {"a": "b", "b": "c", "x y": "z", "z": "z", "typo": "c"})
+    assert list(mapped.traces()) == [("c", "c", "z", "z")]
+    assert "'typo'" in mapped.notes[-1]
+
+
+def test_grouping():
+    names = ["Approve order", "Orders not approved", "Invoice approval", "O_SENT", "Kunde anrufen"]
+    log = EventLog.from_traces([names])
+    assert list(group_activities(log, "object").traces()) == [
+        ("Order", "Order", "Invoice", "O", "Kunde anrufen")
+    ]
+    assert list(group_activities(log, "action").traces()) == [
+        ("Approve", "Not approve", "Approve", "Send", "Kunde anrufen")
+    ]
