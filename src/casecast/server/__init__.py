@@ -1,0 +1,5 @@
+"""Forecasts and label analysis over HTTP."""
+
+from casecast.server.app import create_app
+
+__all__ = ["create_app"]

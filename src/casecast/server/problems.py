@@ -1,0 +1,33 @@
+"""A request that cannot be answered, and the reply that says why."""
+
+import re
+
+from pydantic import ValidationError
+from pydantic_core import to_json
+from starlette.responses import Response
+
+from casecast.errors import CasecastError
+
+_FLAG = re.compile(r"(?<![\w'-])--([a-z]+(?:-[a-z]+)*)")
+
+
+class RefusalError(Exception):
+    def __init__(self, status: int, field: str | None, message: str) -> None:
+        super().__init__(f"{field}: {message}" if field else message)
+        self.status, self.field = status, field
+
+    def reply(self) -> Response:
+        challenge = {"WWW-Authenticate": "Bearer"} if self.status == 401 else None
+        body = to_json({"error": str(self), "field": self.field})
+        return Response(body, self.status, challenge, "application/json")
+
+
+def malformed(error: ValidationError) -> RefusalError:
+    first = error.errors(include_url=False, include_input=False)[0]
+    field = ".".join(map(str, first["loc"])) or "body"
+    return RefusalError(400 if first["type"] == "json_invalid" else 422, field, first["msg"] + ".")
+
+
+def unanswerable(field: str, error: CasecastError) -> RefusalError:
+    """The library's message, with its command-line flags spelled as the request's fields."""
+    return RefusalError(422, field, _FLAG.sub(lambda flag: flag[1].replace("-", "_"), str(error)))

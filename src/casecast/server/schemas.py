@@ -1,0 +1,108 @@
+"""The bodies of requests and replies, which also make up the OpenAPI description."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
+
+MAX_CASES = 10_000
+MAX_LABELS = 10_000
+
+# The model's own reader checks events, so that Python and HTTP accept the same ones.
+Event = Annotated[
+    Any,
+    WithJsonSchema(
+        {
+            "description": "An activity's name, or an object with activity, timestamp, attributes.",
+            "anyOf": [
+                {"type": "string"},
+                {
+                    "type": "object",
+                    "properties": {"activity": {"type": "string"}, "timestamp": {"type": "string"}},
+                    "additionalProperties": {"type": ["string", "number", "boolean", "null"]},
+                },
+            ],
+        }
+    ),
+]
+CaseId = Annotated[str | None, Field(description="Your name for the case; it is only echoed.")]
+
+
+class _Request(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+class Case(_Request):
+    case: CaseId = None
+    events: list[Event]
+
+
+class PredictRequest(_Request):
+    """Either `events`, for one case, or `cases`."""
+
+    case: CaseId = None
+    events: list[Event] | None = None
+    cases: list[Case] | None = Field(None, max_length=MAX_CASES)
+    as_of: str | None = Field(None, description="The moment; by default each case's last event.")
+    risk_of: str | None = Field(None, description="Add the chance that this activity happens.")
+    within: str | None = Field(None, description="Count it only if it happens this soon, as 30d.")
+    deadline: str | None = Field(None, description="Add the chance of lasting longer than this.")
+    remaining_time: bool = Field(False, description="Add remaining days, with an 80% interval.")
+    path: bool = Field(False, description="Add the likeliest remaining path.")
+    reasons: bool = Field(False, description="Add what the next-step forecast rests on.")
+
+
+class LabelsRequest(_Request):
+    labels: list[str] = Field(max_length=MAX_LABELS)
+    context: bool = Field(True, description="Read the labels as those of one model or log.")
+
+
+class Forecast(BaseModel):
+    """A line of `casecast predict --json`. Questions add keys such as `risk`."""
+
+    model_config = ConfigDict(extra="allow")
+    case: str | None
+    position: int = Field(description="How many events were given.")
+    next: dict[str, float]
+    end: float
+
+
+class OneForecast(Forecast):
+    notes: list[str]
+
+
+class Forecasts(BaseModel):
+    results: list[Forecast]
+    notes: list[str]
+
+
+class Label(BaseModel):
+    """A line of `casecast labels parse --json`."""
+
+    model_config = ConfigDict(extra="allow")
+    label: str
+    style: str
+    action: str | None
+    object: str | None
+    addition: str | None
+    confidence: float
+    words: list[dict[str, Any]]
+
+
+class Labels(BaseModel):
+    results: list[Label]
+
+
+class Health(BaseModel):
+    status: str
+    version: str
+
+
+class Model(BaseModel):
+    method: str
+    activities: list[str]
+    columns: list[str] = Field(description="The attributes that it reads.")
+
+
+class Problem(BaseModel):
+    error: str
+    field: str | None = Field(description="The part of the request that is at fault.")
