@@ -1,6 +1,7 @@
 """The command line. Each command's module is imported only when it runs."""
 
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -21,6 +22,8 @@ _COMMANDS = {
     "check": "Align a log with a model: fitness, precision, deviations, soundness.",
     "train": "Fit a predictor and save it.",
     "predict": "Forecast what each case does next.",
+    "backtest": "Replay past mornings to see whether to trust the list.",
+    "serve": "Answer forecasts and label analyses over HTTP.",
     "labels": "Analyse activity labels.",
     "fetch": "Download a public event log.",
 }
@@ -49,6 +52,8 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    # Being told to stop then cleans up half-written files, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         sys.exit(run(sys.argv[1:]))
     # Exit at once: a normal exit would wait for worker threads and flush the closed pipe.
@@ -56,3 +61,6 @@ def main() -> None:
         os._exit(INTERRUPTED)
     except BrokenPipeError:
         os._exit(CLOSED_PIPE)
+    except OSError as error:  # named files report their own errors
+        print(f"error: {error.strerror or error}; check where the output goes.", file=sys.stderr)
+        os._exit(BAD_INPUT)

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from casecast.cli.model_options import DEFAULT_MODEL_OPTIONS, ModelOptions
 from casecast.cli.options import DEFAULT_READING, ReadOptions
-from casecast.cli.output import check_outputs, note
+from casecast.cli.output import check_outputs, check_page_name, note
 from casecast.errors import UsageError
 
 
@@ -57,7 +57,8 @@ def check(
 
     if top < 0:
         raise UsageError(f"Cannot list {top} deviations; give 0 or more.")
-    check_outputs([output, report], [log, model])
+    check_outputs([output, report], [log, model, *reading.inputs])
+    check_page_name(report)
     if output is not None:
         output_suffix(output)
     process = modelling.read(model)

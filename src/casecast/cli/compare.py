@@ -7,9 +7,12 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
+from casecast.cli.case_options import DEFAULT_CASES, CaseOptions
+from casecast.cli.column_options import DEFAULT_COLUMNS, ColumnOptions
 from casecast.cli.model_options import DEFAULT_MODEL_OPTIONS, ModelOptions
 from casecast.cli.options import DEFAULT_READING, ReadOptions
-from casecast.cli.output import check_outputs, note, progress_bar
+from casecast.cli.outlook_scores import NO_OUTLOOK, OutlookOptions
+from casecast.cli.output import check_outputs, check_page_name, note, progress_bar
 from casecast.errors import CasecastError, UsageError
 from casecast.files import atomic_output
 
@@ -25,6 +28,7 @@ def compare(
     scoring: Literal["full", "paper"] = "full",
     by: list[Literal["seen", "length"]] | None = None,
     report: Path | None = None,
+    show_cases: bool = False,
     results: Annotated[Path | None, Parameter(alias="-o")] = None,
     latex: Path | None = None,
     save_splits: Path | None = None,
@@ -32,6 +36,9 @@ def compare(
     threads: int | None = None,
     cluster: str | None = None,
     json: bool = False,
+    cases: CaseOptions = DEFAULT_CASES,
+    columns: ColumnOptions = DEFAULT_COLUMNS,
+    outlook: OutlookOptions = NO_OUTLOOK,
     reading: ReadOptions = DEFAULT_READING,
     modelling: ModelOptions = DEFAULT_MODEL_OPTIONS,
 ) -> None:
@@ -59,6 +66,8 @@ def compare(
         Also show scores by prefixes `seen` and unseen in training, or by prefix `length`.
     report
         Also write a page to open in a browser (.html).
+    show_cases
+        Let the report name an example case for each prefix.
     results
         Write a row per log, method and repeat (.csv, .parquet, .json); resume if the file exists.
     latex
@@ -91,14 +100,20 @@ def compare(
     contenders_of(methods, {})
     design = Design.of(split=split, repeats=repeats, folds=folds, seed=seed, scoring=scoring)
     sources = sources_of(logs)
+    readers = {source.name: replace(reading, **source.options) for source in sources}
     inputs = [*logs, *(source.path for source in sources), *(net or []), *(predictions or [])]
+    inputs += [path for reader in readers.values() for path in reader.inputs]
     check_outputs([results, latex, save_splits, report], inputs)
+    check_page_name(report)
     for path in filter(None, (results, save_splits)):
         output_suffix(path)
     clash = len({path.name for path in net or []}) < len(net or [])
     nets = {str(path) if clash else path.name: modelling.read(path) for path in net or []}
 
-    read = {s.name: replace(reading, **s.options).read(s.path) for s in sources}
+    several = len(sources) > 1
+    read = {s.name: cases.mark(readers[s.name].read(s.path, named=several)) for s in sources}
+    settings, *_ = [columns.settings(log) for log in read.values()]  # each must have the columns
+    beyond = outlook.score(read, design)
     if save_splits is not None:
         write_table(splits_table(read, design), save_splits)
     with progress_bar("Fitting and scoring") as progress:
@@ -116,16 +131,17 @@ def compare(
             threads=threads,
             cluster=cluster,
             progress=progress,
+            **settings,
         )
     if comparison.resumed:
         note(f"{comparison.resumed} of {len(comparison.runs)} runs were taken from {results}.")
-    show_comparison(comparison, by=by or (), json=json)
+    show_comparison(comparison, by=by or (), json=json, outlook=beyond)
     if latex is not None:
         with atomic_output(latex) as file:
             file.write(to_latex(comparison).encode())
     if report is not None:
         from casecast.report.comparison_page import write_comparison_report
 
-        write_comparison_report(comparison, report, command=sys.argv[1:])
+        write_comparison_report(comparison, report, command=sys.argv[1:], show_cases=show_cases)
     if comparison.table["error"].is_not_null().all():
         raise CasecastError(f"No method gave a score: {comparison.table['error'][0]}")

@@ -2,17 +2,24 @@
 
 from pathlib import Path
 
-from casecast.cli.output import note, progress_bar
-from casecast.files import check_output
+from casecast.cli.output import check_outputs, note, progress_bar
 
 
-def demo(*, seed: int = 0, save_log: Path | None = None, json: bool = False) -> None:
+def demo(
+    *,
+    seed: int = 0,
+    report: Path = Path("casecast-demo.html"),
+    save_log: Path | None = None,
+    json: bool = False,
+) -> None:
     """Compare the model families on a simulated order process.
 
     Parameters
     ----------
     seed
         Fixes the simulation and the splits.
+    report
+        Where to write the page to open in a browser.
     save_log
         Also write the simulated log (.csv, .xes, .parquet), to try other commands on.
     json
@@ -21,14 +28,18 @@ def demo(*, seed: int = 0, save_log: Path | None = None, json: bool = False) -> 
     from casecast.cli.ranking import show_comparison
     from casecast.comparison.experiment import compare
     from casecast.formats.logs import write_log
+    from casecast.report.comparison_page import write_comparison_report
+    from casecast.report.page import check_report
     from casecast.simulation import simulate_orders
 
+    check_outputs([report, save_log], [])
+    check_report(report)
     log = simulate_orders(seed=seed)
     if save_log is not None:
-        check_output(save_log)
         write_log(log, save_log)
-    note("The first run after installing compiles code, which takes about half a minute.")
+    note("The first run after installing compiles code, so later runs are quicker.")
     with progress_bar("Fitting and scoring") as progress:
         comparison = compare({"simulated orders": log}, seed=seed, progress=progress)
     show_comparison(comparison, json=json)
-    note("For your own log, run: casecast compare LOG")
+    write_comparison_report(comparison, report, command=["demo", "--seed", str(seed)])
+    note(f"Open {report} in a browser. For your own log: casecast compare LOG --report FILE.html")

@@ -26,6 +26,13 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Sequence[Path]) -> Non
         check_output(path, *inputs)
 
 
+def check_page_name(report: Path | None) -> None:
+    if report is not None:
+        from casecast.report.page import check_report
+
+        check_report(report)
+
+
 def note(text: str) -> None:
     print("note:", printable(text), file=sys.stderr)
 

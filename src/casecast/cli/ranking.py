@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from casecast.cli.outlook_scores import show_outlook_scores
 from casecast.cli.output import print_json, print_table, printable
 from casecast.comparison.ranks import mean_ranks
 from casecast.comparison.results import Comparison
@@ -19,9 +20,16 @@ _MARKS = {
 }
 
 
-def show_comparison(comparison: Comparison, *, by: Sequence[str] = (), json: bool = False) -> None:
+def show_comparison(
+    comparison: Comparison,
+    *,
+    by: Sequence[str] = (),
+    json: bool = False,
+    outlook: pl.DataFrame | None = None,
+) -> None:
     if json:
-        print_json(_as_json(comparison, by))
+        beyond = {} if outlook is None else {"outlook": outlook.fill_nan(None).to_dicts()}
+        print_json(_as_json(comparison, by) | beyond)
         return
     for number, (name, log) in enumerate(comparison.logs.items()):
         size = f"{len(log):,} cases, {len(log.codes):,} events, {len(log.activities)} activities"
@@ -31,6 +39,8 @@ def show_comparison(comparison: Comparison, *, by: Sequence[str] = (), json: boo
             _print_breakdown(comparison.breakdown(kind).filter(pl.col("log") == name), kind)
     if len(comparison.logs) > 1:
         _print_ranks(comparison)
+    if outlook is not None:
+        show_outlook_scores(outlook)
 
 
 def _as_json(comparison: Comparison, by: Sequence[str]) -> dict[str, Any]:

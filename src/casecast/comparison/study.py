@@ -17,7 +17,7 @@ from casecast.formats.logs import read_log
 class Source:
     name: str
     path: Path
-    options: dict[str, Any] = field(default_factory=dict)  # keywords of `read_log`
+    options: dict[str, Any] = field(default_factory=dict)  # `read_log`'s, map and group_by
 
 
 def sources_of(paths: Sequence[StrPath]) -> list[Source]:
@@ -47,7 +47,7 @@ def _read_study(path: Path) -> list[Source]:
     if set(study) != {"log"} or not isinstance(entries, list) or not entries:
         raise InputError(f"{path} must hold only [[log]] sections, each with a path.")
     _, *keywords = inspect.signature(read_log).parameters.values()
-    kinds = {"name": str, "path": str} | {
+    kinds = dict.fromkeys(("name", "path", "map", "group_by"), str) | {
         keyword.name: bool if isinstance(keyword.default, bool) else str for keyword in keywords
     }
     sources = []
@@ -62,6 +62,10 @@ def _read_study(path: Path) -> list[Source]:
             if not isinstance(value, kinds[key]):
                 wanted = "true or false" if kinds[key] is bool else "text in quotes"
                 raise InputError(f"{where}: give {key} as {wanted}.")
+        if "map" in options:
+            options["map"] = path.parent / Path(options["map"]).expanduser()
+        if options.get("group_by", "object") not in ("object", "action"):
+            raise InputError(f'{where}: give group_by as "object" or "action".')
         file_path = path.parent / Path(options.pop("path")).expanduser()
         sources.append(Source(options.pop("name", _short_name(file_path)), file_path, options))
     return sources
