@@ -1,8 +1,10 @@
 import os
+import shutil
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from cluster_support import running_cluster
 from hypothesis import settings
 
 from casecast.cli import run
@@ -36,3 +38,22 @@ def cli(capsys):
         return Outcome(status, *capsys.readouterr())
 
     return call
+
+
+@pytest.fixture(scope="module")
+def dask_cluster(tmp_path_factory):
+    """A real scheduler and two workers on loopback."""
+    pytest.importorskip("distributed")
+    with running_cluster(tmp_path_factory.mktemp("dask")) as cluster:
+        yield cluster
+
+
+# Playwright's event loop must be gone before a notebook runs, so the browser lasts one module.
+@pytest.fixture(scope="module")
+def browser():
+    api = pytest.importorskip("playwright.sync_api")
+    program = next(filter(None, map(shutil.which, ("chromium", "google-chrome"))), None)
+    if program is None:
+        pytest.skip("no chromium on PATH")
+    with api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)

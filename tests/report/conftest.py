@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 from model_support import AWKWARD_NAMES
 
@@ -29,17 +27,6 @@ def awkward():
     """Each name follows "start" and precedes "stop"; a few cases skip it."""
     traces = [["start", name, "stop"] for name in AWKWARD_NAMES] * 10 + [["start", "stop"]] * 5
     return cc.EventLog.from_traces(traces)
-
-
-# Playwright's event loop must be gone before a notebook runs, so the browser lasts one module.
-@pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api")
-    program = next(filter(None, map(shutil.which, ("chromium", "google-chrome"))), None)
-    if program is None:
-        pytest.skip("no chromium on PATH")
-    with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture

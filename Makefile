@@ -1,0 +1,46 @@
+# Each target first makes a virtual environment and installs what it needs.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+INSTALL := $(BIN)/uv pip install --quiet --system-certs --compile-bytecode -c constraints.txt
+
+.PHONY: demo test lint wheel-check benchmark constraints
+
+demo: $(VENV)/installed
+	$(BIN)/casecast demo
+
+test: lint
+	$(BIN)/pytest -n auto --dist loadfile
+
+lint: $(VENV)/installed-for-tests
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-logo
+	$(BIN)/mypy
+
+# The demo must run from the built wheel alone, outside the checkout.
+wheel-check: $(BIN)/uv
+	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
+	$(BIN)/uv build --quiet --system-certs --python $(BIN)/python --out-dir "$$scratch"; \
+	$(BIN)/uv venv --quiet --python $(BIN)/python "$$scratch/env"; \
+	$(INSTALL) --python "$$scratch/env" "$$scratch"/*.whl; \
+	cd "$$scratch"; env/bin/casecast demo; test -s casecast-demo.html
+
+benchmark: $(VENV)/installed-for-tests
+	$(BIN)/python benchmarks/run.py
+
+constraints: $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --system-certs --universal --python-version 3.11 --all-extras \
+		--no-header --no-annotate pyproject.toml --output-file constraints.txt
+
+$(BIN)/uv:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet "uv>=0.14"
+
+$(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --python $(BIN)/python --editable .
+	touch $@
+
+$(VENV)/installed-for-tests: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --python $(BIN)/python --editable ".[test,peers]"
+	touch $@
