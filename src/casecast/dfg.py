@@ -8,7 +8,6 @@ import numpy as np
 
 from casecast.arrays import Ints
 from casecast.errors import LimitError
-from casecast.jit import kernel
 from casecast.log import EventLog
 
 MAX_ACTIVITIES = 5_000
@@ -37,8 +36,12 @@ def directly_follows(log: EventLog) -> Ints:
 def round_trips(log: EventLog) -> Ints:
     """Cell (a, b) counts the pattern a, b, a for two different activities."""
     check_activities(log)
-    variants = log.variants
-    return _count_trips(variants.codes, variants.offsets, variants.counts, len(log.activities))
+    (codes, offsets), size = wrapped_variants(log), len(log.activities) + 2
+    first = np.flatnonzero((codes[:-2] == codes[2:]) & (codes[:-2] != codes[1:-1]))
+    first = first[codes[first] < size - 2]  # not the borders around an empty case
+    counts = log.variants.counts[np.searchsorted(offsets, first) - 1]
+    cells = np.bincount(codes[first] * size + codes[first + 1], counts, size * size)
+    return cells.astype(np.int64).reshape(size, size)
 
 
 def wrapped_variants(log: EventLog) -> tuple[Ints, Ints]:
@@ -52,24 +55,14 @@ def wrapped_variants(log: EventLog) -> tuple[Ints, Ints]:
     return codes, offsets
 
 
-@kernel
 def count_follows(codes: Ints, offsets: Ints, counts: Ints, activities: int) -> Ints:
     """`directly_follows` for counted traces."""
-    follows = np.zeros((activities + 2, activities + 2), np.int64)
-    for trace in range(len(counts)):
-        previous = activities
-        for event in range(offsets[trace], offsets[trace + 1]):
-            follows[previous, codes[event]] += counts[trace]
-            previous = codes[event]
-        follows[previous, activities + 1] += counts[trace]
+    size, lengths = activities + 2, offsets[1:] - offsets[:-1]
+    previous = np.empty(len(codes) + 1, np.int64)
+    previous[1:] = codes
+    last = np.where(lengths > 0, previous[offsets[1:]], activities)
+    previous[offsets] = activities
+    cells = np.bincount(previous[:-1] * size + codes, counts.repeat(lengths), size * size)
+    follows = cells.astype(np.int64).reshape(size, size)
+    follows[:, -1] = np.bincount(last, counts, size)
     return follows
-
-
-@kernel
-def _count_trips(codes: Ints, offsets: Ints, counts: Ints, activities: int) -> Ints:
-    trips = np.zeros((activities + 2, activities + 2), np.int64)
-    for trace in range(len(counts)):
-        for event in range(offsets[trace], offsets[trace + 1] - 2):
-            if codes[event] == codes[event + 2] != codes[event + 1]:
-                trips[codes[event], codes[event + 1]] += counts[trace]
-    return trips

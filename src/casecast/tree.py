@@ -22,6 +22,9 @@ class Operator(Enum):
     INTERLEAVING = "↔"  # all children in any order, one at a time
 
 
+_Signature = tuple[tuple[Operator | None, int, str | None], ...]  # per node, parents first
+
+
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
 class ProcessTree(ShownAsPicture):
     """An operator over children, or a leaf: an activity, or τ when the label is None.
@@ -53,7 +56,7 @@ class ProcessTree(ShownAsPicture):
             values.append(combine(tree, [values.pop() for _ in tree.children]))
         return values[0]
 
-    def _signature(self) -> tuple[tuple[Operator | None, int, str | None], ...]:
+    def _signature(self) -> _Signature:
         return tuple((tree.operator, len(tree.children), tree.label) for tree in self.walk())
 
     def __eq__(self, other: object) -> bool:
@@ -61,6 +64,9 @@ class ProcessTree(ShownAsPicture):
 
     def __hash__(self) -> int:
         return hash(self._signature())
+
+    def __reduce__(self) -> tuple[Callable[[_Signature], "ProcessTree"], tuple[_Signature]]:
+        return _from_signature, (self._signature(),)  # copy and pickle would recurse
 
     def __repr__(self) -> str:
         def show(tree: ProcessTree, children: list[str]) -> str:
@@ -88,6 +94,13 @@ class ProcessTree(ShownAsPicture):
 
 
 TAU = ProcessTree()
+
+
+def _from_signature(signature: _Signature) -> ProcessTree:
+    built: list[ProcessTree] = []
+    for operator, children, label in reversed(signature):
+        built.append(ProcessTree(operator, tuple(built.pop() for _ in range(children)), label))
+    return built[0]
 
 
 def leaf(label: str) -> ProcessTree:

@@ -21,13 +21,14 @@ class Variants:
     @classmethod
     def of(cls, codes: Ints, offsets: Ints) -> Self:
         # Big-endian bytes sort as the code sequences do.
-        data = codes.astype(">u4").tobytes()
-        traces = [data[start:end] for start, end in pairwise((offsets * 4).tolist())]
+        width = 1 if codes.max(initial=0) < 256 else 4
+        data = codes.astype(f">u{width}").tobytes()
+        traces = [data[start:end] for start, end in pairwise((offsets * width).tolist())]
         index = {trace: number for number, trace in enumerate(sorted(set(traces)))}
         of_case = np.fromiter(map(index.__getitem__, traces), np.int64, len(traces))
         return cls(
-            codes=np.frombuffer(b"".join(index), ">u4").astype(np.int32),
-            offsets=offsets_of([len(trace) // 4 for trace in index]),
+            codes=np.frombuffer(b"".join(index), f">u{width}").astype(np.int32),
+            offsets=offsets_of([len(trace) // width for trace in index]),
             counts=np.bincount(of_case, minlength=len(index)),
             of_case=of_case,
         )

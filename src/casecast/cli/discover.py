@@ -49,6 +49,7 @@ def discover(
     """
     from casecast.formats.models import MODEL_SUFFIXES, write_model
     from casecast.formats.table_output import output_suffix
+    from casecast.log import EventLog
     from casecast.report.pictures import PICTURE_SUFFIXES, save_picture
     from casecast.tree import ProcessTree
 
@@ -59,8 +60,9 @@ def discover(
     if (frequencies or probabilities) and set(PICTURE_SUFFIXES).isdisjoint(suffixes.values()):
         raise UsageError("Only a picture shows frequencies or probabilities; add -o FILE.svg.")
     mine = parameters.load(miner, seed)
-    finds_tree = inspect.signature(mine).return_annotation is ProcessTree
-    if ".ptml" in suffixes.values() and not finds_tree:
+    # A miner checks its parameters first, and has nothing to do on an empty log.
+    result = mine(EventLog.from_traces([]))
+    if ".ptml" in suffixes.values() and not isinstance(result, ProcessTree):
         raise UsageError(f"PTML holds process trees, and {miner} finds none; write .pnml instead.")
 
     events = reading.read(log)

@@ -1,5 +1,7 @@
 """Checks on the miners' parameters."""
 
+from collections.abc import Collection
+from math import inf
 from numbers import Integral, Real
 
 from casecast.errors import UsageError
@@ -15,3 +17,13 @@ def check_counts(minimum: int, **values: object) -> None:
     for name, value in values.items():
         if not (isinstance(value, Integral) and int(value) >= minimum):
             raise UsageError(f"{name} is {value!r}; give a whole number of at least {minimum}.")
+
+
+def check_weights(count: int, *, weights: object) -> None:
+    if not (
+        isinstance(weights, Collection)
+        and len(weights) == count
+        and all(isinstance(weight, Real) and float(weight) >= 0 for weight in weights)
+        and 0 < sum(weights) < inf
+    ):
+        raise UsageError(f"weights is {weights!r}; give {count} numbers from 0 up, not all 0.")

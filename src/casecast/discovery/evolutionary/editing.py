@@ -122,8 +122,10 @@ def _only_repeats_a_loop(tree: ProcessTree) -> bool:
 
 def without_useless(tree: ProcessTree, index: int) -> ProcessTree:
     """The tree with one of its `useless_nodes` taken out."""
-    nodes = list(tree.walk())
-    part, parent = nodes[index], nodes[parents_of(nodes)[index]]
+    parents = parents_of(nodes := list(tree.walk()))
+    if index and nodes[index] is TAU and useless_nodes(nodes, parents)[parents[index]]:
+        index = parents[index]  # on its own, this τ may matter
+    part, parent = nodes[index], nodes[parents[index]]
     if part.operator is None:
         return replace(tree, index)
     if all(inner.label is None for inner in part.walk()):

@@ -12,8 +12,8 @@ from casecast.discovery.evolutionary.guidance import Guide
 from casecast.discovery.evolutionary.quality import MAX_STATES, Moves, Quality, assess
 from casecast.discovery.evolutionary.sample import Sample, Size, draw
 from casecast.discovery.evolutionary.variation import Breeder
-from casecast.discovery.parameters import check_counts, check_fractions
-from casecast.errors import LimitError, UsageError
+from casecast.discovery.parameters import check_counts, check_fractions, check_weights
+from casecast.errors import LimitError
 from casecast.log import EventLog
 from casecast.tree import TAU, ProcessTree
 
@@ -65,8 +65,7 @@ def discover_evolutionary(
     check_counts(elite + 1, population=population)
     check_counts(2, max_nodes=max_nodes)
     check_fractions(crossover=crossover, guided=guided)
-    if len(weights) != len(Quality._fields) or min(weights) < 0 or not 0 < sum(weights) < 1e300:
-        raise UsageError(f"weights is {weights!r}; give four numbers from 0 up, not all 0.")
+    check_weights(len(Quality._fields), weights=weights)
     log = finished_cases(log)
     check_activities(log)
     if not len(log) or not (sample := Sample(log, variants, seed)).log.activities:

@@ -14,6 +14,7 @@ from casecast.tree import Operator, ProcessTree
 
 COSTS = MoveCosts(log=5, model=2)
 MAX_STATES = 20_000  # per trace; a candidate that needs more drops out
+COMMON_PREFIX = 10  # cases
 
 
 class Quality(NamedTuple):
@@ -55,20 +56,33 @@ def assess(tree: ProcessTree, sample: Sample) -> Assessment | None:
     executions = np.where(useless, 1, np.maximum(replayed.executions, 1))
     quality = Quality(
         fitness=float(1 - moves.cost.sum() / (weights * worst).sum()),
-        precision=_precision(replayed, weights),
+        precision=_precision(replayed, sample),
         generalisation=float(1 - np.mean(executions**-0.5)),
         simplicity=float(1 - useless.mean()),
     )
     return Assessment(quality, moves)
 
 
-def _precision(replayed: Replay, weights: Floats) -> float:
-    """The share of the options, summed over visits, that some run took in the same state."""
-    visits = np.repeat(weights, np.diff(np.flatnonzero(replayed.taken < 0), prepend=-1))
-    state = np.unique(replayed.state, return_inverse=True)[1]
-    symbols = replayed.taken.max() + 2
-    used = np.bincount(np.unique(state * symbols + replayed.taken + 1) // symbols)
-    return float((visits * used[state]).sum() / (visits * replayed.options).sum())
+def _precision(replayed: Replay, sample: Sample) -> float:
+    """The share of the options, summed over visits, that some run took at the same point.
+
+    Only a common prefix, in a sample that lacks no variant, shows all that can follow it. Other
+    visits are pooled by state; or else a sample would make every choice look needless.
+    """
+    lengths = np.diff(np.flatnonzero(replayed.taken < 0), prepend=-1)
+    visits = np.repeat(sample.weights, lengths)
+    used = _continuations(np.unique(replayed.state, return_inverse=True)[1], replayed.taken)
+    if sample.complete:
+        prefix = np.unique(replayed.prefix, return_inverse=True)[1]
+        common = np.bincount(prefix, visits)[prefix] >= COMMON_PREFIX
+        used[common] = np.minimum(_continuations(prefix, replayed.taken), replayed.options)[common]
+    return float((visits * used).sum() / (visits * replayed.options).sum())
+
+
+def _continuations(group: Ints, taken: Ints) -> Ints:
+    """Per visit, how many different steps the visits of its group took."""
+    symbols = taken.max() + 2
+    return np.bincount(np.unique(group * symbols + taken + 1) // symbols)[group]
 
 
 def _moves(alignments: Alignments, tree: TreeArrays, weights: Floats) -> Moves:

@@ -19,6 +19,7 @@ KINDS = {
 }
 
 _CONTINUES, _STARTS = 1, 2
+_MULTIPLIER = 1_000_003
 
 
 class TreeArrays(NamedTuple):
@@ -34,6 +35,7 @@ class Replay(NamedTuple):
     """A visit comes before each visible leaf of a run, and at its end."""
 
     executions: Floats  # per node, weighted
+    prefix: Ints  # per visit: a digest of the activities so far
     state: Ints  # per visit: a digest of the latest leaf and of the options
     options: Ints  # per visit: how many different activities, or the end, could come next
     taken: Ints  # per visit: the activity that came, or -1 for the end
@@ -44,7 +46,7 @@ def replay(
 ) -> Replay:
     """Run r fires `leaves[offsets[r]:offsets[r + 1]]`; `skipped` marks the visible model moves."""
     size, visits = len(tree.kind), np.count_nonzero(tree.activity[leaves] >= 0) + len(weights)
-    result = Replay(np.zeros(size), *np.zeros((3, visits), np.int64))
+    result = Replay(np.zeros(size), *np.zeros((4, visits), np.int64))
     keys = np.random.default_rng(0).integers(2**62, size=(2, max(size, tree.activity.max() + 1)))
     _replay(tree, leaves, skipped, offsets, weights, keys, result)
     return result
@@ -71,7 +73,7 @@ def _replay(
     visit = 0
     for run in range(len(weights)):
         current[:], side[:], counted[:] = -1, -1, False
-        latest = 0
+        latest = prefix = 0
         for move in range(offsets[run], offsets[run + 1] + 1):
             leaf = leaves[move] if move < offsets[run + 1] else -1
             if leaf < 0 or tree.activity[leaf] >= 0:
@@ -85,7 +87,8 @@ def _replay(
                         result.state[visit] ^= keys[0, activity]
                         result.options[visit] += 1
                 result.taken[visit] = tree.activity[leaf] if leaf >= 0 else -1
-                latest = keys[1, leaf]
+                result.prefix[visit] = prefix
+                latest, prefix = keys[1, leaf], prefix * _MULTIPLIER + keys[0, tree.activity[leaf]]
                 visit += 1
             if leaf >= 0:
                 _fire(tree, leaf, current, side, switched, counted)

@@ -41,6 +41,7 @@ class Sample:
     def __init__(self, log: EventLog, size: Size, seed: int) -> None:
         chosen, self.weights = draw(log, size, seed)
         self.log = log.take(np.unique(log.variants.of_case, return_index=True)[1][chosen])
+        self.complete = len(chosen) == len(log.variants)
         self.traces = list(self.log.traces())
         self.code = {activity: code for code, activity in enumerate(self.log.activities)}
 

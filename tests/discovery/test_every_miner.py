@@ -1,0 +1,96 @@
+import os
+import subprocess
+import sys
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pytest
+from discovery_support import log_of
+from model_support import language
+
+from casecast import EventLog, align, read_log
+from casecast.catalog import MINERS
+from casecast.errors import LimitError, UsageError
+
+
+def load(name):
+    return partial(MINERS[name].load(), **({"generations": 5} if name == "etm" else {}))
+
+
+every_miner = pytest.mark.parametrize("name", MINERS)
+
+
+@every_miner
+@pytest.mark.parametrize("traces", [[], [""], ["a"], ["", "a"], [["start", "end", "source", "p0"]]])
+def test_tiny_logs_fit(name, traces):
+    log = EventLog.from_traces(traces * 30)
+    net = load(name)(log).to_net()
+    assert align(log, net).total_cost == 0
+    assert net.labels == log.activities
+
+
+@every_miner
+def test_a_very_long_trace(name):
+    log = log_of(("a" + "bc" * 20_000 + "d", 1), ("abcd", 30))
+    assert load(name)(log).to_net().labels == tuple("abcd")
+
+
+@pytest.mark.parametrize("name", [name for name in MINERS if name != "flower"])
+def test_an_open_case_does_not_count_as_an_ending(name):
+    log = replace(log_of(("abc", 30), ("a", 30)), finished=np.arange(60) < 30)
+    assert language(load(name)(log)) == {"abc"}
+
+
+@pytest.mark.parametrize("name", ["im", "heuristics", "split", "ilp", "etm"])
+def test_ids_in_place_of_activities_are_refused(name):
+    with pytest.raises(LimitError, match="names and not ids"):
+        load(name)(EventLog.from_traces([str(number)] for number in range(5_001)))
+
+
+@pytest.mark.parametrize(
+    ("name", "keyword", "value"),
+    [
+        ("im", "noise", 20),
+        ("im", "noise", float("nan")),
+        ("heuristics", "min_count", 0),
+        ("split", "eta", "0.4"),
+        ("ilp", "alpha", -1),
+        ("etm", "generations", 1.5),
+        ("etm", "variants", "some"),
+        ("etm", "population", 5),
+        ("etm", "weights", (0, 0, 0, 0)),
+        ("etm", "weights", 1),
+    ],
+)
+def test_a_bad_parameter_is_named(name, keyword, value):
+    with pytest.raises(UsageError, match=f"^{keyword} is"):
+        load(name)(log_of(("ab", 1)), **{keyword: value})
+
+
+def test_the_same_model_in_every_process():
+    script = """
+import casecast, casecast.catalog
+log = casecast.simulate_orders(200)
+for name, miner in casecast.catalog.MINERS.items():
+    net = miner.load(3)(log, **({"generations": 5} if name == "etm" else {})).to_net()
+    print(net.places, net.transitions)
+"""
+    first, second = (
+        subprocess.check_output(
+            [sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": seed}
+        )
+        for seed in "12"
+    )
+    assert first == second
+    assert first.count(b"\n") == len(MINERS)
+
+
+@pytest.fixture(scope="module")
+def permits(data):
+    return read_log(data / "logs" / "bpic2015_1.xes.gz")
+
+
+@pytest.mark.parametrize("name", ["imf20", "heuristics", "etm"])
+def test_a_log_with_398_activities(name, permits):
+    assert len(load(name)(permits).to_net().labels) > 20
