@@ -19,7 +19,7 @@ from casecast.formats.logs import LOG_SUFFIXES, log_frame, read_log, write_log
 from casecast.formats.table_output import TABLE_SUFFIXES, read_table, write_table, write_tables
 from casecast.log import NO_TIME, EventLog
 
-TEXT = st.text("ab7=+-@'\",;<&> \t\né\u0301\u00a0😀", min_size=1, max_size=5).filter(str.strip)
+TEXT = st.text("ab7=+-@'\",;<&> \t\r\né\u0301\u00a0😀", min_size=1, max_size=5).filter(str.strip)
 VALUES = {
     pl.Int64: st.integers(-(10**14), 10**14),
     pl.Float64: st.floats(-1e12, 1e12),
@@ -67,6 +67,12 @@ def test_a_written_log_reads_back_the_same(tmp_path_factory, suffix, log):
     assert content(read_log(path)) == content(log)
 
 
+def test_names_that_look_like_formulas_come_back(tmp_path):
+    for name in ("=1+1", "'=1", '="007"', "\r@a", "a\r\nb", "a\r"):
+        write_log(EventLog.from_traces([[name]]), tmp_path / "log.csv")
+        assert read_log(tmp_path / "log.csv").activities == (name,)
+
+
 @given(logs())
 def test_a_logs_frame_reads_back_the_same(log):
     assert content(read_log(log_frame(log))) == content(log)
@@ -74,7 +80,7 @@ def test_a_logs_frame_reads_back_the_same(log):
 
 @pytest.mark.parametrize("suffix", TABLE_SUFFIXES)
 @settings(max_examples=20)
-@given(name=TEXT, cells=st.lists(TEXT | st.just("\r=a"), min_size=1))
+@given(name=TEXT, cells=st.lists(TEXT, min_size=1))
 def test_a_written_table_reads_back_the_same(tmp_path_factory, suffix, name, cells):
     path = tmp_path_factory.getbasetemp() / f"table{suffix}"
     write_table(pl.DataFrame({name: cells}), path)

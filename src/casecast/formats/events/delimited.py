@@ -53,8 +53,10 @@ class _Block(NamedTuple):
 
 def read_delimited(stream: io.BufferedReader, source: str, settings: Settings) -> Table:
     encoding = settings.encoding or "utf-8"
+    # Our own files end their lines in LF, so a CR in one of those is part of a name.
+    is_own = stream.peek().partition(b"\n")[0].endswith(ROW_KIND.encode())
     try:
-        text = io.TextIOWrapper(stream, encoding)
+        text = io.TextIOWrapper(stream, encoding, newline="\n" if is_own else None)
     except LookupError:
         raise UsageError(f"Unknown encoding {quoted(encoding)}; {_ENCODING_REMEDY}.") from None
     try:

@@ -75,7 +75,11 @@ def _could_be_misread(log: EventLog) -> bool:
         pl.Series([*log.activities, *names, *log.case_attributes.columns], dtype=pl.String),
     ]
     texts += [c for c in (*log.event_attributes, *log.case_attributes) if is_text(c)]
-    return any(per_value(text, lambda values: values != tidy(values)).any() for text in texts)
+    return any(per_value(text, _is_untidy).any() for text in texts)
+
+
+def _is_untidy(text: pl.Series) -> pl.Series:
+    return (text != tidy(text)) | text.str.contains("\r", literal=True)
 
 
 def _instants(log: EventLog) -> pl.Series:
