@@ -1,6 +1,6 @@
 """`casecast info`."""
 
-from datetime import datetime, timedelta, timezone
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,10 +13,14 @@ if TYPE_CHECKING:
     from casecast.log import EventLog
 
 _SHOWN = 10
+_SHOWN_ENDINGS = 30
 
 
 def info(log: Path, /, *, json: bool = False, reading: ReadOptions = DEFAULT_READING) -> None:
     """Show what was read from a log, and every guess made on the way.
+
+    The table of last activities helps to choose `train --ends-with`: cases rarely go on after a
+    true ending. Idle days count up to the log's last timestamp.
 
     Parameters
     ----------
@@ -35,16 +39,14 @@ def info(log: Path, /, *, json: bool = False, reading: ReadOptions = DEFAULT_REA
 def _summary(log: "EventLog") -> dict[str, Any]:
     import numpy as np
 
+    from casecast.forecasting.cases import endings
+    from casecast.forecasting.moments import moment_text
     from casecast.log import NO_TIME
 
     counts = np.bincount(log.codes, minlength=len(log.activities))
     first = last = None
-    if log.times is not None and len(timed := np.flatnonzero(log.times != NO_TIME)):
-        times = log.times[timed]
-        first, last = (
-            _local_time(log, timed[times.argmin()]),
-            _local_time(log, timed[times.argmax()]),
-        )
+    if log.times is not None and len(times := log.times[log.times != NO_TIME]):
+        first, last = moment_text(log, int(times.min())), moment_text(log, int(times.max()))
     lengths = log.lengths if len(log) else np.zeros(1, np.int64)
     return {
         "cases": len(log),
@@ -61,17 +63,11 @@ def _summary(log: "EventLog") -> dict[str, Any]:
         "activity_counts": {
             log.activities[code]: int(counts[code]) for code in np.argsort(-counts, kind="stable")
         },
+        "last_activities": endings(log).to_dicts(),
         "event_attributes": {column.name: _kind(column) for column in log.event_attributes},
         "case_attributes": {column.name: _kind(column) for column in log.case_attributes},
         "notes": list(log.notes),
     }
-
-
-def _local_time(log: "EventLog", event: int) -> str:
-    assert log.times is not None
-    offset = timedelta(seconds=0 if log.utc_offsets is None else int(log.utc_offsets[event]))
-    time = datetime(1970, 1, 1) + (timedelta(microseconds=int(log.times[event])) + offset)
-    return (time if log.utc_offsets is None else time.replace(tzinfo=timezone(offset))).isoformat()
 
 
 def _kind(column: "pl.Series") -> str:
@@ -98,8 +94,23 @@ def _print(summary: dict[str, Any]) -> None:
     for name, value in facts.items():
         print(name.ljust(width), printable(value), sep="  ")
     rows = [(name, f"{count:,}") for name, count in summary["activity_counts"].items()]
+    _print_first(("activity", "events"), rows, _SHOWN)
+    endings = [
+        (
+            row["activity"],
+            f"{row['cases']:,}",
+            f"{row['goes_on']:.0%}",
+            "-" if row["median_idle_days"] is None else f"{row['median_idle_days']:,.1f}",
+        )
+        for row in summary["last_activities"]
+    ]
+    header = ("last activity", "cases", "cases go on after it", "median idle days")
+    _print_first(header, endings, _SHOWN_ENDINGS)
+
+
+def _print_first(header: Sequence[str], rows: Sequence[Sequence[str]], most: int) -> None:
     if rows:
         print()
-        print_table(("activity", "events"), rows[:_SHOWN], align="<>")
-    if len(rows) > _SHOWN:
-        print(f"and {len(rows) - _SHOWN:,} more; --json lists all")
+        print_table(header, rows[:most], align="<".ljust(len(header), ">"))
+    if len(rows) > most:
+        print(f"and {len(rows) - most:,} more; --json lists all")

@@ -1,0 +1,113 @@
+"""`casecast backtest`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from casecast.cli.case_options import DEFAULT_CASES, CaseOptions
+from casecast.cli.column_options import DEFAULT_COLUMNS, ColumnOptions
+from casecast.cli.options import DEFAULT_READING, ReadOptions
+from casecast.cli.output import check_outputs, print_json, print_table, progress_bar
+
+
+def backtest(
+    log: Path,
+    /,
+    *,
+    risk_of: str | None = None,
+    within: str | None = None,
+    deadline: str | None = None,
+    mornings: int = 6,
+    as_of: list[str] | None = None,
+    top: int = 100,
+    seed: int = 0,
+    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    json: bool = False,
+    cases: CaseOptions = DEFAULT_CASES,
+    columns: ColumnOptions = DEFAULT_COLUMNS,
+    reading: ReadOptions = DEFAULT_READING,
+) -> None:
+    """Replay past mornings to see whether to trust the list.
+
+    Each morning has its own model, trained on the log as it stood then.
+
+    Parameters
+    ----------
+    log
+        An XES, CSV, Excel or Parquet log.
+    risk_of
+        Rank cases by the chance that this activity still happens.
+    within
+        Count the activity only if it happens this soon, such as 30d; else, before the log ends.
+    deadline
+        Rank cases by the chance of not finishing by the date in this column, or within this
+        time of their start, such as 90d.
+    mornings
+        How many mornings to spread over the log's second half.
+    as_of
+        Replay this morning instead; repeat the option for more.
+    top
+        How many cases make the top of the list.
+    seed
+        Fixes every random choice.
+    output
+        Write the table to this file (.csv, .parquet, .json).
+    json
+        Print one JSON object.
+    """
+    from casecast.forecasting import backtest as replay
+    from casecast.formats.table_output import output_suffix, write_table
+
+    check_outputs([output], [log, *reading.inputs])
+    if output is not None:
+        output_suffix(output)
+    events = reading.read(log)
+    with progress_bar("Replaying mornings") as progress:
+        table = replay.backtest(
+            events,
+            risk_of=risk_of,
+            within=within,
+            deadline=deadline,
+            ends_with=cases.ends_with or (),
+            finished=cases.finished,
+            dormant_after=cases.dormant_after,
+            mornings=as_of or mornings,
+            top=top,
+            control_flow_only=columns.control_flow_only,
+            use_columns=columns.use_columns or (),
+            ignore_columns=columns.ignore_columns or (),
+            seed=seed,
+            progress=progress,
+        )
+    if output is not None:
+        write_table(table, output)
+    *days, overall = table.to_dicts()
+    if json:
+        print_json({**{k: v for k, v in overall.items() if k != "morning"}, "mornings": days})
+        return
+    formats = {
+        "cases": ("open cases", ","),
+        "happened": ("happened", ".1%"),
+        "brier": ("Brier", ".4f"),
+        "baseline_brier": ("by last activity", ".4f"),
+        "open_baseline_brier": ("among open cases", ".4f"),
+        "top_right": (f"top {top:,} right", ".0%"),
+        "idle_top_right": ("longest idle right", ".0%"),
+    }
+    rows = [
+        [
+            row["morning"][:19].removesuffix("T00:00:00"),
+            *("-" if row[key] is None else format(row[key], f) for key, (_, f) in formats.items()),
+        ]
+        for row in (*days, overall)
+    ]
+    print_table(["morning", *(title for title, _ in formats.values())], rows, align="<>>>>>>>")
+    print()
+    for key, baseline in (
+        ("baseline_brier", "the rate per last activity"),
+        ("open_baseline_brier", "that rate among the open cases of earlier mornings"),
+    ):
+        if overall[key]:
+            gain = 1 - overall["brier"] / overall[key]
+            print(f"Brier score: {abs(gain):.0%} {'below' if gain >= 0 else 'above'} {baseline}.")

@@ -1,0 +1,53 @@
+"""The options that tell finished cases from open ones."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from cyclopts import Parameter
+
+from casecast.cli.output import note
+
+if TYPE_CHECKING:
+    from casecast.forecasting.cases import CaseRule
+    from casecast.log import EventLog
+
+
+@Parameter(name="*", group="Open cases")
+@dataclass(frozen=True, kw_only=True)
+class CaseOptions:
+    """Which cases are finished. A command takes `cases: CaseOptions = DEFAULT_CASES`.
+
+    Parameters
+    ----------
+    ends_with
+        The last activities of finished cases, with commas between them; other cases are open.
+    finished
+        A column that says yes or holds a date in finished cases, or COLUMN=VALUE,VALUE.
+    dormant_after
+        Count open cases that have been silent this long, such as 365d, and do not list them.
+    """
+
+    ends_with: list[str] | None = None
+    finished: str | None = None
+    dormant_after: str | None = None
+
+    def rule(self) -> "CaseRule":
+        from casecast.forecasting.cases import CaseRule
+
+        return CaseRule.of(
+            ends_with=self.ends_with or (), finished=self.finished, dormant_after=self.dormant_after
+        )
+
+    def mark(self, log: "EventLog") -> "EventLog":
+        """The log with its finished cases marked. Prints how many there are."""
+        if self == DEFAULT_CASES:
+            return log
+        from casecast.forecasting.moments import has_times, moment_of
+
+        rule = self.rule().checked(log.activities)
+        log = rule.mark(log)
+        note(f"Cases: {rule.describe(log, moment_of(log, None) if has_times(log) else None)}.")
+        return log
+
+
+DEFAULT_CASES = CaseOptions()

@@ -1,0 +1,184 @@
+"""`casecast predict`."""
+
+import sys
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from casecast.cli.case_options import DEFAULT_CASES, CaseOptions
+from casecast.cli.options import DEFAULT_READING, ReadOptions
+from casecast.cli.output import check_outputs, note, print_table
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from casecast.forecasting.model import Forecaster
+    from casecast.log import EventLog
+
+SHOWN_ROWS = 50
+_SHOWN_STEPS = 3
+
+
+def predict(
+    file: Path,
+    log: Path,
+    /,
+    *,
+    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    every_prefix: bool = False,
+    all_cases: bool = False,
+    as_of: str | None = None,
+    risk_of: str | None = None,
+    within: str | None = None,
+    deadline: str | None = None,
+    top: int | None = None,
+    keep: list[str] | None = None,
+    remaining_time: bool = False,
+    path: bool = False,
+    reasons: bool = False,
+    report: Path | None = None,
+    json: bool = False,
+    cases: CaseOptions = DEFAULT_CASES,
+    reading: ReadOptions = DEFAULT_READING,
+) -> None:
+    """Forecast what each open case does next, or rank the cases by a risk.
+
+    The log is read, and its open cases are found, as in training unless options say otherwise.
+
+    Parameters
+    ----------
+    file
+        A model that `train` saved.
+    log
+        An XES, CSV, Excel or Parquet log.
+    output
+        Write every row to this file (.csv, .parquet, .json, .jsonl).
+    every_prefix
+        Forecast every prefix of every case, each as of its own last event.
+    all_cases
+        Forecast finished and dormant cases too.
+    as_of
+        The moment of the forecast; by default the log's last timestamp. Later events are ignored.
+    risk_of
+        Rank cases by the chance that this activity still happens.
+    within
+        Count the activity only if it happens this soon, such as 30d.
+    deadline
+        Rank cases by the chance of not finishing by the date in this column, or within this
+        time of their start, such as 90d.
+    top
+        Keep only this many cases of the ranking.
+    keep
+        Copy these columns of the log into the table; commas between the names.
+    remaining_time
+        Add the remaining days: the median, and an 80% interval.
+    path
+        Add the likeliest remaining path.
+    reasons
+        Add what the next-step forecast rests on.
+    report
+        Also write a page to open in a browser (.html).
+    json
+        Print a JSON object a line.
+    """
+    import polars as pl
+
+    from casecast.forecasting.model import load
+    from casecast.forecasting.questions import Question
+    from casecast.forecasting.tables import json_lines, predict_batches
+    from casecast.formats.table_output import output_suffix, write_tables
+
+    question = Question(
+        every_prefix=every_prefix,
+        all_cases=all_cases,
+        as_of=as_of,
+        risk_of=risk_of,
+        within=within,
+        deadline=deadline,
+        top=top,
+        keep=keep or (),
+        remaining_time=remaining_time,
+        path=path,
+        reasons=reasons,
+        rule=cases.rule(),
+    )
+    check_outputs([output, report], [file, log, *reading.inputs])
+    if output is not None:
+        output_suffix(output)
+    if report is not None:
+        from casecast.report.page import check_report
+
+        check_report(report)
+    model, notes = load(file), list[str]()
+    events = _read(model, log, reading)
+    batches: Iterable[pl.DataFrame] = predict_batches(model, events, question, notes)
+    if report is not None or (output is not None and json):
+        batches = list(batches)
+    if output is not None:
+        write_tables(batches, output)
+    if json:
+        for batch in batches:
+            sys.stdout.flush()
+            sys.stdout.buffer.write(json_lines(batch).encode())
+    elif output is None:
+        _print(batches, top or SHOWN_ROWS)
+    for text in notes:
+        note(text)
+    if report is not None:
+        from casecast.report.forecast_page import write_forecast_report
+
+        facts = {"Model": f"{file.name} ({model.name})", **question.facts(events)}
+        table = pl.concat(batches)
+        write_forecast_report(table, report, title=log.name, facts=facts, command=sys.argv[1:])
+
+
+def _read(model: "Forecaster", path: Path, reading: ReadOptions) -> "EventLog":
+    """Read with the options given, and otherwise with those of training."""
+    defaults = asdict(DEFAULT_READING)
+    given = {name: value for name, value in asdict(reading).items() if value != defaults[name]}
+    log = model.read_log(path, **given)
+    for text in log.notes:
+        note(text)
+    return log
+
+
+def _print(batches: "Iterable[pl.DataFrame]", most: int) -> None:
+    """The first rows, with the likeliest next steps in one cell."""
+    import polars as pl
+
+    from casecast.forecasting.tables import NEXT
+
+    heads, total = [], 0
+    for batch in batches:
+        heads += [batch.head(most - total)] if total < most else []
+        total += batch.height
+    table = pl.concat(heads)
+    steps = [name for name in table.columns if name.startswith(NEXT)]
+    names = [*(name.removeprefix(NEXT) for name in steps), "END"]
+    first, hidden = table.columns[: -len(names)], ("position",) if "risk" in table.columns else ()
+    texts = [name for name in ("path", "reason", "next_reason") if name in first]
+    header = [name for name in first if name not in (*texts, *hidden)]
+    rows = []
+    for row in table.iter_rows(named=True):
+        chances = sorted(zip(list(row.values())[len(first) :], names, strict=True), reverse=True)
+        shown = chances[: 1 if "risk" in row else _SHOWN_STEPS]
+        likely = ", ".join(f"{name} {p:.0%}" for p, name in shown if p >= min(0.005, shown[0][0]))
+        rows.append([*(_cell(n, row[n]) for n in header), likely, *(row[n] for n in texts)])
+    align = "".join(">" if table[name].dtype.is_numeric() else "<" for name in header)
+    print_table([*header, "next", *texts], rows, align=align + "<" * (1 + len(texts)))
+    if total > most:
+        print(f"and {total - most:,} more; -o FILE or --json gives all")
+
+
+def _cell(name: str, value: object) -> object:
+    if value is None:
+        return "-"
+    if not isinstance(value, float):
+        return value
+    if name in ("risk", "finishes"):
+        return f"{value:.0%}"
+    is_days = name.startswith(("idle_", "remaining_"))
+    return f"{value:,.{1 if value >= 1 else 3}f}" if is_days else f"{value:.15g}"

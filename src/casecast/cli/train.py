@@ -1,0 +1,95 @@
+"""`casecast train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from casecast.cli.case_options import DEFAULT_CASES, CaseOptions
+from casecast.cli.column_options import DEFAULT_COLUMNS, ColumnOptions
+from casecast.cli.model_options import DEFAULT_MODEL_OPTIONS, ModelOptions
+from casecast.cli.options import DEFAULT_READING, ReadOptions
+from casecast.cli.output import check_outputs, note, print_json, print_table, printable
+
+
+def train(
+    log: Path,
+    /,
+    *,
+    output: Annotated[Path, Parameter(alias="-o")],
+    method: str = "auto",
+    net: Path | None = None,
+    seed: int = 0,
+    as_of: str | None = None,
+    next_step_only: bool = False,
+    json: bool = False,
+    cases: CaseOptions = DEFAULT_CASES,
+    columns: ColumnOptions = DEFAULT_COLUMNS,
+    reading: ReadOptions = DEFAULT_READING,
+    modelling: ModelOptions = DEFAULT_MODEL_OPTIONS,
+) -> None:
+    """Fit a predictor and save it.
+
+    Parameters
+    ----------
+    log
+        An XES, CSV, Excel or Parquet log.
+    output
+        The file to save the model in, such as orders.casecast.
+    method
+        auto, boosted, context, or any other method that `compare` knows.
+    net
+        Forecast from this process model (PNML, PTML or BPMN) instead of a method.
+    seed
+        Fixes every random choice.
+    as_of
+        When the log was exported; by default its last timestamp. Later events are ignored.
+    next_step_only
+        Save a smaller model that knows nothing of risks, paths, remaining time or silence.
+    json
+        Print one JSON object.
+    """
+    from casecast import catalog
+    from casecast.forecasting import training
+
+    check_outputs([output], [log, *reading.inputs, *([net] if net else [])])
+    method = catalog.known_name(method, catalog.METHODS, "method")
+    cases.rule()  # refuses a bad rule before the log is read
+    given = None if net is None else modelling.read(net)
+    model = training.train(
+        reading.read(log),
+        method,
+        net=given,
+        seed=seed,
+        control_flow_only=columns.control_flow_only,
+        use_columns=columns.use_columns or (),
+        ignore_columns=columns.ignore_columns or (),
+        ends_with=cases.ends_with or (),
+        finished=cases.finished,
+        dormant_after=cases.dormant_after,
+        as_of=as_of,
+        next_step_only=next_step_only,
+    )
+    for text in model.notes:
+        note(text)
+    model.save(output)
+    if json:
+        print_json(
+            {
+                "method": model.name,
+                "summary": model.summary,
+                "cases": model.cases,
+                "activities": len(model.activities),
+                "used": list(model.columns),
+                "left_out": dict(model.left_out),
+                "file": str(output),
+            }
+        )
+        return
+    summary = f" ({model.summary})" if model.summary else ""
+    print(printable(f"Trained {model.name}{summary} on {model.cases:,} cases; saved {output}."))
+    rows = [(name, "used") for name in model.columns]
+    rows += [(name, f"left out: {reason}") for name, reason in model.left_out.items()]
+    if rows:
+        print()
+        print_table(("column", "use"), rows, align="<<")

@@ -1,0 +1,203 @@
+"""Which cases are finished, open or dormant, and a log as it stood at a moment."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from casecast.arrays import Bools, Ints
+from casecast.errors import InputError, UsageError
+from casecast.forecasting.moments import (
+    DAY,
+    Duration,
+    has_times,
+    last_codes,
+    last_times,
+    parse_duration,
+    require_times,
+    silences,
+    whole_cases,
+)
+from casecast.forecasting.names import (
+    Names,
+    attribute_named,
+    names_of,
+    resolve_names,
+    unknown_name,
+    values_at,
+)
+from casecast.formats.events.text import as_text, listed, quoted
+from casecast.log import EventLog, Rows
+from casecast.prediction.columns import CASE_PREFIX, column_names
+from casecast.splits import before
+
+_YES = ("true", "yes", "y", "1", "x", "closed", "finished", "done", "complete", "completed")
+_NO = ("false", "no", "n", "0", "open", "running", "active")
+
+
+@dataclass(frozen=True)
+class CaseRule:
+    """How to tell finished cases from open ones. A case is finished if either test says so.
+
+    >>> log = EventLog.from_traces([["order", "pay"], ["order"]])
+    >>> CaseRule.of(ends_with="pay").mark(log).finished.tolist()
+    [True, False]
+    """
+
+    ends_with: tuple[str, ...] = ()
+    finished: str | None = None  # COLUMN or COLUMN=VALUE,VALUE
+    dormant_after: int | None = None  # microseconds
+
+    @classmethod
+    def of(
+        cls,
+        *,
+        ends_with: Names = (),
+        finished: str | None = None,
+        dormant_after: Duration | None = None,
+    ) -> Self:
+        """A rule from what users type: activities, a column, and a length of time such as 365d."""
+        if not all(
+            text.strip(", ") for text in (*names_of(ends_with), finished) if text is not None
+        ):
+            raise UsageError("The rule for finished cases is empty; name an activity or a column.")
+        silence = (
+            None if dormant_after is None else parse_duration(dormant_after, "--dormant-after")
+        )
+        return cls(names_of(ends_with), finished, silence)
+
+    @property
+    def tells_finished(self) -> bool:
+        return bool(self.ends_with or self.finished)
+
+    def updated(self, other: "CaseRule | None") -> Self:
+        """This rule, with the parts that the other one gives."""
+        if other is None:
+            return self
+        source = other if other.tells_finished else self
+        dormant_after = other.dormant_after or self.dormant_after
+        return type(self)(source.ends_with, source.finished, dormant_after)
+
+    def checked(self, activities: Collection[str]) -> Self:
+        """The rule with its activities as the log spells them. A typo is an error."""
+        return replace(self, ends_with=resolve_names(self.ends_with, activities, "activity"))
+
+    def column(self, log: EventLog) -> str | None:
+        """The attribute that says which cases are finished."""
+        return None if self.finished is None else _parse(self.finished, log)[0]
+
+    def mark(self, log: EventLog, moment: int | None = None) -> EventLog:
+        """The log with `finished` set, as it stood at a moment if one is given.
+
+        Later events and cases are gone, and so is the column that tells finished cases.
+        """
+        if self.dormant_after is not None:
+            require_times(log, "--dormant-after")
+        then = log if moment is None else as_it_stood(log, moment)
+        if not self.tells_finished:
+            return then
+        endings = [code for code, name in enumerate(then.activities) if name in self.ends_with]
+        finished = np.isin(last_codes(then, whole_cases(then)), endings)
+        if self.finished is None:
+            return replace(then, finished=finished)
+        name, values = _parse(self.finished, log)
+        flagged = _flagged(then, name, values)
+        if then is not log and not _changes(log, name):
+            # The export wrote its own day's state onto every row: a case that went on was open.
+            flagged = flagged & then.finished
+        return replace(
+            then,
+            finished=finished | flagged,
+            event_attributes=then.event_attributes.drop(name, strict=False),
+            case_attributes=then.case_attributes.drop(name.removeprefix(CASE_PREFIX), strict=False),
+        )
+
+    def dormant(self, log: EventLog, moment: int | None) -> Bools:
+        """The cases of a marked log that are not known to be finished and have long been silent."""
+        if self.dormant_after is None or moment is None:
+            return np.zeros(len(log), np.bool_)
+        silent = silences(log, whole_cases(log), moment) > self.dormant_after
+        return silent & ~(log.finished & self.tells_finished)
+
+    def running(self, log: EventLog, moment: int | None) -> Bools:
+        """The cases of a marked log that are worth a forecast: neither finished nor dormant."""
+        return ~(log.finished & self.tells_finished) & ~self.dormant(log, moment)
+
+    def describe(self, log: EventLog, moment: int | None) -> str:
+        """How many cases of a marked log are of each kind."""
+        finished = int(log.finished.sum()) * self.tells_finished
+        dormant = int(self.dormant(log, moment).sum())
+        counts = [f"{finished:,} finished"] * self.tells_finished
+        counts.append(f"{len(log) - finished - dormant:,} open")
+        if self.dormant_after is not None:
+            counts.append(f"{dormant:,} dormant")
+        return ", ".join(counts)
+
+
+def as_it_stood(log: EventLog, moment: int) -> EventLog:
+    """The events up to and including a moment, in the cases that had begun."""
+    if log.times is not None and log.times.max(initial=moment) <= moment:
+        return log
+    return before(log.take(cases_begun(log, moment)), moment + 1)
+
+
+def cases_begun(log: EventLog, moment: int) -> Ints:
+    """The cases of `as_it_stood`, by their place in the whole log."""
+    return np.flatnonzero(
+        last_times(log, Rows(np.arange(len(log)), np.minimum(log.lengths, 1))) <= moment
+    )
+
+
+def endings(log: EventLog) -> pl.DataFrame:
+    """Per last activity: its cases, how often cases go on after it, and their median idle days."""
+    rows = whole_cases(log)
+    idle = None
+    if log.times is not None and has_times(log):
+        idle = pl.Series(silences(log, rows, int(log.times.max())) / DAY)
+    cases = pl.DataFrame({"code": last_codes(log, rows)}).with_columns(idle=idle)
+    groups = (
+        cases.filter(pl.col("code") >= 0)
+        .group_by("code")
+        .agg(cases=pl.len(), idle=pl.col("idle").cast(pl.Float64).median())
+        .sort("cases", "code", descending=[True, False])
+    )
+    events = np.bincount(log.codes, minlength=len(log.activities))[groups["code"].to_numpy()]
+    return groups.select(
+        activity=pl.Series(log.activities, dtype=pl.String).gather(groups["code"]),
+        cases="cases",
+        goes_on=1 - groups["cases"] / pl.Series(events),
+        median_idle_days="idle",
+    )
+
+
+def _parse(text: str, log: EventLog) -> tuple[str, Sequence[str] | None]:
+    if name := attribute_named(log, text):
+        return name, None
+    typed, _, values = text.partition("=")
+    if name := attribute_named(log, typed):
+        return name, [value.strip().casefold() for value in (values, *values.split(","))]
+    raise unknown_name(typed, column_names(log), "column")
+
+
+def _flagged(log: EventLog, name: str, values: Sequence[str] | None) -> Bools:
+    column = values_at(log, name, whole_cases(log))
+    if values is None and column.dtype.is_temporal():
+        return column.is_not_null().to_numpy()
+    text = as_text(column).cast(pl.String).str.to_lowercase()
+    if values is None and not text.is_in(_YES + _NO).all():
+        seen = as_text(column).drop_nulls().unique(maintain_order=True)
+        raise InputError(
+            f"{quoted(name)} holds {listed(seen)}, not yes and no; say which mean finished, "
+            f"as in --finished {quoted(f'{name}={seen[0]}')}."
+        )
+    return text.is_in(values or _YES).fill_null(False).to_numpy()
+
+
+def _changes(log: EventLog, name: str) -> bool:
+    if name not in log.event_attributes.columns:
+        return False
+    case = np.repeat(np.arange(len(log)), log.lengths)
+    pairs = pl.DataFrame({"case": case, "value": log.event_attributes[name]}).drop_nulls()
+    return pairs.n_unique() > pairs["case"].n_unique()

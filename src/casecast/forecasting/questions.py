@@ -1,0 +1,91 @@
+"""What a user can ask a model about a log."""
+
+from dataclasses import dataclass
+
+from casecast.errors import UsageError
+from casecast.forecasting.cases import CaseRule
+from casecast.forecasting.moments import (
+    Duration,
+    Moment,
+    has_times,
+    moment_of,
+    moment_text,
+    parse_duration,
+)
+from casecast.forecasting.names import Names
+from casecast.log import EventLog
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    """By default: the next step of each open case, as of the log's last timestamp.
+
+    Attributes:
+        every_prefix: forecast every prefix of every case, each as of its own last event.
+        all_cases: forecast finished and dormant cases too.
+        as_of: the moment of the forecast; later events are ignored.
+        risk_of: rank cases by the chance that this activity still happens.
+        within: count the activity only if it happens this soon, such as "30d".
+        deadline: rank cases by the chance of not being finished by the time in this column, or
+            this long after their start.
+        top: keep only the first cases of the ranking.
+        keep: attributes to copy into the table, as they stood at the moment.
+        remaining_time: add the median remaining days and an 80% interval.
+        path: add the likeliest remaining path.
+        reasons: add what the next-step forecast rests on.
+        rule: replaces the parts that it gives of the model's rule for open cases.
+    """
+
+    every_prefix: bool = False
+    all_cases: bool = False
+    as_of: Moment | None = None
+    risk_of: str | None = None
+    within: Duration | None = None
+    deadline: Duration | None = None
+    top: int | None = None
+    keep: Names = ()
+    remaining_time: bool = False
+    path: bool = False
+    reasons: bool = False
+    rule: CaseRule | None = None
+
+    def __post_init__(self) -> None:
+        if self.risk_of is not None and self.deadline is not None:
+            raise UsageError("--risk-of and --deadline are two rankings; ask for one at a time.")
+        if self.within is not None and self.risk_of is None:
+            raise UsageError("--within needs --risk-of, the activity that may happen that soon.")
+        if self.top is not None and (not self.has_risk or self.every_prefix):
+            raise UsageError(
+                "--top cuts the ranking of open cases; give it with --risk-of or --deadline, and "
+                "without --every-prefix."
+            )
+        if self.top is not None and self.top < 1:
+            raise UsageError(f"--top is {self.top}; give 1 or more.")
+        if self.within is not None:
+            parse_duration(self.within, "--within")
+
+    @property
+    def has_risk(self) -> bool:
+        return self.risk_of is not None or self.deadline is not None
+
+    @property
+    def outlook_option(self) -> str | None:
+        """The first option that looks beyond the next step."""
+        asked = {
+            "--risk-of": self.risk_of is not None,
+            "--deadline": self.deadline is not None,
+            "--remaining-time": self.remaining_time,
+            "--path": self.path,
+        }
+        return next((option for option, given in asked.items() if given), None)
+
+    def facts(self, log: EventLog) -> dict[str, str]:
+        """What was asked, in words for a page's heading."""
+        facts = {}
+        if has_times(log) and not self.every_prefix:
+            facts["As of"] = moment_text(log, moment_of(log, self.as_of))
+        if self.risk_of is not None:
+            facts["Risk of"] = self.risk_of + (f" within {self.within}" if self.within else "")
+        if self.deadline is not None:
+            facts["Risk of"] = f"missing the deadline ({self.deadline})"
+        return facts

@@ -1,0 +1,40 @@
+"""Notes on what a model met in a log and not in training."""
+
+from collections import Counter
+from collections.abc import Collection
+
+import numpy as np
+
+from casecast.formats.events.text import counted, listed, quoted
+from casecast.log import EventLog
+
+_SUGGESTED = 200  # more unknown names than this are another process, not other spellings
+
+
+def unseen_activities(log: EventLog, known: Collection[str], *, suggest: bool) -> list[str]:
+    names = set(known)
+    used = np.flatnonzero(np.bincount(log.codes, minlength=len(log.activities)))
+    unseen = [log.activities[code] for code in used.tolist() if log.activities[code] not in names]
+    if not unseen:
+        return []
+    notes = [
+        f"Training never saw {listed(unseen)}; forecasts after "
+        f"{'it' if len(unseen) == 1 else 'them'} rest on the other events."
+    ]
+    if suggest and len(unseen) <= _SUGGESTED:
+        from casecast.labels.merging import suggest_mapping  # loads the tagger
+
+        notes += [
+            f"{quoted(new)} reads like the known {quoted(old)}. If they are one activity, put the "
+            "pair in a CSV file with the header activity,merge_into and pass it with --map."
+            for new, old in suggest_mapping(unseen, known).items()
+        ]
+    return notes
+
+
+def fallback_notes(fallbacks: Counter[str], forecasts: int) -> list[str]:
+    return [
+        f"{count:,} of {counted(forecasts, 'forecast')} used a fallback: {reason}."
+        for reason, count in fallbacks.items()
+        if count
+    ]

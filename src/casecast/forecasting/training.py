@@ -1,0 +1,142 @@
+"""Training a model on a log."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from casecast import catalog
+from casecast.errors import InputError, UsageError
+from casecast.forecasting.cases import CaseRule
+from casecast.forecasting.events import Column
+from casecast.forecasting.model import Forecaster
+from casecast.forecasting.moments import Duration, Moment, has_times, moment_of, require_times
+from casecast.forecasting.names import Names, column_settings
+from casecast.forecasting.outlook import Outlook
+from casecast.forecasting.reading import reading_of
+from casecast.log import EventLog
+from casecast.petri import ProcessModel
+from casecast.prediction.columns import column_names
+from casecast.prediction.protocol import Predictor
+from casecast.storage import GIVEN_NET
+
+NO_RULE = (
+    "Every case counts as finished. If some are still running, say which are finished with "
+    "--ends-with or --finished."
+)
+
+
+def train(
+    log: EventLog,
+    method: str | Predictor = "auto",
+    *,
+    net: ProcessModel | None = None,
+    seed: int = 0,
+    control_flow_only: bool = False,
+    use_columns: Names = (),
+    ignore_columns: Names = (),
+    ends_with: Names = (),
+    finished: str | None = None,
+    dormant_after: Duration | None = None,
+    as_of: Moment | None = None,
+    next_step_only: bool = False,
+) -> Forecaster:
+    """Fit a method on a log. Open cases teach their prefixes but no END.
+
+    Args:
+        method: a method's name, or an unfitted predictor of your own.
+        net: forecast from this process model, trained per marking, instead of a method.
+        control_flow_only: base next steps on the order of activities alone.
+        use_columns: attributes to use although they might give the outcome away.
+        ignore_columns: attributes to leave out.
+        ends_with: the last activities of finished cases.
+        finished: a column that says which cases are finished, or `COLUMN=VALUE,VALUE`.
+        dormant_after: leave cases that were silent this long out of later forecasts.
+        as_of: when the log was exported; by default its last timestamp. Later events are ignored.
+        next_step_only: leave out what risks, paths, remaining time and silence need.
+
+    >>> log = EventLog.from_traces([["order", "pay"]] * 3 + [["order", "cancel"], ["order"]])
+    >>> train(log, "markov1", ends_with="pay,cancel").predict_proba(["order"])
+    {'cancel': 0.25, 'order': 0.0, 'pay': 0.75, END: 0.0}
+    """
+    if not isinstance(log, EventLog):
+        raise UsageError(f"Cannot train on a {type(log).__name__}; read it with read_log first.")
+    if seed < 0:
+        raise UsageError(f"The seed is {seed}; give 0 or more.")
+    rule = CaseRule.of(ends_with=ends_with, finished=finished, dormant_after=dormant_after)
+    rule = rule.checked(log.activities)
+    status = rule.column(log)
+    settings = column_settings(log, status, control_flow_only, use_columns, ignore_columns)
+    reading = reading_of(log)
+    if as_of is not None:
+        require_times(log, "--as-of")
+    moment = moment_of(log, as_of) if has_times(log) else None
+    log = rule.mark(log, moment)
+    if not len(log.codes):
+        when = "" if as_of is None else f" up to {as_of}"
+        raise InputError(f"The log has no events{when}, so there is nothing to learn from.")
+    if rule.tells_finished and not log.finished.any():
+        raise InputError(
+            "No case is finished by that rule, so no ending can be learned; `casecast info` shows "
+            "how cases end."
+        )
+
+    name, predictor = _predictor(log, method, net, seed, settings)
+    predictor = predictor.fit(log)
+    columns = {name: Column.of(log, name) for name in getattr(predictor, "columns_", ())}
+    unread = dict.fromkeys(column_names(log), "the method reads only control flow")
+    left_out = dict(getattr(predictor, "left_out_", None) or ({} if columns else unread))
+    if status is not None:
+        left_out[status] = "says which cases are finished"
+    timed = moment is not None and has_times(log)
+    model = Forecaster(
+        method=name,
+        predictor=predictor,
+        activities=log.activities,
+        columns=columns,
+        left_out=left_out,
+        rule=rule,
+        reading=reading,
+        cases=len(log),
+        uses_time=timed and getattr(predictor, "uses_attributes", False),
+        make_outlook=None,
+        notes=_notes(log, rule, moment),
+    )
+    if moment is None or not timed or next_step_only:
+        return model
+    return replace(model, make_outlook=partial(Outlook.fit, log, moment, [*columns], seed=seed))
+
+
+def _predictor(
+    log: EventLog,
+    method: str | Predictor,
+    net: ProcessModel | None,
+    seed: int,
+    settings: dict[str, Any],
+) -> tuple[str | None, Predictor]:
+    name: str | None
+    if net is not None:
+        if not isinstance(net, ProcessModel):
+            raise UsageError(f"net is a {type(net).__name__}; read it with read_model first.")
+        if method != "auto":
+            raise UsageError("--net is a method of its own; leave out it or --method.")
+        if not set(net.to_net().labels) & set(log.activities):
+            raise InputError(
+                "None of the net's labels is an activity of the log; check their names."
+            )
+        name, predictor = GIVEN_NET, catalog.net_predictor(lambda _: net, trained=True)
+    elif isinstance(method, str):
+        name = catalog.known_name(method, catalog.METHODS, "method")
+        predictor = catalog.METHODS[name].predictor(seed, **settings)
+    elif isinstance(method, Predictor) and not isinstance(method, type):
+        name, predictor = None, method
+    else:
+        raise UsageError("The method is a name, or an object with fit(log) and predict(log, rows).")
+    if settings["use_columns"] and not (name and getattr(predictor, "uses_attributes", False)):
+        raise UsageError("This method reads no columns; use --use-columns with auto or boosted.")
+    return name, predictor
+
+
+def _notes(log: EventLog, rule: CaseRule, moment: int | None) -> tuple[str, ...]:
+    if rule.tells_finished:
+        return (f"Cases: {rule.describe(log, moment)}.",)
+    return (NO_RULE,) if log.finished.all() else ()
