@@ -141,6 +141,7 @@ def test_mapping_files_as_people_save_them(save, text):
         ('activity,merge_into\na,"b\nc,d\n', "quote"),
         ("case,activity,time\n1,a,2\n", "no header"),
         ("a,b\nb,a\n", "circle"),
+        ("", "is empty"),
     ],
 )
 def test_wrong_mappings_are_refused(save, text, cause):

@@ -40,6 +40,8 @@ def read_mapping(path: StrPath) -> dict[str, str]:
         text = "\0"
     if "\0" in text:
         raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8.")
+    if not text.strip():
+        raise InputError(f"{path} is empty; start it with {','.join(COLUMNS)}.")
     check_limit(len(text), MAX_MAPPING_CHARACTERS, path, "characters", "give a mapping file")
     rows = _pairs(text.rstrip("\x1a"), path)
     cells = clean_cells(pl.Series([cell for _, row in rows for cell in row], dtype=pl.String))
