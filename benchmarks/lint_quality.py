@@ -1,8 +1,7 @@
 """How well labels are linted, fixed and merged: `python benchmarks/lint_quality.py`.
 
-The tagger is trained here, without a fifth of the corpus's distinct labels. Thresholds were
-chosen with `--develop`, which uses another fifth, other logs and the other half of the models'
-labels.
+Rules and thresholds were chosen with `--develop`. It uses a fifth of the corpus, half of the
+models' labels and three logs, all of which the final figures leave out.
 """
 
 import argparse
@@ -27,7 +26,7 @@ from casecast.labels.merging import propose_merges
 from casecast.labels.parsing import parse_labels
 from casecast.labels.scoring import judge
 from casecast.labels.sources import Collection, Document, Node
-from casecast.labels.storage import english_lexicon, load_tagger, save_tagger
+from casecast.labels.storage import english_lexicon
 from casecast.labels.tags import FAMILIES, VO, bits
 from casecast.labels.training import fit
 from casecast.labels.words import split_words
@@ -49,10 +48,27 @@ def share(hits, total):
     return f"{hits / total:.3f} ({hits:,} of {total:,})" if total else "-"
 
 
-def score_corpus(examples, tested, tagger):
+def score_corpus(examples, lexicon, develop):
+    """Each fifth of the distinct labels is linted by a tagger that was trained without it."""
+    parts = held_out_parts(examples, "distinct", 5, 0)
+    hits, totals = Counter(), Counter()
+    for tested in parts[1:2] if develop else parts[:1] + parts[2:]:
+        held_out = {examples[at].words for at in tested}
+        training = [example for example in examples if example.words not in held_out]
+        for key, hit, total in corpus_counts(examples, tested, fit(training, lexicon, "default")):
+            hits[key] += hit
+            totals[key] += total
+    print_header("labels read", "measure", "result")
+    for key, total in totals.items():
+        print_row(*key, share(hits[key], total))
+
+
+def corpus_counts(examples, tested, tagger):
     """The verb-object rule and `fix`, whose new label is the rule's replacement."""
     first = list({examples[at].words: at for at in reversed(tested)}.values())
-    print_header("labels read", "measure", "result")
+    family = {at: FAMILIES[examples[at].family] for at in first}
+    wrong = {at for at in first if family[at] != "VO"}
+    worded = {at for at in wrong if family[at] != "NA"}
     for setting, shown in (("in their models", range(len(examples))), ("as one list", first)):
         nodes = [
             Node(f"{own.collection} {own.model}" * (shown is not first), str(at), own.label, None)
@@ -61,57 +77,54 @@ def score_corpus(examples, tested, tagger):
         ]
         result = lint_collection(Collection([Document(Path(), nodes)]), Settings(), tagger)
         found = {(int(finding.id), finding.rule): finding for finding in result.findings}
-        family = {at: FAMILIES[examples[at].family] for at in first}
-        wrong = {at for at in first if family[at] != "VO"}
-        worded = {at for at in wrong if family[at] != "NA"}
         flagged = {at for at in first if (at, "not-verb-object") in found}
         either = flagged | {at for at in first if (at, "no-action") in found}
         fixes = {at: new for at in flagged if (new := found[at, "not-verb-object"].replacement)}
         parsed = parse_labels(fixes.values(), tagger=tagger, context=False)
-        verdicts = Counter(
-            judge(examples[at]._replace(styles=bits(VO)), new, tagger.lexicon).components
+        verdicts = {
+            at: judge(examples[at]._replace(styles=bits(VO)), new, tagger.lexicon).components
             for at, new in zip(fixes, parsed, strict=True)
-            if at in worded
-        )
+        }
+        comparable = {at for at in worded if verdicts.get(at) is not None}
         for measure, hits, total in (
             ("not-verb-object: precision", flagged & wrong, flagged),
             ("not-verb-object: recall of AN and DES", flagged & worded, worded),
             ("with no-action: precision", either & wrong, either),
             ("with no-action: recall of AN, DES and NA", either & wrong, wrong),
             ("fix: AN and DES rewritten", worded & set(fixes), worded),
+            ("fix: right action and object", [at for at in comparable if verdicts[at]], comparable),
             ("fix: VO and NA rewritten", set(fixes) - worded, set(first) - worded),
         ):
-            print_row(setting, measure, share(len(hits), len(total)))
-        right = share(verdicts[True], verdicts[True] + verdicts[False])
-        print_row(setting, "fix: right action and object", right)
+            yield (setting, measure), len(hits), len(total)
 
 
-def sample_of_findings(tagger, trained, develop):
-    """For each rule, findings on distinct labels that the tagger was not trained on."""
-    samples = {rule: {} for rule in RULES}
-    for finding in lint_labels(DATA / "collections", tagger=tagger).findings:
-        text = " ".join(finding.label.lower().split()) or f"{Path(finding.file).name} {finding.id}"
-        number = zlib.crc32(text.encode())
-        is_new = split_words(finding.label, tagger.lexicon).keys not in trained
-        if is_new and number % 2 == develop:
+def sample_of_findings(develop):
+    """For each rule, the findings on distinct labels with the lowest checksums."""
+    samples = {rule: {} for rule in RULES if rule not in ("not-verb-object", "glossary", "unsure")}
+    for finding in lint_labels(DATA / "collections").findings:
+        place = f"{Path(finding.file).name} {finding.model} {finding.id}"
+        number = zlib.crc32((" ".join(finding.label.lower().split()) or place).encode())
+        if finding.rule in samples and number % 2 == develop:
             samples[finding.rule].setdefault(f"{number:08x}", finding)
     return {rule: dict(sorted(own.items())[:SAMPLE_SIZE]) for rule, own in samples.items()}
 
 
-def score_rules(tagger, trained, develop):
-    """Findings that have no verdict yet are listed, to be labelled."""
+def score_rules(examples, lexicon, develop):
+    """The bundled tagger's findings. Those without a verdict are listed, to be labelled."""
     with (OWN_DATA / "lint_verdicts.csv").open(encoding="utf-8") as file:
         rows = csv.DictReader(line for line in file if not line.startswith("#"))
         verdicts = {(row["rule"], row["checksum"]): row["right"] == "yes" for row in rows}
-    unlabelled = []
-    print_header("rule", "precision", "without a verdict")
-    for rule, sample in sample_of_findings(tagger, trained, develop).items():
-        own = [verdicts[rule, key] for key in sample if (rule, key) in verdicts]
-        unlabelled += [(rule, key, f) for key, f in sample.items() if (rule, key) not in verdicts]
-        if sample:
-            print_row(rule, share(sum(own), len(own)), len(sample) - len(own))
-    for rule, key, finding in unlabelled:
-        print(rule, key, repr(" ".join(finding.label.split())), finding.replacement or "")
+    trained, unlabelled = {example.words for example in examples}, []
+    print_header("rule", "precision", "on labels outside the corpus", "without a verdict")
+    for rule, sample in sample_of_findings(develop).items():
+        own = {key: verdicts[rule, key] for key in sample if (rule, key) in verdicts}
+        new = [own[k] for k in own if split_words(sample[k].label, lexicon).keys not in trained]
+        unlabelled += [(key, finding) for key, finding in sample.items() if key not in own]
+        shares = share(sum(own.values()), len(own)), share(sum(new), len(new))
+        print_row(rule, *shares, len(sample) - len(own))
+    for key, finding in unlabelled:
+        label = " ".join(finding.label.split())
+        print(finding.rule, key, f"{finding.file}:{finding.line}", finding.id, repr(label))
 
 
 def annotated_roles(name):
@@ -237,24 +250,11 @@ def main():
     parts = ("corpus", "rules", "merges", "untouched")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--develop", action="store_true")
-    parser.add_argument("--keep", type=Path, help="a file that keeps the tagger between runs")
     options = parser.parse_args()
-    if {"corpus", "rules"} & set(options.only):
-        lexicon = english_lexicon()
-        examples = read_corpus(DATA / "labels" / "leopold", lexicon)
-        tested = held_out_parts(examples, "distinct", 5, 0)[options.develop]
-        held_out = {examples[at].words for at in tested}
-        training = [example for example in examples if example.words not in held_out]
-        if options.keep and options.keep.exists():
-            tagger = load_tagger(options.keep)
-        else:
-            tagger = fit(training, lexicon, "default")
-            if options.keep:
-                save_tagger(tagger, options.keep)
-    if "corpus" in options.only:
-        score_corpus(examples, tested, tagger)
-    if "rules" in options.only:
-        score_rules(tagger, {example.words for example in training}, options.develop)
+    for part, score in (("corpus", score_corpus), ("rules", score_rules)):
+        if part in options.only:
+            lexicon = english_lexicon()
+            score(read_corpus(DATA / "labels" / "leopold", lexicon), lexicon, options.develop)
     if "merges" in options.only:
         final = ("road_traffic_fines", "bpic2015_1", "sepsis")
         score_merges(("receipt", "bpic2020_permit", "bpic2012") if options.develop else final)

@@ -55,6 +55,10 @@ def test_the_same_step_is_found_across_models(save):
     ]
 
 
+def test_an_accent_may_be_saved_either_way():
+    assert lint_names(["Send r\u00e9sum\u00e9", "Send re\u0301sume\u0301"]).findings == []
+
+
 @pytest.mark.parametrize(
     ("label", "trigger", "expected"),
     [

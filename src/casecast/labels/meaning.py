@@ -23,12 +23,21 @@ _USUAL_VERB = {verb: group.split()[0] for group in _SYNONYMS for verb in group.s
 LIGHT_VERBS = frozenset({"do", "make", "perform", "execute", "conduct"})
 """They leave the action to a noun: "Perform credit check"."""
 
-# Not "to be", "must" or "not", which change what is said.
-_TENSES = frozenset(["is", "are", "was", "were", "has", "have", "had", "been", "being"])
+TENSES = frozenset(["is", "are", "was", "were", "has", "have", "had", "been", "being", "gets"])
+"""Not "to be", "must" or "not", which change what is said."""
+
+PREPOSITION_OF = {
+    "agree": "on", "appeal": "to", "apply": "for", "ask": "for", "complain": "about",
+    "decide": "on", "inquire": "about", "reply": "to", "request": "for", "respond": "to",
+    "search": "for", "wait": "for",
+}  # fmt: skip
+"""A compound leaves it out: "Loan application" is "Apply for loan"."""
+
 _DIRECTIONS = ("to", "from", "into", "by", "for", "before", "after", "with", "without")
 _PUNCTUATION = frozenset(":;,.()[]{}\"'“”‘’/")
 _DASHES = frozenset("-–—")
 _BRITISH = re.compile(r"(?<=\w{3})is(?=ation|ed$|ing$)")
+_PHRASAL_NOUN = re.compile(r"(\w{3,}?)-?(up|out|down|(?<=log)in|(?<=check-)in)")
 _SHORTEST_PIECE = 3
 
 
@@ -77,7 +86,7 @@ class Interpreter:
         keys = [key for key, _ in self._tokens(parsed)[1]]
         stems = list(self._usual([self._root(key) for key in keys if key not in ("of", "by")]))
         for at in range(len(stems) - 1, 0, -1):
-            if stems[at] == "for" and stems[at - 1] == "request":
+            if stems[at] == PREPOSITION_OF.get(stems[at - 1]):
                 del stems[at]
         if sum(self.lexicon.verb(stem) is not None for stem in stems) > 1:
             stems = [stem for stem in stems if stem not in LIGHT_VERBS] or stems
@@ -148,7 +157,10 @@ class Interpreter:
             is_dash = is_dash and (label[word.start - 1].isspace() or label[word.end].isalpha())
             if (is_numbered and word.role == "code") or key in _PUNCTUATION or is_dash:
                 continue
-            if (is_article and not is_last) or (key in _TENSES and word.role != "action"):
+            if (is_article and not is_last) or (key in TENSES and word.role != "action"):
+                continue
+            if phrasal := split_phrasal(key, self.lexicon):
+                tokens += [Token(piece, word.role) for piece in phrasal]
                 continue
             *front, head = self._pieces("and" if key == "&" else key)
             role = "modifier" if word.role == "action" else word.role
@@ -172,6 +184,12 @@ class Interpreter:
 def with_usual_verbs(meaning: Meaning) -> Meaning:
     """The meaning with one verb for all its synonyms."""
     return meaning._replace(actions=tuple(_USUAL_VERB.get(verb, verb) for verb in meaning.actions))
+
+
+def split_phrasal(key: str, lexicon: Lexicon) -> tuple[str, ...]:
+    """The verb and the particle of a noun such as "setup"; nothing for any other word."""
+    found = _PHRASAL_NOUN.fullmatch(key)
+    return found.groups() if found and form.VERB in lexicon.entry(found[1]).forms else ()
 
 
 def find_term(words: Sequence[str], term: Sequence[str]) -> int | None:

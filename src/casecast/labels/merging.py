@@ -7,7 +7,13 @@ from itertools import chain
 from typing import NamedTuple
 
 from casecast.files import StrPath
-from casecast.labels.meaning import LIGHT_VERBS, Interpreter, Meaning, with_usual_verbs
+from casecast.labels.meaning import (
+    LIGHT_VERBS,
+    PREPOSITION_OF,
+    Interpreter,
+    Meaning,
+    with_usual_verbs,
+)
 from casecast.labels.neighbours import Neighbours
 from casecast.labels.parsed import ParsedLabel
 from casecast.labels.parsing import parse_labels
@@ -20,6 +26,7 @@ SAME_WORDS = "same action and object"
 SAME_PLACE = "like words, same place in the process"
 REWORDED = "as verb and object"
 
+_TWO_SENSES = {("apply",), ("appeal",), ("ask",)}  # "Apply discount", "Apply for discount"
 _ALIKE = 0.4
 _SURE = 0.9
 _MOST_RIVALS = 50  # steps that differ only in their code
@@ -57,7 +64,12 @@ class _Name:
         if self.sure_verbs and other.sure_verbs and not self.sure_verbs & other.sure_verbs:
             return False  # "Request payment", "Pay request"
         same_form = (self.parsed.style, mine.actions) == (other.parsed.style, theirs.actions)
-        return not (same_form and mine.rest != theirs.rest and set(mine.rest) == set(theirs.rest))
+        if not same_form or mine.rest == theirs.rest:
+            return True
+        differences = set(mine.rest) ^ set(theirs.rest)
+        if self.parsed.style == "VO" and mine.actions in _TWO_SENSES:
+            differences -= set(PREPOSITION_OF.values())
+        return bool(differences)
 
 
 def propose_merges(

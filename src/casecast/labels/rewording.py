@@ -3,11 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from casecast.labels import lexicon as form
 from casecast.labels.casing import Casing, Habit
 from casecast.labels.lexicon import Entry, Lexicon
+from casecast.labels.meaning import TENSES, split_phrasal
 from casecast.labels.parsed import ParsedLabel, Word
 from casecast.labels.parsing import parse_labels
 from casecast.labels.tagger import Tagger
@@ -15,7 +17,6 @@ from casecast.labels.tagger import Tagger
 # Doubt about a label's tags is often about words that stay where they are.
 _SURE_TAGS, _SURE_STYLE, _CERTAIN = 0.45, 0.7, 0.9
 
-_TENSES = {"is", "are", "was", "were", "has", "have", "had", "been", "being", "gets"}
 # An order made of these would say something else than the label does.
 _NEGATIONS = {"not", "no", "never", "cannot", "non", "nothing", "none", "if", "whether", "?"}
 _STATES = {"be", "have", "exist", "occur", "happen", "arrive", "expire", "fail", "need", "lack"}
@@ -27,7 +28,7 @@ _MANNERS = {
     "direct": "directly",
 }
 _QUALIFIERS = {"additional", "collective", "final", "individual", "initial", "mass", "overall"}
-_PHRASAL_NOUN = re.compile(r"(\w{3,}?)-?(up|out|down|(?<=log)in|(?<=check-)in)")  # "setup"
+_INTRANSITIVE = {"agree", "apply", "complain", "inquire", "meet", "reply", "respond", "wait"}
 _OPENERS, _SEPARATORS = set("([{"), set(":-–—,;")
 _ASIDES = _OPENERS | _SEPARATORS | {"."}
 
@@ -153,7 +154,7 @@ class _Sentence:
         if keys & _NEGATIONS or "?" in self.parsed.label or any(k.endswith("n't") for k in keys):
             raise _ObstacleError("it is a negation, a condition or a question")
         verbs = self._verbs()
-        before = [piece for piece in self.before if piece.text.lower() not in _TENSES]
+        before = [piece for piece in self.before if piece.text.lower() not in TENSES]
         while before and before[-1].text in _SEPARATORS:
             before.pop()
         if any(form.AUXILIARY in self._entry(piece).forms for piece in before):
@@ -161,6 +162,7 @@ class _Sentence:
         actor, manner = self._take_actor(before), self._take_manner(before)
         if _depth(before) or (before and not before[0].text[0].isalnum()):
             raise _ObstacleError("its brackets are in the way")
+        self._check_object(before)
         rest = self._object_first(before)
         # "Rejected" may be a state, and "Shipping" is work.
         if not (rest or manner) and (
@@ -171,11 +173,28 @@ class _Sentence:
         cut = next(asides, len(rest))
         return [*verbs, *rest[:cut], *manner, *rest[cut:], *actor]
 
+    def _check_object(self, before: list[_Piece]) -> None:
+        """The words before the action must make one object that can follow the verb."""
+        if not before:
+            return
+        last = self._entry(before[-1])
+        is_open = before[-1].text in "/&+" or last.usual in (form.CONJUNCTION, form.LINK)
+        if is_open or any(piece.text == ":" for piece in before):
+            raise _ObstacleError("it has several clauses")
+        if last.forms == form.ADJECTIVE:
+            raise _ObstacleError(f"{before[-1].text!r} would lose its meaning")
+        # "Loan application" and "Customer reply" need a preposition that the label does not give.
+        if self.parsed.style != "DES" and self.parsed.actions[-1] in _INTRANSITIVE:
+            raise _ObstacleError("its verb takes no direct object")
+
     def _object_first(self, before: list[_Piece]) -> list[_Piece]:
         """What follows the new verb: the words before the action, then those after it."""
         after = self.after
         first = after[0].text.lower() if after else ""
-        if form.AUXILIARY in self.lexicon.entry(first).forms or (first == ":" and not before):
+        main = takewhile(lambda piece: form.LINK not in self._entry(piece).forms, after)
+        has_verb = any(p.text.lower() in TENSES for p in main) or first in ("and", "or")
+        has_verb |= form.AUXILIARY in self.lexicon.entry(first).forms
+        if has_verb or (first == ":" and not before):
             raise _ObstacleError("it has several clauses")
         if len(before) == 1 and before[0].text.lower() in _QUALIFIERS:
             raise _ObstacleError(f"{before[0].text!r} would lose its meaning")
@@ -197,10 +216,9 @@ class _Sentence:
                 verbs.append(piece._replace(text=key, word=None))
                 continue
             verb = self.lexicon.verb(key)
-            phrasal = _PHRASAL_NOUN.fullmatch(key)
-            if phrasal and form.VERB in self.lexicon.entry(phrasal[1]).forms:
+            if phrasal := split_phrasal(key, self.lexicon):
                 space = " " if self.joint.isspace() else None
-                verbs += [_Piece(piece.gap, phrasal[1]), _Piece(space, phrasal[2])]
+                verbs += [_Piece(piece.gap, phrasal[0]), _Piece(space, phrasal[1])]
                 continue
             if not verb or verb in _STATES:
                 raise _ObstacleError("it names a state, not an action")

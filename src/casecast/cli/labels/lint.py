@@ -102,6 +102,8 @@ def lint(
     if result.files:
         with redirect_stdout(sys.stderr) if json or sarif else nullcontext():
             _print_summary(result, strict=strict)
+    if result.files and not (result.findings or any(mix.labels for mix in result.collections)):
+        note("There are no named activities to check.")
     for waiver in result.unused_waivers:
         note(f"This waiver matches no finding: {waiver}")
     failed = FINDINGS if result.fails(fail_on or settings.fail_on) else 0

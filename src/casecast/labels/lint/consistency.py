@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from unicodedata import normalize
 
 from casecast.labels.lint.settings import spaced
 from casecast.labels.meaning import Interpreter, Meaning, with_usual_verbs
@@ -20,7 +21,7 @@ def usual_wordings(labels: Sequence[ParsedLabel], interpreter: Interpreter) -> l
     for parsed in labels:
         reading = parsed.label, parsed.style, parsed.actions
         if reading not in known:
-            letters = "".join(filter(str.isalnum, parsed.label.lower()))
+            letters = "".join(filter(str.isalnum, normalize("NFKC", parsed.label).lower()))
             known[reading] = with_usual_verbs(interpreter.meaning(parsed)), letters
         meaning, wording = known[reading]
         readings.append((meaning, wording))
