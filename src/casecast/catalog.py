@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from casecast.prediction.protocol import Predictor
 
 TRAINED_NET, UNIFORM_NET, MARKOV, NEURAL = "net, trained", "net, uniform", "Markov", "neural"
+OURS = "casecast"
 UNIFORM = "-uniform"
 
 
@@ -49,16 +50,21 @@ class Method:
 
     family: str
     recipe: Recipe
+    reads_attributes: bool = False
 
     @property
     def is_net(self) -> bool:
         return self.family in (TRAINED_NET, UNIFORM_NET)
 
-    def predictor(self, seed: int = 0) -> "Predictor":
-        """A new, unfitted predictor."""
+    def predictor(self, seed: int = 0, **settings: Any) -> "Predictor":
+        """A new, unfitted predictor.
+
+        The settings `control_flow_only`, `use_columns` and `ignore_columns` concern only a method
+        that reads attributes.
+        """
         if self.is_net:
             return net_predictor(self.recipe.load(seed), trained=self.family == TRAINED_NET)
-        return self.recipe.load(seed)()
+        return self.recipe.load(seed)(**(settings if self.reads_attributes else {}))
 
 
 def net_predictor(miner: "Callable[[EventLog], ProcessModel]", *, trained: bool) -> "Predictor":
@@ -82,10 +88,15 @@ _PAPER = {
     **{f"{cell}3": _network(cell, 3) for cell in ("rnn", "lstm", "gru")},
 }
 
-METHODS = {**_PAPER}
+METHODS = {
+    **_PAPER,
+    "context": Method(OURS, Recipe("prediction.context:ContextPredictor", seeded=True)),
+    "boosted": Method(OURS, Recipe("prediction.boosted:BoostedPredictor", seeded=True), True),
+    "auto": Method(OURS, Recipe("prediction.auto:AutoPredictor", seeded=True), True),
+}
 
 METHOD_SETS = {
-    "quick": ("flower", "imf20", "imf20-uniform", "split", "markov1", "akom", "gru"),
+    "quick": ("flower", "imf20", "imf20-uniform", "split", "markov1", "akom", "gru", "context", "auto"),
     "paper": tuple(_PAPER),
     "all": tuple(METHODS),
 }

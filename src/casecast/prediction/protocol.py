@@ -7,6 +7,8 @@ from casecast.log import EventLog, Rows
 
 State = dict[str, Any]  # JSON values and NumPy arrays, nested in dicts and lists
 
+UNSEEN_ACTIVITY, UNSEEN_VALUE = "unseen activity", "unseen value"  # reasons for a fallback
+
 
 @runtime_checkable
 class Predictor(Protocol):
@@ -36,6 +38,13 @@ class ReportsFallbacks(Protocol):
     """A predictor that cannot always answer by its own method, and says where."""
 
     def forecast(self, log: EventLog, rows: Rows) -> Forecasts: ...
+
+
+@runtime_checkable
+class Explains(Protocol):
+    """A predictor that can say, in a line per row, what led to its forecast."""
+
+    def explain(self, log: EventLog, rows: Rows) -> list[str]: ...
 
 
 @runtime_checkable

@@ -1,16 +1,16 @@
 """The neural predictor: its settings, its limits and its saved form."""
 
-from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
-from casecast.arrays import Floats, Ints, ranges
+from casecast.arrays import Floats, Ints
 from casecast.errors import InputError, LimitError, UsageError
 from casecast.log import EventLog, Rows
 from casecast.prediction.neural.inference import probabilities
 from casecast.prediction.neural.network import CELLS, FIRST_ACTIVITY, Architecture
 from casecast.prediction.protocol import State
+from casecast.prediction.sampling import cut_cases
 from casecast.splits import Split, validation_split
 
 MAX_ACTIVITIES = 5_000
@@ -85,12 +85,7 @@ class NeuralPredictor:
 
 def _within_limits(log: EventLog, seed: int) -> tuple[EventLog, Split, list[str]]:
     """The log to learn from, its training and validation cases, and what was left out."""
-    notes = []
-    too_long = log.lengths > MAX_LENGTH
-    if too_long.any():
-        cut = log.keep_events(ranges(0, log.lengths) < MAX_LENGTH).recode(log.activities)
-        log = replace(cut, finished=log.finished & ~too_long)
-        notes.append(f"cases cut at {MAX_LENGTH:,} events")
+    log, notes = cut_cases(log, MAX_LENGTH)
     rng = np.random.default_rng(seed)
     split = validation_split(log, seed=seed)
     checked = _sample(log, split.test, MAX_VALIDATION_EVENTS, rng)
