@@ -1,7 +1,7 @@
 """More English training labels: those of a corpus, reworded into the styles that it lacks."""
 
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from casecast.labels import lexicon as form
@@ -32,21 +32,38 @@ _WORDINGS = (
     (VO, 1, "verb object number"),
     (VO, 1, "other and verb object rest"),
     (VO, 1, "letter verb object"),
+    (VO, 1, "verb object and other second"),
+    (VO, 1, "phrasal object rest"),
+    (VO, 1, "heading colon verb object rest"),
+    (VO, 0.5, "step number colon verb object rest"),
+    (VO, 1, "verb link place"),
+    (VO, 1, "phase deed"),
+    (VO, 1, "phase object deed"),
+    (VO, 0.5, "adverb verb object rest"),
     (NP, 12, "object noun rest"),
+    (NP, 1.5, "noun link place"),
+    (NP, 1, "object noun link place"),
     (NP, 1, "manner noun"),
     (NP, 1, "manner object noun"),
     (OF, 4, "noun of object rest"),
     (ING, 3, "gerund object rest"),
+    (ING, 0.5, "heading colon gerund object"),
     (IRR, 1, "object colon noun"),
     (DES, 6, "object participle rest"),
     (DES, 2, "object participle by actor"),
     (DES, 1, "object auxiliary participle rest"),
     (DES, 1, "object manner participle"),
+    (DES, 1, "object for second participle"),
+    (DES, 0.5, "object for second auxiliary participle"),
+    (DES, 0.5, "object participle and done"),
+    (DES, 1, "object participle link place"),
+    (DES, 0.5, "object participle adverb rest"),
     (DES, 1, "participle rest"),
     (DES, 1, "letter participle"),
     (DES, 2, "actor third object rest"),
     (DES, 1, "third object rest"),
     (NA, 3, "thing"),
+    (NA, 3, "head"),
 )
 _FILLERS = {
     "of": (PREPOSITION, "of"),
@@ -55,7 +72,21 @@ _FILLERS = {
         ACTION,
         "create,check,review,print,sign,receive,prepare,update,test,plan,select,record",
     ),
+    "done": (ACTION, "sent,signed,checked,approved,filed,closed,released,stored"),
+    "phase": (
+        ACTION,
+        "start,continue,stop,finish,complete,resume,schedule,request,trigger,await,repeat",
+    ),
+    "phrasal": (
+        ACTION,
+        "hand over,take over,hand in,fill in,check in,turn on,switch on,pass on,carry over,"
+        "go through,send in,key in,call in,set up,send out,write down,take back",
+    ),
+    "step": (ADDITION, "step,task,phase,stage,option"),
+    "for": (OBJECT, "for,for,of"),
+    "link": (PREPOSITION, "in,on,for,to,from,with,at,after,via"),
     "by": (PREPOSITION, "by"),
+    "adverb": (MODIFIER, "manually,automatically,partially,finally,periodically,re,do not,don't"),
     "colon": (SYMBOL, ":,-"),
     "number": (NUMBER, "1,2,3,10"),
     "letter": (NUMBER, ",".join("abcdefghklmnopqrstuvwz")),
@@ -68,6 +99,8 @@ _FILLERS = {
         "the client,committee,officer,student,warehouse,operator,service desk,reviewer",
     ),
 }
+_CLOSING_MARKS = 0.03
+_SELDOM = 8
 _VERB_FORMS = {
     "gerund": form.GERUND,
     "participle": form.PARTICIPLE,
@@ -83,16 +116,26 @@ def reworded(examples: Sequence[Example], lexicon: Lexicon, seed: int) -> Iterat
     chance = random.Random(seed)
     forms = _forms_of_verbs(lexicon)
     weights = [weight for _, weight, _ in _WORDINGS]
-    for example in examples:
-        parts = _parts(example, lexicon)
-        if not parts:
-            continue
+    plain = [parts for example in examples if (parts := _parts(example, lexicon))]
+    as_action = Counter(parts["verb"][0][0] for parts in plain)
+    as_object = Counter(parts["object"][-1][0] for parts in plain)
+    for parts in plain:
+        parts["second"] = chance.choice(plain)["object"][-2:]
+        parts["place"] = [(word, ADDITION) for word, _ in parts["second"]]
+        parts["heading"] = parts["place"][:1]
         for name, letter in _VERB_FORMS.items():
             if options := forms.get((parts["verb"][0][0], letter)):
                 parts[name] = [(chance.choice(options), ACTION)]
+        if "noun" in parts:
+            parts["deed"] = [(parts["noun"][0][0], OBJECT)]
+        head = parts["object"][-1][0]
+        # Alone, a word is a thing if the corpus seldom uses it for an action.
+        is_plain = lexicon.verb(head) in (None, head) and form.NOUN in lexicon.entry(head).forms
+        if is_plain and as_action[head] * _SELDOM < as_object[head]:
+            parts["head"] = [(head, OBJECT)]
         style, _, wording = chance.choices(_WORDINGS, weights)[0]
         # "Booking confirmation" is seldom about booking.
-        gerund, head = parts.get("gerund", parts["verb"])[0][0], parts["object"][-1][0]
+        gerund = parts.get("gerund", parts["verb"])[0][0]
         if style == ING and lexicon.entry(gerund).sense and lexicon.verb(head):
             continue
         for name in wording.split():
@@ -101,6 +144,12 @@ def reworded(examples: Sequence[Example], lexicon: Lexicon, seed: int) -> Iterat
                 parts[name] = [(word, item) for word in chance.choice(texts.split(",")).split()]
         if all(name in parts for name in wording.split()):
             tagged = [pair for name in wording.split() for pair in parts[name]]
+            # "Call after lunch" and "Review" are commands, although they could be nouns.
+            is_verb = form.VERB in lexicon.entry(tagged[0][0]).forms
+            if style == NP and tagged[0][1] == ACTION and is_verb:
+                continue
+            if chance.random() < _CLOSING_MARKS:
+                tagged.append((chance.choice(".!?"), SYMBOL))
             words = tuple(word for word, _ in tagged)
             yield Example(" ".join(words), words, bits(style), tuple(bits(i) for _, i in tagged))
 

@@ -62,7 +62,8 @@ def viterbi(chain: Chain, scores: Reals, packing: Packing) -> tuple[Reals, Ints]
     for before, here in steps:
         reached = best[:, 0, None, before] + chain.step[:, 0, :, None]
         for item in range(1, SHAPE[1]):
-            np.maximum(reached, best[:, item, None, before] + chain.step[:, item, :, None], reached)
+            via_item = best[:, item, None, before] + chain.step[:, item, :, None]
+            np.maximum(reached, via_item, out=reached)
         best[:, :, here] += reached
     final = best[:, :, packing.last] + chain.end[:, :, None]
     items = np.empty((SHAPE[0], best.shape[2]), dtype=np.int8)

@@ -13,16 +13,20 @@ from casecast.labels.tagger import Readings, Sentences
 from casecast.labels.tags import ACTION, FAMILY_OF, OBJECT
 
 _ROUNDS = 3
-_HABIT_WEIGHT = 0.8
-_PRIOR_LABELS = 4.0
-_TERM_WEIGHT = 0.5
+# The CRF is surer than it is right, as its features overlap.
+_TEMPERATURE = 1.2
+_HABIT_WEIGHT = 0.9
+_PRIOR_LABELS = 1.5
+_TERM_WEIGHT = 0.7
+_PRIOR_USES = 0.5
 
 
 def style_probabilities(
     readings: Readings, sentences: Sentences, groups: Ints, usual_shares: Reals
 ) -> Reals:
     """Style × sentence. `usual_shares` holds each style's share of the training labels."""
-    probabilities = softmax(readings.totals)
+    alone = readings.totals / _TEMPERATURE
+    probabilities = softmax(alone)
     if np.bincount(groups).max() == 1:
         return probabilities
     owners = sentences.owners
@@ -39,9 +43,9 @@ def style_probabilities(
         by_word = probabilities[:, owners]
         as_action = _among_others((by_word * acts).sum(axis=0), terms)
         as_object = _among_others((by_word * is_object).sum(axis=0), terms)
-        leaning = (as_action - as_object) / (as_action + as_object + 1)
+        leaning = np.log((as_action + _PRIOR_USES) / (as_object + _PRIOR_USES))
         term = np.add.reduceat(acts * leaning, sentences.offsets[:-1], axis=1)
-        probabilities = softmax(readings.totals + _HABIT_WEIGHT * habit + _TERM_WEIGHT * term)
+        probabilities = softmax(alone + _HABIT_WEIGHT * habit + _TERM_WEIGHT * term)
     return probabilities
 
 

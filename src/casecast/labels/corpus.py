@@ -10,7 +10,6 @@ from casecast.errors import InputError
 from casecast.files import StrPath, open_input
 from casecast.labels.derive import ACTION_NOUN, derive_tags
 from casecast.labels.examples import Example
-from casecast.labels.grammar import is_symbol
 from casecast.labels.lexicon import Lexicon
 from casecast.labels.tags import (
     ACTION,
@@ -26,7 +25,7 @@ from casecast.labels.tags import (
     VO,
     bits,
 )
-from casecast.labels.words import split_words
+from casecast.labels.words import is_symbol, split_words
 
 _PUBLISHED = "COMPLETE_V19.csv"
 _COLLECTIONS = {"sap": "SAP", "telecom": "telecom", "ai": "academic"}
@@ -37,6 +36,9 @@ _TABLE_STYLES = {name: bits(style) for style, name in enumerate(STYLES)} | _TAG_
 _TABLE_STYLES |= {"": ANY_STYLE, "VOS": bits(VO), "VOS-IRR": bits(VO)}
 _TABLE_STYLES |= {"DES / EVENT": bits(DES), "PS": bits(DES)}
 _TAGGED = re.compile(r"(.+)/([A-Za-z?]{1,3})-([A-Za-z?]{1,3})(?:=(\S+))?")
+_STRAY_TAG = re.compile(
+    rf"/(?:(?:{'|'.join(ITEMS)})[-_](?:{'|'.join(map(re.escape, _TAG_STYLES))})|BO$)"
+)
 
 Row = dict[str, str]
 
@@ -95,6 +97,11 @@ def _tagged_example(line: str, where: str, lexicon: Lexicon) -> Example:
                 styles &= ~bits(NA) if items in (bits(ACTION), bits(MODIFIER)) else ANY_STYLE
             elif item in _TAG_ITEMS or style in _TAG_STYLES:
                 raise InputError(f"{where}: {item}-{style} is not a tag; use one such as BO-VO.")
+        if _STRAY_TAG.search(chunk):
+            raise InputError(
+                f"{where}: cannot read the tag in {chunk!r}; write it as in invoice/BO-VO, "
+                "with a space after it."
+            )
         chunks.append(chunk)
         options += [items] * (len(chunk) + 1)
         verbs += [verb] * (len(chunk) + 1)

@@ -1,6 +1,6 @@
 """The default tagger: a conditional random field over the paper's tags, read in context."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +12,6 @@ from casecast.labels.features import SLOT_BITS, Codes, describe, extract
 from casecast.labels.lexicon import Lexicon
 from casecast.labels.tagger import (
     Readings,
-    Sentence,
     Sentences,
     Tagger,
     Tagging,
@@ -20,7 +19,7 @@ from casecast.labels.tagger import (
 )
 from casecast.labels.tags import EXISTS, SHAPE
 
-WEIGHT_UNIT = 1 / 32
+WEIGHT_UNIT = 1 / 64
 """Weights are whole multiples of this, held in one byte each."""
 
 
@@ -56,20 +55,19 @@ class CrfTagger(Tagger):
         scores[~EXISTS] = IMPOSSIBLE
         return scores
 
-    def tag(self, sentences: Sequence[Sentence], groups: Ints) -> Tagging:
+    def tag(self, sentences: Sentences, groups: Ints) -> Tagging:
         """The likeliest of the four styles, its likeliest sub-style, and the best tags in that."""
-        laid = Sentences.of(sentences)
-        traits = describe(laid.vocabulary, self.lexicon)
+        traits = describe(sentences.vocabulary, self.lexicon)
         readings = Readings.joined(
             [
                 Readings.of(self.chain, self.word_scores(traits, part), part)
-                for part in laid.batches()
+                for part in sentences.batches()
             ]
         )
-        probabilities = style_probabilities(readings, laid, groups, self.style_shares)
+        probabilities = style_probabilities(readings, sentences, groups, self.style_shares)
         families = family_probabilities(probabilities)
         styles = (probabilities * (families >= families.max(axis=0) - 1e-9)).argmax(axis=0)
-        return readings.choose(styles, probabilities, laid)
+        return readings.choose(styles, probabilities, sentences)
 
     def to_state(self) -> dict[str, Any]:
         return {

@@ -15,13 +15,12 @@ from casecast.labels.lexicon import Lexicon
 from casecast.labels.tagger import Sentences
 from casecast.labels.tags import EXISTS, FAMILY_OF, SHAPE
 
-_EPOCHS = 10
+_EPOCHS = 6
 _FEWEST_UPDATES = 60
 _WORDS_PER_UPDATE = 1024
-_RATE = 0.15
+_RATE = 0.04
 _DAMPING = 0.3
-_DROPOUT = 0.25
-_MARGIN = 0.0
+_DROPOUT = 0.35
 
 # A weight is the sum of one for the tag, one for its item in any style, one for its style and
 # one for its family, so that rare styles learn from the common ones.
@@ -53,9 +52,8 @@ class _Batch:
         self.packing = Packing(np.tile(sentences.lengths, 2))
         self.signs = np.append(weights, -weights).astype(np.float32)
         allowed = allowed_tags(examples)
-        # A head start for wrong tags makes the right ones win by a margin.
-        every = np.where(EXISTS[:, :, None], _MARGIN * ~allowed.any(axis=0), IMPOSSIBLE)
-        self.offsets = np.append(every, np.where(allowed, 0, IMPOSSIBLE), 2).astype(np.float32)
+        both = np.append(np.broadcast_to(EXISTS[:, :, None], allowed.shape), allowed, axis=2)
+        self.offsets = np.where(both, 0, IMPOSSIBLE).astype(np.float32)
 
     def gradient(
         self, weights: Reals, chain: Chain, random: np.random.Generator
@@ -114,7 +112,7 @@ def train_crf(
             weights[rows[index]], squares[rows[index]] = own, own_squares
 
     rounded = np.rint(weights @ _SHARING / WEIGHT_UNIT).clip(-127, 127).astype(np.int8)
-    kept = np.abs(rounded).max(axis=1) > 1
+    kept = np.abs(rounded).max(axis=1) > 2
     styles = allowed_tags(examples).any(axis=1)[:, laid.offsets[:-1]]
     shares = (styles / styles.sum(axis=0)) @ importance + 1
     words = [*laid.vocabulary, *(base.vocabulary if base else ())]

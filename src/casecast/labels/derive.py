@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from casecast.labels import lexicon as form
-from casecast.labels.grammar import assign_items, coordinated_actions, is_symbol, main_phrase
+from casecast.labels.grammar import assign_items, coordinated_actions, main_phrase
 from casecast.labels.lexicon import Lexicon
 from casecast.labels.tagger import Sentence
 from casecast.labels.tags import (
@@ -23,7 +23,7 @@ from casecast.labels.tags import (
     VO,
     bits,
 )
-from casecast.labels.words import split_words
+from casecast.labels.words import is_symbol, split_words
 
 ACTION_NOUN = bits(NP, ING, OF, IRR)
 
@@ -80,6 +80,8 @@ def derive_tags(
         if item in (OBJECT, ADDITION, MODIFIER) and style != NA:
             if word in modifiers:
                 options = bits(MODIFIER)
+            elif item == MODIFIER and word in objects and form.NOUN in forms:
+                options = bits(OBJECT)  # "Overhead calculation"
             elif item == OBJECT and word not in objects:
                 # Annotators disagree on whether an article or "of ..." belongs to the object.
                 if not (in_genitive or form.ARTICLE in forms):
@@ -89,6 +91,8 @@ def derive_tags(
             elif item == ADDITION and word in objects and not in_addition:
                 # They also often leave an addition in the object, so a preposition outranks them.
                 options = bits(OBJECT) if OBJECT not in expected else bits(OBJECT, ADDITION)
+        if style == VO and {position - 1, position} <= set(actions) and form.GERUND in forms:
+            options = bits(OBJECT)  # "Continue processing" is one action
         if style in (NP, DES) and position < actions[0] and word in objects and in_addition:
             options = bits(OBJECT)  # "Request for quotation approved"
         items.append(options)

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from casecast.arrays import Ints
 from casecast.labels import lexicon as form
-from casecast.labels.grammar import ASIDES, is_number, is_symbol
+from casecast.labels.grammar import ASIDES
 from casecast.labels.lexicon import Lexicon
 from casecast.labels.tagger import Sentences
+from casecast.labels.words import is_number, is_symbol
 
 SLOT_BITS = 22
 
@@ -57,9 +58,10 @@ def describe(vocabulary: Sequence[str], lexicon: Lexicon) -> Codes:
                 *(crc32(trait.encode(errors="replace")) for trait in traits),
                 role,
                 form.GENITIVE in forms,
+                form.PHRASAL in forms,
             ]
         )
-    return np.array([*rows, [0] * 9 + [_BREAK, 0]], dtype=np.uint64).T.copy()
+    return np.array([*rows, [0] * 9 + [_BREAK, 0, 0]], dtype=np.uint64).T.copy()
 
 
 class _View:
@@ -68,7 +70,8 @@ class _View:
     def __init__(self, traits: Codes, words: Ints) -> None:
         columns = traits.take(words, axis=1)
         self.word, self.verb, self.suffix, self.ending, self.forms = columns[:5]
-        self.lean, self.usual, self.sense, self.shape, self.role, self.of = columns[5:]
+        self.lean, self.usual, self.sense, self.shape, self.role = columns[5:10]
+        self.of, self.phrasal = columns[10:]
 
 
 def extract(traits: Codes, sentences: Sentences) -> tuple[Ints, Ints]:
@@ -92,10 +95,10 @@ def extract(traits: Codes, sentences: Sentences) -> tuple[Ints, Ints]:
     opens_second = _codes(last_opener == starts[owners] + 1)
     in_main = last_break < starts[owners]
     lead = view(starts[owners], owners)
-    # First, second or later; what kind of word follows; and in the main phrase, after "of" or in
-    # an addition.
-    stage = np.where(last_opener >= starts[owners], 2, ~in_main)
-    place = _codes(np.minimum(position, 2) * 9 + after.role.astype(int) * 3 + stage)
+    # In the main phrase, after "of", in an addition, or after a possible particle ("Hand over").
+    stage = np.where(last_opener >= starts[owners], 2 + opens_second * opener.phrasal, ~in_main)
+    # First, second or later, and what kind of word follows.
+    place = _codes(np.minimum(position, 2)) * 12 + after.role * 4 + stage
     word_features = [
         (place,),
         (this.word,),
@@ -108,7 +111,7 @@ def extract(traits: Codes, sentences: Sentences) -> tuple[Ints, Ints]:
         (this.forms, place),
         (this.lean, place),
         (this.sense, place),
-        (_codes(stage), this.role),
+        (stage, this.role),
         (before.word,),
         (after.word,),
         (before.word, this.word),

@@ -22,17 +22,10 @@ from casecast.labels.tags import (
     SYMBOL,
     VO,
 )
+from casecast.labels.words import is_number, is_symbol
 
 ASIDES = frozenset("([{:;-–—")
 """Marks after which the main phrase does not go on."""
-
-
-def is_symbol(word: str) -> bool:
-    return len(word) == 1 and not word.isalnum()
-
-
-def is_number(word: str) -> bool:
-    return word[0].isdigit() and word.replace(".", "").replace(",", "").isdigit()
 
 
 def main_phrase(words: Sentence, lexicon: Lexicon, start: int = 0) -> range:

@@ -11,7 +11,7 @@ from casecast.labels import lexicon as form
 from casecast.labels.chain import IMPOSSIBLE, Chain, Forward, Packing, Reals
 from casecast.labels.examples import Example, allowed_tags
 from casecast.labels.lexicon import UNKNOWN, Entry, Lexicon
-from casecast.labels.tagger import Readings, Sentence, Sentences, Tagger, Tagging
+from casecast.labels.tagger import Readings, Sentences, Tagger, Tagging
 from casecast.labels.tags import ACTION, ADDITION, DES, EXISTS, ING, NP, OBJECT, OF, SHAPE, VO
 
 _ROUNDS = 5
@@ -89,15 +89,14 @@ class HmmTagger(Tagger):
         scores = np.log(self.emission_probabilities(words))
         return np.where(EXISTS[:, :, None], scores, IMPOSSIBLE)
 
-    def tag(self, sentences: Sequence[Sentence], groups: Ints) -> Tagging:
+    def tag(self, sentences: Sentences, groups: Ints) -> Tagging:
         """The most likely tag sequence of each sentence. As in the paper, context is not used."""
-        laid = Sentences.of(sentences)
-        scores = self.word_scores(laid.vocabulary)
+        scores = self.word_scores(sentences.vocabulary)
         batches = [
             Readings.of(self.chain, scores.take(batch.words, axis=2), batch)
-            for batch in laid.batches()
+            for batch in sentences.batches()
         ]
-        return Readings.joined(batches).most_likely(laid)
+        return Readings.joined(batches).most_likely(sentences)
 
     def to_state(self) -> dict[str, Any]:
         return {
@@ -128,7 +127,8 @@ def train_hmm(
     The counts of `base` are kept and added to.
     """
     known = base.vocabulary if base else {}
-    words = list(dict.fromkeys([*known, *(word for example in examples for word in example.words)]))
+    # Sorted, so that a saved tagger does not spell out its training labels.
+    words = [*known, *sorted({word for own in examples for word in own.words}.difference(known))]
     emissions = np.zeros((*SHAPE, len(words)))
     transitions = Chain(np.zeros(SHAPE), np.zeros((*SHAPE, SHAPE[1])), np.zeros(SHAPE))
     if base:

@@ -1,6 +1,7 @@
 """A parsed label, and how its components follow from its tags."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from casecast.labels import lexicon as form
@@ -31,17 +32,21 @@ _ROLES = (
     "symbol",
     "number",
 )
-_CLOSERS = {"(": ")", "[": "]", "{": "}", '"': '"', "“": "”"}
+_OPENERS = {")": "(", "]": "[", "}": "{", '"': '"', "”": "“"}
 
 
 class Word(NamedTuple):
     text: str
     """As spelled in the label: `label[start:end]`."""
     role: str
-    """action, object, addition, actor, modifier, connective, preposition, symbol, number or code."""
+    """action, object, addition, actor, modifier, connective, preposition, symbol, number, code."""
     tag: str
     start: int
     end: int
+
+
+# Twice as fast as calling `Word`.
+_new_word = partial(tuple.__new__, Word)
 
 
 class ParsedLabel(NamedTuple):
@@ -126,7 +131,7 @@ def assemble(
         style_confidence,
         tuple(
             [
-                Word(label[start:end], role, tags[item], start, end)
+                _new_word((label[start:end], role, tags[item], start, end))
                 for (start, end), role, item in zip(spans, roles, items, strict=True)
             ]
         ),
@@ -139,8 +144,7 @@ def _runs(
     """The item, start and stop of each stretch of words that makes one component."""
     runs: list[list[int]] = []
     current = [-1, 0, 0]
-    for position in range(codes, len(items)):
-        item = items[position]
+    for position, item in enumerate(items[codes:], codes):
         follows = position == current[2]
         if item == PREPOSITION:
             forms = lexicon.entry(keys[position]).forms
@@ -189,15 +193,18 @@ def _verb(keys: Sequence[str], style: int, lexicon: Lexicon) -> str:
     # "Found company" is not a form of "find".
     is_base = style == VO and form.VERB in forms and form.PARTICIPLE in forms
     verb = first if is_base else lexicon.verb(first) or first
-    return " ".join((verb, *keys[1:]))
+    return " ".join((verb, *keys[1:])) if len(keys) > 1 else verb
 
 
 def _phrase(label: str, words: Words, start: int, stop: int, lexicon: Lexicon) -> str:
     spans, keys, _ = words
     if stop - start > 1 and lexicon.entries.get(keys[start], UNKNOWN).usual == form.ARTICLE:
         start += 1
-    if stop < len(keys) and any(_CLOSERS.get(key) == keys[stop] for key in keys[start:stop]):
+    if stop < len(keys) and _OPENERS.get(keys[stop]) in keys[start:stop]:
         stop += 1
+    spelled, plain = label[spans[start][0] : spans[stop - 1][1]], " ".join(keys[start:stop])
+    if spelled in (plain, plain.capitalize()):
+        return plain
     text = ""
     for position in range(start, stop):
         key, (begin, end) = keys[position], spans[position]

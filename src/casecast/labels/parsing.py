@@ -1,6 +1,8 @@
 """From text to parsed labels."""
 
-from collections.abc import Hashable, Iterable, Sequence
+import gc
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 
 import numpy as np
@@ -16,6 +18,18 @@ from casecast.labels.words import split_words
 
 _ABBREVIATION_LENGTH = 4
 _UNKNOWN_ACTION = 0.3
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Results hold no cycles, yet searching them for some would take a third of the time."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
 
 
 def parse_labels(
@@ -40,23 +54,26 @@ def parse_labels(
     names = [None] * len(texts) if groups is None else list(groups)
     if len(names) != len(texts):
         raise UsageError(f"There are {len(texts)} labels and {len(names)} groups; give one each.")
+    with _collector_paused():
+        return _parse(texts, names if context else range(len(texts)), model)
+
+
+def _parse(texts: list[str], names: Iterable[Hashable], model: Tagger) -> list[ParsedLabel]:
     lexicon = model.lexicon
     split = [split_words(text, lexicon) for text in texts]
 
     # A label that a model repeats is tagged once, and is no evidence about itself.
     distinct: dict[tuple[Hashable, Sentence], int] = {}
     places = [
-        distinct.setdefault((name if context else None, keys[codes:]), len(distinct))
-        if keys
-        else -1
+        distinct.setdefault((name, keys[codes:]), len(distinct)) if keys else -1
         for name, (_, keys, codes) in zip(names, split, strict=True)
     ]
     results: list[tuple[int, list[int], float, float]] = []
     if distinct:
         numbers: dict[Hashable, int] = {}
         owners = [numbers.setdefault(name, len(numbers)) for name, _ in distinct]
-        sentences = [sentence for _, sentence in distinct]
-        tagging = model.tag(sentences, np.array(owners) if context else np.arange(len(owners)))
+        sentences = Sentences.of([sentence for _, sentence in distinct])
+        tagging = model.tag(sentences, np.array(owners))
         results = _by_sentence(tagging, sentences, model)
     results.append((NA, [], 0.0, 0.0))
     return [
@@ -75,11 +92,10 @@ def to_verb(word: str) -> str | None:
 
 
 def _by_sentence(
-    tagging: Tagging, sentences: Sequence[Sentence], tagger: Tagger
+    tagging: Tagging, sentences: Sentences, tagger: Tagger
 ) -> list[tuple[int, list[int], float, float]]:
-    laid = Sentences.of(sentences)
-    familiarity = _familiarity(laid, tagging, tagger)
-    items, offsets = tagging.items.tolist(), laid.offsets.tolist()
+    familiarity = _familiarity(sentences, tagging, tagger)
+    items, offsets = tagging.items.tolist(), sentences.offsets.tolist()
     return list(
         zip(
             tagging.styles.tolist(),

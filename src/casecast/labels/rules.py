@@ -5,7 +5,6 @@ use is more frequent in general English.
 """
 
 from collections import Counter
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from casecast.arrays import Ints
 from casecast.labels import lexicon as form
 from casecast.labels.grammar import assign_items, coordinated_actions, main_phrase
 from casecast.labels.lexicon import Entry, Lexicon
-from casecast.labels.tagger import Sentence, Tagger, Tagging
+from casecast.labels.tagger import Sentence, Sentences, Tagger, Tagging
 from casecast.labels.tags import DES, ING, IRR, NA, NP, OF, VO
 
 Reading = tuple[int, int]
@@ -27,7 +26,7 @@ class RuleTagger(Tagger):
     def __init__(self, lexicon: Lexicon) -> None:
         self.lexicon = lexicon
 
-    def tag(self, sentences: Sequence[Sentence], groups: Ints) -> Tagging:
+    def tag(self, sentences: Sentences, groups: Ints) -> Tagging:
         options = [self._readings(words) for words in sentences]
         habit: Counter[int] = Counter()
         for group, readings in zip(groups.tolist(), options, strict=True):

@@ -8,11 +8,10 @@ import numpy as np
 from casecast.labels import lexicon as form
 from casecast.labels.derive import content_words
 from casecast.labels.examples import Example
-from casecast.labels.grammar import is_symbol
 from casecast.labels.lexicon import Lexicon
 from casecast.labels.parsed import ParsedLabel
 from casecast.labels.tags import FAMILIES, FAMILY_OF, STYLES
-from casecast.labels.words import split_words
+from casecast.labels.words import is_symbol, split_words
 
 TOTAL = "total"
 

@@ -3,20 +3,22 @@
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from casecast.arrays import Floats, Ints, offsets_of
+from casecast.arrays import Bools, Floats, Ints, offsets_of
 from casecast.labels.chain import IMPOSSIBLE, Chain, Forward, Packing, Reals, softmax, viterbi
 from casecast.labels.lexicon import Lexicon
-from casecast.labels.tags import ACTION, FAMILY_OF, NA
+from casecast.labels.tags import ACTION, FAMILY_OF, NA, SHAPE, SYMBOL
+from casecast.labels.words import is_symbol
 
 Sentence = tuple[str, ...]
 """The keys of a label's words, without a leading code. Never empty."""
 
 _WORDS_PER_BATCH = 4096
+_NOT_SYMBOL = np.delete(np.arange(SHAPE[1]), SYMBOL)[:, None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,12 +28,19 @@ class Sentences:
     vocabulary: list[str]
     words: Ints
     offsets: Ints
+    symbols: Bools
+    """Which words of the vocabulary are punctuation marks or other signs."""
 
     @classmethod
     def of(cls, sentences: Sequence[Sentence]) -> Self:
         index: dict[str, int] = {}
         words = [index.setdefault(word, len(index)) for word in chain.from_iterable(sentences)]
-        return cls(list(index), np.array(words), offsets_of(list(map(len, sentences))))
+        offsets = offsets_of(list(map(len, sentences)))
+        return cls(list(index), np.array(words), offsets, np.array(list(map(is_symbol, index))))
+
+    def __iter__(self) -> Iterator[Sentence]:
+        words = [self.vocabulary[word] for word in self.words.tolist()]
+        return (tuple(words[start:stop]) for start, stop in pairwise(self.offsets.tolist()))
 
     @property
     def lengths(self) -> Ints:
@@ -48,7 +57,7 @@ class Sentences:
         for first, last in zip(cuts, [*cuts[1:], len(self.offsets) - 1], strict=True):
             offsets = self.offsets[first : last + 1]
             words = self.words[offsets[0] : offsets[-1]]
-            yield Sentences(self.vocabulary, words, offsets - offsets[0])
+            yield Sentences(self.vocabulary, words, offsets - offsets[0], self.symbols)
 
 
 class Tagging(NamedTuple):
@@ -69,7 +78,7 @@ class Tagger(ABC):
     """The words that it was trained on."""
 
     @abstractmethod
-    def tag(self, sentences: Sequence[Sentence], groups: Ints) -> Tagging:
+    def tag(self, sentences: Sentences, groups: Ints) -> Tagging:
         """Tag one sentence or more. Those with the same group number are from one model or log."""
 
 
@@ -82,13 +91,21 @@ class Readings(NamedTuple):
 
     @classmethod
     def of(cls, chain: Chain, scores: Reals, sentences: Sentences) -> Self:
-        """A style whose best tagging has no action is ruled out, unless that style is NA."""
+        """A sign is always a special character, and every style but NA needs an action.
+
+        A tagging without an action gets one where that costs least. `scores` is overwritten.
+        """
+        scores[:, _NOT_SYMBOL, sentences.symbols[sentences.words].nonzero()[0]] = IMPOSSIBLE
         packing = Packing(sentences.lengths)
         best, items = viterbi(chain, scores, packing)
-        acts = np.logical_or.reduceat(items == ACTION, sentences.offsets[:-1], axis=1)
-        acts[NA] = True
-        penalty = np.where(acts, 0, IMPOSSIBLE)
-        return cls(best + penalty, Forward(chain, scores, packing).totals + penalty, items)
+        starts, owners = sentences.offsets[:-1], sentences.owners
+        lacking = ~np.logical_or.reduceat(items == ACTION, starts, axis=1)
+        lacking[NA] = False
+        costs = np.take_along_axis(scores, items[:, None], axis=1)[:, 0] - scores[:, ACTION]
+        least = np.minimum.reduceat(costs, starts, axis=1)
+        items[lacking[:, owners] & (costs == least[:, owners])] = ACTION
+        penalty = lacking * np.maximum(least, 0)
+        return cls(best - penalty, Forward(chain, scores, packing).totals - penalty, items)
 
     @classmethod
     def joined(cls, batches: Sequence[Self]) -> Self:

@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from os.path import commonprefix
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,32 +32,43 @@ _CLOSED_CLASSES = {
     "your",
 }
 _NEW_VERBS = (
-    "backorder benchmark checkout decommission deduplicate dropship escrow geocode login logoff "
-    "logon logout offboard onboard prefill provision reconfigure rollback rollout setup signup "
-    "text timeout triage troubleshoot unassign unsubscribe whitelist"
+    "backorder backup benchmark checkout decommission deduplicate dropship escrow geocode "
+    "handover intake login logoff logon logout lookup offboard onboard pickup prefill provision "
+    "reconfigure rollback rollout rollover setup signoff signup text timeout triage troubleshoot "
+    "unassign unsubscribe whitelist"
 )
 _NEW_NOUNS = (
     "app backend checkin config dashboard faq frontend helpdesk id inbox login logon logout "
-    "onboarding rollout signup smartphone sms timesheet todo username webshop workflow"
+    "mgmt mgt onboarding rollout signoff signup smartphone sms timesheet todo username webshop "
+    "workflow"
 )
 # Where WordNet links a noun to no verb, or first to one that a process does not mean.
 _VERB_OF_NOUN = {
     "acquisition": "acquire",
     "application": "apply",
+    "assembly": "assemble",
+    "choice": "choose",
+    "closure": "close",
     "comparison": "compare",
     "complaint": "complain",
     "entry": "enter",
+    "expiry": "expire",
     "maintenance": "maintain",
+    "mgmt": "manage",
+    "mgt": "manage",
     "receipt": "receive",
     "reception": "receive",
     "registration": "register",
     "resolution": "resolve",
+    "response": "respond",
+    "routing": "route",
+    "routed": "route",
     "sale": "sell",
     "solution": "solve",
     "submission": "submit",
     "transmission": "transmit",
-    "valuation": "value",
     "valuate": "value",
+    "valuation": "value",
 }
 # The lexicographer files of nouns, which are numbered from 3 (lexnames(5)).
 _SENSES = (
@@ -67,6 +78,7 @@ _SENSES = (
 )
 _DOINGS = {"act", "cognition", "communication", "event", "process"}
 _ACTION_ENDING = re.compile(r"(ion|ment|ance|ence|al|ure|age|sis|ery)$")
+_DERIVATIONS = (("ation", "e"), ("ation", "ate"), ("ment", ""), ("ance", "e"))
 _BRITISH = (("ise", "ize"), ("yse", "yze"), ("l", "ll"), ("ogue", "og"), ("our", "or"))
 
 
@@ -90,9 +102,10 @@ def build_lexicon(folder: StrPath) -> Lexicon:
     for verb in sorted(wordnet.index["verb"], key=lambda verb: wordnet.counts[verb, "verb"]):
         for letter, word in wordnet.conjugate(verb):
             uses[word][letter] += wordnet.counts[verb, "verb"]
-            verbs[word] = wordnet.american(verb)
+            # A verb in its own right gives way only to a participle: "found", but not "summons".
+            if word == verb or letter == form.PARTICIPLE or word not in wordnet.index["verb"]:
+                verbs[word] = wordnet.american(verb)
     for verb in wordnet.index["verb"]:
-        verbs[verb] = wordnet.american(verb)
         if verb.endswith(("ize", "ise", "ify")):
             noun = verb[:-1] + ("ication" if verb.endswith("y") else "ation")
             if noun not in wordnet.index["noun"]:
@@ -248,7 +261,16 @@ class _WordNet:
             votes,
             key=lambda verb: (
                 votes[verb] * math.log(2 + self.counts[verb, "verb"]),
-                len(commonprefix([verb, noun])),
+                SequenceMatcher(None, verb, noun).ratio(),
             ),
-            default=None,
+            default=self._verb_by_ending(noun),
         )
+
+    def _verb_by_ending(self, noun: str) -> str | None:
+        """For a noun that WordNet links to no verb, such as "issuance"."""
+        if any(_sense(synset) == "act" for synset in self.meanings(noun)):
+            for ending, replacement in _DERIVATIONS:
+                verb = noun.removesuffix(ending) + replacement
+                if noun.endswith(ending) and len(verb) > 4 and verb in self.index["verb"]:
+                    return verb
+        return None

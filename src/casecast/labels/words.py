@@ -20,11 +20,16 @@ _BROKEN = re.compile(_HYPHEN + _BREAK)
 _PLAIN_MARKS = str.maketrans({"\u2010": "-", "\u2011": "-", "\u00ad": None, "’": "'"})
 # In a word's outline of cases: "create|Order" and "PO|Item", but not "eMail" or "RFQs".
 _HUMP = re.compile(r"(?<=aa|Aa|a0)(?=A)|(?<=AA)(?=Aaa)")
+_PLAIN_WORD = re.compile(r"[^ ]+")
+_PLAIN_LABEL = re.compile(r"(?:(?:[A-Z]?[a-z]++|[A-Z]++)(?: |\Z))++")
 # "T02", "3.1", "A1." and the "W" of "W_Call", with the punctuation that follows them.
-_CODE = re.compile(
+_NUMBERING = (
     r"[\[(]?(?:\d+_[A-Z]+_\d+|[^\W\d_]{0,4}-?\d\d+|[^\W\d_]?\d(?=[-.:)\]_])|\d|[^\W\d_](?=_))"
-    r"(?:[-._]\d+)*+[a-z]?(?=[\s_]|[.:)\]](?!\d))[-\s_.:)\]]++(?=[^\W_])"
+    r"(?:[-._]\d+)*+[a-z]?(?=[\s_]|[.:)\]](?!\d))[-\s_.:)\]]++"
 )
+_BULLET = r"""[^\w\[({<"'“‘]++"""
+_BRACKETED = r"\[[^\]]{1,40}\][-\s:]*+"
+_CODE = re.compile(rf"(?:{_BULLET})?(?:{_NUMBERING}|{_BRACKETED})?(?=[^\W_])")
 
 
 class Words(NamedTuple):
@@ -33,6 +38,14 @@ class Words(NamedTuple):
     """The words in lower case and without line breaks, as taggers and lexicons know them."""
     codes: int
     """How many words at the start are a code, which taggers do not see."""
+
+
+def is_symbol(word: str) -> bool:
+    return len(word) == 1 and not word.isalnum()
+
+
+def is_number(word: str) -> bool:
+    return word[0].isdigit() and word.replace(".", "").replace(",", "").isdigit()
 
 
 def split_words(label: str, lexicon: Lexicon) -> Words:
@@ -48,14 +61,18 @@ def split_words(label: str, lexicon: Lexicon) -> Words:
             f"A label of {len(label):,} characters is past the limit of {MAX_LABEL_LENGTH:,}; "
             "give one label a line."
         )
+    if _PLAIN_LABEL.fullmatch(label):
+        spans = list(map(re.Match.span, _PLAIN_WORD.finditer(label)))
+        return Words(spans, tuple(label.lower().split()), 0)
     spans, keys = [], []
+    whole = label.strip()
     for match in _WORD.finditer(label):
         text = match[0]
-        if text.isascii() and text.isalpha() and (text.islower() or text.istitle()):
+        if _PLAIN_LABEL.fullmatch(text):
             spans.append(match.span())
             keys.append(text.lower())
             continue
-        for start, end in _parts(text, lexicon, alone=text == label.strip()):
+        for start, end in _parts(text, lexicon, alone=text == whole):
             spans.append((match.start() + start, match.start() + end))
             keys.append(_key(text[start:end], lexicon))
     code = _CODE.match(label)

@@ -1,0 +1,126 @@
+import json
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from casecast import CasecastError, parse_labels
+from casecast.formats.archive import write_archive
+from casecast.labels import load_tagger, save_tagger, train_tagger
+
+SAVED = Path(__file__).with_name("saved")
+KINDS = ["default", "hmm"]
+
+
+def tags(label, tagger):
+    return " ".join(word.tag for word in parse_labels([label], tagger=tagger)[0].words)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_german(corpora, kind):
+    tagger = train_tagger(corpora / "german.txt", tagger=kind, english=False)
+    assert not tagger.lexicon.entries
+    assert tags("Vertrag an Kunde schicken", tagger) == "BO-VO P-VO AO-VO A-VO"
+    assert tags("Mahnung drucken und buchen", tagger) == "BO-VO A-VO C-VO A-VO"
+    labels = ["Lieferung prüfen", "Prüfung der Lieferung", "Lieferung geprüft"]
+    parsed = parse_labels(labels, tagger=tagger, context=False)
+    assert [own.style for own in parsed] == ["VO", "AN-OF", "DES"]
+    assert {(own.action, own.object) for own in parsed} == {("prüfen", "lieferung")}
+    assert parsed[0].confidence > 0.5
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_events(corpora, kind):
+    tagger = train_tagger(corpora / "events.txt", tagger=kind, augment=kind == "hmm")
+    assert tags("Lease needs to be renewed", tagger) == "BO-DES MOD-DES MOD-DES MOD-DES A-DES"
+    assert tags("End of month", tagger) == "BO-NA BO-NA BO-NA"
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_gateways(corpora, kind):
+    tagger = train_tagger(corpora / "gateways.txt", tagger=kind, augment=kind == "hmm")
+    assert tags("Is invoice approved?", tagger) == "MOD-DES BO-DES A-DES SC-DES"
+    assert tags("Order complete?", tagger) == "BO-NA BO-NA SC-NA"
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_going_on_from_the_shipped_tagger_learns_and_remembers(write, kind):
+    assert tags("Contact maintenance", kind) == "A-VO BO-VO"
+    corpus = write("c.txt", "Contact/BO-NP maintenance/A-NP\n" * (1 if kind == "default" else 50))
+    tagger = train_tagger(corpus, base=kind)
+    assert tags("Contact maintenance", tagger) == "BO-NP A-NP"
+    assert tags("Contact maintenance", kind) == "A-VO BO-VO"
+    for label in ("Send offer to customer", "Creation of invoice", "Clerk creates invoice"):
+        assert tags(label, tagger) == tags(label, kind)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_saved_tagger_parses_the_same(corpora, tmp_path, kind):
+    tagger = train_tagger(corpora / "german.txt", tagger=kind, english=False)
+    save_tagger(tagger, tmp_path / "t")
+    labels = ["Prüfung der Ware", "Kunde prüft Vertrag", "Etwas Neues"]
+    assert parse_labels(labels, tagger=tmp_path / "t") == parse_labels(labels, tagger=tagger)
+    with zipfile.ZipFile(tmp_path / "t") as archive:
+        assert json.loads(archive.read("manifest.json"))["version"] == 1
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_version_1_files_still_give_the_same_answers(kind):
+    """They were trained on corpora/rentals.txt with a cut-down lexicon. Never make them anew."""
+    expected = json.loads((SAVED / "version-1.json").read_text())[kind]
+    tagger = load_tagger(SAVED / f"{kind}-version-1.tagger")
+    for parsed in parse_labels(expected, tagger=tagger, context=False):
+        words, action, confidence = expected[parsed.label]
+        assert (" ".join(word.tag for word in parsed.words), parsed.action) == (words, action)
+        assert parsed.confidence == pytest.approx(confidence, abs=0.002)
+
+
+def test_every_process_trains_the_same_bytes(corpora, tmp_path):
+    for seed in "12":
+        code = "import sys; from casecast.cli import run; run(sys.argv[1:])"
+        arguments = ["labels", "train", corpora / "rentals.txt", "-o", tmp_path / seed]
+        environment = os.environ | {"PYTHONHASHSEED": seed}
+        subprocess.run([sys.executable, "-c", code, *arguments], env=environment, check=True)
+    assert (tmp_path / "1").read_bytes() == (tmp_path / "2").read_bytes()
+
+
+def test_train_and_parse_from_the_command_line(cli, corpora, tmp_path):
+    path = tmp_path / "german.tagger"
+    assert cli("labels", "train", corpora / "german.txt", "--no-lexicon", "-o", path).status == 0
+    parsed = json.loads(cli("labels", "parse", "Ware prüfen", "--tagger", path, "--json").out)
+    assert (parsed["action"], parsed["object"]) == ("prüfen", "ware")
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("Pay rent", [], "No label has a tag"),
+        ("Pay/A-VO", ["--base", "rules"], "not a default tagger"),
+        ("Pay/A-VO", ["--base", "default", "--tagger", "hmm"], "not a hmm tagger"),
+        ("Pay/A-VO", ["--base", "default", "--no-lexicon"], "without a base"),
+        ("Pay/A-VO", ["--seed=-1"], "negative"),
+    ],
+)
+def test_bad_training_writes_nothing(cli, write, tmp_path, text, options, message):
+    outcome = cli("labels", "train", write("c.txt", text), "-o", tmp_path / "t", *options)
+    assert (outcome.status, (tmp_path / "t").exists()) == (2, False)
+    assert message in outcome.err
+
+
+def test_training_never_replaces_its_corpus(cli, write):
+    path = write("c.txt", "Pay/A-VO")
+    assert cli("labels", "train", path, "-o", path).status == 2
+    assert path.read_text() == "Pay/A-VO"
+
+
+@pytest.mark.parametrize(
+    ("kind", "version", "message"),
+    [("tagger", 2, "upgrade"), ("tagger", 1, "not a complete"), ("predictor", 1, "not a tagger")],
+)
+def test_other_files_are_refused(tmp_path, kind, version, message):
+    write_archive(tmp_path / "t", kind, version, {"model": "crf"})
+    with pytest.raises(CasecastError, match=message):
+        load_tagger(tmp_path / "t")
