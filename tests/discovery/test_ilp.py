@@ -26,7 +26,7 @@ def replays(net, trace):
 def test_without_the_filter_the_net_replays_its_log(seed):
     log = random_log(Random(seed), "abcde")
     net = discover_ilp(log, alpha=1)
-    assert all(replays(net, trace) for trace in set(log.traces())) or not log.activities
+    assert not log.activities or all(replays(net, trace) for trace in set(log.traces()))
 
 
 @pytest.mark.parametrize("seed", range(20))

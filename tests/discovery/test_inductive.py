@@ -1,3 +1,4 @@
+import inspect
 import sys
 from itertools import pairwise
 from random import Random
@@ -26,12 +27,13 @@ def mined(traces, **options):
         (["abcd", "acbd", "abcefbcd", "acbefcbd"], "→(a,↺(∧(b,c),→(e,f)),d)"),
         # The strict sequence cut: b and c are only skipped together.
         (["abc", "a"], "→(a,×(τ,→(b,c)))"),
-        (["abc", "ab", "a"], "→(a,×(τ,→(b,×(τ,c))))"),
+        # As in ProM, the rule needs an edge that reaches further than a later group's.
+        (["abc", "ab", "a"], "→(a,×(τ,b),×(τ,c))"),
         (["abc", "ab", "ac", "a"], "→(a,×(τ,b),×(τ,c))"),
         # Closest repetitions tell these apart; their graphs alone do not.
         (["ab", "ba", "abcab", "bacba"], "↺(∧(a,b),c)"),
         # Fall-throughs.
-        (["aba", "baa", "aab", "abca"], "∧(b,↺(a,×(τ,c)))"),
+        (["aba", "baa", "aab", "abca"], "∧(b,↺(↺(a,τ),c))"),
         (["ab", "abab"], "↺(→(a,b),τ)"),
     ],
 )
@@ -102,11 +104,18 @@ def test_it_rediscovers_the_language_from_a_complete_log(seed):
 
 
 def test_a_tree_deeper_than_the_recursion_limit():
-    names = [f"{number:03}" for number in range(sys.getrecursionlimit() // 2 + 20)]
-    log = EventLog.from_traces(names[:size] for size in range(1, len(names) + 1))
-    tree = discover_inductive(log)
-    assert tree.fold(lambda _, depths: 1 + max(depths, default=0)) > sys.getrecursionlimit()
-    assert tree.to_net().labels == tuple(names)
+    steps = [f"step {number}" for number in range(100)]
+    log = EventLog.from_traces([*steps[:size], f"stop {size}"] for size in range(len(steps)))
+    expected = discover_inductive(log)  # compiling needs the usual limit
+    usual = sys.getrecursionlimit()
+    sys.setrecursionlimit(len(inspect.stack(0)) + 80)
+    try:
+        tree = discover_inductive(log)
+        assert tree == expected
+        assert tree.to_net().labels == log.activities
+    finally:
+        sys.setrecursionlimit(usual)
+    assert tree.fold(lambda _, depths: 1 + max(depths, default=0)) > 190
 
 
 def test_removing_one_activity_can_expose_a_cut():

@@ -1,4 +1,5 @@
 from collections import Counter
+from itertools import permutations, product
 from random import Random
 
 import networkx as nx
@@ -34,9 +35,17 @@ def task_edges(bpmn):
 def test_the_running_example_of_augusto_et_al():
     variants = "abcgeh abcfgh abdgeh abdegh abecgh abedgh acbegh acbfgh adbegh adbfgh"
     bpmn = discover_split(log_of(*((trace, 10) for trace in variants.split())), epsilon=0.3)
-    assert task_edges(bpmn) == set(map(tuple, "ab ac ad be bf cg dg eh fg gh".split()))  # noqa: SIM905
+    filtered = ["ab", "ac", "ad", "be", "bf", "cg", "dg", "eh", "fg", "gh"]
+    substitutes = ["bg", "bh"]  # for the two OR-joins, from the branch that b's choice leaves out
+    edges = set(map(tuple, filtered + substitutes))
+    assert task_edges(bpmn) == edges
     assert flaw(bpmn) is None
-    assert net_language(bpmn, 6) >= set(variants.split())
+    assert net_language(bpmn, 6) == {
+        "".join(order)
+        for chosen in product("cd", "ef")
+        for order in permutations(("a", "b", *chosen, "g", "h"))
+        if all(order.index(x) < order.index(y) for x, y in edges if x in order and y in order)
+    }
 
 
 def test_structured_branches_get_joins_of_their_own_kind():

@@ -89,7 +89,7 @@ def _repeats(child: ProcessTree, parent: ProcessTree) -> bool:
 
 
 def useless_nodes(nodes: list[ProcessTree], parents: list[int]) -> list[bool]:
-    """Per node, whether it adds nothing to the language."""
+    """Per node, whether it adds nothing to the language, or only repeats a loop."""
     useless, has_content = [False] * len(nodes), [False] * len(nodes)
     for index in reversed(range(len(nodes))):
         part, parent = nodes[index], parents[index]

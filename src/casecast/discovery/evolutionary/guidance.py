@@ -9,12 +9,19 @@ import numpy as np
 from casecast.arrays import Ints
 from casecast.discovery.evolutionary.editing import join, normalise, replace, rewrite_block
 from casecast.discovery.evolutionary.quality import Moves
+from casecast.discovery.evolutionary.regrouping import regroup
 from casecast.discovery.evolutionary.sample import Sample
 from casecast.tree import TAU, Operator, ProcessTree, leaf
 
 _FROM_DEVIATION = 0.7  # the other mutations start from a random node, as the original's all do
+_REGROUPED = 10  # activities under a node, at most, that are joined afresh
+_AFRESH = 0.15  # the chance that this is done to the whole of a small log
 
 _optional = partial(join, Operator.CHOICE, TAU)
+
+
+def _repeatable(block: ProcessTree) -> ProcessTree:
+    return join(Operator.LOOP, block, TAU)
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,9 @@ class Guide:
         deviations = np.flatnonzero(self.moves.cost)
         if len(deviations) and self.random.random() < _FROM_DEVIATION:
             return normalise(self._mend(self._draw(deviations)))
+        activities = self.sample.log.activities
+        if len(activities) <= _REGROUPED and self.random.random() < _AFRESH:
+            return normalise(regroup(activities, self.sample, self.random))
         index = self.random.randrange(len(self.nodes))
         return normalise(replace(self.tree, index, self._rebuild(index)))
 
@@ -45,6 +55,9 @@ class Guide:
         part = self.nodes[index]
         if part.operator is None:
             return self._repair(index)
+        activities = sorted({inner.label for inner in part.walk() if inner.label is not None})
+        if 1 < len(activities) <= _REGROUPED and self.random.random() < 0.5:
+            return regroup(activities, self.sample, self.random)
         if part.operator is Operator.LOOP:
             redo = index + 1 + sum(1 for _ in part.children[0].walk())
             return join(Operator.LOOP, self._repair(index + 1), self._repair(redo))
@@ -61,7 +74,7 @@ class Guide:
         if len(beside := beside[same_case & (moves.leaf[beside] < 0)]):
             event = self._event(self._draw(beside))
             if event == part:
-                return join(Operator.LOOP, part, TAU)
+                return _repeatable(part)
             return self.sample.combine(part, event)
         skipped = moves.activity[own] < 0
         if skipped.all():
@@ -74,11 +87,17 @@ class Guide:
         case = np.flatnonzero(moves.variant == moves.variant[move])
         matched = case[(moves.leaf[case] >= 0) & (moves.activity[case] >= 0)]
         before, after = matched[matched < move][-1:], matched[matched > move][:1]
+        gap = case[(case > before.max(initial=-1)) & (case < after.min(initial=case[-1] + 1))]
         if moves.leaf[move] >= 0:
-            gap = case[(case > before.max(initial=-1)) & (case < after.min(initial=case[-1] + 1))]
             return self._bypass(gap[moves.cost[gap] > 0], move)
-        if not len(matched):
-            return join(Operator.CHOICE, self.tree, self._event(move))
+        share = self.sample.weights[moves.variant[move]] / self.sample.weights.sum()
+        if not len(matched) or self.random.random() < share / 2:  # give the case its own branch
+            events = map(self._event, case[moves.activity[case] >= 0])
+            return join(Operator.CHOICE, self.tree, join(Operator.SEQUENCE, *events))
+        extra = moves.activity[gap[moves.leaf[gap] < 0]]
+        again = moves.leaf[matched[np.isin(moves.activity[matched], extra)]]
+        if len(again) > 1 and self.random.random() < 0.25:  # a whole block may have run twice
+            return rewrite_block(self.tree, again.min(), again.max(), _repeatable)
         anchor = self.random.choice([*before, *after])
         return self._admit(self._event(move), moves.leaf[anchor], follows=anchor < move)
 
@@ -96,9 +115,7 @@ class Guide:
         if twins and self.random.random() < 0.6:
             twin = min(twins, key=lambda index: abs(index - anchor))
             if twin == anchor or self.random.random() < 0.5:
-                return rewrite_block(
-                    self.tree, twin, anchor, lambda block: join(Operator.LOOP, block, TAU)
-                )
+                return rewrite_block(self.tree, twin, anchor, _repeatable)
             side = self.random.choice((event, self._some(event)))
             concurrent = partial(join, Operator.PARALLEL, side)
             return rewrite_block(replace(self.tree, twin, TAU), twin, anchor, concurrent)

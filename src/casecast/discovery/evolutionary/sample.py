@@ -53,7 +53,7 @@ class Sample:
 
     def combine(self, left: ProcessTree, right: ProcessTree) -> ProcessTree:
         """Join two trees by the first operator that describes most cases that have either."""
-        (left_first, left_last), (right_first, right_last) = map(self._span, (left, right))
+        (left_first, left_last), (right_first, right_last) = map(self.span, (left, right))
         has_left, has_right = left_last >= 0, right_last >= 0
         both = has_left & has_right
         forward, backward = both & (left_last < right_first), both & (right_last < left_first)
@@ -71,7 +71,7 @@ class Sample:
                 return join(operator, *children)
         return join(Operator.OR, left, right)
 
-    def _span(self, tree: ProcessTree) -> Iterable[Floats]:
+    def span(self, tree: ProcessTree) -> Iterable[Floats]:
         """Per case, the first and the last position of the tree's activities."""
         codes = [self.code[part.label] for part in tree.walk() if part.label is not None]
         first = self._first[codes].min(axis=0, initial=np.inf)
