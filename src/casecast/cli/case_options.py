@@ -42,11 +42,13 @@ class CaseOptions:
         """The log with its finished cases marked. Prints how many there are."""
         if self == DEFAULT_CASES:
             return log
+        from casecast.forecasting.cases import census_text
         from casecast.forecasting.moments import has_times, moment_of
 
-        rule = self.rule().checked(log.activities)
+        rule = self.rule().checked(log)
         log = rule.mark(log)
-        note(f"Cases: {rule.describe(log, moment_of(log, None) if has_times(log) else None)}.")
+        counts = rule.census(log, moment_of(log, None) if has_times(log) else None)
+        note(f"Cases: {census_text(counts)}.")
         return log
 
 

@@ -10,16 +10,17 @@ from cyclopts import Parameter
 
 from casecast.cli.case_options import DEFAULT_CASES, CaseOptions
 from casecast.cli.options import DEFAULT_READING, ReadOptions
-from casecast.cli.output import check_outputs, note, print_table
+from casecast.cli.output import check_outputs, check_page_name, note, print_table
 
 if TYPE_CHECKING:
     import polars as pl
 
     from casecast.forecasting.model import Forecaster
-    from casecast.log import EventLog
+    from casecast.forecasting.questions import Question
 
 SHOWN_ROWS = 50
 _SHOWN_STEPS = 3
+_PRINTED_AT_ONCE = 200_000
 
 
 def predict(
@@ -40,6 +41,7 @@ def predict(
     path: bool = False,
     reasons: bool = False,
     report: Path | None = None,
+    cluster: str | None = None,
     json: bool = False,
     cases: CaseOptions = DEFAULT_CASES,
     reading: ReadOptions = DEFAULT_READING,
@@ -81,6 +83,8 @@ def predict(
         Add what the next-step forecast rests on.
     report
         Also write a page to open in a browser (.html).
+    cluster
+        Work on the Dask cluster whose scheduler has this address; the log must be Parquet.
     json
         Print a JSON object a line.
     """
@@ -88,7 +92,7 @@ def predict(
 
     from casecast.forecasting.model import load
     from casecast.forecasting.questions import Question
-    from casecast.forecasting.tables import json_lines, predict_batches
+    from casecast.forecasting.tables import json_lines
     from casecast.formats.table_output import output_suffix, write_tables
 
     question = Question(
@@ -108,13 +112,9 @@ def predict(
     check_outputs([output, report], [file, log, *reading.inputs])
     if output is not None:
         output_suffix(output)
-    if report is not None:
-        from casecast.report.page import check_report
-
-        check_report(report)
+    check_page_name(report)
     model, notes = load(file), list[str]()
-    events = _read(model, log, reading)
-    batches: Iterable[pl.DataFrame] = predict_batches(model, events, question, notes)
+    batches, when = _answer(model, log, question, reading, cluster, notes)
     if report is not None or (output is not None and json):
         batches = list(batches)
     if output is not None:
@@ -130,19 +130,33 @@ def predict(
     if report is not None:
         from casecast.report.forecast_page import write_forecast_report
 
-        facts = {"Model": f"{file.name} ({model.name})", **question.facts(events)}
+        facts = {"Model": f"{file.name} ({model.name})", **question.facts(when)}
         table = pl.concat(batches)
         write_forecast_report(table, report, title=log.name, facts=facts, command=sys.argv[1:])
 
 
-def _read(model: "Forecaster", path: Path, reading: ReadOptions) -> "EventLog":
-    """Read with the options given, and otherwise with those of training."""
+def _answer(
+    model: "Forecaster",
+    path: Path,
+    question: "Question",
+    reading: ReadOptions,
+    cluster: str | None,
+    notes: list[str],
+) -> "tuple[Iterable[pl.DataFrame], str | None]":
+    """The table in batches, and its moment. Options that are not given are those of training."""
+    from casecast.forecasting.answers import Setting, predict_batches
+
     defaults = asdict(DEFAULT_READING)
     given = {name: value for name, value in asdict(reading).items() if value != defaults[name]}
+    if cluster is not None:
+        from casecast.forecasting.spreading import predict_spread
+
+        table, setting = predict_spread(model, path, question, cluster, given, notes)
+        return table.iter_slices(_PRINTED_AT_ONCE) if len(table) else [table], setting.when
     log = model.read_log(path, **given)
     for text in log.notes:
         note(text)
-    return log
+    return predict_batches(model, log, question, notes), Setting.of(model, log, question).when
 
 
 def _print(batches: "Iterable[pl.DataFrame]", most: int) -> None:

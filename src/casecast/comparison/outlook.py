@@ -16,6 +16,7 @@ from rapidfuzz.distance import DamerauLevenshtein
 from casecast.arrays import Floats, Ints, ranges
 from casecast.comparison.design import Design
 from casecast.errors import InputError
+from casecast.forecasting.intervals import INTERVAL
 from casecast.forecasting.moments import (
     DAY,
     Duration,
@@ -26,7 +27,7 @@ from casecast.forecasting.moments import (
     start_times,
     whole_cases,
 )
-from casecast.forecasting.outlook import BATCH_ROWS, INTERVAL, Draws, Outlook
+from casecast.forecasting.outlook import BATCH_ROWS, Draws, Outlook
 from casecast.forecasting.paths import MAX_STEPS, central_paths
 from casecast.forecasting.questions import Question
 from casecast.forecasting.risks import Risk

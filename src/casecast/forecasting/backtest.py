@@ -1,6 +1,7 @@
 """Replaying past mornings, each with only what was known on it, to judge the ranked list."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,7 @@ from casecast.forecasting.outlook import BATCH_ROWS, Outlook
 from casecast.forecasting.questions import Question
 from casecast.forecasting.risks import Risk
 from casecast.log import NO_TIME, EventLog, Rows
+from casecast.prediction.columns import CASE_PREFIX
 from casecast.prediction.leaks import choose_columns
 
 MAX_MORNINGS = 1_000
@@ -81,7 +83,7 @@ def backtest(
         raise UsageError("Give --top 1 or more, and a seed of 0 or more.")
     require_times(log, "A backtest")
     rule = CaseRule.of(ends_with=ends_with, finished=finished, dormant_after=dormant_after)
-    rule = rule.checked(log.activities)
+    rule = rule.checked(log)
     if not rule.tells_finished:
         raise UsageError(
             "A backtest must know which cases were open; give --ends-with or --finished."
@@ -91,6 +93,7 @@ def backtest(
     risk, end = Risk.of(question, log.activities, log), moment_of(log, None)
     moments = _moments(log, mornings, end - (risk.within or 0))
     whole = _History(log, rule, risk, end)
+    lean = _with_columns(log, {status, risk.deadline})  # replayed many times, for the baseline
     scores = []
     for number, moment in enumerate(moments):
         if progress is not None:
@@ -107,7 +110,7 @@ def backtest(
         outlook = Outlook.fit(morning.log, moment, columns, seed=seed)
         idle = silences(morning.log, morning.rows, moment)
         risks, usual = _risks(outlook, risk, morning, idle)
-        rates = _rates(_History(as_it_stood(log, moment), rule, risk, moment), morning)
+        rates = _rates(_History(as_it_stood(lean, moment), rule, risk, moment), morning)
         scores.append(
             {
                 "morning": moment_text(log, moment),
@@ -121,6 +124,17 @@ def backtest(
             "shorter time."
         )
     return pl.concat([table, _overall(table)], how="diagonal_relaxed").drop("listed")
+
+
+def _with_columns(log: EventLog, names: set[object]) -> EventLog:
+    def narrowed(frame: pl.DataFrame) -> pl.DataFrame:
+        return pl.DataFrame([c for c in frame if {c.name, CASE_PREFIX + c.name} & names])
+
+    return replace(
+        log,
+        event_attributes=narrowed(log.event_attributes),
+        case_attributes=narrowed(log.case_attributes),
+    )
 
 
 class _History:

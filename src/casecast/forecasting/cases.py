@@ -1,5 +1,6 @@
 """Which cases are finished, open or dormant, and a log as it stood at a moment."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -7,7 +8,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from casecast.arrays import Bools, Ints
+from casecast.arrays import Bools, Ints, offsets_of
 from casecast.errors import InputError, UsageError
 from casecast.forecasting.moments import (
     DAY,
@@ -80,9 +81,20 @@ class CaseRule:
         dormant_after = other.dormant_after or self.dormant_after
         return type(self)(source.ends_with, source.finished, dormant_after)
 
-    def checked(self, activities: Collection[str]) -> Self:
-        """The rule with its activities as the log spells them. A typo is an error."""
+    def checked(self, log: EventLog, known: Collection[str] = ()) -> Self:
+        """The rule with activities spelt as in the log, or else as known. A typo is an error."""
+        if self.dormant_after is not None:
+            require_times(log, "--dormant-after")
+        activities = sorted({*log.activities, *known})
         return replace(self, ends_with=resolve_names(self.ends_with, activities, "activity"))
+
+    def as_far_as_known(self, log: EventLog) -> Self:
+        """The rule without its column, if the log lacks that."""
+        try:
+            self.column(log)
+        except UsageError:
+            return replace(self, finished=None)
+        return self
 
     def column(self, log: EventLog) -> str | None:
         """The attribute that says which cases are finished."""
@@ -93,26 +105,30 @@ class CaseRule:
 
         Later events and cases are gone, and so is the column that tells finished cases.
         """
-        if self.dormant_after is not None:
-            require_times(log, "--dormant-after")
         then = log if moment is None else as_it_stood(log, moment)
         if not self.tells_finished:
             return then
-        endings = [code for code, name in enumerate(then.activities) if name in self.ends_with]
-        finished = np.isin(last_codes(then, whole_cases(then)), endings)
+        finished = self.at_an_ending(then)
         if self.finished is None:
             return replace(then, finished=finished)
         name, values = _parse(self.finished, log)
         flagged = _flagged(then, name, values)
-        if then is not log and not _changes(log, name):
-            # The export wrote its own day's state onto every row: a case that went on was open.
-            flagged = flagged & then.finished
+        if moment is not None and then is not log:
+            # An export may write its own day's state onto every row: a case that went on was open.
+            begun = cases_begun(log, moment)
+            flagged = flagged & ~(
+                _is_stamped(log, name)[begun] & (then.lengths < log.lengths[begun])
+            )
         return replace(
             then,
             finished=finished | flagged,
             event_attributes=then.event_attributes.drop(name, strict=False),
             case_attributes=then.case_attributes.drop(name.removeprefix(CASE_PREFIX), strict=False),
         )
+
+    def at_an_ending(self, log: EventLog) -> Bools:
+        is_ending = np.array([*(name in self.ends_with for name in log.activities), False])
+        return is_ending[last_codes(log, whole_cases(log))]
 
     def dormant(self, log: EventLog, moment: int | None) -> Bools:
         """The cases of a marked log that are not known to be finished and have long been silent."""
@@ -125,15 +141,17 @@ class CaseRule:
         """The cases of a marked log that are worth a forecast: neither finished nor dormant."""
         return ~(log.finished & self.tells_finished) & ~self.dormant(log, moment)
 
-    def describe(self, log: EventLog, moment: int | None) -> str:
-        """How many cases of a marked log are of each kind."""
-        finished = int(log.finished.sum()) * self.tells_finished
-        dormant = int(self.dormant(log, moment).sum())
-        counts = [f"{finished:,} finished"] * self.tells_finished
-        counts.append(f"{len(log) - finished - dormant:,} open")
+    def census(self, log: EventLog, moment: int | None) -> Counter[str]:
+        """How many cases of a marked log are of each kind that the rule knows."""
+        counts = Counter({"finished": int(log.finished.sum())} if self.tells_finished else {})
+        counts["open"] = int(self.running(log, moment).sum())
         if self.dormant_after is not None:
-            counts.append(f"{dormant:,} dormant")
-        return ", ".join(counts)
+            counts["dormant"] = int(self.dormant(log, moment).sum())
+        return counts
+
+
+def census_text(counts: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {kind}" for kind, count in counts.items())
 
 
 def as_it_stood(log: EventLog, moment: int) -> EventLog:
@@ -195,9 +213,11 @@ def _flagged(log: EventLog, name: str, values: Sequence[str] | None) -> Bools:
     return text.is_in(values or _YES).fill_null(False).to_numpy()
 
 
-def _changes(log: EventLog, name: str) -> bool:
+def _is_stamped(log: EventLog, name: str) -> Bools:
+    """Per case, whether the column has a value from the first event on that never changes."""
     if name not in log.event_attributes.columns:
-        return False
-    case = np.repeat(np.arange(len(log)), log.lengths)
-    pairs = pl.DataFrame({"case": case, "value": log.event_attributes[name]}).drop_nulls()
-    return pairs.n_unique() > pairs["case"].n_unique()
+        return np.ones(len(log), np.bool_)
+    values = log.event_attributes[name]
+    first = values.gather(np.repeat(log.offsets[:-1], log.lengths))
+    differs = (values.is_not_null() & values.ne_missing(first)).to_numpy()
+    return np.diff(offsets_of(differs)[log.offsets]) == 0

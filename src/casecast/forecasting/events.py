@@ -13,10 +13,10 @@ import polars as pl
 from casecast.arrays import Bools, offsets_of
 from casecast.errors import CasecastError, InputError
 from casecast.forecasting.moments import SECOND
+from casecast.forecasting.reading import Renaming
 from casecast.formats.events.columns import candidates
 from casecast.formats.events.text import listed, quoted
 from casecast.formats.events.times import parse_time
-from casecast.formats.renaming import map_activities
 from casecast.log import NO_TIME, EventLog
 from casecast.prediction.columns import CATEGORY, DATE, NUMBER, find_column, kind_of
 
@@ -56,9 +56,8 @@ class EventReader:
     ) -> None:
         self.activities, self.columns, self.reading = activities, columns, reading
         self._code = {activity: code for code, activity in enumerate(activities)}
-        old = EventLog.from_traces([reading.get("map", ())])
-        [before], [after] = old.traces(), map_activities(old, reading.get("map", {})).traces()
-        self._renamed = dict(zip(before, after, strict=True))
+        self._renaming = Renaming.of(reading, {})
+        self._new_names = lru_cache(maxsize=4_096)(self._renaming.names)
 
     def read(self, cases: Iterable[Case]) -> tuple[EventLog, Bools]:
         """A log of open cases, numbered from 1, and which of them say nothing but activities."""
@@ -67,10 +66,8 @@ class EventReader:
         traces = [self._case(case) for case in cases]
         events = [event for trace in traces for event in trace]
         code = self._code
-        if self._renamed:
-            events = [
-                e._replace(activity=self._renamed.get(e.activity, e.activity)) for e in events
-            ]
+        if any(self._renaming):
+            events = self._renamed(events)
         if any(event.activity not in code for event in events):
             code = code.copy()
             events = [self._named(event, code) for event in events]
@@ -89,6 +86,12 @@ class EventReader:
         )
         bare = [all(e.time == NO_TIME and not e.attributes for e in trace) for trace in traces]
         return log, np.array(bare, np.bool_)
+
+    def _renamed(self, events: list[_Event]) -> list[_Event]:
+        """A name that the model knows stays, unless the mapping itself replaces it."""
+        others = {e.activity for e in events} - (self._code.keys() - self._renaming.mapping.keys())
+        names = {name: self._new_names((name,))[name] for name in others}
+        return [e._replace(activity=names.get(e.activity, e.activity)) for e in events]
 
     def _named(self, event: _Event, code: dict[str, int]) -> _Event:
         """The event with its activity tidied as the file readers do, and entered in `code`."""

@@ -1,18 +1,20 @@
 """Randomised trees that group prefixes with similar futures.
 
-scikit-learn grows them. They are kept as plain arrays, which NumPy alone can walk.
+scikit-learn grows them. They are kept as plain arrays, so a saved model needs no scikit-learn.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from casecast.arrays import Bools, Floats, Ints, offsets_of
+from casecast.jit import inlined, kernel
 from casecast.prediction.features import OTHER, Singles
 from casecast.prediction.protocol import State
+from casecast.workers import Threads, in_order
 
 Levels = NDArray[np.uint8]
 
@@ -51,7 +53,7 @@ class Scale:
         levels = np.empty(matrix.shape, np.uint8, order="F")
         for number, values in enumerate(_placed(matrix, self.categorical, self.places)):
             levels[:, number] = self.edges[number].searchsorted(values, "right") * ~np.isnan(values)
-        return levels
+        return np.ascontiguousarray(levels)
 
 
 def _codes(values: Singles) -> Ints:
@@ -64,8 +66,7 @@ def _placed(matrix: Singles, categorical: Bools, places: Singles) -> Iterator[Si
         yield next(place)[_codes(values)] if is_category else np.ascontiguousarray(values)
 
 
-@dataclass(frozen=True, eq=False)
-class Forest:
+class Forest(NamedTuple):
     """The nodes of all trees in a row. A leaf is its own left and right child."""
 
     roots: Ints
@@ -79,16 +80,14 @@ class Forest:
         """A tree per sample of rows."""
         from sklearn.tree import ExtraTreeRegressor
 
-        trees = [
-            ExtraTreeRegressor(
+        def grown(rows: Ints, state: int) -> Any:
+            tree = ExtraTreeRegressor(
                 min_samples_leaf=LEAF_ROWS, max_features=FEATURE_SHARE, random_state=state
             )
-            .fit(levels[rows], targets[rows])
-            .tree_
-            for rows, state in zip(
-                samples, np.random.SeedSequence(seed).generate_state(len(samples)), strict=True
-            )
-        ]
+            return tree.fit(np.asfortranarray(levels[rows], np.float32), targets[rows]).tree_
+
+        states = np.random.SeedSequence(seed).generate_state(len(samples))
+        trees = in_order(Threads(), grown, list(zip(samples, states, strict=True)))
         sizes = [tree.node_count for tree in trees]
         roots = offsets_of(sizes)[:-1]
 
@@ -110,47 +109,62 @@ class Forest:
 
     def leaves(self, levels: Levels, trees: slice = slice(None)) -> Ints:
         """Rows × trees: each row's leaf, numbered within its tree."""
-        roots = self.roots[trees]
-        nodes = np.tile(roots, len(levels))
-        for walkers, _, after in self._walk(levels, roots):
-            nodes[walkers] = after
-        return nodes.reshape(len(levels), len(roots)) - roots
+        return _leaves(self, self.roots[trees], levels)
 
     def contributions(self, levels: Levels, sums: Floats, counts: Floats) -> Floats:
         """Rows × features: how far the cuts on each feature moved the mean along a row's paths.
 
         `sums` and `counts` are per node, and filled at the leaves.
         """
-        inner = np.flatnonzero(self.left != np.arange(len(self.left)))
-        totals = np.stack((sums, counts))
-        while not np.array_equal(
-            below := totals[:, self.left[inner]] + totals[:, self.right[inner]], totals[:, inner]
-        ):
-            totals[:, inner] = below
-        means = np.divide(totals[0], totals[1], out=np.full(len(sums), np.nan), where=totals[1] > 0)
-        moved = np.zeros(levels.size)
-        for walkers, before, after in self._walk(levels, self.roots):
-            cells = walkers // len(self.roots) * levels.shape[1] + self.feature[before]
-            np.add.at(moved, cells, np.nan_to_num(means[after] - means[before]))
-        return moved.reshape(levels.shape) / len(self.roots)
-
-    def _walk(self, levels: Levels, roots: Ints) -> Iterator[tuple[Ints, Ints, Ints]]:
-        """Step by step: the walkers (row × trees + tree) that move, from which nodes, to which."""
-        flat = levels.ravel("F")
-        nodes, walkers = np.tile(roots, len(levels)), np.arange(len(levels) * len(roots))
-        rows = walkers // len(roots)
-        while len(moving := np.flatnonzero(self.left[nodes] != nodes)):
-            nodes, walkers, rows = nodes[moving], walkers[moving], rows[moving]
-            level = flat[self.feature[nodes] * np.int64(len(levels)) + rows]
-            after = np.where(level <= self.threshold[nodes], self.left[nodes], self.right[nodes])
-            yield walkers, nodes, after
-            nodes = after
+        return _contributions(self, levels, sums.astype(float), counts.astype(float))
 
     @classmethod
-    def from_state(cls, state: State) -> Self:
-        forest = cls(**{field.name: state[field.name] for field in fields(cls)})
-        nodes = np.arange(len(forest.feature))
+    def from_state(cls, state: State, features: int) -> Self:
+        """Kernels check no index, so whatever could lead one astray is refused here."""
+        forest = cls(**state)
+        nodes = np.arange(len(forest.threshold))
         is_leaf = (forest.left == nodes) & (forest.right == nodes)
         if not np.all(is_leaf | ((forest.left > nodes) & (forest.right > nodes))):
             raise ValueError("a tree runs in a circle")
+        links = np.concatenate((forest.roots, forest.left, forest.right))
+        known = (forest.feature >= 0) & (forest.feature < features)
+        if links.min() < 0 or links.max() >= len(nodes) or not known[nodes].all():
+            raise ValueError("a tree points outside the forest")
         return forest
+
+
+@inlined
+def _child(forest: Forest, node: int, levels: Levels, row: int) -> int:
+    goes_left = levels[row, forest.feature[node]] <= forest.threshold[node]
+    return forest.left[node] if goes_left else forest.right[node]
+
+
+@kernel
+def _leaves(forest: Forest, roots: Ints, levels: Levels) -> Ints:
+    leaves = np.empty((len(levels), len(roots)), np.int64)
+    for tree in range(len(roots)):
+        for row in range(len(levels)):
+            node = roots[tree]
+            while forest.left[node] != node:
+                node = _child(forest, node, levels, row)
+            leaves[row, tree] = node - roots[tree]
+    return leaves
+
+
+@kernel
+def _contributions(forest: Forest, levels: Levels, sums: Floats, counts: Floats) -> Floats:
+    for node in range(len(sums) - 1, -1, -1):  # children come after their parent
+        left, right = forest.left[node], forest.right[node]
+        if left != node:
+            sums[node], counts[node] = sums[left] + sums[right], counts[left] + counts[right]
+    moved = np.zeros(levels.shape)
+    for root in forest.roots:
+        for row in range(len(levels)):
+            node = root
+            while forest.left[node] != node:
+                child = _child(forest, node, levels, row)
+                if counts[child] > 0:
+                    change = sums[child] / counts[child] - sums[node] / counts[node]
+                    moved[row, forest.feature[node]] += change / len(forest.roots)
+                node = child
+    return moved

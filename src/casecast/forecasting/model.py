@@ -1,33 +1,37 @@
 """A trained model: a next-step predictor, with all that it needs to meet tomorrow's log."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
-from functools import cached_property, partial
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, Self, SupportsIndex, cast
 
 import numpy as np
 import polars as pl
 
 from casecast import storage
-from casecast.arrays import Floats
-from casecast.errors import UsageError
+from casecast.arrays import Bools, Floats
+from casecast.errors import InputError, UsageError
 from casecast.files import StrPath
-from casecast.forecasting import remarks, tables
+from casecast.forecasting import remarks
+from casecast.forecasting.answers import Tabulator, predict_batches
 from casecast.forecasting.cases import CaseRule
 from casecast.forecasting.events import Case, Column, EventReader
 from casecast.forecasting.moments import (
     Moment,
+    in_batches,
     last_codes,
     moment_of,
-    require_times,
     silences,
+    start_times,
+    whole_cases,
+    with_times,
 )
-from casecast.forecasting.outlook import Outlook
+from casecast.forecasting.outlook import BATCH_ROWS, Outlook
 from casecast.forecasting.questions import Question
 from casecast.forecasting.reading import read_alike
 from casecast.log import END, NO_TIME, End, EventLog, Rows
-from casecast.prediction.protocol import Predictor, State, Storable, forecast
+from casecast.prediction.protocol import Explains, Predictor, State, Storable, forecast
 from casecast.splits import before
 
 
@@ -89,24 +93,59 @@ class Forecaster:
         self, cases: Iterable[Case], *, as_of: Moment | None = None, notes: list[str] | None = None
     ) -> Floats:
         """`predict_proba` for many cases: a row each, over `outcomes`. Appends to `notes`."""
-        log, bare = self._reader.read(cases)
-        moment = None
-        if as_of is not None:
-            require_times(log, "A forecast as of a moment")
-            moment = moment_of(log, as_of)
-            log = before(log, moment + 1)
-        chances = np.empty((len(log), len(self.outcomes)))
+        log, bare, moment = self._given(cases, as_of)
         fallbacks: Counter[str] = Counter()
-        for part, names_only in ((bare, True), (~bare, False)):
-            if len(asked := np.flatnonzero(part)):
-                rows = Rows(asked, log.lengths[asked])
-                chances[asked] = self.next_steps(
-                    log, rows, fallbacks, moment, running=False, names_only=names_only
-                )
+        running = None if moment is None else self._running(log)
+        chances = self.next_steps(log, whole_cases(log), fallbacks, moment, running, bare)
         if notes is not None:
-            notes += remarks.unseen_activities(log, self.activities, suggest=False)
-            notes += remarks.fallback_notes(fallbacks, len(log))
+            notes += self._notes(log, fallbacks, moment)
         return chances
+
+    def ask(
+        self, cases: Iterable[Case], *, notes: list[str] | None = None, **options: Any
+    ) -> pl.DataFrame:
+        """The columns of `predict` for such cases: a row each, in their order and numbered from 1.
+
+        Without `as_of`, each is forecast as of its own last event.
+        """
+        question = Question(**options)
+        if question.every_prefix or question.top or question.rule:
+            raise UsageError("ask gives a row per case; use predict for that option.")
+        log, bare, moment = self._given(cases, question.as_of, question.outlook_option)
+        tabulator, rows = Tabulator(self, log, question, moment), whole_cases(log)
+        running = self._running(log)
+        tables = [
+            tabulator.table(log, part, running, kept=log, bare=bare)
+            for part in in_batches(rows, BATCH_ROWS)
+        ]
+        if notes is not None:
+            notes += self._notes(log, tabulator.fallbacks, moment)
+        return pl.concat(tables)
+
+    def _given(
+        self, cases: Iterable[Case], as_of: Moment | None, option: str | None = None
+    ) -> tuple[EventLog, Bools, int | None]:
+        """Cases as they stood at the moment, which of them are only names, and the moment."""
+        log, bare = self._reader.read(cases)
+        if option or as_of is not None:
+            log = with_times(log)
+            if ((start_times(log) == NO_TIME) & (log.lengths > 0)).any():
+                raise InputError(f"{option or 'as_of'} needs timestamps; give each event one.")
+        if as_of is None:
+            return log, bare, None
+        moment = moment_of(log, as_of)
+        return before(log, moment + 1), bare, moment
+
+    def _running(self, log: EventLog) -> Bools:
+        """A case that is asked about is taken for open, unless its last activity says otherwise."""
+        return ~self.rule.at_an_ending(log) & self.rule.tells_finished
+
+    def _notes(self, log: EventLog, fallbacks: Counter[str], moment: int | None) -> list[str]:
+        notes = [] if moment is None else remarks.timeless(self)
+        if log.activities is not self.activities:
+            met = remarks.occurring(log)
+            notes += remarks.unseen_activities(met, self.activities, suggest=False)
+        return notes + remarks.fallback_notes(fallbacks, len(log))
 
     def log_of(self, cases: Iterable[Case]) -> EventLog:
         """Such cases as a log for `predict`, numbered from 1."""
@@ -120,7 +159,26 @@ class Forecaster:
         self, log: EventLog, *, notes: list[str] | None = None, **options: Any
     ) -> pl.DataFrame:
         """A row per open case. The options are those of `Question`; appends to `notes`."""
-        return tables.predict(self, log, Question(**options), notes)
+        return pl.concat(predict_batches(self, log, Question(**options), notes), rechunk=False)
+
+    def predict_parquet(
+        self,
+        path: StrPath,
+        *,
+        cluster: Any = None,
+        reading: Mapping[str, Any] | None = None,
+        notes: list[str] | None = None,
+        **options: Any,
+    ) -> pl.DataFrame:
+        """`predict` for a Parquet file or folder, read in shares of whole cases.
+
+        `cluster` is a Dask scheduler's address or a `distributed.Client`; without one, threads
+        do the work. `reading` holds keywords of `read_log`.
+        """
+        from casecast.forecasting.spreading import predict_spread
+
+        notes = [] if notes is None else notes
+        return predict_spread(self, path, Question(**options), cluster, reading or {}, notes)[0]
 
     def next_steps(
         self,
@@ -128,42 +186,68 @@ class Forecaster:
         rows: Rows,
         fallbacks: Counter[str],
         moment: int | None,
-        *,
-        running: bool,
-        names_only: bool = False,
+        running: Bools | None,
+        bare: Bools | None = None,
     ) -> Floats:
-        """Distributions for prefixes that were silent until a moment. Counts in `fallbacks`."""
-        chances, fell_back = forecast(*self._asked(log, names_only), rows)
-        for reason, marked in fell_back.items():
-            fallbacks[reason] += int(marked.sum())
-        if moment is None or not self.uses_time or self.outlook is None:
-            return chances
-        last = last_codes(log.recode(self.activities), rows)
-        return self.outlook.waits.after_silence(chances, last, silences(log, rows, moment), running)
+        """Distributions for prefixes that were silent until a moment. Counts in `fallbacks`.
 
-    def explain(self, log: EventLog, rows: Rows) -> list[str]:
+        `running` marks the cases that are known not to have ended, and `bare` those given as names.
+        """
+        chances = np.empty((len(rows.case), len(self.outcomes)))
+        for places, predictor, asked, part in self._parts(log, rows, bare):
+            chances[places], fell_back = forecast(predictor, asked, part)
+            for reason, marked in fell_back.items():
+                fallbacks[reason] += np.count_nonzero(marked)
+        if moment is None or running is None or not self.uses_time or self.outlook is None:
+            return chances
+        last, silence = last_codes(log.recode(self.activities), rows), silences(log, rows, moment)
+        return self.outlook.waits.after_silence(chances, last, silence, running[rows.case])
+
+    def explain(self, log: EventLog, rows: Rows, bare: Bools | None = None) -> list[str]:
         """What each next-step forecast rests on."""
-        predictor, log = self._asked(log, names_only=False)
-        if not hasattr(predictor, "explain"):
+        if not isinstance(self.predictor, Explains):
             raise UsageError(f"{self.name} gives no reasons; train context, boosted or auto.")
-        return predictor.explain(log, rows)
+        texts = np.empty(len(rows.case), object)
+        for places, predictor, asked, part in self._parts(log, rows, bare):
+            texts[places] = cast(Explains, predictor).explain(asked, part)
+        return texts.tolist()
+
+    def _parts(
+        self, log: EventLog, rows: Rows, bare: Bools | None
+    ) -> Iterator[tuple[Bools | slice, Predictor, EventLog, Rows]]:
+        """The rows, apart by the predictor that answers them."""
+        named = 0 if bare is None else np.count_nonzero(bare[rows.case])
+        if bare is not None and 0 < named < len(rows.case):
+            for names_only in (True, False):
+                places = bare[rows.case] == names_only
+                part = Rows(rows.case[places], rows.position[places])
+                yield places, *self._asked(log, names_only), part
+        elif len(rows.case):
+            yield slice(None), *self._asked(log, named > 0), rows
 
     def _asked(self, log: EventLog, names_only: bool) -> tuple[Predictor, EventLog]:
         """The predictor for what the log tells, and the log as that predictor needs it."""
         if names_only or (log.times is None and not self.columns):
             return getattr(self.predictor, "control_flow_", self.predictor), log
-        if log.times is None and self.uses_time:
-            log = replace(log, times=np.full(len(log.codes), NO_TIME))
-        return self.predictor, log
+        return self.predictor, with_times(log) if self.uses_time else log
 
     def save(self, path: StrPath) -> None:
         """Write the model to one file, atomically. `load` reads it in any later release."""
+        storage.write_state(path, self._state())
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        """A worker gets what a file would hold, without caches or the training log."""
+        if self.method is None:
+            return super().__reduce_ex__(protocol)
+        return Forecaster._from_state, (self._state(),)
+
+    def _state(self) -> State:
         if self.method is None or not isinstance(self.predictor, Storable):
             raise UsageError(
                 f"{self.name} is your own predictor, and a saved file names no code to run; "
                 "save a built-in method, or give your miner's model as net=."
             )
-        state = {
+        return {
             "method": self.method,
             "predictor": self.predictor.to_state(),
             "activities": self.activities,
@@ -175,7 +259,6 @@ class Forecaster:
             "uses_time": self.uses_time,
             "outlook": None if self.outlook is None else self.outlook.to_state(),
         }
-        storage.write_state(path, state)
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
@@ -191,7 +274,7 @@ class Forecaster:
             reading=dict(state["reading"]),
             cases=state["cases"],
             uses_time=state["uses_time"],
-            make_outlook=None if outlook is None else partial(_given, outlook),
+            make_outlook=None if outlook is None else lambda: outlook,
         )
         model.predict_proba(model.activities[:1])  # parts that do not fit show here, not later
         return model
@@ -200,7 +283,3 @@ class Forecaster:
 def load(path: StrPath) -> Forecaster:
     """Read a saved model. It runs no code from the file."""
     return storage.read_state(path, Forecaster._from_state)
-
-
-def _given(outlook: Outlook) -> Outlook:
-    return outlook

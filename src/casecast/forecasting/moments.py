@@ -1,6 +1,8 @@
 """Moments and durations as users write them, and where a log's events stand in time."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date, datetime, timedelta, timezone
 
 import numpy as np
@@ -71,6 +73,11 @@ def has_times(log: EventLog) -> bool:
     return log.times is not None and log.times.max(initial=NO_TIME) != NO_TIME
 
 
+def with_times(log: EventLog) -> EventLog:
+    """The log with an array of times, even if none is known."""
+    return log if log.times is not None else replace(log, times=np.full(len(log.codes), NO_TIME))
+
+
 def require_times(log: EventLog, subject: str) -> None:
     if not has_times(log):
         raise InputError(
@@ -89,10 +96,24 @@ def moment_of(log: EventLog, value: Moment | None) -> int:
         return int(log.times.max())
     if isinstance(value, int | np.integer):
         return int(value)
-    instant, offset = parse_time(value.isoformat() if isinstance(value, date) else value)
+    instant, offset = _parsed(value)
     if log.utc_offsets is None:
         return instant + (offset or 0) * SECOND
     return instant if offset is not None else instant - _offset_near(log, instant) * SECOND
+
+
+def landmarks(log: EventLog, value: Moment | None) -> Ints:
+    """The few events that decide `moment_of` and `moment_text`."""
+    if log.times is None or not len(log.times):
+        return np.zeros(0, np.int64)
+    moments = [moment_of(log, None), moment_of(log, value)]
+    if isinstance(value, str | date):
+        moments.append(_parsed(value)[0])
+    return np.array([_nearest(log.times, moment) for moment in moments])
+
+
+def _parsed(value: str | date) -> tuple[int, int | None]:
+    return parse_time(value.isoformat() if isinstance(value, date) else value)
 
 
 def moment_text(log: EventLog, moment: int) -> str:
@@ -105,7 +126,11 @@ def moment_text(log: EventLog, moment: int) -> str:
 def _offset_near(log: EventLog, moment: int) -> int:
     if log.times is None or log.utc_offsets is None or not len(log.times):
         return 0
-    return int(log.utc_offsets[np.abs(np.maximum(log.times, NO_TIME // 2) - moment).argmin()])
+    return int(log.utc_offsets[_nearest(log.times, moment)])
+
+
+def _nearest(times: Ints, moment: int) -> int:
+    return int(np.abs(np.maximum(times, NO_TIME // 2) - max(moment, NO_TIME // 2)).argmin())
 
 
 def filled_times(log: EventLog) -> Ints:
@@ -148,6 +173,12 @@ def whole_cases(log: EventLog) -> Rows:
 
 def every_prefix(log: EventLog) -> Rows:
     return Rows(np.repeat(np.arange(len(log)), log.lengths + 1), ranges(0, log.lengths + 1))
+
+
+def in_batches(rows: Rows, size: int) -> Iterator[Rows]:
+    """At least one."""
+    for start in range(0, max(len(rows.case), 1), size):
+        yield Rows(rows.case[start : start + size], rows.position[start : start + size])
 
 
 def last_codes(log: EventLog, rows: Rows) -> Ints:

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from casecast.arrays import Bools, Ints, ranges
+from casecast.arrays import Bools, Floats, Ints
 from casecast.forecasting.futures import ENDS, Futures
+from casecast.jit import kernel
 
 Leaves = NDArray[np.uint16]
 
@@ -40,7 +41,7 @@ class Neighbours:
         self._members = self._order[self._keys % self._size]
         self._trees = len(leaves)
 
-    def outlasting(self, last: Ints, silence: Ints, running: bool) -> tuple[Ints, Ints]:
+    def outlasting(self, last: Ints, silence: Ints, running: Bools | bool) -> tuple[Ints, Ints]:
         """The span, for `rows_at`, of the rows with this last activity that were silent longer."""
         cells = self._trees * self._width + self._group(last)
         return self._spans(cells, silence, np.full(len(last), running))
@@ -71,9 +72,7 @@ class Neighbours:
         shares = np.diff(np.rint(votes / votes[:, -1:] * count).astype(np.int64), prepend=0)
         stride = sizes / np.maximum(shares, 1)
         first = starts + stride * ((0.5 + np.arange(self._trees + 2) * _GOLDEN) % 1)
-        shares = shares.ravel()
-        places = np.repeat(first, shares) + np.repeat(stride, shares) * ranges(0, shares)
-        return self._members[places.astype(np.int64)].reshape(len(last), count)
+        return _pick(self._members, first, stride, shares, count)
 
     def _group(self, last: Ints) -> Ints:
         return np.minimum(last, self._activities).astype(np.int64) + 1
@@ -83,3 +82,15 @@ class Neighbours:
         stop = np.maximum(np.searchsorted(self._shortness, -silence), first)
         base = cells * self._size
         return self._keys.searchsorted(base + first), self._keys.searchsorted(base + stop)
+
+
+@kernel
+def _pick(members: Ints, first: Floats, stride: Floats, shares: Ints, count: int) -> Ints:
+    rows = np.empty((len(shares), count), np.int32)
+    for query in range(len(shares)):
+        filled = 0
+        for cell in range(shares.shape[1]):
+            for step in range(shares[query, cell]):
+                rows[query, filled] = members[int(first[query, cell] + stride[query, cell] * step)]
+                filled += 1
+    return rows

@@ -5,7 +5,7 @@ at least as long stand for its possible futures, so one fit answers any question
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -15,6 +15,7 @@ from casecast.arrays import Bools, Floats, Ints
 from casecast.forecasting.completion import complete
 from casecast.forecasting.forest import Forest, Levels, Scale
 from casecast.forecasting.futures import CENSORED, ENDS, Futures
+from casecast.forecasting.intervals import TAIL, calibrated_tail
 from casecast.forecasting.moments import every_prefix, last_codes, last_times, start_times
 from casecast.forecasting.neighbours import ABSENT, Leaves, Neighbours
 from casecast.forecasting.silence import Waits
@@ -27,8 +28,8 @@ MAX_ROWS = 150_000  # prefixes; past this many, cases are sampled
 GROWING_ROWS = 15_000  # per tree
 DRAWS = 512  # futures per forecast
 BATCH_ROWS = 10_000  # forecasts whose draws fit in memory together
-INTERVAL = 0.8
 
+_TRIED_ROWS = 4_000
 _LONGEST = 3  # a silence that fewer cases outlasted is cut to theirs
 _PERIODS = (1, 1 / 2, 1 / 4, 1 / 8)  # as shares of the prefixes
 _LEAST_RECENT = 4_000
@@ -44,7 +45,7 @@ class Situation(NamedTuple):
     levels: Levels | None  # None: nothing is known but the last activity
     last: Ints
     silence: Ints  # microseconds
-    running: bool  # whether they are known not to have ended
+    running: Bools | bool  # whether they are known not to have ended
 
 
 class Draws(NamedTuple):
@@ -70,6 +71,7 @@ class Outlook:
     forest: Forest
     futures: Futures
     leaves: Leaves  # trees × rows of the futures
+    tail: float = TAIL  # the share of futures left out at each end of an interval
 
     @classmethod
     def fit(cls, log: EventLog, moment: int, columns: Sequence[str] = (), *, seed: int = 0) -> Self:
@@ -102,13 +104,25 @@ class Outlook:
         for tree, half in enumerate(grown):
             held = ~half & recent[tree // 2 % len(recent)]
             leaves[tree, held] = forest.leaves(levels[held], slice(tree, tree + 1))[:, 0]
-        if not censored.any():
-            return cls(features, scale, forest, seen, leaves)
-        similar = Neighbours(seen, leaves, activities)
-        futures, places = complete(seen, similar, forest.leaves(levels[censored]), rng)
-        placed = np.full((TREES, len(futures)), ABSENT, np.uint16)
-        placed[:, places] = leaves
-        return cls(features, scale, forest, futures, placed)
+        futures, places = seen, np.arange(len(seen))
+        if censored.any():
+            similar = Neighbours(seen, leaves, activities)
+            futures, places = complete(seen, similar, forest.leaves(levels[censored]), rng)
+            known, leaves = leaves, np.full((TREES, len(futures)), ABSENT, np.uint16)
+            leaves[:, places] = known
+        outlook = cls(features, scale, forest, futures, leaves)
+
+        # Intervals are tried on training prefixes, each with the trees that its case did not shape.
+        running = (rows.position > 0) & (seen.steps != ENDS)
+        tried = rng.permutation(np.flatnonzero(running))[:_TRIED_ROWS]
+        own = forest.leaves(levels[tried])
+        own[np.array(grown)[:, tried].T] = ABSENT
+        nothing = np.full(len(tried), -1)
+        drawn = outlook._neighbours.draw(
+            own, seen.last_activity[tried], nothing, nothing < 0, DRAWS
+        )
+        asked = Rows(rows.case[tried], rows.position[tried])
+        return replace(outlook, tail=calibrated_tail(futures, places[tried], drawn, log, asked))
 
     @property
     def activities(self) -> tuple[str, ...]:
@@ -122,7 +136,9 @@ class Outlook:
     def _neighbours(self) -> Neighbours:
         return Neighbours(self.futures, self.leaves, len(self.activities))
 
-    def situation(self, log: EventLog, rows: Rows, silence: Ints, *, running: bool) -> Situation:
+    def situation(
+        self, log: EventLog, rows: Rows, silence: Ints, *, running: Bools | bool
+    ) -> Situation:
         levels = self.scale.levels(_matrix(self.features, log, rows))
         return Situation(levels, last_codes(log.recode(self.activities), rows), silence, running)
 
@@ -153,33 +169,36 @@ class Outlook:
             time = times[np.arange(len(times)), (share * finite).astype(np.int64)]
             return np.where(finite > 0, np.maximum(time - draws.spent, 0), np.nan)
 
-        tail = (1 - INTERVAL) / 2
-        return Remaining(quantile(0.5), quantile(tail), quantile(1 - tail), finite / times.shape[1])
+        low, high = quantile(self.tail), quantile(1 - self.tail)
+        return Remaining(quantile(0.5), low, high, finite / times.shape[1])
 
     def contributions(self, levels: Levels, values: Floats) -> Floats:
         """Cases × features: how each moved the mean of a value per row of the futures."""
         tree, row = np.nonzero(self.leaves != ABSENT)
         nodes, size = self.forest.roots[tree] + self.leaves[tree, row], len(self.forest.left)
         sums, counts = np.bincount(nodes, values[row], size), np.bincount(nodes, minlength=size)
-        return self.forest.contributions(levels, sums.astype(float), counts.astype(float))
+        return self.forest.contributions(levels, sums, counts)
 
     def to_state(self) -> State:
         return {
             "features": self.features.to_state(),
             "scale": vars(self.scale),
-            "forest": vars(self.forest),
+            "forest": self.forest._asdict(),
             "futures": self.futures.to_state(),
             "leaves": self.leaves,
+            "tail": self.tail,
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
+        features = Features.from_state(state["features"])
         outlook = cls(
-            Features.from_state(state["features"]),
+            features,
             Scale(**state["scale"]),
-            Forest.from_state(state["forest"]),
+            Forest.from_state(state["forest"], len(features.table)),
             Futures.from_state(state["futures"]),
             state["leaves"],
+            float(state["tail"]),
         )
         if outlook.leaves.shape != (len(outlook.forest.roots), len(outlook.futures)):
             raise ValueError("the leaves belong to other futures")

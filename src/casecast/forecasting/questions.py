@@ -4,16 +4,8 @@ from dataclasses import dataclass
 
 from casecast.errors import UsageError
 from casecast.forecasting.cases import CaseRule
-from casecast.forecasting.moments import (
-    Duration,
-    Moment,
-    has_times,
-    moment_of,
-    moment_text,
-    parse_duration,
-)
+from casecast.forecasting.moments import Duration, Moment, parse_duration
 from casecast.forecasting.names import Names
-from casecast.log import EventLog
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +46,7 @@ class Question:
             raise UsageError("--risk-of and --deadline are two rankings; ask for one at a time.")
         if self.within is not None and self.risk_of is None:
             raise UsageError("--within needs --risk-of, the activity that may happen that soon.")
-        if self.top is not None and (not self.has_risk or self.every_prefix):
+        if self.top is not None and not self.is_ranking:
             raise UsageError(
                 "--top cuts the ranking of open cases; give it with --risk-of or --deadline, and "
                 "without --every-prefix."
@@ -69,6 +61,10 @@ class Question:
         return self.risk_of is not None or self.deadline is not None
 
     @property
+    def is_ranking(self) -> bool:
+        return self.has_risk and not self.every_prefix
+
+    @property
     def outlook_option(self) -> str | None:
         """The first option that looks beyond the next step."""
         asked = {
@@ -79,11 +75,9 @@ class Question:
         }
         return next((option for option, given in asked.items() if given), None)
 
-    def facts(self, log: EventLog) -> dict[str, str]:
+    def facts(self, when: str | None) -> dict[str, str]:
         """What was asked, in words for a page's heading."""
-        facts = {}
-        if has_times(log) and not self.every_prefix:
-            facts["As of"] = moment_text(log, moment_of(log, self.as_of))
+        facts = {} if when is None or self.every_prefix else {"As of": when}
         if self.risk_of is not None:
             facts["Risk of"] = self.risk_of + (f" within {self.within}" if self.within else "")
         if self.deadline is not None:

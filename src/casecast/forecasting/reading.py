@@ -1,8 +1,12 @@
 """Reading tomorrow's export the way the training log was read."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple, Self, TypeVar
+
+import polars as pl
 
 from casecast.errors import InputError, UsageError
 from casecast.files import StrPath
@@ -13,7 +17,10 @@ from casecast.formats.mappings import read_mapping
 from casecast.formats.renaming import map_activities
 from casecast.log import EventLog
 
-_MEANING = ("lifecycle", "map", "group_by")  # these decide what an activity is, in any file
+T = TypeVar("T")
+
+_RENAMING = ("map", "group_by")
+_OTHER_FORM = "The log differs in form from the training log, so its columns were guessed."
 
 
 def reading_of(log: EventLog) -> dict[str, Any]:
@@ -31,43 +38,57 @@ def reading_of(log: EventLog) -> dict[str, Any]:
     return reading
 
 
+class Renaming(NamedTuple):
+    """How activities are renamed after reading. A given `map` adds to the one of training."""
+
+    mapping: Mapping[str, str]
+    group_by: str | None
+
+    @classmethod
+    def of(cls, trained: Mapping[str, Any], given: Mapping[str, Any]) -> Self:
+        added = given.get("map") or {}
+        added = added if isinstance(added, Mapping) else read_mapping(added)
+        group_by = given.get("group_by", trained.get("group_by"))
+        return cls({**trained.get("map", {}), **added}, group_by)
+
+    def apply(self, log: EventLog) -> EventLog:
+        if self.mapping:
+            log = map_activities(log, self.mapping)
+        if self.group_by:
+            from casecast.labels.grouping import group_activities  # loads the tagger
+
+            log = group_activities(log, by=self.group_by)
+        return log
+
+    def names(self, activities: Sequence[str]) -> dict[str, str]:
+        """Each activity's new name."""
+        [new] = self.apply(EventLog.from_traces([activities])).traces()
+        return dict(zip(activities, new, strict=True))
+
+
 def read_alike(source: StrPath | Any, trained: Mapping[str, Any], **given: Any) -> EventLog:
-    """`read_log` with the options of training, except those that are given.
+    """`read_log` with the options of training, except those that are given."""
+    renaming = Renaming.of(trained, given)
+    log, notes = try_alike(partial(read_log, source), trained, given)
+    return renaming.apply(replace(log, notes=(*notes, *log.notes)))
 
-    Options about the file's form are dropped if the file has another form. A given `map` adds to
-    the one of training.
-    """
-    remembered = {name: value for name, value in trained.items() if name not in given}
-    added = given.pop("map", None) or {}
-    added = added if isinstance(added, Mapping) else read_mapping(added)
-    mapping = {**trained.get("map", {}), **added}
-    group_by = given.pop("group_by", remembered.pop("group_by", None))
-    remembered.pop("map", None)
-    attempts = (
-        # UTF-8 first: it refuses text in other encodings, while they would garble it.
-        {name: value for name, value in remembered.items() if name != "encoding"},
-        remembered,
-        {name: value for name, value in remembered.items() if name in _MEANING},
-    )
-    error = None
-    for number, options in enumerate(attempts):
-        if options in attempts[:number]:
-            continue
-        try:
-            log = read_log(source, **options, **given)
-            break
-        except (InputError, UsageError) as caught:
-            error = caught if number < 2 else error
-    else:
-        assert error is not None
-        raise error
-    if number == 2:
-        note = "The log differs in form from the training log, so its columns were guessed."
-        log = replace(log, notes=(note, *log.notes))
-    if mapping:
-        log = map_activities(log, mapping)
-    if group_by:
-        from casecast.labels.grouping import group_activities  # loads the tagger
 
-        log = group_activities(log, by=group_by)
-    return log
+def try_alike(
+    read: Callable[..., T], trained: Mapping[str, Any], given: Mapping[str, Any]
+) -> tuple[T, list[str]]:
+    """Call a reader; those options of training that fail on the file's form are dropped."""
+    remembered = {k: v for k, v in trained.items() if k not in (*given, *_RENAMING)}
+    given = {k: v for k, v in given.items() if k not in _RENAMING}
+    # UTF-8 first: it refuses text in other encodings, while they would garble it.
+    in_utf8 = {k: v for k, v in remembered.items() if k != "encoding"}
+    meaning = {k: v for k, v in remembered.items() if k == "lifecycle"}
+    if in_utf8 != remembered:
+        with suppress(InputError, UsageError):
+            return read(**in_utf8, **given), []
+    try:
+        return read(**remembered, **given), []
+    except (InputError, UsageError):
+        if meaning != in_utf8:
+            with suppress(InputError, UsageError):
+                return read(**meaning, **given), [_OTHER_FORM]
+        raise

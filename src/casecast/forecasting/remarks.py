@@ -2,19 +2,34 @@
 
 from collections import Counter
 from collections.abc import Collection
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from casecast.formats.events.text import counted, listed, quoted
 from casecast.log import EventLog
 
+if TYPE_CHECKING:
+    from casecast.forecasting.model import Forecaster
+
 _SUGGESTED = 200  # more unknown names than this are another process, not other spellings
 
 
-def unseen_activities(log: EventLog, known: Collection[str], *, suggest: bool) -> list[str]:
-    names = set(known)
-    used = np.flatnonzero(np.bincount(log.codes, minlength=len(log.activities)))
-    unseen = [log.activities[code] for code in used.tolist() if log.activities[code] not in names]
+def occurring(log: EventLog) -> set[str]:
+    return {log.activities[code] for code in np.bincount(log.codes).nonzero()[0].tolist()}
+
+
+def timeless(model: "Forecaster") -> list[str]:
+    if model.weighs_silence:
+        return []
+    return [
+        f"This {model.name} model's next steps have no notion of time: they are the same however "
+        "long a case has been silent."
+    ]
+
+
+def unseen_activities(met: set[str], known: Collection[str], *, suggest: bool) -> list[str]:
+    unseen = sorted(met.difference(known))
     if not unseen:
         return []
     notes = [

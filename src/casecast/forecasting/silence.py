@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from casecast.arrays import Floats, Ints, ranges
+from casecast.arrays import Bools, Floats, Ints, ranges
 from casecast.forecasting.futures import Futures
 
 _LONGEST = 5  # a silence longer than all but this many waits is judged by them
@@ -22,7 +22,7 @@ class Waits:
         self._by_pair = np.sort(pairs * self._size + ranks)
         self._pairs, self._counts = np.unique(pairs, return_counts=True)
 
-    def after_silence(self, chances: Floats, last: Ints, silence: Ints, running: bool) -> Floats:
+    def after_silence(self, chances: Floats, last: Ints, silence: Ints, running: Bools) -> Floats:
         """Bayes' rule: weigh each next activity by the chance of so long a wait before it.
 
         Silence speaks for END, unless the case is known to be running: then END keeps its chance.
@@ -47,9 +47,8 @@ class Waits:
         relative = (waited / usual[row] + 1) / (self._counts[pair] + 1)
         weighed = chances[rows]
         weighed[row, self._pairs[pair] % self._activities] *= relative
-        if running:
-            total = weighed[:, :-1].sum(axis=1)
-            longer = np.divide(1 - weighed[:, -1], total, out=np.ones(len(rows)), where=total > 0)
+        total = weighed[:, :-1].sum(axis=1)
+        np.divide(1 - weighed[:, -1], total, out=longer, where=running[rows] & (total > 0))
         weighed[:, :-1] *= longer[:, None]
         result = chances.copy()
         result[rows] = weighed / weighed.sum(axis=1, keepdims=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 from casecast import catalog
 from casecast.errors import InputError, UsageError
-from casecast.forecasting.cases import CaseRule
+from casecast.forecasting.cases import CaseRule, census_text
 from casecast.forecasting.events import Column
 from casecast.forecasting.model import Forecaster
 from casecast.forecasting.moments import Duration, Moment, has_times, moment_of, require_times
@@ -63,7 +63,7 @@ def train(
     if seed < 0:
         raise UsageError(f"The seed is {seed}; give 0 or more.")
     rule = CaseRule.of(ends_with=ends_with, finished=finished, dormant_after=dormant_after)
-    rule = rule.checked(log.activities)
+    rule = rule.checked(log)
     status = rule.column(log)
     settings = column_settings(log, status, control_flow_only, use_columns, ignore_columns)
     reading = reading_of(log)
@@ -138,5 +138,5 @@ def _predictor(
 
 def _notes(log: EventLog, rule: CaseRule, moment: int | None) -> tuple[str, ...]:
     if rule.tells_finished:
-        return (f"Cases: {rule.describe(log, moment)}.",)
+        return (f"Cases: {census_text(rule.census(log, moment))}.",)
     return (NO_RULE,) if log.finished.all() else ()
