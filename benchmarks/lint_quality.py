@@ -20,6 +20,7 @@ from casecast.catalog import find_method
 from casecast.formats.renaming import map_activities
 from casecast.labels.corpus import read_corpus
 from casecast.labels.evaluation import held_out_parts
+from casecast.labels.grouping import group_activities
 from casecast.labels.lint import RULES, Settings, lint_labels
 from casecast.labels.lint.linter import lint_collection
 from casecast.labels.merging import propose_merges
@@ -238,11 +239,12 @@ def score_merges(names):
 
 
 def list_untouched():
-    print_header("untouched log", "activities", "proposed merges")
+    print_header("untouched log", "activities", "by object", "by action", "proposed merges")
     for path in sorted((DATA / "logs").glob("*.gz")):
         log = read(name := path.name.partition(".")[0])
         merges = "; ".join(f"{m.activity} → {m.merge_into}" for m in propose_merges(log))
-        print_row(name, len(log.activities), merges or "none")
+        logs = (log, group_activities(log, "object"), group_activities(log, "action"))
+        print_row(name, *(len(own.activities) for own in logs), merges or "none")
 
 
 def main():

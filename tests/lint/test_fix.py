@@ -14,6 +14,8 @@ def fixed(save, *labels):
     ("old", "new"),
     [
         ("Creation of invoice", "Create invoice"),
+        ("Creation of Zorblax invoice", "Create Zorblax invoice"),
+        ("Review of contract", "Review contract"),
         ("Creating invoice", "Create invoice"),
         ("Invoice: creation", "Create invoice"),
         ("Invoice created", "Create invoice"),

@@ -177,3 +177,8 @@ def test_grouping():
     assert list(group_activities(log, "action").traces()) == [
         ("Approve", "Not approve", "Approve", "Send", "Kunde anrufen")
     ]
+
+
+def test_numbered_steps_share_their_object():
+    log = EventLog.from_traces([["Check invoice 1", "Check invoice 2", "Release A"]])
+    assert list(group_activities(log, "object").traces()) == [("Invoice", "Invoice", "Release A")]

@@ -1,5 +1,7 @@
 """A coarser log, whose activities are business objects or actions."""
 
+import re
+
 from casecast.errors import UsageError
 from casecast.files import StrPath
 from casecast.formats.renaming import renamed
@@ -11,6 +13,7 @@ from casecast.labels.tagger import Tagger
 from casecast.log import EventLog
 
 _LEAST_CONFIDENCE = 0.3
+_COUNTER = re.compile(r"\d{1,2}|[A-Za-z]")
 
 
 def group_activities(log: EventLog, by: str, *, tagger: Tagger | StrPath = "default") -> EventLog:
@@ -42,8 +45,10 @@ def group_activities(log: EventLog, by: str, *, tagger: Tagger | StrPath = "defa
 
 
 def _object(parsed: ParsedLabel, interpreter: Interpreter) -> str:
-    if parsed.object and parsed.style_confidence >= _LEAST_CONFIDENCE:
-        *front, head = parsed.object.split()
+    # The "2" of "Check invoice 2" and the "A" of "Release A" only tell steps apart.
+    words = [w for w in (parsed.object or "").split() if not _COUNTER.fullmatch(w)]
+    if words and parsed.style_confidence >= _LEAST_CONFIDENCE:
+        *front, head = words
         singular = interpreter.singular(head)
         return " ".join([*front, head if head == "goods" else singular])
     # The letter of "O_SENT" stands for its object.

@@ -88,8 +88,16 @@ def _is_settled(alone: ParsedLabel, lexicon: Lexicon) -> bool:
     """Whether the label, read by itself, may well start with its verb."""
     first = next((word.text.lower() for word in alone.words if word.role != "code"), "")
     forms = lexicon.entry(first).forms
-    is_other = alone.style != "NA" and alone.style_confidence >= _CERTAIN and forms != form.VERB
+    least = _SURE_STYLE if _opens_with_of(alone) else _CERTAIN
+    is_other = alone.style != "NA" and alone.style_confidence >= least and forms != form.VERB
     return alone.style == "VO" or (form.VERB in forms and not is_other)
+
+
+def _opens_with_of(parsed: ParsedLabel) -> bool:
+    """As in "Review of contract", where the other words' tags make no difference."""
+    words = [word for word in parsed.words if word.role != "code"]
+    is_noun = parsed.style == "AN-OF" and len(parsed.actions) == 1 and words[0].role == "action"
+    return is_noun and len(words) > 2 and words[1].text.lower() == "of"
 
 
 def _draft(parsed: ParsedLabel, casing: Casing, lexicon: Lexicon) -> Rewording:
@@ -97,7 +105,8 @@ def _draft(parsed: ParsedLabel, casing: Casing, lexicon: Lexicon) -> Rewording:
         return Rewording(None)
     if parsed.style == "NA":
         return Rewording(None, "it names no action")
-    if parsed.confidence < _SURE_TAGS or parsed.style_confidence < _SURE_STYLE:
+    is_sure = parsed.confidence >= _SURE_TAGS and parsed.style_confidence >= _SURE_STYLE
+    if not (is_sure or (_opens_with_of(parsed) and parsed.style_confidence >= _SURE_TAGS)):
         return Rewording(None, "its reading is unsure")
     try:
         return Rewording(_Sentence(parsed, lexicon).written(casing))
