@@ -138,3 +138,32 @@ def test_bad_costs_are_refused(cost):
 def test_known_costs(data, name, folder, cost):
     log = cc.read_log(data / folder / f"{name}.xes.gz")
     assert cc.align(log, cc.read_model(data / "nets" / f"{name}.pnml")).total_cost == cost
+
+
+def optional_branches(count):
+    """A loop around concurrent branches, so that silent runs are long and interleave."""
+    branches = [node(Operator.CHOICE, leaf(f"x{number}"), TAU) for number in range(count)]
+    return node(Operator.LOOP, node(Operator.PARALLEL, *branches), TAU)
+
+
+@settings(max_examples=40)
+@given(st.lists(st.sampled_from(["x0", "x1", "x2", "a", "b", "?"]), max_size=7))
+def test_guessed_silent_runs_keep_costs_optimal(trace):
+    skips = [node(Operator.CHOICE, leaf(f"y{number}"), TAU) for number in range(20)]
+    body = node(Operator.SEQUENCE, *skips, leaf("a"), optional_branches(3), *skips)
+    net = node(Operator.SEQUENCE, node(Operator.LOOP, body, leaf("b")), *skips).to_net()
+    graph, full = reachability(net), cc.align(log_of(trace), net)[0]
+    assert full.cost == cheapest(net, graph, trace, {net.final})[0]
+    assert replayed(net, full, trace) == net.final
+    prefix = cc.align_prefix(net, trace)
+    silent = sum(move.kind == "silent" for move in prefix.moves)
+    assert (prefix.cost, silent) == cheapest(net, graph, trace, graph.keys())
+
+
+def test_nested_loops_around_wide_concurrency_need_little_search():
+    tree = optional_branches(40)
+    for depth in range(4):
+        more = [node(Operator.CHOICE, leaf(f"{depth}.{number}"), TAU) for number in range(20)]
+        tree = node(Operator.LOOP, node(Operator.PARALLEL, tree, *more), TAU)
+    trace = ["x1", "x1", "0.3", "0.3", "3.7", "x2", "3.7", "3.7"]
+    assert cc.align(log_of(trace), tree, max_states=20_000).total_cost == 0

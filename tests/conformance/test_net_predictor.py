@@ -8,7 +8,7 @@ from model_support import trees
 from net_support import FIGURE_2, net_of, reachability, small_nets
 
 import casecast as cc
-from casecast.prediction import walks
+from casecast.prediction import nets, walks
 from casecast.prediction.nets import PetriNetPredictor
 from casecast.tree import TAU, Operator, leaf, node
 
@@ -88,3 +88,26 @@ def test_a_chain_too_large_to_solve_is_sampled_and_reported(monkeypatch):
     sampled, fallbacks = forecast_after("", tree, ["abcdefghijkl"], trained=False)
     assert fallbacks == {"sampled"}
     assert np.allclose([sampled[a] for a in "abc"], [exact[a] for a in "abc"], atol=0.03)
+
+
+def test_a_net_too_hard_to_align_is_followed_greedily_and_says_so(monkeypatch):
+    monkeypatch.setattr(nets, "_MOST_HARD_EVENTS", 0)
+    monkeypatch.setattr(nets, "MAX_STATES", 20)
+    monkeypatch.setattr(nets, "_FEW_STATES", 16)
+    tree = leaf("a")
+    for depth in range(4):
+        more = [node(Operator.CHOICE, leaf(f"{depth}.{number}"), TAU) for number in range(30)]
+        tree = node(Operator.LOOP, node(Operator.PARALLEL, tree, *more), TAU)
+    log = cc.EventLog.from_traces([["a", "3.1", "3.1", "a", "2.1", "2.1", "a"]] * 3)
+    fitted = PetriNetPredictor(lambda _: tree).fit(log)
+    assert "greedily" in fitted.summary_
+    for predictor in (fitted, PetriNetPredictor.from_state(fitted.to_state())):
+        probabilities, fallbacks = predictor.forecast(log, log.rows())
+        assert fallbacks["search budget"].any()
+        assert probabilities[np.arange(24), log.targets(log.rows())].min() > 0
+
+
+def test_a_net_past_the_limit_is_refused():
+    tree = node(Operator.CHOICE, *(leaf(str(n)) for n in range(nets.MAX_TRANSITIONS + 1)))
+    with pytest.raises(cc.CasecastError, match="limit of 5,000 transitions"):
+        PetriNetPredictor(lambda _: tree).fit(cc.EventLog.from_traces(["1"]))

@@ -36,6 +36,7 @@ from casecast.conformance.steps import (
 from casecast.jit import helper, kernel
 
 MOVES_FULL = STATES_FULL + 1
+_HURRIED_SHARE = 16  # past its budget, each further search in a trace gets this part of it
 
 
 class Results(NamedTuple):
@@ -98,6 +99,15 @@ def _align_trace(
     final = add(net, automaton.markings, net.final)
     if final == FULL:
         return AUTOMATON_FULL
+    hurried = Query(
+        query.log_cost,
+        query.model_cost,
+        query.max_cost,
+        query.max_states // _HURRIED_SHARE,
+        query.prefixes,
+        False,
+        query.check_finishing,
+    )
     done, cost, end, proven = 0, 0, written, len(trace) + 1
     while True:
         outcome = run_search(net, automaton, finishing, search, query, trace[done:], marking, final)
@@ -122,7 +132,8 @@ def _align_trace(
             results.cost[number], results.move_count[number] = cost, end - written
             results.proven[number] = proven
             return outcome
-        # Past the budget, keep the longest prefix's alignment and go on from its marking.
+        # Past the budget, keep the longest prefix's alignment and hurry on from its marking.
+        query = hurried
         done += solved - 1
         if solved == 1:
             moves[end, 0], moves[end, 1] = done, -1

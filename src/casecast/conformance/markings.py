@@ -156,7 +156,7 @@ def _insert_sorted(items: Ints, count: int, item: int) -> None:
 
 
 @inlined
-def _is_enabled(net: NetArrays, table: Markings, transition: int) -> bool:
+def is_enabled(net: NetArrays, table: Markings, transition: int) -> bool:
     for i in range(net.needs_at[transition], net.needs_at[transition + 1]):
         if table.tokens[net.needs[i, 0]] < net.needs[i, 1]:
             return False
@@ -173,7 +173,7 @@ def list_enabled(net: NetArrays, table: Markings, marking: int) -> int:
             transition = net.consumers[i]
             # A transition is listed by the first place that it needs.
             listed_here = entry == end or net.needs[net.needs_at[transition], 0] == place
-            if listed_here and _is_enabled(net, table, transition):
+            if listed_here and is_enabled(net, table, transition):
                 _insert_sorted(table.enabled, count, transition)
                 count += 1
     return count

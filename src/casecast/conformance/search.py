@@ -208,7 +208,7 @@ def run_search(
             if fans[row, CHARGED] != counts[SEARCHES]:
                 fans[row, CHARGED] = counts[SEARCHES]
                 spent += fans[row, WORK]
-        if spent + counts[USED] > query.max_states:
+        if state and spent + counts[USED] > query.max_states:
             return OVER_BUDGET
         if counts[USED] + end - first >= len(states):
             return STATES_FULL

@@ -14,18 +14,22 @@ from casecast.conformance.markings import (
     PLACE_MASK,
     Markings,
     fire,
+    is_enabled,
     load,
     new_markings,
     unload,
 )
 from casecast.conformance.net_arrays import SILENT, NetArrays
 from casecast.conformance.outlook import MAY, MUST
+from casecast.conformance.shortcut import Planner, new_planner, plan_run
 from casecast.conformance.stubborn import FINISH, Stubborn, list_stubborn, new_stubborn
 from casecast.jit import helper, inlined
 
 # Silent runs are followed this far at once. What is left over becomes a QUIET step, which the
 # search takes up only if it has to; so endless silent behaviour is no obstacle in itself.
 _SILENT_MARKINGS = 16
+_STUCK = FULL - 1
+_ITEMS_PER_STATE = 32
 
 SYNC, MODEL, QUIET = 0, 1, 2  # kinds of step; a QUIET one has no visible transition
 TARGET, KIND, SILENT_MOVES, RUN = 0, 1, 2, 3  # columns of `steps`
@@ -38,6 +42,7 @@ FANS, STEPS, RUNS, VISIT = 0, 1, 2, 3  # entries of `counts`
 class Automaton(NamedTuple):
     markings: Markings
     stubborn: Stubborn
+    planner: Planner
     counts: Ints
     fans: Ints  # per marking and goal: its range of steps, and the markings explored for them
     bucket: Ints
@@ -57,6 +62,7 @@ def new_automaton(net: NetArrays, place_outlook: Ints, capacity: int) -> Automat
     return Automaton(
         markings=new_markings(net, capacity),
         stubborn=new_stubborn(net),
+        planner=new_planner(net),
         counts=np.zeros(4, np.int64),
         fans=np.empty((capacity, 8), np.int32),
         bucket=np.zeros(capacity, np.int32),
@@ -113,6 +119,26 @@ def _put(rows: Ints, row: int, target: int, kind: int, silent_moves: int, run: i
 
 
 @helper
+def _fire_plan(net: NetArrays, automaton: Automaton, marking: int, length: int, run: int) -> int:
+    """Fire the planner's transitions, written from `run` on; give the marking, STUCK or FULL."""
+    table = automaton.markings
+    if run + length > len(automaton.runs):
+        return FULL
+    for i in range(length):
+        transition = automaton.planner.plan[i]
+        load(table, marking)
+        can_fire = is_enabled(net, table, transition)
+        after = fire(net, table, marking, transition) if can_fire else _STUCK
+        unload(table, marking)
+        if after < 0:
+            return after
+        automaton.runs[run + i, TRANSITION] = transition
+        automaton.runs[run + i, BEFORE] = run + i - 1 if i else -1
+        marking = after
+    return marking
+
+
+@helper
 def _add_fan(
     net: NetArrays, automaton: Automaton, source: int, goal: int, final: int, slot: int
 ) -> int:
@@ -127,22 +153,28 @@ def _add_fan(
     impossible = len(net.labelled_at) - 1
     queue[0, TARGET], queue[0, SILENT_MOVES], queue[0, RUN] = source, 0, -1
     head, tail, end, model_moves, work = 0, 1, first, 0, 0
+    arrived = False
     while head < tail:
         marking = np.int64(queue[head, TARGET])
         silent, before = np.int64(queue[head, SILENT_MOVES]), np.int64(queue[head, RUN])
         head += 1
         if head > _SILENT_MARKINGS or (goal == FINISH and marking == final):
             end = _put(steps, end, marking, np.int64(QUIET), silent, before)
+            arrived |= goal == FINISH and marking == final
             continue
         if run + len(net.label) > len(automaton.runs):
             return FULL
         load(table, marking)
-        for i in range(list_stubborn(net, table, automaton.stubborn, marking, goal)):
+        # Wide markings and large stubborn sets are slow, and the budget is there to bound time.
+        effort = 1 + (table.marked_at[marking + 1] - table.marked_at[marking]) // _ITEMS_PER_STATE
+        options = list_stubborn(net, table, automaton.stubborn, marking, goal)
+        work += automaton.stubborn.examined[0] // _ITEMS_PER_STATE
+        for i in range(options):
             transition = table.enabled[i]
             after = fire(net, table, marking, transition)
             if after == FULL:
                 return FULL
-            work += 1
+            work += effort
             describe(automaton, after)
             label = net.label[transition]
             if foresees(automaton, after, MUST, impossible):
@@ -150,7 +182,7 @@ def _add_fan(
             if label != SILENT and label == goal:
                 if automaton.synced[after] == visit:
                     continue
-                automaton.synced[after] = visit
+                automaton.synced[after], arrived = visit, True
                 end = _put(steps, end, after, np.int64(SYNC), silent, run)
             elif visited[after] == visit or not (
                 goal == FINISH or foresees(automaton, after, MAY, goal)
@@ -167,6 +199,18 @@ def _add_fan(
             automaton.runs[run, TRANSITION], automaton.runs[run, BEFORE] = transition, before
             run += 1
         unload(table, marking)
+
+    # A guessed step is only one more option, so the search stays exact.
+    if tail > _SILENT_MARKINGS and not arrived:
+        length = plan_run(net, table, automaton.planner, source, goal)
+        after = _fire_plan(net, automaton, source, length, run) if length else _STUCK
+        if after == FULL:
+            return FULL
+        work += length
+        if after != _STUCK and (goal != FINISH or after == final):
+            describe(automaton, after)
+            kind, run = np.int64(QUIET if goal == FINISH else SYNC), run + length
+            end = _put(steps, end, after, kind, length - (kind == SYNC), run - 1)
 
     fans = automaton.fans
     fans[row, SOURCE], fans[row, GOAL], fans[row, FIRST], fans[row, COSTLY] = (

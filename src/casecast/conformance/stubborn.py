@@ -23,11 +23,13 @@ class Stubborn(NamedTuple):
     member: Ints  # per transition
     awaited: Ints  # per place: its producers are members
     pending: Ints
+    examined: Ints  # one number: how many members the last set looked at
 
 
 def new_stubborn(net: NetArrays) -> Stubborn:
     transitions, places = len(net.label), len(net.place_key)
-    return Stubborn(*(np.zeros(size, np.int64) for size in (1, transitions, places, transitions)))
+    sizes = (1, transitions, places, transitions, 1)
+    return Stubborn(*(np.zeros(size, np.int64) for size in sizes))
 
 
 @inlined
@@ -62,7 +64,7 @@ def list_stubborn(net: NetArrays, table: Markings, work: Stubborn, marking: int,
 
     `marking` is loaded.
     """
-    enabled = list_enabled(net, table, marking)
+    enabled, work.examined[0] = list_enabled(net, table, marking), 0
     if table.marked_at[marking + 1] - table.marked_at[marking] == 1:
         return enabled  # with one marked place there is no concurrency to prune
     work.stamp[0] += 1
@@ -73,6 +75,7 @@ def list_stubborn(net: NetArrays, table: Markings, work: Stubborn, marking: int,
     found = 0
     while pending and found < enabled:
         pending -= 1
+        work.examined[0] += 1
         transition = work.pending[pending]
         # A disabled member waits for one place: take the one that adds the fewest members.
         lacking, fewest = -1, len(net.label) + 1

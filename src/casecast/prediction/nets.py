@@ -17,14 +17,19 @@ from casecast.conformance.engine import Engine
 from casecast.conformance.jobs import Job, MarkingList
 from casecast.conformance.net_arrays import SILENT, keys_before, marking_key
 from casecast.errors import UsageError
+from casecast.limits import check_limit
 from casecast.log import EventLog, Rows
 from casecast.petri import PetriNet, ProcessModel, Transition
 from casecast.prediction.protocol import Forecasts, State
 from casecast.prediction.walks import Policy, explore, next_activities
 from casecast.tree import ProcessTree
 
+MAX_TRANSITIONS = 5_000
 MAX_STATES = 100_000  # per trace, beyond which its alignment goes on greedily
-_PROBED_CASES = 50
+# A net on which MAX_STATES would run out in traces with this many events in all gets fewer.
+_MOST_HARD_EVENTS, _FEW_STATES = 10_000, 4_096
+_RUN_STATES = 5 * MAX_STATES  # to show that the net can finish
+_PROBED_CASES, _RETRIED_CASES = 50, 8
 
 DEAD_END = "dead end"
 SEARCH_BUDGET = "search budget"
@@ -69,17 +74,24 @@ class PetriNetPredictor:
             kind = type(model).__name__
             raise UsageError(f"The miner returned a {kind}; return a casecast net, tree or BPMN.")
         self.activities_, self.net_ = log.activities, model.to_net()
+        remedy = "use a miner that filters more, such as imf20"
+        check_limit(len(self.net_.transitions), MAX_TRANSITIONS, "The net", "transitions", remedy)
         self.sound_ = isinstance(model, ProcessTree)
         self._engine = Engine(self.net_)
-        self.finishes_ = self.sound_ or cheapest_run(self._engine)[0] == Outcome.OPTIMAL
+        self.finishes_ = (
+            self.sound_ or cheapest_run(self._engine, max_states=_RUN_STATES)[0] == Outcome.OPTIMAL
+        )
         if not self.finishes_:
             self._engine = Engine(self.net_, ignore_final=True)
         self.summary_ = f"{len(self.net_.places)} places, {len(self.net_.transitions)} transitions"
-        self.counts_ = self._count(log) if self.trained else _NO_COUNTS
 
         # Settled here, so that a forecast never depends on the others in its batch.
         probe = log.take(np.arange(0, len(log), max(1, len(log) // _PROBED_CASES)))
-        markings = self._align_prefixes(probe).markings()
+        self.max_states_ = self._budget(probe, len(log.variants.codes))
+        if self.max_states_ < MAX_STATES:
+            self.summary_ += "; too hard to align optimally, so trained and asked greedily"
+        self.counts_ = self._count(log) if self.trained else _NO_COUNTS
+        markings = self._align_prefixes(probe, self.max_states_).markings()
         self.solvable_ = (
             explore(self._engine.arrays, self._policy(_NO_COUNTS), markings) is not None
         )
@@ -117,7 +129,7 @@ class PetriNetPredictor:
         """The distinct markings, each row's index among them, and whether it is proven optimal."""
         cases, case = np.unique(rows.case, return_inverse=True)
         asked = log if len(cases) == len(log) else log.take(cases)
-        job = self._align_prefixes(asked)
+        job = self._align_prefixes(asked, self.max_states_)
         variant = asked.variants.of_case[case]
         keys = job.results.prefix_marking[asked.variants.offsets[variant] + variant + rows.position]
         markings = job.markings()
@@ -154,15 +166,27 @@ class PetriNetPredictor:
         outcome = np.array([*outcomes, len(self.activities_)], np.int64)
         return Policy(outcome, *counts, marking_key(self.net_.final))
 
-    def _align_prefixes(self, log: EventLog) -> Job:
-        query = make_query(UNIT_COSTS, max_states=MAX_STATES, prefixes=True)
+    def _budget(self, probe: EventLog, events: int) -> int:
+        """MAX_STATES, unless a sample shows that they would mostly be spent in vain."""
+        hard_events = float(events)
+        for states in (_FEW_STATES, MAX_STATES):
+            if hard_events > _MOST_HARD_EVENTS:
+                lengths = np.diff(probe.variants.offsets)
+                failed = self._align_prefixes(probe, states).results.proven <= lengths
+                hard_events *= lengths[failed].sum() / max(1, lengths.sum())
+                probe = probe.take(np.flatnonzero(failed[probe.variants.of_case])[:_RETRIED_CASES])
+        return _FEW_STATES if hard_events > _MOST_HARD_EVENTS else MAX_STATES
+
+    def _align_prefixes(self, log: EventLog, max_states: int) -> Job:
+        query = make_query(UNIT_COSTS, max_states=max_states, prefixes=True)
         checked = query._replace(check_finishing=self.finishes_ and not self.sound_)
         return run_variants(log, self._engine, checked)
 
     def _count(self, log: EventLog) -> Counts:
         """Count choices in the full alignments of finished cases, or else in prefix alignments."""
         parts, pending = [], np.ones(len(log), np.bool_)
-        if self.finishes_:
+        fully = self.finishes_ and self.max_states_ == MAX_STATES
+        if fully:
             cases = np.flatnonzero(log.finished)
             finished = log.take(cases)
             query = make_query(UNIT_COSTS, max_states=MAX_STATES)
@@ -174,8 +198,9 @@ class PetriNetPredictor:
         if pending.any():
             rest = log.take(np.flatnonzero(pending))
             ends = np.bincount(rest.variants.of_case, rest.finished).astype(np.int64)
-            parts.append(self._choices(self._align_prefixes(rest), rest.variants.counts, ends))
-            if cases_past := int(ends.sum()) * self.finishes_:
+            job = self._align_prefixes(rest, self.max_states_)
+            parts.append(self._choices(job, rest.variants.counts, ends))
+            if cases_past := int(ends.sum()) * fully:
                 self.summary_ += f"; {cases_past:,} training cases past the search budget"
         key, choice, count = (np.concatenate(column) for column in zip(*parts, strict=True))
         order = np.lexsort((choice, key))
@@ -214,6 +239,7 @@ class PetriNetPredictor:
             "sound": self.sound_,
             "finishes": bool(self.finishes_),
             "solvable": self.solvable_,
+            "max_states": self.max_states_,
             "summary": self.summary_,
         }
 
@@ -229,6 +255,7 @@ class PetriNetPredictor:
         predictor.activities_, predictor.net_ = tuple(state["activities"]), net
         predictor.sound_, predictor.finishes_ = state["sound"], state["finishes"]
         predictor.solvable_, predictor.summary_ = state["solvable"], state["summary"]
+        predictor.max_states_ = min(int(state["max_states"]), MAX_STATES)
         predictor.counts_ = Counts(
             *(np.array(state["counts"][f], np.int64) for f in Counts._fields)
         )

@@ -30,6 +30,8 @@ _MAX_CELLS = 1 << 25  # markings times outcomes, solved at once
 _MAX_SWEEP_WORK = 1e10
 _WALKS = 32
 _LONGEST_WALK = 1_000
+_ENOUGH_CHOICES = 5_000  # once a marking's walks have weighed this many, no further one starts
+_LEAST_WEIGHT = 0.05
 
 
 class Policy(NamedTuple):
@@ -181,20 +183,24 @@ def _sample(
 ) -> Floats:
     """Walks that draw only among silent choices and add up the others' chances on their way.
 
+    A walk that has little weight left goes on only now and then, with more, which is unbiased.
     A marking's key seeds its walks, so its estimate is the same in every batch.
     """
     choices, chances = np.empty(len(policy.outcome), np.int64), np.empty(len(policy.outcome))
     result = np.zeros((len(starts.key), columns))
     for row in range(len(starts.key)):
         np.random.seed(starts.key[row] & 0x7FFFFFFF)
+        weighed = 0
         for _ in range(_WALKS):
+            if weighed > _ENOUGH_CHOICES:
+                break
             clear(table)
             marked = starts.marked[starts.marked_at[row] : starts.marked_at[row + 1]]
-            marking, weight = add(net, table, marked), 1 / _WALKS
+            marking, weight = add(net, table, marked), 1.0
             for _ in range(_LONGEST_WALK):
                 load(table, marking)
                 count = _list_choices(net, table, policy, marking, choices, chances)
-                silent, drawn = 0.0, -1
+                silent, drawn, weighed = 0.0, -1, weighed + count
                 for i in range(count):
                     if policy.outcome[choices[i]] != SILENT:
                         result[row, policy.outcome[choices[i]]] += weight * chances[i]
@@ -205,8 +211,9 @@ def _sample(
                 after = fire(net, table, marking, drawn) if drawn >= 0 else FULL
                 unload(table, marking)
                 marking, weight = after, weight * (silent if count else 1.0)
-                if marking == FULL or weight < 1e-6:
+                if weight < _LEAST_WEIGHT:
+                    weight = _LEAST_WEIGHT * (np.random.random() * _LEAST_WEIGHT < weight)
+                if marking == FULL or not weight:
                     break
-            if weight >= 1e-6:
-                result[row, -1] += weight
+            result[row, -1] += weight
     return result

@@ -1,0 +1,143 @@
+"""Full alignments with moves against r4pm, and fitness with precision against pm4py.
+
+Both sides start from a log in memory whose variants are counted, and use every core.
+"""
+
+import argparse
+import random
+import statistics
+import tempfile
+from pathlib import Path
+
+from harness import DATA, PAPER_LOGS, best_of, best_of_limited, print_header, print_row
+
+import casecast as cc
+from casecast.tree import TAU, Operator, leaf, node
+
+PEER_LIMIT = 20.0
+SHORTEST_PEER_SECONDS = 0.05  # quicker pairs are listed, and left out of the mean
+
+
+def shared_pairs():
+    for net in sorted((DATA / "nets").glob("*.pnml")):
+        name = net.stem.partition("-")[0]
+        logs = [*(DATA / "logs").glob(f"{name}.*"), *(DATA / "nets").glob(f"{name}.xes*")]
+        yield net.stem, cc.read_log(logs[0], lifecycle="all"), cc.read_model(net)
+
+
+def hard_pairs():
+    chance = random.Random(0)
+
+    def steps(prefix, count):
+        return [f"{prefix}{number}" for number in range(count)]
+
+    def noisy(trace, names, share):
+        kept = [name for name in trace if chance.random() > share]
+        for _ in range(round(share * len(trace))):
+            kept.insert(chance.randrange(len(kept) + 1), chance.choice(names))
+        return kept
+
+    def log_of(play, names, cases, share):
+        return cc.EventLog.from_traces(noisy(play(), names, share) for _ in range(cases))
+
+    branches = [steps(f"b{number}.", 2) for number in range(10)]
+
+    def interleaved():
+        turns = chance.sample([number for number in range(10) for _ in range(2)], 20)
+        return [branches[turn][turns[:at].count(turn)] for at, turn in enumerate(turns)]
+
+    wide = node(Operator.PARALLEL, *(node(Operator.SEQUENCE, *map(leaf, b)) for b in branches))
+    yield "wide concurrency", log_of(interleaved, sum(branches, []), 60, 0.05), wide  # noqa: RUF017
+
+    choices = [steps(f"s{number}.", 3) for number in range(8)]
+    body = node(Operator.SEQUENCE, *(node(Operator.CHOICE, *map(leaf, c)) for c in choices))
+
+    def rounds():
+        return [chance.choice(options) for options in choices * 60]
+
+    names = [name for options in choices for name in options]
+    yield "long noisy traces", log_of(rounds, names, 100, 0.1), node(Operator.LOOP, body, TAU)
+
+    letters = steps("d", 5)
+    words = [[chance.choices(letters, k=6) for _ in range(4)] for _ in range(6)]
+
+    def either(options):
+        return node(Operator.CHOICE, *(node(Operator.SEQUENCE, *map(leaf, w)) for w in options))
+
+    def spelled():
+        return [letter for options in words for letter in chance.choice(options)]
+
+    duplicates = node(Operator.SEQUENCE, *map(either, words))
+    yield "duplicate labels", log_of(spelled, letters, 1000, 0.1), duplicates
+
+
+def r4pm_job(log_path, net_path):
+    import r4pm
+
+    net = r4pm.petri_net.import_pnml(str(net_path))
+    variants = r4pm.bindings.log_to_activity_projection(r4pm.import_item("EventLog", str(log_path)))
+
+    def total_cost():
+        results = r4pm.bindings.align_variants(net, variants)
+        if all("Ok" in each["result"] for each in results):
+            return sum(each["result"]["Ok"]["cost"] * each["frequency"] for each in results)
+        return None
+
+    return total_cost
+
+
+def pm4py_job(log_path, net_path):
+    import pm4py
+
+    log = pm4py.read_xes(str(log_path), show_progress_bar=False)
+    net = pm4py.read_pnml(str(net_path))
+    return lambda: (pm4py.fitness_alignments(log, *net), pm4py.precision_alignments(log, *net))[1]
+
+
+def beside(job, name, log, model, ours, peer, prepare, limit):
+    """Print a row; give the ratio or its lower bound, and the peer's seconds and result."""
+    with tempfile.TemporaryDirectory() as folder:
+        log_path, net_path = Path(folder, "log.xes"), Path(folder, "net.pnml")
+        cc.write_log(cc.EventLog.from_traces(log.traces()) if peer == "r4pm" else log, log_path)
+        cc.write_model(model, net_path)
+        theirs, result = best_of_limited(prepare, log_path, net_path, limit=limit)
+    bound, seconds = (">", limit) if theirs is None else ("", theirs)
+    ratio = seconds / ours
+    print_row(job, name, f"{ours:.4f}", peer, f"{bound}{seconds:.3f}", f"{bound}{ratio:.1f}")
+    return ratio, theirs, result
+
+
+def time_alignments(pairs, title):
+    ratios = []
+    for name, log, model in pairs:
+        net = model.to_net()
+        cc.align(log.take([0]), net)  # loads the compiled code
+        ours, aligned = best_of(lambda: cc.align(log, net))  # noqa: B023
+        name += f" ({aligned.unaligned} cases past the budget)" * bool(aligned.unaligned)
+        ratio, theirs, cost = beside("align", name, log, net, ours, "r4pm", r4pm_job, PEER_LIMIT)
+        if cost is None:
+            print(f"r4pm did not align every case of {name}.")
+        elif aligned.total_cost != cost:
+            print(f"Costs differ on {name}: {aligned.total_cost} and r4pm's {cost}.")
+        elif theirs >= SHORTEST_PEER_SECONDS:
+            ratios.append(ratio)
+    mean = statistics.geometric_mean(ratios)
+    print(f"{title}: geometric mean {mean:.1f} over {len(ratios)} pairs, least {min(ratios):.1f}.")
+
+
+def time_checks():
+    for name, file in PAPER_LOGS.items():
+        log = cc.read_log(DATA / "logs" / f"{file}.xes.gz")
+        net = cc.discover_inductive(log, noise=0.2).to_net()
+        cc.check(log, net).precision  # noqa: B018
+        ours, _ = best_of(lambda: ((c := cc.check(log, net)).fitness, c.precision))  # noqa: B023
+        limit = max(PEER_LIMIT, 100 * ours)
+        beside("fitness and precision", f"{name}, imf20", log, net, ours, "pm4py", pm4py_job, limit)
+
+
+if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    print_header("job", "input", "casecast s", "peer", "peer s", "ratio")
+    time_alignments(shared_pairs(), "Shared pairs")
+    time_alignments(hard_pairs(), "Hard pairs")
+    time_checks()
