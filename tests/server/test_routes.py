@@ -1,0 +1,138 @@
+import asyncio
+import json
+
+import httpx2
+import pytest
+from fastapi.testclient import TestClient
+
+import casecast as cc
+from casecast.server import create_app
+from casecast.server.guard import MAX_BODY_BYTES
+
+AS_OF = "2026-03-02T12:00:00"
+
+
+def chances(answer):
+    return answer["next"] | {cc.END: answer["end"]}
+
+
+def open_cases(orders, count):
+    """The first three events of some cases, moved to the days before AS_OF."""
+    return [
+        [
+            {"activity": activity, "timestamp": f"2026-02-{20 + case + step}T09:30:00"}
+            for step, activity in enumerate(trace[:3])
+        ]
+        for case, trace in enumerate(list(orders.traces())[:count])
+    ]
+
+
+@pytest.mark.parametrize("method", ["context", "imf20", "boosted"])
+@pytest.mark.parametrize("risk", [False, True])
+def test_http_command_line_and_python_agree(orders, cli, tmp_path, method, risk):
+    columns = [*orders.event_attributes.columns, *orders.case_attributes.columns]
+    model = cc.train(orders, method=method, ends_with="Archive order", ignore_columns=columns)
+    model.save(tmp_path / "model")
+    cases = open_cases(orders, 4)
+    rows = [f"{n},{e['activity']},{e['timestamp']}" for n, case in enumerate(cases) for e in case]
+    (tmp_path / "open.csv").write_text("\n".join(["case,activity,timestamp", *rows]))
+    flags = ["--as-of", AS_OF, "--json", *["--risk-of", "Cancel order"] * risk]
+    printed = cli("predict", tmp_path / "model", tmp_path / "open.csv", *flags).out
+    lines = {line["case"]: line for line in map(json.loads, printed.splitlines())}
+
+    client = TestClient(create_app(cc.load(tmp_path / "model")), base_url="http://localhost")
+    body = {"cases": [{"case": n, "events": case} for n, case in enumerate(cases)], "as_of": AS_OF}
+    answers = client.post("/predict", json=body | ({"risk_of": "Cancel order"} if risk else {}))
+    for case, answer in zip(cases, answers.json()["results"], strict=True):
+        line = lines[answer["case"]]
+        assert chances(answer) == pytest.approx(chances(line), abs=1e-12)
+        assert chances(answer) == pytest.approx(model.predict_proba(case, as_of=AS_OF), abs=1e-12)
+        assert answer["position"] == line["position"] == 3
+        assert not risk or answer["risk"] == pytest.approx(line["risk"], abs=1e-12)
+
+
+def test_requests_that_arrive_together_get_their_own_answers(model, orders):
+    prefixes = [list(trace[: number % 5]) for number, trace in enumerate(orders.traces())][:20]
+
+    async def ask(bodies):
+        transport = httpx2.ASGITransport(create_app(model))
+        async with httpx2.AsyncClient(transport=transport, base_url="http://localhost") as client:
+            return await asyncio.gather(*(client.post("/predict", json=body) for body in bodies))
+
+    good = [{"case": str(number), "events": prefix} for number, prefix in enumerate(prefixes)]
+    for odd, status in ((good[0], 200), ({"events": ["secret"]}, 200), ({"events": [7]}, 422)):
+        *replies, last = asyncio.run(ask([*good, odd]))
+        assert last.status_code == status
+        assert ("secret" in last.text) == (odd["events"] == ["secret"])
+        for body, reply in zip(good, replies, strict=True):
+            assert (reply.json()["case"], reply.json()["notes"]) == (body["case"], [])
+            assert chances(reply.json()) == pytest.approx(model.predict_proba(body["events"]))
+
+
+def test_labels_are_parsed_as_in_python(client):
+    labels = ["Product delivery to client", "", "Check invoice 🙂"]
+    expected = [label.to_dict() for label in cc.parse_labels(labels)]
+    assert client.post("/labels", json={"labels": labels}).json() == {"results": expected}
+
+
+def test_an_empty_batch_has_no_results(client):
+    assert client.post("/predict", json={"cases": []}).json() == {"results": [], "notes": []}
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "field"),
+    [
+        ("/predict", [], "body"),
+        ("/predict", {}, "events"),
+        ("/predict", {"events": [], "cases": []}, "events"),
+        ("/predict", {"events": "Create order"}, "events"),
+        ("/predict", {"events": [{"name?": "a"}]}, "events"),
+        ("/predict", {"events": [], "asof": "today"}, "asof"),
+        ("/predict", {"cases": [{"events": []}, {"events": [""]}]}, "cases.1.events"),
+        ("/predict", {"cases": [{}]}, "cases.0.events"),
+        ("/predict", {"events": [{"activity": "a", "timestamp": "soon"}]}, "events"),
+        ("/predict", {"events": [{"activity": "a", "timestamp": AS_OF}], "as_of": "x"}, "as_of"),
+        ("/predict", {"events": [{"activity": "a", "time": AS_OF}], "risk_of": "?"}, "risk_of"),
+        ("/predict", {"events": ["a"], "within": "3d"}, "within"),
+        ("/labels", {"labels": [None]}, "labels.0"),
+        ("/labels", {"labels": ["a"] * 10_001}, "labels"),
+    ],
+)
+def test_a_bad_request_names_its_field(client, route, body, field):
+    reply = client.post(route, json=body)
+    assert (reply.status_code, reply.json()["field"]) == (422, field)
+    assert "--" not in reply.json()["error"]
+
+
+@pytest.mark.parametrize("body", [b"", b"{", b"\xff", b"[" * 100_000, b'{"events": ["\\ud800"]}'])
+def test_a_body_that_is_not_json_is_refused(client, body):
+    assert client.post("/predict", content=body).status_code == 400
+
+
+def test_a_body_has_a_limit_even_without_a_stated_length(client):
+    chunks = (b" " * 2**20 for _ in range(MAX_BODY_BYTES // 2**20 + 1))
+    assert client.post("/predict", content=chunks).status_code == 413
+
+
+@pytest.mark.parametrize(
+    ("host", "status"), [("[::1]:80", 200), ("127.0.0.1:8000", 200), ("localhost.invalid", 403)]
+)
+def test_without_a_token_only_local_names_are_answered(client, host, status):
+    assert client.get("/model", headers={"Host": host}).status_code == status
+
+
+def test_a_token_guards_all_that_tells_of_the_model(model):
+    client = TestClient(create_app(model, token="s3cret"))
+    guarded = [
+        ("GET", "/model", None),
+        ("POST", "/predict", {"events": []}),
+        ("POST", "/labels", {"labels": []}),
+    ]
+    for header, status in ((b"Bearer s3cret", 200), (b"Bearer s3cre\xff", 401), (b"", 401)):
+        for method, route, body in guarded:
+            reply = client.request(method, route, json=body, headers={b"Authorization": header})
+            assert reply.status_code == status
+    for route in ("/", "/page.js", "/health", "/openapi.json"):
+        reply = client.get(route)
+        assert reply.status_code == 200
+        assert not any(activity in reply.text for activity in model.activities)
