@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import Self
 
 import numpy as np
+import polars as pl
 
 from casecast.arrays import Ints, offsets_of, ranges
 
@@ -24,12 +25,15 @@ class Variants:
         width = 1 if codes.max(initial=0) < 256 else 4
         data = codes.astype(f">u{width}").tobytes()
         traces = [data[start:end] for start, end in pairwise((offsets * width).tolist())]
-        index = {trace: number for number, trace in enumerate(sorted(set(traces)))}
-        of_case = np.fromiter(map(index.__getitem__, traces), np.int64, len(traces))
+        of_case = pl.Series(traces, dtype=pl.Binary).rank("dense").to_numpy().astype(np.int64) - 1
+        counts = np.bincount(of_case)
+        example = np.empty(len(counts), np.int64)
+        example[of_case] = np.arange(len(of_case))
+        lengths = np.diff(offsets)[example]
         return cls(
-            codes=np.frombuffer(b"".join(index), f">u{width}").astype(np.int32),
-            offsets=offsets_of([len(trace) // width for trace in index]),
-            counts=np.bincount(of_case, minlength=len(index)),
+            codes=codes[ranges(offsets[example], lengths)].astype(np.int32, copy=False),
+            offsets=offsets_of(lengths),
+            counts=counts,
             of_case=of_case,
         )
 
