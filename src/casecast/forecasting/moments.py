@@ -65,7 +65,7 @@ def duration_text(microseconds: float) -> str:
     """
     units = (("day", DAY), ("hour", 3_600 * SECOND), ("minute", 60 * SECOND), ("second", SECOND))
     name, size = next((unit for unit in units if microseconds >= unit[1]), units[-1])
-    count = round(microseconds / size, 0 if microseconds >= 10 * size else 1)
+    count = round(float(microseconds / size), 0 if microseconds >= 10 * size else 1)
     return f"{count:,g} {name}" + "s" * (count != 1)
 
 

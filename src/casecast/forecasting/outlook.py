@@ -202,6 +202,8 @@ class Outlook:
         )
         if outlook.leaves.shape != (len(outlook.forest.roots), len(outlook.futures)):
             raise ValueError("the leaves belong to other futures")
+        if outlook.futures.steps.max() >= len(outlook.activities):
+            raise ValueError("the futures hold unknown activities")
         if len(outlook.scale.edges) != len(outlook.features.table):
             raise ValueError("the trees were grown on other features")
         return outlook

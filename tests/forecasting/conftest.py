@@ -1,0 +1,40 @@
+import pytest
+from forecasting_support import ENDINGS
+
+import casecast as cc
+from casecast.forecasting.cases import as_it_stood
+from casecast.forecasting.moments import moment_of
+
+
+@pytest.fixture(scope="session")
+def orders():
+    return cc.simulate_orders(500)
+
+
+@pytest.fixture(scope="session")
+def export(orders):
+    """The orders as they stood on 1 October, with some still open."""
+    return cc.read_log(as_it_stood(orders, moment_of(orders, "2025-10-01")).to_polars())
+
+
+@pytest.fixture(scope="session")
+def model(export):
+    return cc.train(export, "boosted", ends_with=ENDINGS)
+
+
+@pytest.fixture(scope="session")
+def folder(tmp_path_factory, orders, export, model):
+    folder = tmp_path_factory.mktemp("forecasts")
+    cc.write_log(orders, folder / "orders.csv")
+    cc.write_log(export, folder / "export.csv")
+    cc.write_log(cc.EventLog.from_traces(export.traces()), folder / "untimed.csv")
+    model.save(folder / "model.casecast")
+    return folder
+
+
+@pytest.fixture
+def predict(cli, folder):
+    def call(*options, log="export.csv", model="model.casecast"):
+        return cli("predict", folder / model, folder / log, *options)
+
+    return call
