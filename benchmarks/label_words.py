@@ -30,7 +30,7 @@ def read_labels(log):
 
 
 def role_pairs(log, tagger):
-    """How often each of their roles meets each of ours. A word that we cut takes its first part's."""
+    """How often each of their roles meets each of ours. A word that we cut goes by its start."""
     labels = read_labels(log)
     texts = [" ".join(word for word, _ in label) for label in labels]
     counts = Counter()

@@ -1,4 +1,4 @@
-"""Label analysis: Viterbi against hmmlearn, labels a second, and one label from the command line."""
+"""Label analysis: Viterbi against hmmlearn, labels a second, and one label as a command."""
 
 import subprocess
 import sys

@@ -48,11 +48,11 @@ def test_gateways(corpora, kind):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_going_on_from_the_shipped_tagger_learns_and_remembers(write, kind):
-    assert tags("Contact maintenance", kind) == "A-VO BO-VO"
-    corpus = write("c.txt", "Contact/BO-NP maintenance/A-NP\n" * (1 if kind == "default" else 50))
+    assert tags("Ship repair", kind) == "A-VO BO-VO"
+    corpus = write("c.txt", "Ship/BO-NP repair/A-NP\n" * (1 if kind == "default" else 50))
     tagger = train_tagger(corpus, base=kind)
-    assert tags("Contact maintenance", tagger) == "BO-NP A-NP"
-    assert tags("Contact maintenance", kind) == "A-VO BO-VO"
+    assert tags("Ship repair", tagger) == "BO-NP A-NP"
+    assert tags("Ship repair", kind) == "A-VO BO-VO"
     for label in ("Send offer to customer", "Creation of invoice", "Clerk creates invoice"):
         assert tags(label, tagger) == tags(label, kind)
 

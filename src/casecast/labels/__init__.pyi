@@ -6,6 +6,7 @@ from .lint import lint_names as lint_names
 from .merging import propose_merges as propose_merges
 from .merging import suggest_mapping as suggest_mapping
 from .parsed import ParsedLabel as ParsedLabel
+from .parsed import ParsedLabels as ParsedLabels
 from .parsed import Word as Word
 from .parsing import parse_labels as parse_labels
 from .parsing import to_verb as to_verb

@@ -40,10 +40,13 @@ _WORDINGS = (
     (VO, 1, "phase deed"),
     (VO, 1, "phase object deed"),
     (VO, 0.5, "adverb verb object rest"),
+    (VO, 0.5, "verb compound rest"),
+    (NP, 1, "compound noun"),
     (NP, 12, "object noun rest"),
     (NP, 1.5, "noun link place"),
     (NP, 1, "object noun link place"),
-    (NP, 1, "manner noun"),
+    (NP, 0.5, "manner noun"),
+    (NP, 1, "adjective noun"),
     (NP, 1, "manner object noun"),
     (OF, 4, "noun of object rest"),
     (ING, 3, "gerund object rest"),
@@ -89,7 +92,10 @@ _FILLERS = {
     "adverb": (MODIFIER, "manually,automatically,partially,finally,periodically,re,do not,don't"),
     "colon": (SYMBOL, ":,-"),
     "number": (NUMBER, "1,2,3,10"),
-    "letter": (NUMBER, ",".join("abcdefghklmnopqrstuvwz")),
+    "letter": (
+        NUMBER,
+        ",".join([*"abcdefghklmnopqrstuvwz", "a1", "p2", "s3", "tk4", "wp5", "uc6"]),
+    ),
     "auxiliary": (MODIFIER, "is,is,are,was,has been,not,to be,automatically,partially"),
     "manner": (MODIFIER, "manual,automatic,periodic,final,initial,preliminary,direct,annual"),
     "actor": (
@@ -100,6 +106,7 @@ _FILLERS = {
     ),
 }
 _CLOSING_MARKS = 0.03
+_ASIDES = 0.05
 _SELDOM = 8
 _VERB_FORMS = {
     "gerund": form.GERUND,
@@ -115,6 +122,11 @@ def reworded(examples: Sequence[Example], lexicon: Lexicon, seed: int) -> Iterat
     """At most one new label for each plain verb-object or action-noun label."""
     chance = random.Random(seed)
     forms = _forms_of_verbs(lexicon)
+    adjectives = [
+        word
+        for word, entry in lexicon.entries.items()
+        if entry.forms == form.ADJECTIVE and entry.lean
+    ]
     weights = [weight for _, weight, _ in _WORDINGS]
     plain = [parts for example in examples if (parts := _parts(example, lexicon))]
     as_action = Counter(parts["verb"][0][0] for parts in plain)
@@ -123,6 +135,8 @@ def reworded(examples: Sequence[Example], lexicon: Lexicon, seed: int) -> Iterat
         parts["second"] = chance.choice(plain)["object"][-2:]
         parts["place"] = [(word, ADDITION) for word, _ in parts["second"]]
         parts["heading"] = parts["place"][:1]
+        if adjectives:
+            parts["adjective"] = [(chance.choice(adjectives), MODIFIER)]
         for name, letter in _VERB_FORMS.items():
             if options := forms.get((parts["verb"][0][0], letter)):
                 parts[name] = [(chance.choice(options), ACTION)]
@@ -133,6 +147,7 @@ def reworded(examples: Sequence[Example], lexicon: Lexicon, seed: int) -> Iterat
         is_plain = lexicon.verb(head) in (None, head) and form.NOUN in lexicon.entry(head).forms
         if is_plain and as_action[head] * _SELDOM < as_object[head]:
             parts["head"] = [(head, OBJECT)]
+            parts["compound"] = [(head, OBJECT), ("of", OBJECT), parts["second"][-1]]
         style, _, wording = chance.choices(_WORDINGS, weights)[0]
         # "Booking confirmation" is seldom about booking.
         gerund = parts.get("gerund", parts["verb"])[0][0]
@@ -148,7 +163,11 @@ def reworded(examples: Sequence[Example], lexicon: Lexicon, seed: int) -> Iterat
             is_verb = form.VERB in lexicon.entry(tagged[0][0]).forms
             if style == NP and tagged[0][1] == ACTION and is_verb:
                 continue
-            if chance.random() < _CLOSING_MARKS:
+            # Brackets say nothing of the style, whichever collection happens to use them.
+            if chance.random() < _ASIDES:
+                opening, closing = chance.choice((("(", ")"), ("[", "]")))
+                tagged += [(opening, SYMBOL), *parts["place"], (closing, SYMBOL)]
+            elif chance.random() < _CLOSING_MARKS:
                 tagged.append((chance.choice(".!?"), SYMBOL))
             words = tuple(word for word, _ in tagged)
             yield Example(" ".join(words), words, bits(style), tuple(bits(i) for _, i in tagged))
@@ -165,7 +184,7 @@ def _parts(example: Example, lexicon: Lexicon) -> Parts | None:
     actions = [word for word, item in tagged if item == ACTION]
     objects = [pair for pair in tagged[:cut] if pair[1] == OBJECT]
     verb = lexicon.verb(actions[0]) if len(actions) == 1 else None
-    if not verb or not 0 < len(objects) == cut - 1 <= 4:
+    if not verb or " " in verb or not 0 < len(objects) == cut - 1 <= 4:
         return None
     objects = [pair for pair in objects if not lexicon.entry(pair[0]).usual.isupper()]
     if not objects or "of" in example.words[:cut]:

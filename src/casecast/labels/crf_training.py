@@ -20,7 +20,7 @@ _FEWEST_UPDATES = 60
 _WORDS_PER_UPDATE = 1024
 _RATE = 0.04
 _DAMPING = 0.3
-_DROPOUT = 0.35
+_DROPOUT = 0.5
 
 # A weight is the sum of one for the tag, one for its item in any style, one for its style and
 # one for its family, so that rare styles learn from the common ones.

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from casecast.display import Tabular
 from casecast.labels import lexicon as form
 from casecast.labels.lexicon import UNKNOWN, Lexicon
 from casecast.labels.tags import (
@@ -21,6 +22,9 @@ from casecast.labels.tags import (
     VO,
 )
 from casecast.labels.words import Words
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _ROLES = (
     "action",
@@ -86,6 +90,26 @@ class ParsedLabel(NamedTuple):
         lists = {"actions": list(self.actions), "objects": list(self.objects)}
         return main | self._asdict() | lists | {"words": [word._asdict() for word in self.words]}
 
+    def _repr_html_(self) -> str:
+        return ParsedLabels([self])._repr_html_()
+
+
+class ParsedLabels(list[ParsedLabel], Tabular):
+    """A list of parsed labels that shows as a table in notebooks."""
+
+    def to_polars(self) -> "pl.DataFrame":
+        """A row for each label, with every field but its words."""
+        import polars as pl
+
+        texts = ("label", "style", "action", "object", "addition", "actor", "modifier")
+        schema = {
+            **dict.fromkeys(texts, pl.String()),
+            **dict.fromkeys(("confidence", "style_confidence"), pl.Float64()),
+            **dict.fromkeys(("actions", "objects"), pl.List(pl.String)),
+        }
+        columns = {name: [getattr(parsed, name) for parsed in self] for name in schema}
+        return pl.DataFrame(columns, schema)
+
 
 def assemble(
     label: str,
@@ -98,6 +122,8 @@ def assemble(
 ) -> ParsedLabel:
     """Put a label's components together. `items` has no entries for a leading code."""
     spans, keys, codes = words
+    if style == DES:
+        items = _with_subject(items, keys[codes:], lexicon)
     roles = [_ROLES[item] for item in items]
     if codes:
         roles = ["code"] * codes + roles
@@ -136,6 +162,17 @@ def assemble(
             ]
         ),
     )
+
+
+def _with_subject(items: Sequence[int], keys: Sequence[str], lexicon: Lexicon) -> Sequence[int]:
+    """Of two objects around a third-person verb, the first is who acts.
+
+    A chain of tags looks back one word, so an HMM cannot tell this by itself.
+    """
+    verb = items.index(ACTION) if ACTION in items else 0
+    if form.THIRD_PERSON not in lexicon.entry(keys[verb]).forms or OBJECT not in items[verb:]:
+        return items
+    return [*(ADDITION if item == OBJECT else item for item in items[:verb]), *items[verb:]]
 
 
 def _runs(

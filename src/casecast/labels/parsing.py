@@ -10,7 +10,7 @@ import numpy as np
 from casecast.arrays import Floats
 from casecast.errors import UsageError
 from casecast.files import StrPath
-from casecast.labels.parsed import ParsedLabel, assemble
+from casecast.labels.parsed import ParsedLabels, assemble
 from casecast.labels.storage import english_lexicon, load_tagger
 from casecast.labels.tagger import Sentence, Sentences, Tagger, Tagging
 from casecast.labels.tags import ACTION, NA
@@ -38,7 +38,7 @@ def parse_labels(
     tagger: Tagger | StrPath = "default",
     groups: Iterable[Hashable] | None = None,
     context: bool = True,
-) -> list[ParsedLabel]:
+) -> ParsedLabels:
     """The style, action, business object and addition of each label, in order.
 
     The labels are read as those of one model or log, so they help to settle each other's
@@ -58,7 +58,7 @@ def parse_labels(
         return _parse(texts, names if context else range(len(texts)), model)
 
 
-def _parse(texts: list[str], names: Iterable[Hashable], model: Tagger) -> list[ParsedLabel]:
+def _parse(texts: list[str], names: Iterable[Hashable], model: Tagger) -> ParsedLabels:
     lexicon = model.lexicon
     split = [split_words(text, lexicon) for text in texts]
 
@@ -76,10 +76,10 @@ def _parse(texts: list[str], names: Iterable[Hashable], model: Tagger) -> list[P
         tagging = model.tag(sentences, np.array(owners))
         results = _by_sentence(tagging, sentences, model)
     results.append((NA, [], 0.0, 0.0))
-    return [
+    return ParsedLabels(
         assemble(text, words, *results[place], lexicon)
         for text, words, place in zip(texts, split, places, strict=True)
-    ]
+    )
 
 
 def to_verb(word: str) -> str | None:
@@ -119,12 +119,11 @@ def _familiarity(sentences: Sentences, tagging: Tagging, tagger: Tagger) -> Floa
     )
     weight = np.array(
         [
-            0 if not any(map(str.isalpha, word))
-            else 0.25 if len(word) < _ABBREVIATION_LENGTH + (not is_known) and word.isascii()
-            else 1
+            0.25 if len(word) < _ABBREVIATION_LENGTH + (not is_known) and word.isascii() else 1
             for word, is_known in zip(vocabulary, known.tolist(), strict=True)
         ]
-    )[sentences.words]  # fmt: skip
+    )
+    weight = np.where(sentences.letterless, 0, weight)[sentences.words]
     known = known[sentences.words]
     share = np.add.reduceat(weight * known, starts) / np.maximum(
         np.add.reduceat(weight, starts), 1e-9

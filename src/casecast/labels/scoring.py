@@ -108,7 +108,8 @@ def _scores(outcomes: Sequence[Outcome], precision: float, recall: float, f1: fl
 
 
 def _verbs(text: str, lexicon: Lexicon) -> list[str]:
-    return [lexicon.verb(word) or word for word in content_words(text, lexicon)]
+    """Base verbs without their particles, which annotators often leave out."""
+    return [(lexicon.verb(word) or word).split()[0] for word in content_words(text, lexicon)]
 
 
 def _core(text: str, lexicon: Lexicon) -> set[str]:

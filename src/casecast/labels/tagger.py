@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from typing import NamedTuple, Self
 
@@ -17,7 +17,7 @@ from casecast.labels.words import is_symbol
 Sentence = tuple[str, ...]
 """The keys of a label's words, without a leading code. Never empty."""
 
-_WORDS_PER_BATCH = 4096
+_WORDS_PER_BATCH = 8192
 _NOT_SYMBOL = np.delete(np.arange(SHAPE[1]), SYMBOL)[:, None]
 
 
@@ -30,13 +30,16 @@ class Sentences:
     offsets: Ints
     symbols: Bools
     """Which words of the vocabulary are punctuation marks or other signs."""
+    letterless: Bools
 
     @classmethod
     def of(cls, sentences: Sequence[Sentence]) -> Self:
         index: dict[str, int] = {}
         words = [index.setdefault(word, len(index)) for word in chain.from_iterable(sentences)]
         offsets = offsets_of(list(map(len, sentences)))
-        return cls(list(index), np.array(words), offsets, np.array(list(map(is_symbol, index))))
+        letterless = [not any(map(str.isalpha, word)) for word in index]
+        symbols = list(map(is_symbol, index))
+        return cls(list(index), np.array(words), offsets, np.array(symbols), np.array(letterless))
 
     def __iter__(self) -> Iterator[Sentence]:
         words = [self.vocabulary[word] for word in self.words.tolist()]
@@ -57,7 +60,7 @@ class Sentences:
         for first, last in zip(cuts, [*cuts[1:], len(self.offsets) - 1], strict=True):
             offsets = self.offsets[first : last + 1]
             words = self.words[offsets[0] : offsets[-1]]
-            yield Sentences(self.vocabulary, words, offsets - offsets[0], self.symbols)
+            yield replace(self, words=words, offsets=offsets - offsets[0])
 
 
 class Tagging(NamedTuple):
@@ -91,11 +94,12 @@ class Readings(NamedTuple):
 
     @classmethod
     def of(cls, chain: Chain, scores: Reals, sentences: Sentences) -> Self:
-        """A sign is always a special character, and every style but NA needs an action.
+        """A sign is a special character, an action has letters, and every style but NA has one.
 
         A tagging without an action gets one where that costs least. `scores` is overwritten.
         """
         scores[:, _NOT_SYMBOL, sentences.symbols[sentences.words].nonzero()[0]] = IMPOSSIBLE
+        scores[:, ACTION, sentences.letterless[sentences.words]] = IMPOSSIBLE
         packing = Packing(sentences.lengths)
         best, items = viterbi(chain, scores, packing)
         starts, owners = sentences.offsets[:-1], sentences.owners

@@ -32,15 +32,20 @@ _CLOSED_CLASSES = {
     "your",
 }
 _NEW_VERBS = (
-    "backorder backup benchmark checkout decommission deduplicate dropship escrow geocode "
-    "handover intake login logoff logon logout lookup offboard onboard pickup prefill provision "
-    "reconfigure rollback rollout rollover setup signoff signup text timeout triage troubleshoot "
-    "unassign unsubscribe whitelist"
+    "backorder benchmark decommission deduplicate dropship escrow geocode intake offboard onboard "
+    "prefill provision reconfigure text triage troubleshoot unassign unsubscribe whitelist"
 )
+_PHRASAL_VERBS = (
+    "back up,check in,check out,clean up,follow up,hand over,log in,log off,log on,log out,look up,"
+    "pick up,roll back,roll out,roll over,set up,sign off,sign up,time out,write off"
+)
+# Labels also spell these as one word, both as verbs and as nouns: "setup", "sign-off".
+_FUSED = {
+    verb.replace(" ", joint): verb for verb in _PHRASAL_VERBS.split(",") for joint in ("", "-")
+}
 _NEW_NOUNS = (
-    "app backend checkin config dashboard faq frontend helpdesk id inbox login logon logout "
-    "mgmt mgt onboarding rollout signoff signup smartphone sms timesheet todo username webshop "
-    "workflow"
+    "app backend config dashboard faq frontend helpdesk id inbox mgmt mgt onboarding smartphone "
+    "sms timesheet todo username webshop workflow"
 )
 # Where WordNet links a noun to no verb, or first to one that a process does not mean.
 _VERB_OF_NOUN = {
@@ -69,7 +74,7 @@ _VERB_OF_NOUN = {
     "transmission": "transmit",
     "valuate": "value",
     "valuation": "value",
-}
+} | _FUSED
 # The lexicographer files of nouns, which are numbered from 3 (lexnames(5)).
 _SENSES = (
     "top act animal artifact attribute body cognition communication event feeling food group "
@@ -114,7 +119,7 @@ def build_lexicon(folder: StrPath) -> Lexicon:
 
     for noun in wordnet.index["noun"]:
         meanings = wordnet.meanings(noun)
-        if not meanings and not wordnet.counts[noun, "noun"] and noun not in _NEW_NOUNS.split():
+        if not meanings and not wordnet.counts[noun, "noun"] and wordnet.index["noun"][noun]:
             continue  # only a name
         verb_of_noun = wordnet.verb_of(noun)
         for letter, word in ((form.NOUN, noun), *((form.PLURAL, p) for p in wordnet.plurals(noun))):
@@ -178,7 +183,7 @@ class _WordNet:
             for part in ("noun", "verb", "adj", "adv")
         }
         for part, words in (("verb", _NEW_VERBS), ("noun", _NEW_NOUNS)):
-            for word in words.split():
+            for word in (*words.split(), *_FUSED):
                 self.index[part].setdefault(word, [])
         self.counts: Counter[tuple[str, str]] = Counter()
         for key, _, count in self._lines("cntlist.rev"):
@@ -235,6 +240,8 @@ class _WordNet:
 
     def american(self, verb: str) -> str:
         """One spelling for each verb: the American one, if WordNet gives it the same meaning."""
+        if verb in _FUSED:
+            return _FUSED[verb]
         for british, american in _BRITISH:
             other = verb.removesuffix(british) + american
             shared = set(self.index["verb"].get(other, ())) & set(self.index["verb"].get(verb, ()))
