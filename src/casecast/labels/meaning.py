@@ -37,7 +37,7 @@ _DIRECTIONS = ("to", "from", "into", "by", "for", "before", "after", "with", "wi
 _PUNCTUATION = frozenset(":;,.()[]{}\"'“”‘’/")
 _DASHES = frozenset("-–—")
 _BRITISH = re.compile(r"(?<=\w{3})is(?=ation|ed$|ing$)")
-_PHRASAL_NOUN = re.compile(r"(\w{3,}?)-?(up|out|down|(?<=log)in|(?<=check-)in)")
+_PHRASAL_NOUN = re.compile(r"(\w{3,}?)-?(up|out|down)")
 _SHORTEST_PIECE = 3
 
 
@@ -188,6 +188,8 @@ def with_usual_verbs(meaning: Meaning) -> Meaning:
 
 def split_phrasal(key: str, lexicon: Lexicon) -> tuple[str, ...]:
     """The verb and the particle of a noun such as "setup"; nothing for any other word."""
+    if " " in (verb := lexicon.verb(key) or ""):
+        return tuple(verb.split())
     found = _PHRASAL_NOUN.fullmatch(key)
     return found.groups() if found and form.VERB in lexicon.entry(found[1]).forms else ()
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Hashable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from casecast.cli.labels.reading import one_line, reader, report_problems
 from casecast.cli.options import DEFAULT_READING, ReadOptions
@@ -10,7 +11,9 @@ from casecast.cli.output import note, print_json, print_table
 from casecast.errors import UsageError
 from casecast.labels.parsed import ParsedLabel
 from casecast.labels.parsing import parse_labels
-from casecast.labels.sources.collection import SUFFIXES, Problem, read_collection
+
+if TYPE_CHECKING:
+    from casecast.labels.sources import Problem
 
 
 def parse(
@@ -36,13 +39,17 @@ def parse(
     if not labels:
         raise UsageError('Give a label, such as "Create invoice", a file or a folder.')
     texts, groups, places = list[str](), list[Hashable](), list[dict[str, object]]()
-    problems, skipped = list[Problem](), list[Problem]()
+    problems: list[Problem] = []
+    skipped: list[Problem] = []
     for argument in labels:
         if not _is_path(argument):
             texts.append(argument)
             groups.append(None)
             places.append({})
             continue
+        # Plain labels need not wait for the readers of files.
+        from casecast.labels.sources import read_collection
+
         collection = read_collection(argument, reader(reading))
         problems += collection.problems
         skipped += collection.skipped
@@ -94,6 +101,10 @@ def _is_path(argument: str) -> bool:
     """What exists is a path. So is a missing file, which must not pass for a label."""
     if argument and os.path.lexists(argument):
         return True
+    if "." not in argument and "/" not in argument:
+        return False
+    from casecast.labels.sources.collection import SUFFIXES
+
     name = Path(argument).name.lower()
     is_sentence = " " in name and name == argument.lower() and name.endswith((".xml", ".json"))
     is_folder = argument.startswith(("./", "../")) or (" " not in name and argument.endswith("/"))

@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING
 from casecast.cli import BAD_INPUT
 from casecast.cli.options import ReadOptions
 from casecast.cli.output import note, printable
-from casecast.labels.sources import Problem, Reader
 
 if TYPE_CHECKING:
     from casecast.labels.lint import Settings
+    from casecast.labels.sources import Problem, Reader
 
 
-def reader(reading: ReadOptions) -> Reader:
+def reader(reading: ReadOptions) -> "Reader":
+    from casecast.labels.sources import Reader
+
     return Reader(lambda path: reading.read(path, named=True), reading.encoding)
 
 
@@ -24,7 +26,7 @@ def settings_in(config: Path | None) -> "Settings":
     return as_settings(config or find_settings())
 
 
-def report_problems(problems: Sequence[Problem], skipped: Iterable[Problem] = ()) -> int:
+def report_problems(problems: Sequence["Problem"], skipped: Iterable["Problem"] = ()) -> int:
     """Print what could not be read, and give the exit status for it."""
     sys.stdout.flush()
     for problem in skipped:

@@ -2,8 +2,8 @@
 
 import re
 from functools import partial
+from html import escape, unescape
 from pathlib import Path
-from xml.sax.saxutils import escape, unescape
 
 from casecast.formats.xml import Element, parse_xml
 from casecast.labels.sources.nodes import Node
@@ -21,7 +21,6 @@ _CONTENT = re.compile(r"\s*<!\[CDATA\[((?:(?!]]>).)*+)]]>\s*</|([^<]*+)</", re.D
 _BLANK = r"(?:\s|&#0*(?:9|10|13|32|160);|&#x0*(?:[9aAdD]|20|[aA]0);)"
 _TRIMMED = re.compile(rf"{_BLANK}*+((?:{_BLANK}*+.)*+)", re.DOTALL)
 _ESCAPE = re.compile(r"&(?:#\w+|amp|lt|gt|quot|apos);|\r\n?")
-_QUOTES = {"&quot;": '"', "&apos;": "'"}
 
 
 class Markup:
@@ -79,7 +78,7 @@ def _spelled(label: str, old: str, quote: str = "") -> str:
             digits = spelling[2:-1]
             spellings[chr(int(digits[1:], 16) if digits[0] == "x" else int(digits))] = spelling
         elif spelling[0] == "&":
-            spellings[unescape(spelling, _QUOTES)] = spelling
+            spellings[unescape(spelling)] = spelling
         elif not quote:
             spellings["\n"] = spelling
-    return "".join(spellings.get(sign) or escape(sign) for sign in label)
+    return "".join(spellings.get(sign) or escape(sign, quote=False) for sign in label)
