@@ -1,29 +1,27 @@
-"""Discovery beside pm4py and Ebi, at a million events and beyond, and from the command line.
+"""Discovery beside pm4py and Ebi, and from the command line.
 
-`python benchmarks/discovery.py [scale] [peers] [command] [large]`; `large` runs only when named.
+`python benchmarks/discovery.py [peers] [command] [known] [large]`; the last two run only if named.
 Each miner starts from its library's own log in memory, with nothing derived from it yet.
 """
 
 import contextlib
 import io
-import multiprocessing
-import resource
 import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from random import Random
 
 import numpy as np
-import polars as pl
 from harness import DATA, PAPER_LOGS, best_of, best_of_limited, print_header, print_row
 
 import casecast as cc
-from casecast.arrays import offsets_of, ranges
 from casecast.catalog import MINERS
+from casecast.conformance.checking import check
+from casecast.tree import Operator, leaf, node
 
 ILP_LIMIT = 10  # seconds for pm4py
 
@@ -108,35 +106,6 @@ def peers():
                 print_row(miner, name, f"{own:.4f}", peer, f"{bound}{seconds:.4f}", ratio)
 
 
-def varied_log(events):
-    """Simulated orders in which three events in ten are noise, so that most cases are distinct."""
-    random, orders = np.random.default_rng(0), cc.simulate_orders()
-    cases = random.integers(len(orders), size=int(events / orders.lengths.mean()))
-    lengths = orders.lengths[cases]
-    codes = orders.codes[ranges(orders.offsets[cases], lengths)]
-    noisy = random.random(len(codes)) < 0.3
-    codes[noisy] = random.integers(40, size=noisy.sum())
-    names = tuple(f"step {code:02}" for code in range(40))
-    ids = pl.Series(np.arange(len(cases))).cast(pl.String)
-    return cc.EventLog(names, codes, offsets_of(lengths), ids, np.ones(len(cases), np.bool_))
-
-
-def measure(events):
-    cc.discover_inductive(varied_log(10_000), noise=0.2)
-    log, start = varied_log(events), time.process_time()
-    cc.discover_inductive(log, noise=0.2)
-    seconds, peak = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    peak *= 1 if sys.platform == "darwin" else 1024
-    return f"{len(log.codes):,}", f"{len(log.variants):,}", f"{seconds:.2f}", f"{peak / 1e9:.2f}"
-
-
-def scale():
-    print_header("job", "events", "variants", "CPU s", "peak memory GB")
-    for events in (1_000_000, 10_000_000):
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            print_row("imf20", *pool.submit(measure, events).result())
-
-
 def command():
     print_header("job", "input", "seconds, start-up and reading included")
     with tempfile.TemporaryDirectory() as folder:
@@ -145,6 +114,44 @@ def command():
             words = [*start, "--miner", miner, "-o", Path(folder) / "net.pnml"]
             job = partial(subprocess.run, words, check=True, capture_output=True)
             print_row(f"discover --miner {miner}", "Sepsis", f"{best_of(job)[0]:.2f}")
+
+
+def random_tree(random, labels):
+    if len(labels) == 1:
+        return leaf(labels[0])
+    middle = random.randrange(1, len(labels))
+    parts = [random_tree(random, part) for part in (labels[:middle], labels[middle:])]
+    usual = Operator.SEQUENCE, Operator.CHOICE
+    return node(random.choice((*usual, *usual, Operator.PARALLEL, Operator.LOOP)), *parts)
+
+
+def play(tree, random):
+    if tree.operator is None:
+        return [tree.label]
+    if tree.operator is Operator.CHOICE:
+        return play(random.choice(tree.children), random)
+    first, second = tree.children
+    trace = play(first, random)
+    if tree.operator is Operator.LOOP:
+        while random.random() < 0.3:
+            trace += play(second, random) + play(first, random)
+        return trace
+    other = play(second, random)
+    if tree.operator is Operator.SEQUENCE:
+        return trace + other
+    steps = range(len(trace + other))
+    return [random.choice([side for side in (trace, other) if side]).pop(0) for _ in steps]
+
+
+def known():
+    """ETM on 500 cases each of 20 random trees with four to six activities."""
+    print_header("tree", "its own precision", "ETM's fitness", "ETM's precision")
+    for seed in range(200, 220):
+        random = Random(seed)
+        tree = random_tree(random, "abcdef"[: 4 + seed % 3])
+        log = cc.EventLog.from_traces(play(tree, random) for _ in range(500))
+        own, found = check(log, tree), check(log, cc.discover_evolutionary(log))
+        print_row(tree, *(f"{x:.3f}" for x in (own.precision, found.fitness, found.precision)))
 
 
 def large():
@@ -163,8 +170,7 @@ def large():
 
 
 if __name__ == "__main__":
-    # A child inherits its parent's peak memory, so `scale` comes first.
-    for part in (scale, peers, command, large):
-        if part.__name__ in (sys.argv[1:] or ("peers", "scale", "command")):
+    for part in (peers, command, known, large):
+        if part.__name__ in (sys.argv[1:] or ("peers", "command")):
             part()
             print()

@@ -92,6 +92,11 @@ def imf(folder):
     return partial(cc.discover_inductive, read_log(folder / "log.parquet"), noise=0.2)
 
 
+def discover(folder):
+    """`discover --miner imf20`, from Parquet"""
+    return command("discover", folder / "log.parquet", "-o", folder / "net.pnml")
+
+
 def train(folder):
     """`train --method context`, from Parquet"""
     options = "--method", "context", "--ends-with", ENDINGS, "-o", folder / "model.casecast"
@@ -104,7 +109,7 @@ def predict(folder):
     return command("predict", folder / "model.casecast", folder / "log.parquet", *options)
 
 
-JOBS = {job.__name__: job for job in (csv, parquet, share, imf, train, predict)}
+JOBS = {job.__name__: job for job in (csv, parquet, share, imf, discover, train, predict)}
 
 
 def measure(prepare, folder):

@@ -187,6 +187,13 @@ def test_attribute_types(read, cells, values):
     assert read("case\tactivity\ttime\tx\n" + rows).event_attributes["x"].to_list() == values
 
 
+@pytest.mark.parametrize(("cost", "items"), [("36.5", 3.194), ("36,5", "3.194")])
+def test_a_point_is_not_trusted_beside_decimal_commas(read, cost, items):
+    log = read(f"case\tactivity\tcost\titems\n1\ta\t{cost}\t3.194\n")
+    assert log.event_attributes.row(0) == (36.5, items)
+    assert any("two readings" in note for note in log.notes) == isinstance(items, str)
+
+
 def test_the_end_orders_events_and_the_start_is_kept(read):
     log = read("case,activity,start,end\n1,a,2024-01-01,2024-01-09\n1,b,2024-01-02,2024-01-03\n")
     assert list(log.traces()) == [("b", "a")]

@@ -7,8 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import casecast as cc
+from casecast.arrays import offsets_of
 from casecast.errors import InputError
 from casecast.splits import fold_split, random_split, temporal_split
+from casecast.variants import Variants
 
 logs = st.lists(st.text("abc", max_size=5).map(tuple), min_size=1, max_size=12)
 
@@ -25,6 +27,15 @@ def test_the_prefix_tree_counts_every_distinct_prefix(traces):
     assert [prefixes[node] for node in log.nodes(rows)] == expected
     outcomes = [*log.activities, cc.END]
     assert [outcomes[t] for t in log.targets(rows)] == [a for t in traces for a in (*t, cc.END)]
+
+
+@given(st.lists(st.lists(st.sampled_from((0, 1, 255, 256, 9_999)), max_size=4).map(tuple)))
+def test_variants_are_the_distinct_traces_in_order(traces):
+    codes = np.array([code for trace in traces for code in trace], np.int32)
+    variants = Variants.of(codes, offsets_of(list(map(len, traces))))
+    found = [tuple(variants.trace(variant)) for variant in range(len(variants))]
+    assert list(zip(found, variants.counts, strict=True)) == sorted(Counter(traces).items())
+    assert [found[variant] for variant in variants.of_case] == traces
 
 
 @given(logs, st.data())

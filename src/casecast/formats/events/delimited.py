@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple, TextIO
 
@@ -16,7 +17,7 @@ from casecast.errors import InputError, UsageError
 from casecast.formats.events.assembly import check_table_size
 from casecast.formats.events.columns import ROW_KIND, find_header
 from casecast.formats.events.settings import Settings
-from casecast.formats.events.tables import Table, named_columns, no_rows
+from casecast.formats.events.tables import Table, named_columns, no_rows, shows_decimal_comma
 from casecast.formats.events.text import (
     blank_to_null,
     compact,
@@ -120,9 +121,8 @@ def _read(text: TextIO, source: str, settings: Settings) -> Table:
     cells = [clean_cells(joined.pop(0), verbatim=own) for _ in range(width)]
     columns = named_columns(names.to_list(), cells, notes)
     line_of = np.concatenate(lines)
-    return Table(
-        source, columns, lambda row: f"line {line_of[row]}", notes, header.separator != ";"
-    )
+    decimal_point = header.separator != ";" and not shows_decimal_comma(cells)
+    return Table(source, columns, lambda row: f"line {line_of[row]}", notes, decimal_point)
 
 
 def _find_header(head: str, source: str, settings: Settings) -> _Header:
@@ -133,10 +133,7 @@ def _find_header(head: str, source: str, settings: Settings) -> _Header:
         )
     headers = []
     for separator in given or _SEPARATORS:
-        reader = csv.reader(
-            io.StringIO(head), delimiter=separator, skipinitialspace=separator != " "
-        )
-        filled = ((row, reader.line_num) for row in reader if "".join(row).strip())
+        filled = _filled_rows(head, separator)
         rows, ends = zip(*(list(islice(filled, HEADER_ROWS)) or [([""], 1)]), strict=True)
         index, mark = find_header(rows, settings)
         above = ends[index] - 1 - "".join(rows[index]).count("\n")
@@ -156,6 +153,13 @@ def _find_header(head: str, source: str, settings: Settings) -> _Header:
             "activity; if it is a table, give its --separator."
         )
     return best
+
+
+def _filled_rows(head: str, separator: str) -> Iterator[tuple[list[str], int]]:
+    """Each with the number of its last line."""
+    reader = csv.reader(io.StringIO(head), delimiter=separator, skipinitialspace=separator != " ")
+    with suppress(csv.Error):  # under the wrong separator, a quoted CR stands outside its quotes
+        yield from ((row, reader.line_num) for row in reader if "".join(row).strip())
 
 
 def _blocks(start: str, text: TextIO, header: _Header, source: str) -> Iterator[_Block]:

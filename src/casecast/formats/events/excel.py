@@ -14,7 +14,7 @@ from casecast.formats.events.columns import find_header
 from casecast.formats.events.delimited import HEADER_ROWS, clean_cells
 from casecast.formats.events.settings import Settings
 from casecast.formats.events.source import check_size
-from casecast.formats.events.tables import Table, named_columns, no_rows
+from casecast.formats.events.tables import Table, named_columns, no_rows, shows_decimal_comma
 from casecast.formats.events.text import counted, listed, quoted, tidy
 
 # The address of a cell that has content; an empty cell closes itself.
@@ -80,7 +80,8 @@ def _log_sheet(sheets: dict[str, pl.DataFrame], source: str, settings: Settings)
     columns = named_columns(
         tidy(pl.Series([cell or "" for cell in frame.row(above)])).to_list(), cells, notes
     )
-    return Table(source, columns, lambda row: f"row {above + 2 + row}", notes)
+    decimal_point = not shows_decimal_comma(cells)
+    return Table(source, columns, lambda row: f"row {above + 2 + row}", notes, decimal_point)
 
 
 def _check_archive(path: StrPath) -> None:

@@ -15,7 +15,12 @@ def order_events(
 ) -> tuple[Ints, Ints | None]:
     """The events' indices in order, and their instants, which never decrease within a case."""
     grouped = bool((cases[1:] >= cases[:-1]).all())
-    order = np.arange(len(cases)) if grouped else _stable_order(case=cases)
+    order = np.arange(len(cases))
+    if not grouped:
+        # Sorting plain integers is several times quicker than sorting indices by them.
+        order |= cases.astype(np.int64) << 32
+        order.sort()
+        order &= 2**32 - 1
     if instants is None:
         return order, None
     cases, instants = cases[order], instants[order]
@@ -48,7 +53,9 @@ def order_events(
             instants[rows] = np.where(untimed[rows], NO_TIME, held)
     if len(rows := np.flatnonzero(unsorted[cases])):
         notes.append(f"Sorted the events of {counted(unsorted.sum(), 'case')} by time.")
-        moved = rows[_stable_order(case=cases[rows], instant=keys[rows])]
+        frame = pl.DataFrame({"case": cases[rows], "instant": keys[rows]})
+        by_time = frame.select(pl.arg_sort_by("case", "instant", maintain_order=True))
+        moved = rows[by_time.to_series().to_numpy()]
         order[rows], instants[rows] = order[moved], instants[moved]
     return order, instants
 
@@ -60,8 +67,3 @@ def _clocks_went_back(before: Ints, after: Ints) -> Bools:
     american = (time.month() == 11) & (time.day() <= 7) & (time.hour() == 1)
     twice = pl.Series(before).to_frame().select((time.weekday() == 7) & (european | american))
     return twice.to_series().to_numpy() & (before // _HOUR == after // _HOUR)
-
-
-def _stable_order(**keys: Ints) -> Ints:
-    order = pl.DataFrame(keys).select(pl.arg_sort_by(list(keys), maintain_order=True))
-    return order.to_series().cast(pl.Int64).to_numpy(writable=True)

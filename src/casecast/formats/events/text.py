@@ -90,6 +90,8 @@ def per_value(text: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.
         return convert(text)
     codes, values = encode(text)
     converted = convert(values)
+    if converted.equals(values, check_dtypes=True):
+        return text
     return decode(codes, converted.cast(text.dtype) if is_text(converted) else converted)
 
 
