@@ -72,7 +72,7 @@ class Cluster:
             for index, task in enumerate(tasks)
         }
         try:
-            for future in distributed.as_completed(list(futures)):
+            for future in distributed.as_completed(list(futures), loop=self._client.loop):
                 yield futures.pop(future), future.result()
         except distributed.KilledWorker:
             raise CasecastError(
@@ -91,7 +91,7 @@ def open_workers(cluster: Any = None, threads: int | None = None) -> Iterator[Wo
     """Threads, or a cluster given by its scheduler's address or as a `distributed.Client`."""
     if cluster is None:
         yield Threads(threads)
-    elif isinstance(cluster, Cluster):
+    elif isinstance(cluster, Cluster | Threads):
         yield cluster
     elif isinstance(cluster, str):
         with _connect(cluster) as client:

@@ -1,8 +1,10 @@
 """`casecast check`."""
 
 import sys
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
@@ -10,6 +12,9 @@ from casecast.cli.model_options import DEFAULT_MODEL_OPTIONS, ModelOptions
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import check_outputs, check_page_name, note
 from casecast.errors import UsageError
+
+if TYPE_CHECKING:
+    from casecast.log import EventLog
 
 
 def check(
@@ -46,14 +51,16 @@ def check(
     max_states
         The search budget for one case; 2,000,000 by default.
     cluster
-        Work on the Dask cluster whose scheduler has this address.
+        Work on the Dask cluster whose scheduler has this address. Its workers read Parquet.
     json
         Print JSON.
     """
     from casecast.cli.verdict import show_conformance
     from casecast.conformance import checking
     from casecast.conformance.alignments import MAX_STATES
+    from casecast.formats.gathering import gather_traces, is_parquet
     from casecast.formats.table_output import output_suffix, write_table
+    from casecast.workers import open_workers
 
     if top < 0:
         raise UsageError(f"Cannot list {top} deviations; give 0 or more.")
@@ -62,22 +69,13 @@ def check(
     if output is not None:
         output_suffix(output)
     process = modelling.read(model)
-    events = reading.read(log)
-    for case in show or ():
-        if case not in events.case_ids:
-            raise UsageError(f"{log} has no case {case!r}; give its id as the log spells it.")
-    labels = process.to_net().labels
-    if labels and events.activities and not set(labels) & set(events.activities):
-        note(
-            f"The model ({labels[0]!r}, ...) and the log ({events.activities[0]!r}, ...) have no"
-            " activity in common; check --activity and --lifecycle."
-        )
-    result = checking.check(
-        events,
-        process,
-        max_states=MAX_STATES if max_states is None else max_states,
-        cluster=cluster,
-    )
+    with open_workers(cluster) as workers:
+        in_shares = cluster is not None and is_parquet(log)
+        reader = partial(gather_traces, workers=workers) if in_shares else None
+        events = reading.read(log, reader=reader)
+        _check_names(events, process.to_net().labels, show or (), log)
+        budget = MAX_STATES if max_states is None else max_states
+        result = checking.check(events, process, max_states=budget, cluster=workers)
     if output is not None:
         write_table(result.alignments.to_polars(), output)
     show_conformance(result, cases=show or (), top=top, json=json)
@@ -86,4 +84,15 @@ def check(
 
         write_check_report(
             result, report, log_name=log.name, model_name=model.name, command=sys.argv[1:]
+        )
+
+
+def _check_names(log: "EventLog", labels: Sequence[str], cases: Sequence[str], path: Path) -> None:
+    for case in cases:
+        if case not in log.case_ids:
+            raise UsageError(f"{path} has no case {case!r}; give its id as the log spells it.")
+    if labels and log.activities and not set(labels) & set(log.activities):
+        note(
+            f"The model ({labels[0]!r}, ...) and the log ({log.activities[0]!r}, ...) have no"
+            " activity in common; check --activity and --lifecycle."
         )

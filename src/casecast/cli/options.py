@@ -10,6 +10,8 @@ from casecast.cli.output import note
 from casecast.files import StrPath
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from casecast.log import EventLog
 
 
@@ -64,7 +66,9 @@ class ReadOptions:
         """The files that are read besides the log, which no output may replace."""
         return () if self.map is None else (self.map,)
 
-    def read(self, path: StrPath, *, named: bool = False) -> "EventLog":
+    def read(
+        self, path: StrPath, *, named: bool = False, reader: "Callable[..., EventLog] | None" = None
+    ) -> "EventLog":
         """Read the log, and print its notes to standard error, if `named` after its path."""
         # Imported here so that a command's --help does not wait for Polars.
         from casecast.formats.logs import read_log
@@ -74,7 +78,7 @@ class ReadOptions:
         options = asdict(self)
         del options["map"], options["group_by"]
         mapping = None if self.map is None else read_mapping(self.map)
-        log = read_log(path, **options)
+        log = (reader or read_log)(path, **options)
         if mapping is not None:
             log = map_activities(log, mapping)
         if self.group_by:
