@@ -42,16 +42,13 @@ PUBLISHED = {
     "markov2": ((216, 235, 225), (256, 258, 257), (468, 472, 470)),
     "akom": ((177, 192, 185), (241, 243, 242), (427, 432, 429)),
 }
+# The authors divided a net's errors by the number of activities in their test cases.
+PAPER_CLASSES = {"Receipt": 25, "BPI12": 23, "Sepsis": 16}
 
 
 def paper_logs():
     files = {name: DATA / "logs" / f"{stem}.xes.gz" for name, stem in PAPER_LOGS.items()}
     return {name: cc.read_log(path, lifecycle="complete") for name, path in files.items()}
-
-
-def paper_classes(log, design, repeat):
-    """The authors divided a net's errors by the number of activities in the test cases."""
-    return len(log.take(design.split_of(log, repeat).test).activities)
 
 
 def outside(score, method, column):
@@ -61,16 +58,14 @@ def outside(score, method, column):
 
 
 def cell(comparison, method, column):
-    name, log = list(comparison.logs.items())[column]
+    name = list(comparison.logs)[column]
     runs = [run for run in comparison.runs if (run.log, run.method) == (name, method)]
     if any(run.error for run in runs):
         return "failed", ""
     low, high, mean = np.array(PUBLISHED[method][column]) / 1e4
     if not METHODS[method].is_net:
         return f"{np.mean([run.squared_error / run.classes for run in runs]):.4f}", f"{mean:.4f}"
-    score = np.mean(
-        [run.squared_error / paper_classes(log, comparison.design, run.repeat) for run in runs]
-    )
+    score = np.mean([run.squared_error for run in runs]) / PAPER_CLASSES[name]
     gap = outside(score, method, column)
     return f"{score:.4f}" + f" ({gap:+.0%})" * int(abs(gap) > 0.1), f"{low:.4f}–{high:.4f}"
 

@@ -26,8 +26,8 @@ from casecast.tree import ProcessTree
 
 MAX_TRANSITIONS = 5_000
 MAX_STATES = 100_000  # per trace, beyond which its alignment goes on greedily
-# A net on which MAX_STATES would run out in traces with this many events in all gets fewer.
-_MOST_HARD_EVENTS, _FEW_STATES = 10_000, 4_096
+# A net gets few states if MAX_STATES would run out in traces that hold so many of the events.
+_MOST_HARD_EVENTS, _MOST_HARD_SHARE, _FEW_STATES = 10_000, 1 / 3, 4_096
 _RUN_STATES = 5 * MAX_STATES  # to show that the net can finish
 _PROBED_CASES, _RETRIED_CASES = 50, 8
 
@@ -168,14 +168,14 @@ class PetriNetPredictor:
 
     def _budget(self, probe: EventLog, events: int) -> int:
         """MAX_STATES, unless a sample shows that they would mostly be spent in vain."""
-        hard_events = float(events)
+        hard_events, most = float(events), max(_MOST_HARD_EVENTS, _MOST_HARD_SHARE * events)
         for states in (_FEW_STATES, MAX_STATES):
-            if hard_events > _MOST_HARD_EVENTS:
+            if hard_events > most:
                 lengths = np.diff(probe.variants.offsets)
                 failed = self._align_prefixes(probe, states).results.proven <= lengths
                 hard_events *= lengths[failed].sum() / max(1, lengths.sum())
                 probe = probe.take(np.flatnonzero(failed[probe.variants.of_case])[:_RETRIED_CASES])
-        return _FEW_STATES if hard_events > _MOST_HARD_EVENTS else MAX_STATES
+        return _FEW_STATES if hard_events > most else MAX_STATES
 
     def _align_prefixes(self, log: EventLog, max_states: int) -> Job:
         query = make_query(UNIT_COSTS, max_states=max_states, prefixes=True)
