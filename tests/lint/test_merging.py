@@ -6,7 +6,7 @@ from lint_support import json_lines
 
 from casecast import EventLog, read_log, write_log
 from casecast.errors import InputError
-from casecast.formats.mappings import read_mapping, write_mapping
+from casecast.formats.mappings import read_mapping
 from casecast.formats.renaming import map_activities
 from casecast.labels.grouping import group_activities
 from casecast.labels.merging import propose_merges, suggest_mapping
@@ -155,10 +155,11 @@ def test_wrong_mappings_are_refused(save, text, cause):
         map_activities(EventLog.from_traces([["a"]]), save("map.csv", text))
 
 
-def test_a_spreadsheet_does_not_run_a_name():
-    write_mapping({"=1+1": "-x"}, "map.csv")
-    assert "'=1+1,'-x" in Path("map.csv").read_text()
-    assert read_mapping("map.csv") == {"=1+1": "-x"}
+def test_a_spreadsheet_does_not_run_a_name(cli, save):
+    save("a.csv", "case,activity\n1,=Send invoice\n2,=Send invoice\n3,=Invoice sent\n")
+    assert cli("labels", "merge", "a.csv", "-o", "map.csv").status == 0
+    assert "'=Invoice sent,'=Send invoice" in Path("map.csv").read_text()
+    assert read_mapping("map.csv") == {"=Invoice sent": "=Send invoice"}
 
 
 def test_a_mapping_follows_chains_and_notes_absent_names():

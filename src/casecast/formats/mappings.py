@@ -3,14 +3,12 @@
 import csv
 import io
 import re
-from collections.abc import Mapping
 
 import polars as pl
 
 from casecast.errors import InputError
 from casecast.files import StrPath, open_input
 from casecast.formats.events.delimited import clean_cells
-from casecast.formats.table_output import output_suffix, write_table
 from casecast.limits import check_limit
 
 COLUMNS = ("activity", "merge_into")
@@ -20,12 +18,6 @@ MAX_MAPPING_CHARACTERS = 20_000_000
 _HEADERS = (COLUMNS, ("old", "new"), ("old_name", "new_name"), ("from", "to"), ("source", "target"))
 
 _Row = tuple[int, list[str]]
-
-
-def write_mapping(mapping: Mapping[str, str], path: StrPath) -> None:
-    output_suffix(path, MAPPING_SUFFIXES)
-    schema = dict.fromkeys(COLUMNS, pl.String)
-    write_table(pl.DataFrame(list(mapping.items()), schema, orient="row"), path)
 
 
 def read_mapping(path: StrPath) -> dict[str, str]:
