@@ -45,7 +45,7 @@ class CaseOptions:
         from casecast.forecasting.cases import census_text
         from casecast.forecasting.moments import has_times, moment_of
 
-        rule = self.rule().checked(log)
+        rule = self.rule()
         log = rule.mark(log)
         counts = rule.census(log, moment_of(log, None) if has_times(log) else None)
         note(f"Cases: {census_text(counts)}.")

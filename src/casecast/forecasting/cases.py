@@ -42,14 +42,15 @@ _NO = ("false", "no", "n", "0", "open", "running", "active")
 class CaseRule:
     """How to tell finished cases from open ones. A case is finished if either test says so.
 
-    >>> log = EventLog.from_traces([["order", "pay"], ["order"]])
-    >>> CaseRule.of(ends_with="pay").mark(log).finished.tolist()
-    [True, False]
+    >>> log = EventLog.from_traces([["order", "pay"], ["order"], ["order", "cancel"]])
+    >>> CaseRule.of(ends_with="pay,cancel").mark(log).finished.tolist()
+    [True, False, True]
     """
 
     ends_with: tuple[str, ...] = ()
     finished: str | None = None  # COLUMN or COLUMN=VALUE,VALUE
     dormant_after: int | None = None  # microseconds
+    as_typed: bool = False  # its activities may hold commas between names, or typos
 
     @classmethod
     def of(
@@ -67,7 +68,7 @@ class CaseRule:
         silence = (
             None if dormant_after is None else parse_duration(dormant_after, "--dormant-after")
         )
-        return cls(names_of(ends_with), finished, silence)
+        return cls(names_of(ends_with), finished, silence, as_typed=True)
 
     @property
     def tells_finished(self) -> bool:
@@ -86,7 +87,8 @@ class CaseRule:
         if self.dormant_after is not None:
             require_times(log, "--dormant-after")
         activities = sorted({*log.activities, *known})
-        return replace(self, ends_with=resolve_names(self.ends_with, activities, "activity"))
+        endings = resolve_names(self.ends_with, activities, "activity")
+        return replace(self, ends_with=endings, as_typed=False)
 
     def as_far_as_known(self, log: EventLog) -> Self:
         """The rule without its column, if the log lacks that."""
@@ -105,6 +107,8 @@ class CaseRule:
 
         Later events and cases are gone, and so is the column that tells finished cases.
         """
+        if self.as_typed:
+            return self.checked(log).mark(log, moment)
         then = log if moment is None else as_it_stood(log, moment)
         if not self.tells_finished:
             return then

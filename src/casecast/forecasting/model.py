@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self, SupportsIndex, cast
 
@@ -33,6 +33,8 @@ from casecast.forecasting.reading import read_alike
 from casecast.log import END, NO_TIME, End, EventLog, Rows
 from casecast.prediction.protocol import Explains, Predictor, State, Storable, forecast
 from casecast.splits import before
+
+_SAVED_RULE = ("ends_with", "finished", "dormant_after")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -253,7 +255,7 @@ class Forecaster:
             "activities": self.activities,
             "columns": {name: column._asdict() for name, column in self.columns.items()},
             "left_out": dict(self.left_out),
-            "rule": asdict(self.rule),
+            "rule": {name: getattr(self.rule, name) for name in _SAVED_RULE},
             "reading": dict(self.reading),
             "cases": self.cases,
             "uses_time": self.uses_time,
