@@ -96,7 +96,7 @@ METHODS = {
 }
 
 METHOD_SETS = {
-    "quick": ("flower", "imf20", "imf20-uniform", "split", "markov1", "akom", "gru", "context", "auto"),
+    "quick": ("flower", "imf20", "imf20-uniform", "markov1", "akom", "gru", "context", "auto"),
     "paper": tuple(_PAPER),
     "all": tuple(METHODS),
 }
