@@ -13,7 +13,7 @@ BAD_INPUT = 2
 INTERRUPTED = 130
 CLOSED_PIPE = 141
 
-_COMMANDS = {
+COMMANDS = {
     "demo": "Compare the model families on a simulated order process.",
     "info": "Show what was read from a log, and every guess made on the way.",
     "convert": "Write a log as XES, CSV or Parquet.",
@@ -35,7 +35,7 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-for _order, (_name, _help) in enumerate(_COMMANDS.items()):
+for _order, (_name, _help) in enumerate(COMMANDS.items()):
     app.command(f"casecast.cli.{_name}:{_name}", name=_name, help=_help, sort_key=_order)
 
 
