@@ -4,9 +4,13 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.extending import intrinsic, register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+# Numba compiles a helper once per argument type, constants included, so callers pass this one.
+wide = cast(Callable[[Any], int], np.int64)
 
 
 def kernel(function: F) -> F:
@@ -20,12 +24,12 @@ def kernel(function: F) -> F:
 
 def helper(function: F) -> F:
     """A function that only kernels call. It may not allocate, so it skips reference counts."""
-    return cast(F, register_jitable(_nrt=False)(function))
+    return register_jitable(_nrt=False)(function)
 
 
 def inlined(function: F) -> F:
     """A `helper` for the innermost loops, where passing tuples of arrays would cost the most."""
-    return cast(F, register_jitable(_nrt=False, forceinline=True)(function))
+    return register_jitable(_nrt=False, forceinline=True)(function)
 
 
 @intrinsic

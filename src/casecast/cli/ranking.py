@@ -58,7 +58,7 @@ def _as_json(comparison: Comparison, by: Sequence[str]) -> dict[str, Any]:
 
 def _print_ranking(rows: list[dict[str, Any]]) -> None:
     header = ["", "method", "", "family", "Brier", "95% interval", "S/N", "log loss", "clipped"]
-    lines, remarks, used, tied_above = [], [], set(), False
+    lines, remarks, used, tied_above = [], [], set[str](), False
     for rank, row in enumerate(rows, 1):
         if row["error"] is not None:
             lines.append(["", row["method"], "", row["family"], "failed", *[""] * 6])

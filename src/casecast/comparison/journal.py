@@ -109,7 +109,8 @@ class Journal:
         except (TypeError, ValueError):  # as when a spreadsheet cut the cell short
             return None
         values = {f.name: record[f.name] for f in fields(Run) if f.name in record}
-        return Run(**values | nested | {"summary": record["summary"] or ""})
+        values |= nested | {"summary": record["summary"] or ""}
+        return Run(**values)
 
     def add(self, runs: Iterable[Run]) -> None:
         for run in runs:

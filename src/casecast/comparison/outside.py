@@ -90,9 +90,9 @@ def outside_contender(
             repeat=pl.col("repeat").cast(pl.Int64) if "repeat" in table.columns else 0,
         )
         probabilities = np.zeros((len(table), len(outcomes)))
-        for column, outcome in enumerate(outcomes):
+        for number, outcome in enumerate(outcomes):
             if outcome in table.columns:
-                probabilities[:, column] = table[outcome].cast(pl.Float64).fill_null(0).to_numpy()
+                probabilities[:, number] = table[outcome].cast(pl.Float64).fill_null(0).to_numpy()
     except pl.exceptions.PolarsError as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{path} holds a value that is no number ({cause}).") from None

@@ -20,7 +20,7 @@ from casecast.log import EventLog
 from casecast.metrics import bootstrap_interval, t_interval
 from casecast.prediction.protocol import Predictor
 
-_TYPES = {
+_TYPES: dict[str, Any] = {
     "log": pl.String,
     "method": pl.String,
     "family": pl.String,

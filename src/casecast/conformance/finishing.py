@@ -10,7 +10,7 @@ from casecast.conformance.markings import FULL
 from casecast.conformance.net_arrays import PLACE_BITS, NetArrays
 from casecast.conformance.steps import END, FIRST, TARGET, Automaton, fan
 from casecast.conformance.stubborn import FINISH
-from casecast.jit import helper
+from casecast.jit import helper, wide
 
 YES, NO, UNKNOWN = 1, 2, 3
 MAX_FINISHING_MARKINGS = 2_000
@@ -49,7 +49,7 @@ def can_finish(
     push(work.heap, 0, 0, 0)
     size, met = 1, 1
     while size:
-        row = fan(net, automaton, work.met[-pop(work.heap, size)], np.int64(FINISH), final)
+        row = fan(net, automaton, work.met[-pop(work.heap, size)], wide(FINISH), final)
         size -= 1
         if row == FULL:
             return FULL

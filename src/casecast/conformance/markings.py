@@ -18,7 +18,7 @@ _MARKED_PER_MARKING = 16
 
 
 class Markings(NamedTuple):
-    count: Ints  # one number
+    used: Ints  # one number
     key: Ints
     marked: Ints  # marking m is marked[marked_at[m]:marked_at[m + 1]], in no fixed order
     marked_at: Ints
@@ -32,7 +32,7 @@ def new_markings(net: NetArrays, capacity: int) -> Markings:
     """An empty table; `capacity` is a power of two."""
     places = len(net.place_key)
     return Markings(
-        count=np.zeros(1, np.int64),
+        used=np.zeros(1, np.int64),
         key=np.empty(capacity, np.int64),
         marked=np.empty(capacity * _MARKED_PER_MARKING + places, np.int64),
         marked_at=np.zeros(capacity + 1, np.int64),
@@ -66,7 +66,7 @@ def _is_loaded(table: Markings, marked: Ints, start: int, end: int) -> bool:
 
 @inlined
 def _has_room(table: Markings) -> bool:
-    count = table.count[0]
+    count = table.used[0]
     return count < len(table.key) and table.marked_at[count] + len(table.tokens) <= len(
         table.marked
     )
@@ -79,15 +79,15 @@ def _slot(table: Markings, key: int) -> int:
 
 @inlined
 def clear(table: Markings) -> None:
-    for marking in range(table.count[0]):
+    for marking in range(table.used[0]):
         table.bucket[_slot(table, table.key[marking])] = 0
-    table.count[0] = 0
+    table.used[0] = 0
 
 
 @inlined
 def _number(table: Markings, key: int, end: int) -> int:
     """Number the loaded marking, which stands written after the last one, up to `end`."""
-    count = table.count[0]
+    count = table.used[0]
     size = end - table.marked_at[count]
     slot = _slot(table, key)
     other = table.bucket[slot] - 1
@@ -104,7 +104,7 @@ def _number(table: Markings, key: int, end: int) -> int:
     table.marked_at[count + 1] = end
     table.chain[count] = table.bucket[slot]
     table.bucket[slot] = count + 1
-    table.count[0] = count + 1
+    table.used[0] = count + 1
     return count
 
 
@@ -113,7 +113,7 @@ def add(net: NetArrays, table: Markings, marked: Ints) -> int:
     """The number of the marking with these marked places, or FULL. Nothing may be loaded."""
     if not _has_room(table):
         return FULL
-    key, end = 0, table.marked_at[table.count[0]]
+    key, end = 0, table.marked_at[table.used[0]]
     for entry in marked:
         table.tokens[entry & PLACE_MASK] = entry >> PLACE_BITS
         key += net.place_key[entry & PLACE_MASK] * (entry >> PLACE_BITS)
@@ -129,7 +129,7 @@ def fire(net: NetArrays, table: Markings, marking: int, transition: int) -> int:
     """The marking after an enabled transition, or FULL. `marking` is loaded, and stays so."""
     if not _has_room(table):
         return FULL
-    end = table.marked_at[table.count[0]]
+    end = table.marked_at[table.used[0]]
     for i in range(net.changes_at[transition], net.changes_at[transition + 1]):
         place, change = net.changes[i, 0], net.changes[i, 1]
         if table.tokens[place] == 0:

@@ -24,7 +24,7 @@ from casecast.conformance.markings import (
 )
 from casecast.conformance.net_arrays import SILENT, NetArrays, net_arrays
 from casecast.conformance.stubborn import Stubborn, list_stubborn, new_stubborn
-from casecast.jit import helper, kernel
+from casecast.jit import helper, kernel, wide
 from casecast.variants import PrefixTree, Variants
 
 MAX_PRECISION_FIRINGS = 100_000_000
@@ -127,7 +127,7 @@ def _list_hopeful(net: NetArrays, marked: Ints, lacking: Ints, seen: Ints, queue
     while head < count:
         if net.label[queue[head]] == SILENT:
             for i in range(net.changes_at[queue[head]], net.changes_at[queue[head] + 1]):
-                count = _supply(net, np.int64(net.changes[i, 0]), lacking, seen, queue, count)
+                count = _supply(net, wide(net.changes[i, 0]), lacking, seen, queue, count)
         head += 1
     return count
 
@@ -157,7 +157,7 @@ def _allow(
     for row, start in enumerate(starts):
         marked = known.marked[known.marked_at[start] : known.marked_at[start + 1]]
         for candidate in hopeful[: _list_hopeful(net, marked, lacking, seen, hopeful)]:
-            goal = np.int64(net.label[candidate])
+            goal = wide(net.label[candidate])
             if goal == SILENT or allowed[row, goal >> 6] >> (goal & 63) & 1:
                 continue
             clear(table)
@@ -167,7 +167,7 @@ def _allow(
                 marking = stack[size]
                 load(table, marking)
                 for i in range(list_enabled(net, table, marking)):
-                    label = np.int64(net.label[table.enabled[i]])
+                    label = wide(net.label[table.enabled[i]])
                     if label != SILENT:
                         allowed[row, label >> 6] |= 1 << (label & 63)
                 if allowed[row, goal >> 6] >> (goal & 63) & 1:
@@ -175,7 +175,7 @@ def _allow(
                 else:
                     for i in range(list_stubborn(net, table, work, marking, goal)):
                         if net.label[table.enabled[i]] == SILENT:
-                            new, firings = table.count[0], firings + 1
+                            new, firings = table.used[0], firings + 1
                             after = fire(net, table, marking, table.enabled[i])
                             if after == FULL or firings > MAX_PRECISION_FIRINGS:
                                 return False

@@ -31,7 +31,7 @@ from casecast.conformance.steps import (
     foresees,
 )
 from casecast.conformance.stubborn import FINISH
-from casecast.jit import count_bits, helper, inlined, lowest_bit
+from casecast.jit import count_bits, helper, inlined, lowest_bit, wide
 
 # How a search ends. The last two ask the caller for larger tables.
 FOUND, CUT_OFF, UNREACHABLE, OVER_BUDGET, AUTOMATON_FULL, STATES_FULL = 0, 1, 2, 3, 4, 5
@@ -160,7 +160,7 @@ def run_search(
     lost = 0
     if not query.prefixes:
         _index_trace(search, trace)
-        lost = _newly_lost(search, outlook, np.int64(-1), start, np.int64(0))
+        lost = _newly_lost(search, outlook, wide(-1), start, wide(0))
         for label in trace:
             lost += label < 0
     states[0, MARKING], states[0, POSITION], states[0, PARENT] = start, 0, -1
@@ -178,7 +178,7 @@ def run_search(
         if search.status[state] != _OPEN and not second_turn:
             continue
         search.status[state] = _TAKEN
-        marking, position = np.int64(states[state, MARKING]), np.int64(states[state, POSITION])
+        marking, position = wide(states[state, MARKING]), wide(states[state, POSITION])
 
         if query.prefixes and position == counts[SOLVED]:
             if query.check_finishing and state:
@@ -228,7 +228,7 @@ def run_search(
         for option in range(first, stop):
             cost, silents, lost = states[state, COST], states[state, SILENTS], states[state, LOST]
             if option < end:
-                step, target = option, np.int64(steps[option, TARGET])
+                step, target = option, wide(steps[option, TARGET])
                 reached = position + (steps[option, KIND] == SYNC)
                 cost += query.model_cost * (option >= costly)
                 silents += steps[option, SILENT_MOVES]

@@ -175,7 +175,7 @@ def _explore(
         elif not enabled:
             return _STUCK, marking, 0
         for transition in table.enabled[:enabled]:
-            fired[transition], new = 1, table.count[0]
+            fired[transition], new = 1, table.used[0]
             after = fire(net, table, marking, transition)
             if after == FULL or edge == len(edges):
                 return _NO_ROOM, 0, 0
@@ -186,7 +186,7 @@ def _explore(
             tree[after, _LAST_EDGE], edge = edge, edge + 1
         unload(table, marking)
 
-    finishes, size = np.zeros(table.count[0], np.int8), 0
+    finishes, size = np.zeros(table.used[0], np.int8), 0
     if final >= 0:
         finishes[final], queue[0], size = 1, final, 1
     while size:

@@ -23,7 +23,7 @@ from casecast.conformance.net_arrays import SILENT, NetArrays
 from casecast.conformance.outlook import MAY, MUST
 from casecast.conformance.shortcut import Planner, new_planner, plan_run
 from casecast.conformance.stubborn import FINISH, Stubborn, list_stubborn, new_stubborn
-from casecast.jit import helper, inlined
+from casecast.jit import helper, inlined, wide
 
 # Silent runs are followed this far at once. What is left over becomes a QUIET step, which the
 # search takes up only if it has to; so endless silent behaviour is no obstacle in itself.
@@ -155,11 +155,11 @@ def _add_fan(
     head, tail, end, model_moves, work = 0, 1, first, 0, 0
     arrived = False
     while head < tail:
-        marking = np.int64(queue[head, TARGET])
-        silent, before = np.int64(queue[head, SILENT_MOVES]), np.int64(queue[head, RUN])
+        marking = wide(queue[head, TARGET])
+        silent, before = wide(queue[head, SILENT_MOVES]), wide(queue[head, RUN])
         head += 1
         if head > _SILENT_MARKINGS or (goal == FINISH and marking == final):
-            end = _put(steps, end, marking, np.int64(QUIET), silent, before)
+            end = _put(steps, end, marking, wide(QUIET), silent, before)
             arrived |= goal == FINISH and marking == final
             continue
         if run + len(net.label) > len(automaton.runs):
@@ -183,17 +183,17 @@ def _add_fan(
                 if automaton.synced[after] == visit:
                     continue
                 automaton.synced[after], arrived = visit, True
-                end = _put(steps, end, after, np.int64(SYNC), silent, run)
+                end = _put(steps, end, after, wide(SYNC), silent, run)
             elif visited[after] == visit or not (
                 goal == FINISH or foresees(automaton, after, MAY, goal)
             ):
                 continue
             elif label == SILENT:
                 visited[after] = visit
-                tail = _put(queue, tail, after, np.int64(QUIET), silent + 1, run)
+                tail = _put(queue, tail, after, wide(QUIET), silent + 1, run)
             elif visited[after] != -visit:
                 visited[after] = -visit
-                model_moves = _put(costly, model_moves, after, np.int64(MODEL), silent, run)
+                model_moves = _put(costly, model_moves, after, wide(MODEL), silent, run)
             else:
                 continue
             automaton.runs[run, TRANSITION], automaton.runs[run, BEFORE] = transition, before
@@ -209,7 +209,7 @@ def _add_fan(
         work += length
         if after != _STUCK and (goal != FINISH or after == final):
             describe(automaton, after)
-            kind, run = np.int64(QUIET if goal == FINISH else SYNC), run + length
+            kind, run = wide(QUIET if goal == FINISH else SYNC), run + length
             end = _put(steps, end, after, kind, length - (kind == SYNC), run - 1)
 
     fans = automaton.fans

@@ -42,7 +42,7 @@ class Counts(NamedTuple):
 
     key: Ints
     choice: Ints  # a transition's index, or their number for ending the case
-    count: Ints
+    cases: Ints
 
 
 _NO_COUNTS = Counts(*np.zeros((3, 0), np.int64))
@@ -138,7 +138,7 @@ class PetriNetPredictor:
 
     def frequencies(self) -> dict[str, int]:
         """How often each transition fired in training, by its id."""
-        fired = np.bincount(self.counts_.choice, self.counts_.count, len(self.net_.transitions) + 1)
+        fired = np.bincount(self.counts_.choice, self.counts_.cases, len(self.net_.transitions) + 1)
         return {t.id: int(count) for t, count in zip(self.net_.transitions, fired, strict=False)}
 
     def probabilities(self) -> dict[str, float]:

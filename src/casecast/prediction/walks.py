@@ -23,7 +23,7 @@ from casecast.conformance.markings import (
     unload,
 )
 from casecast.conformance.net_arrays import SILENT, NetArrays
-from casecast.jit import helper, kernel
+from casecast.jit import helper, kernel, wide
 
 MAX_SOLVED_MARKINGS = 1 << 18
 _MAX_CELLS = 1 << 25  # markings times outcomes, solved at once
@@ -44,7 +44,7 @@ class Policy(NamedTuple):
     outcome: Ints  # per choice: a column of the result, or SILENT; the last column follows END
     key: Ints  # sorted
     choice: Ints
-    count: Ints
+    cases: Ints
     final_key: int
 
 
@@ -83,7 +83,7 @@ def explore(
         at, target = np.zeros(capacity + 1, np.int64), np.empty(16 * capacity, np.int32)
         chance = np.empty(len(target))
         if _explore(net, table, policy, starts, at, target, chance):
-            return at[: table.count[0] + 1], target, chance
+            return at[: table.used[0] + 1], target, chance
         capacity *= 2 if capacity >= 1 << 15 else 8
     return None
 
@@ -100,7 +100,7 @@ def _list_choices(
         low, high = (middle + 1, high) if policy.key[middle] < key else (low, middle)
     count, total = 0, 0.0
     while low + count < len(policy.key) and policy.key[low + count] == key:
-        choices[count], chances[count] = policy.choice[low + count], policy.count[low + count]
+        choices[count], chances[count] = policy.choice[low + count], policy.cases[low + count]
         total += chances[count]
         count += 1
     if not count:
@@ -128,8 +128,8 @@ def _explore(
     for i in range(len(starts.key)):
         if add(net, table, starts.marked[starts.marked_at[i] : starts.marked_at[i + 1]]) == FULL:
             return False
-    marking, edge = np.int64(0), 0
-    while marking < table.count[0]:
+    marking, edge = wide(0), 0
+    while marking < table.used[0]:
         load(table, marking)
         for i in range(_list_choices(net, table, policy, marking, choices, chances)):
             if edge == len(target):

@@ -135,7 +135,7 @@ def _distinct_nets(
 def _model(
     id: str, rows: Sequence[Row], predictor: PetriNetPredictor, test: EventLog
 ) -> dict[str, Any]:
-    net, figures = predictor.net_, {}
+    net, figures = predictor.net_, dict[str, Mapping[str, float]]()
     if predictor.trained:
         fired = predictor.frequencies()
         chances = {t: p for t, p in predictor.probabilities().items() if fired[t]}
