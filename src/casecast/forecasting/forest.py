@@ -116,7 +116,7 @@ class Forest(NamedTuple):
 
         `sums` and `counts` are per node, and filled at the leaves.
         """
-        return _contributions(self, levels, sums.astype(float), counts.astype(float))
+        return _contributions(self, levels, sums.copy(), counts.copy())
 
     @classmethod
     def from_state(cls, state: State, features: int) -> Self:

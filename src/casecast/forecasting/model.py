@@ -199,7 +199,7 @@ class Forecaster:
         for places, predictor, asked, part in self._parts(log, rows, bare):
             chances[places], fell_back = forecast(predictor, asked, part)
             for reason, marked in fell_back.items():
-                fallbacks[reason] += np.count_nonzero(marked)
+                fallbacks[reason] += int(np.count_nonzero(marked))
         if moment is None or running is None or not self.uses_time or self.outlook is None:
             return chances
         last, silence = last_codes(log.recode(self.activities), rows), silences(log, rows, moment)
@@ -225,7 +225,7 @@ class Forecaster:
                 part = Rows(rows.case[places], rows.position[places])
                 yield places, *self._asked(log, names_only), part
         elif len(rows.case):
-            yield slice(None), *self._asked(log, named > 0), rows
+            yield slice(None), *self._asked(log, bool(named)), rows
 
     def _asked(self, log: EventLog, names_only: bool) -> tuple[Predictor, EventLog]:
         """The predictor for what the log tells, and the log as that predictor needs it."""

@@ -177,7 +177,7 @@ class Outlook:
         tree, row = np.nonzero(self.leaves != ABSENT)
         nodes, size = self.forest.roots[tree] + self.leaves[tree, row], len(self.forest.left)
         sums, counts = np.bincount(nodes, values[row], size), np.bincount(nodes, minlength=size)
-        return self.forest.contributions(levels, sums, counts)
+        return self.forest.contributions(levels, sums.astype(float), counts.astype(float))
 
     def to_state(self) -> State:
         return {

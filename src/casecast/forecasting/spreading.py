@@ -4,12 +4,10 @@ A first pass finds what the whole log decides, above all its last timestamp. The
 share to the code that answers a whole log.
 """
 
-import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import cycle, islice
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,13 +15,13 @@ import polars as pl
 
 from casecast.arrays import Ints
 from casecast.errors import UsageError
-from casecast.files import StrPath, open_input
+from casecast.files import StrPath
 from casecast.forecasting.answers import Findings, Setting, answer
 from casecast.forecasting.moments import Moment, landmarks, with_times
 from casecast.forecasting.questions import Question
 from casecast.forecasting.reading import Renaming, try_alike
 from casecast.forecasting.tables import ranked
-from casecast.formats.events.parquet import ParquetFiles
+from casecast.formats.gathering import is_parquet, share_count, share_notes
 from casecast.formats.renaming import renamed
 from casecast.formats.shares import SharePlan, plan_shares
 from casecast.log import EventLog
@@ -31,8 +29,6 @@ from casecast.workers import in_order, open_workers
 
 if TYPE_CHECKING:
     from casecast.forecasting.model import Forecaster
-
-SHARE_EVENTS = 5_000_000
 
 
 def predict_spread(
@@ -44,10 +40,12 @@ def predict_spread(
     notes: list[str],
 ) -> tuple[pl.DataFrame, Setting]:
     """The table that the whole log would give. Every worker must see `path` under that name."""
-    _require_parquet(path)
-    events = int(ParquetFiles(path).offsets[-1])
+    if not is_parquet(path):
+        raise UsageError(
+            f"Shares are read from Parquet, and {path} is not; use `casecast convert`."
+        )
     with open_workers(cluster) as workers:
-        count = max(workers.count, math.ceil(events / SHARE_EVENTS))
+        count = share_count(path, workers)
         plan, remarks = try_alike(partial(plan_shares, path, count), model.reading, reading)
         shares = range(count)
         sketches = in_order(workers, _sketch, [(plan, index, question.as_of) for index in shares])
@@ -62,20 +60,11 @@ def predict_spread(
     table, findings = pl.concat(tables), Findings()
     for part in found:
         findings.add(part)
-    notes += [*remarks, *plan.notes, *_share_notes(plan, sketches), *whole.notes]
+    notes += [*remarks, *plan.notes, *share_notes(plan, sketches), *whole.notes]
     notes += findings.notes(model, question, setting)
     if question.is_ranking:
         return ranked(table, question.top), setting
     return table[np.argsort(np.concatenate(places), kind="stable")], setting
-
-
-def _require_parquet(path: StrPath) -> None:
-    if not Path(path).is_dir():
-        with open_input(path) as file:
-            if file.read(4) != b"PAR1":
-                raise UsageError(
-                    f"Shares are read from Parquet, and {path} is not; use `casecast convert`."
-                )
 
 
 def _sketch(plan: SharePlan, index: int, as_of: Moment | None) -> EventLog:
@@ -103,15 +92,6 @@ def _joined(sketches: list[EventLog]) -> EventLog:
         event_attributes=sketches[0].event_attributes.clear(size),
         case_attributes=sketches[0].case_attributes.clear(1),
     )
-
-
-def _share_notes(plan: SharePlan, sketches: list[EventLog]) -> list[str]:
-    return [
-        f"Share {number} of {len(sketches)}: {note}"
-        for number, sketch in enumerate(sketches, 1)
-        for note in sketch.notes
-        if note not in plan.notes
-    ]
 
 
 def _answer_share(
