@@ -9,6 +9,16 @@ import polars as pl
 
 from casecast.arrays import Ints, offsets_of, ranges
 
+_MANY_CASES = 20_000  # from here on, Polars sorts quicker than Python
+
+
+def _ranks(traces: list[bytes]) -> Ints:
+    """Each trace's position among the distinct ones."""
+    if len(traces) >= _MANY_CASES:
+        return pl.Series(traces).rank("dense").to_numpy().astype(np.int64) - 1
+    index = {trace: number for number, trace in enumerate(sorted(set(traces)))}
+    return np.fromiter(map(index.__getitem__, traces), np.int64, len(traces))
+
 
 @dataclass(frozen=True, eq=False)
 class Variants:
@@ -25,7 +35,7 @@ class Variants:
         width = 1 if codes.max(initial=0) < 256 else 4
         data = codes.astype(f">u{width}").tobytes()
         traces = [data[start:end] for start, end in pairwise((offsets * width).tolist())]
-        of_case = pl.Series(traces, dtype=pl.Binary).rank("dense").to_numpy().astype(np.int64) - 1
+        of_case = _ranks(traces)
         counts = np.bincount(of_case)
         example = np.empty(len(counts), np.int64)
         example[of_case] = np.arange(len(of_case))
