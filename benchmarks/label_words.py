@@ -24,8 +24,9 @@ MEASURES = {
 
 def read_labels(log):
     """Each label's words with their roles."""
+    column = "activityNameEN_tags" if log == "bpic2015_1" else "concept:name_tags"
     with (DATA / "labels" / "rebmann" / f"{log}.csv").open(encoding="utf-8-sig") as file:
-        cells = [row["concept:name_tags"] for row in csv.DictReader(file, delimiter=";")]
+        cells = [row[column] for row in csv.DictReader(file, delimiter=";")]
     return [pairs for cell in cells if (pairs := re.findall(r"(\S+)<>(\w+)", cell or ""))]
 
 

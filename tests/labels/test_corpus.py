@@ -51,6 +51,8 @@ def test_tagged_text(write, line, expected):
         ("Paying rent;AN;pay;rent;", "AN-ING: A BO"),
         ("Quick rent payment;AN_NP;pay;rent;quick", "AN-NP: MOD BO A"),
         ("Tenant pays rent;DES;pay;rent;", "DES: AO A BO"),
+        ("Manual payment;AN_NP;pay;;", "AN-NP: MOD A"),
+        ("Open previously signed lease;VO;open;previously signed lease;", "VO: A BO BO BO"),
         ("Rent;NA;;rent;", "NA: BO"),
         ("Pay rent;VO;transfer;rent;", "VO: ? ?"),
     ],

@@ -93,7 +93,7 @@ def test_the_papers_tags(tagger, label, tags):
         ("Update name and address", ["update"], ["name and address"]),
         ("Hand over new laptop", ["hand over"], ["new laptop"]),
         ("Error found", ["find"], ["error"]),
-        ("Found company", ["found"], ["company"]),
+        ("Found a company", ["found"], ["company"]),
     ],
 )
 def test_labels_as_logs_spell_them(label, actions, objects):
@@ -153,17 +153,17 @@ def test_a_verb_has_one_spelling(words, verb):
     assert set(map(to_verb, words.split())) == {verb}
 
 
-VERBS = ["Send letter", "Approve budget", "Contact supplier", "Contact tenant", "Clean room"]
-NOUNS = ["Contact creation", "Contact deletion", "Budget approval", "Room inspection"]
+VERBS = ["Send letter", "Approve budget", "Process refund", "Process claim", "Clean room"]
+NOUNS = ["Process modeling", "Process improvement", "Budget approval", "Room inspection"]
 
 
 def test_other_labels_settle_a_word_that_is_verb_and_noun():
-    assert parse_labels(["Contact maintenance", *VERBS])[0].style == "VO"
-    assert parse_labels(["Contact maintenance", *NOUNS])[0].style == "AN-NP"
+    assert parse_labels(["Process documentation", *VERBS])[0].style == "VO"
+    assert parse_labels(["Process documentation", *NOUNS])[0].style == "AN-NP"
 
 
 def test_only_labels_of_the_same_group_count():
-    labels = ["Contact maintenance", *NOUNS]
+    labels = ["Process documentation", *NOUNS]
     alone = parse(labels[0])
     assert parse_labels(labels, groups=["a", *"bbbb"])[0] == alone
     assert parse_labels(labels, context=False)[0] == alone

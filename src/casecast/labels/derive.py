@@ -82,6 +82,8 @@ def derive_tags(
                 options = bits(MODIFIER)
             elif item == MODIFIER and word in objects and form.NOUN in forms:
                 options = bits(OBJECT)  # "Overhead calculation"
+            elif style == NP and not objects and position < actions[0] and form.ADJECTIVE in forms:
+                options = bits(MODIFIER)  # "Manual booking"
             elif item == OBJECT and word not in objects:
                 # Annotators disagree on whether an article or "of ..." belongs to the object.
                 if not (in_genitive or form.ARTICLE in forms):

@@ -80,7 +80,7 @@ def assign_items(
             noun = noun if OBJECT in items else OBJECT
         elif form.LINK in entry.forms:
             item, noun = PREPOSITION, ADDITION
-        elif style != NA and _is_modifier(entry, position, first, main_end, style):
+        elif style != NA and _is_modifier(entries, position, first, main_end, style):
             item = MODIFIER
         else:
             item = noun
@@ -97,7 +97,10 @@ def _is_active(entries: list[Entry], action: int) -> bool:
     return has_object or form.THIRD_PERSON in entries[action].forms
 
 
-def _is_modifier(entry: Entry, position: int, action: int, last: int, style: int) -> bool:
+def _is_modifier(entries: list[Entry], position: int, action: int, last: int, style: int) -> bool:
+    entry = entries[position]
+    if action < position < last - 1 and form.PARTICIPLE in entries[position + 1].forms:
+        return False  # "Open previously saved file"
     if form.AUXILIARY in entry.forms:
         return style == DES and position < action
     if entry.usual == form.ADJECTIVE and style not in (VO, DES):

@@ -101,7 +101,8 @@ def build_lexicon(folder: StrPath) -> Lexicon:
     senses, verbs = {}, {}
     for letter, part in ((form.ADJECTIVE, "adj"), (form.ADVERB, "adv")):
         for word in wordnet.index[part]:
-            uses[word][letter] = wordnet.counts[word, part]
+            if len(word) > 2:  # "bc" and the like are abbreviations
+                uses[word][letter] = wordnet.counts[word, part]
 
     # A form of two verbs goes to the more frequent one, which comes last.
     for verb in sorted(wordnet.index["verb"], key=lambda verb: wordnet.counts[verb, "verb"]):
