@@ -113,6 +113,7 @@ def test_a_later_format_asks_for_an_upgrade(tmp_path):
 def test_a_predictor_of_ones_own_forecasts_but_is_not_saved(tmp_path):
     model = cc.train(cc.EventLog.from_traces(TRACES), MarkovPredictor(order=1))
     assert model.predict_proba(["a"])["c"] == pytest.approx(1 / 3)
+    assert pickle.loads(pickle.dumps(model)).predict_proba(["a"]) == model.predict_proba(["a"])
     (tmp_path / "old").write_text("kept")
     with pytest.raises(UsageError, match="your own"):
         model.save(tmp_path / "old")

@@ -111,12 +111,13 @@ class Forest(NamedTuple):
         """Rows × trees: each row's leaf, numbered within its tree."""
         return _leaves(self, self.roots[trees], levels)
 
-    def contributions(self, levels: Levels, sums: Floats, counts: Floats) -> Floats:
-        """Rows × features: how far the cuts on each feature moved the mean along a row's paths.
+    def means(self, leaves: Ints, values: Floats) -> Floats:
+        """Per node, the mean of the values that lie in the leaves below it, or NaN."""
+        return _means(self, leaves, values)
 
-        `sums` and `counts` are per node, and filled at the leaves.
-        """
-        return _contributions(self, levels, sums.copy(), counts.copy())
+    def contributions(self, levels: Levels, means: Floats) -> Floats:
+        """Rows × features: how far the cuts on each feature moved the mean along a row's paths."""
+        return _contributions(self, levels, means)
 
     @classmethod
     def from_state(cls, state: State, features: int) -> Self:
@@ -152,19 +153,27 @@ def _leaves(forest: Forest, roots: Ints, levels: Levels) -> Ints:
 
 
 @kernel
-def _contributions(forest: Forest, levels: Levels, sums: Floats, counts: Floats) -> Floats:
+def _means(forest: Forest, leaves: Ints, values: Floats) -> Floats:
+    sums, counts = np.zeros(len(forest.left)), np.zeros(len(forest.left))
+    for number in range(len(leaves)):
+        sums[leaves[number]] += values[number]
+        counts[leaves[number]] += 1
     for node in range(len(sums) - 1, -1, -1):  # children come after their parent
         left, right = forest.left[node], forest.right[node]
         if left != node:
             sums[node], counts[node] = sums[left] + sums[right], counts[left] + counts[right]
+    return sums / counts
+
+
+@kernel
+def _contributions(forest: Forest, levels: Levels, means: Floats) -> Floats:
     moved = np.zeros(levels.shape)
     for root in forest.roots:
         for row in range(len(levels)):
             node = root
             while forest.left[node] != node:
                 child = _child(forest, node, levels, row)
-                if counts[child] > 0:
-                    change = sums[child] / counts[child] - sums[node] / counts[node]
-                    moved[row, forest.feature[node]] += change / len(forest.roots)
+                if not np.isnan(means[child]):
+                    moved[row, forest.feature[node]] += means[child] - means[node]
                 node = child
-    return moved
+    return moved / len(forest.roots)

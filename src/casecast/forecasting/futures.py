@@ -15,7 +15,7 @@ from casecast.prediction.protocol import State
 ENDS, STALLS, CENSORED = -1, -2, -3
 FOREVER = np.iinfo(np.int64).max
 
-_REMEMBERED = 8
+REMEMBERED = 8  # questions whose tables are kept
 _UNITS = np.array([1, SECOND, 60 * SECOND, 3_600 * SECOND, DAY])
 
 
@@ -61,6 +61,11 @@ class Futures:
         """Per row, how long it was seen to have no further event."""
         return np.where((self.steps == ENDS) | (self.steps == STALLS), FOREVER, self.waits)
 
+    @cached_property
+    def text(self) -> str:
+        """The steps with a character per activity, which RapidFuzz compares fastest."""
+        return "".join(map(chr, np.maximum(self.steps, 0).tolist()))
+
     def next_row(self, step: int) -> tuple[Ints, Bools]:
         """Per row, where the step next occurs, and whether that is in the same case."""
         at = np.where(self.steps == step, np.arange(len(self)), len(self))
@@ -73,7 +78,7 @@ class Futures:
             following, comes = self.next_row(step)
             clock = offsets_of(self.waits)  # it may overflow, which leaves differences right
             times = np.where(comes, clock[following + 1] - clock[:-1], np.inf)
-            if len(self._until) >= _REMEMBERED:
+            if len(self._until) >= REMEMBERED:
                 self._until.clear()
             self._until[step] = times
         return times

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Self, SupportsIndex, cast
+from dataclasses import dataclass, fields
+from functools import cached_property, partial
+from typing import Any, Self, cast
 
 import numpy as np
 import polars as pl
@@ -237,10 +237,10 @@ class Forecaster:
         """Write the model to one file, atomically. `load` reads it in any later release."""
         storage.write_state(path, self._state())
 
-    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
-        """A worker gets what a file would hold, without caches or the training log."""
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker gets no caches, and of a built-in method only what a file would hold."""
         if self.method is None:
-            return super().__reduce_ex__(protocol)
+            return partial(Forecaster, **{f.name: getattr(self, f.name) for f in fields(self)}), ()
         return Forecaster._from_state, (self._state(),)
 
     def _state(self) -> State:

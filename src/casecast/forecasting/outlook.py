@@ -5,7 +5,7 @@ at least as long stand for its possible futures, so one fit answers any question
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -14,7 +14,7 @@ import numpy as np
 from casecast.arrays import Bools, Floats, Ints
 from casecast.forecasting.completion import complete
 from casecast.forecasting.forest import Forest, Levels, Scale
-from casecast.forecasting.futures import CENSORED, ENDS, Futures
+from casecast.forecasting.futures import CENSORED, ENDS, REMEMBERED, Futures
 from casecast.forecasting.intervals import TAIL, calibrated_tail
 from casecast.forecasting.moments import every_prefix, last_codes, last_times, start_times
 from casecast.forecasting.neighbours import ABSENT, Leaves, Neighbours
@@ -72,6 +72,7 @@ class Outlook:
     futures: Futures
     leaves: Leaves  # trees × rows of the futures
     tail: float = TAIL  # the share of futures left out at each end of an interval
+    _means: dict[tuple[int, float | None], Floats] = field(default_factory=dict, repr=False)
 
     @classmethod
     def fit(cls, log: EventLog, moment: int, columns: Sequence[str] = (), *, seed: int = 0) -> Self:
@@ -172,12 +173,22 @@ class Outlook:
         low, high = quantile(self.tail), quantile(1 - self.tail)
         return Remaining(quantile(0.5), low, high, finite / times.shape[1])
 
-    def contributions(self, levels: Levels, values: Floats) -> Floats:
-        """Cases × features: how each moved the mean of a value per row of the futures."""
-        tree, row = np.nonzero(self.leaves != ABSENT)
-        nodes, size = self.forest.roots[tree] + self.leaves[tree, row], len(self.forest.left)
-        sums, counts = np.bincount(nodes, values[row], size), np.bincount(nodes, minlength=size)
-        return self.forest.contributions(levels, sums.astype(float), counts.astype(float))
+    def contributions(self, levels: Levels, step: int, scale: float | None) -> Floats:
+        """Cases × features: how each moved the chance that a step comes soon.
+
+        Soon is measured against `scale` microseconds; by default, against the step's usual time.
+        """
+        if (means := self._means.get((step, scale))) is None:
+            until = self.futures.until(step)
+            comes = np.isfinite(until)
+            usual = max(float(np.median(until[comes])), 1) if comes.any() else 1
+            soon = comes / (1 + np.where(comes, until, 0) / (scale or usual))
+            tree, row = np.nonzero(self.leaves != ABSENT)
+            means = self.forest.means(self.forest.roots[tree] + self.leaves[tree, row], soon[row])
+            if len(self._means) >= REMEMBERED:
+                self._means.clear()
+            self._means[step, scale] = means
+        return self.forest.contributions(levels, means)
 
     def to_state(self) -> State:
         return {
@@ -204,6 +215,9 @@ class Outlook:
             raise ValueError("the leaves belong to other futures")
         if outlook.futures.steps.max() >= len(outlook.activities):
             raise ValueError("the futures hold unknown activities")
+        sizes = np.diff(outlook.forest.roots, append=len(outlook.forest.left))
+        if ((outlook.leaves >= sizes[:, None]) & (outlook.leaves != ABSENT)).any():
+            raise ValueError("the leaves belong to other trees")
         if len(outlook.scale.edges) != len(outlook.features.table):
             raise ValueError("the trees were grown on other features")
         return outlook

@@ -21,8 +21,7 @@ def central_paths(futures: Futures, neighbours: Ints) -> list[list[int]]:
     share a path, this is that path.
     """
     neighbours = neighbours[:, ::_THINNING]
-    # As text, a character per activity, which RapidFuzz compares fastest.
-    text = "".join(map(chr, np.maximum(futures.steps, 0).tolist()))
+    text = futures.text
     stops = np.minimum(futures.last_row[neighbours], neighbours + MAX_STEPS)
     chosen = []
     for starts, ends in zip(neighbours.tolist(), stops.tolist(), strict=True):

@@ -124,13 +124,9 @@ class Risk:
     ) -> list[str]:
         """Per case, the feature that did most to move its risk in the direction that it moved."""
         assert situation.levels is not None
-        until = outlook.futures.until(self.step(outlook.activities))
-        finite = until[np.isfinite(until)]
-        soon = np.isfinite(until).astype(float)
-        if len(finite) and (self.within or self.deadline):
-            soon = 1 / (1 + until / (self.within or max(np.median(finite), 1)))
-        moved = outlook.contributions(situation.levels, soon if self.activity else -soon)
-        moved *= np.sign(change)[:, None]
+        scale = (self.within or np.inf) if self.activity else None
+        moved = outlook.contributions(situation.levels, self.step(outlook.activities), scale)
+        moved *= np.sign(change if self.activity else -change)[:, None]
         moved[:, 0] = 0  # the last activity has its own clause
         leading, matrix = moved.argmax(axis=1), outlook.features.matrix(log, rows)
         by_rank = [outlook.activities[code] for code in np.argsort(outlook.features.ranks)[:-1]]

@@ -11,7 +11,7 @@ from casecast.forecasting.events import Column
 from casecast.forecasting.model import Forecaster
 from casecast.forecasting.moments import Duration, Moment, has_times, moment_of, require_times
 from casecast.forecasting.names import Names, column_settings
-from casecast.forecasting.outlook import Outlook
+from casecast.forecasting.outlook import MAX_ROWS, Outlook
 from casecast.forecasting.reading import reading_of
 from casecast.log import EventLog
 from casecast.petri import ProcessModel
@@ -23,6 +23,7 @@ NO_RULE = (
     "Every case counts as finished. If some are still running, say which are finished with "
     "--ends-with or --finished."
 )
+_SAMPLED = f"Risks, paths and times are learned from a sample of cases with {MAX_ROWS:,} prefixes."
 
 
 def train(
@@ -103,6 +104,8 @@ def train(
     )
     if moment is None or not timed or next_step_only:
         return model
+    if len(log.codes) + len(log) > MAX_ROWS:
+        model = replace(model, notes=(*model.notes, _SAMPLED))
     return replace(model, make_outlook=partial(Outlook.fit, log, moment, [*columns], seed=seed))
 
 
