@@ -77,7 +77,7 @@ def discover_heuristics(
 def _tie_loose_ends(edges: Bools) -> None:
     """Put the start before activities that only cause, and the end after those only caused."""
     others = edges & ~np.eye(len(edges), dtype=np.bool_)
-    caused, causing = others.any(axis=0)[:-2], others.any(axis=1)[:-2]
+    caused, causing = others[:, :-2].any(axis=0), others[:-2].any(axis=1)
     edges[-2, :-2] |= causing & ~caused
     edges[:-2, -1] |= caused & ~causing
 
@@ -110,8 +110,8 @@ def _bindings(
 ) -> _Bindings:
     keys = np.random.default_rng(0).integers(2**62, size=(2, len(edges)))
     records = np.empty(MAX_BINDING_ARCS + len(edges) + 2, np.int64)
-    matrices = map(np.ascontiguousarray, (edges, distant, related))
-    used = _collect(np.ascontiguousarray(codes), offsets, *matrices, keys, records)
+    edges, distant, related = map(np.ascontiguousarray, (edges, distant, related))
+    used = _collect(np.ascontiguousarray(codes), offsets, edges, distant, related, keys, records)
     if used > MAX_BINDING_ARCS:
         raise LimitError(
             f"The heuristics net would have over {MAX_BINDING_ARCS:,} arcs; "

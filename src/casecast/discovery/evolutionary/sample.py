@@ -28,7 +28,7 @@ def draw(log: EventLog, size: Size, seed: int) -> tuple[Ints, Floats]:
         return np.arange(len(counts)), counts.astype(np.float64)
     priority = counts / (1 - np.random.default_rng(seed).random(len(counts)))
     order = np.argsort(-priority, kind="stable")
-    room = np.count_nonzero(np.cumsum(lengths[order]) <= size * EVENTS_PER_VARIANT)
+    room = int(np.count_nonzero(np.cumsum(lengths[order]) <= size * EVENTS_PER_VARIANT))
     taken = min(size, max(room, 1))
     chosen = np.sort(order[:taken])
     threshold = priority[order[taken]] if taken < len(order) else 0.0

@@ -97,7 +97,7 @@ class _Miner:
     def _loop(self, log: Sublog, follows: Ints) -> ProcessTree | _Step:
         """The fall-throughs that repeat part of the log silently."""
         starts, ends = follows[-2, :-2] > 0, follows[:-2, -1] > 0
-        restarts = follows[:-2, :-2][:, starts].any(axis=1)
+        restarts = follows[:-2, :-2] @ starts > 0
         for before in (restarts & ends, restarts):
             if before.any():
                 return Operator.LOOP, [log.split_between(before, starts), TAU]
