@@ -90,8 +90,10 @@ def train_crf(
         done = chosen.stop
 
     used = np.zeros(1 << SLOT_BITS, dtype=bool)
-    for source in [*batches, *([base] if base else [])]:
-        used[source.slots] = True
+    for batch in batches:
+        used[batch.slots] = True
+    if base:
+        used[base.slots] = True
     slots = np.flatnonzero(used).astype(np.int32)
     rows = [np.searchsorted(slots, batch.slots) for batch in batches]
     weights = np.zeros((len(slots), len(_SHARING)), np.float32)
@@ -113,7 +115,7 @@ def train_crf(
 
     rounded = np.rint(weights @ _SHARING / WEIGHT_UNIT).clip(-127, 127).astype(np.int8)
     kept = np.abs(rounded).max(axis=1) > 2
-    styles = allowed_tags(examples).any(axis=1)[:, laid.offsets[:-1]]
+    styles = allowed_tags(examples)[:, :, laid.offsets[:-1]].any(axis=1)
     shares = (styles / styles.sum(axis=0)) @ importance + 1
     words = [*laid.vocabulary, *(base.vocabulary if base else ())]
     shares = base.style_shares if base else shares / shares.sum()

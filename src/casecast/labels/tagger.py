@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from casecast.arrays import Bools, Floats, Ints, offsets_of
+from casecast.arrays import Bools, Ints, offsets_of
 from casecast.labels.chain import IMPOSSIBLE, Chain, Forward, Packing, Reals, softmax, viterbi
 from casecast.labels.lexicon import Lexicon
 from casecast.labels.tags import ACTION, FAMILY_OF, NA, SHAPE, SYMBOL
@@ -67,9 +67,9 @@ class Tagging(NamedTuple):
     styles: Ints
     items: Ints
     """An item for each word, with the sentences laid end to end."""
-    confidence: Floats
+    confidence: Reals
     """The probability of each sentence's whole tagging."""
-    style_confidence: Floats
+    style_confidence: Reals
     """The probability of its style, with the action-noun styles taken as one."""
 
 
