@@ -1,6 +1,7 @@
 """Where independent tasks run: in threads here, or on the workers of a Dask cluster."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
@@ -38,7 +39,7 @@ class Threads:
     def __init__(self, count: int | None = None) -> None:
         if count is not None and count < 1:
             raise UsageError(f"Cannot work with {count} threads; give 1 or more.")
-        self.count = count or os.cpu_count() or 1
+        self.count = count or _usable_cores()
 
     def share(self, value: T) -> T:
         return value
@@ -51,6 +52,13 @@ class Threads:
                 yield futures[future], future.result()
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _usable_cores() -> int:
+    """A batch system may lend a process few of a machine's cores."""
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 class Cluster:

@@ -171,7 +171,7 @@ def test_an_outside_program_is_scored_on_the_same_prefixes(cli, log, path, tmp_p
     files = [f"--predictions={tmp_path / name}.jsonl" for name in ("oracle", "short")]
     best, ours, short = json.loads(cli(*common, *files).out)["results"]
     assert (best["brier"], best["predictions"]) == (0, ours["predictions"])
-    assert "1 forecasts are missing" in short["error"]
+    assert "lacks 1 forecast," in short["error"]
 
 
 @pytest.mark.parametrize(
@@ -200,3 +200,17 @@ def test_bad_input_gets_one_line_and_status_2(cli, log, path, monkeypatch, argum
     (line,) = [line for line in err.splitlines() if not line.startswith("note:")]
     assert (status, out) == (2, "")
     assert line.startswith("error:") and cause in line
+
+
+@pytest.mark.parametrize(("cases", "is_noise"), [(2, True), (5, True), (6, False)])
+def test_a_few_test_cases_prove_no_gap(cases, is_noise):
+    comparison = cc.compare(cc.EventLog.from_traces(["ab"] * cases), ["markov1", Even], folds=2)
+    gap = comparison.gap("Even", "markov1")
+    assert (gap.low > 0, gap.cases, gap.within_noise) == (True, cases, is_noise)
+
+
+def test_a_summary_that_varies_is_that_of_the_first_split(log):
+    comparison = cc.compare(log, "context")
+    first = dict(comparison.repeats.filter(repeat=0).select("method", "summary").iter_rows())
+    assert by_method(comparison, "summary")["context"] == f"{first['context']} (first split)"
+    assert len(set(comparison.repeats.filter(method="context")["summary"])) > 1

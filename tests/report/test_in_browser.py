@@ -149,3 +149,17 @@ def test_the_lint_page_lists_each_finding(visit, tmp_path):
     assert labels == [finding.label for finding in result.findings]
     assert "</script>" in labels
     assert "create invoice" in map(str.lower, shown(page, ".better"))
+
+
+def test_a_zoomed_explorer_follows_the_token(visit, tmp_path):
+    trace = [f"step {number}" for number in range(12)]
+    result = cc.compare(cc.EventLog.from_traces([trace] * 4), "im", repeats=1)
+    write_comparison_report(result, tmp_path / "page.html")
+    page = visit(tmp_path / "page.html")
+    for _ in range(4):
+        page.click(".explorer [data-zoom=in]")
+    step(page, trace[0])
+    box, token = (
+        page.locator(f".explorer {part}").bounding_box() for part in (".canvas", ".token")
+    )
+    assert box["x"] < token["x"] < box["x"] + box["width"]

@@ -12,6 +12,7 @@ from lxml import html
 import casecast as cc
 from casecast.errors import UsageError
 from casecast.petri import NetBuilder
+from casecast.prediction.markov import MarkovPredictor
 from casecast.report import explorer, figures
 from casecast.report.check_page import write_check_report
 from casecast.report.comparison_page import write_comparison_report
@@ -206,3 +207,28 @@ def test_each_command_writes_its_page(cli, tmp_path, monkeypatch):
         assert text(html.parse("page.html").getroot(), "eyebrow") == [f"casecast {command}"]
         refused = cli(*f"{command} {rest} --report page.pdf".split())
         assert (refused.status, refused.out) == (2, "")
+
+
+def test_check_names_a_case_only_when_asked(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "log.csv").write_text("case,activity\nsecret-7,order\n")
+    cc.write_model(cc.discover_inductive(PAYMENTS), "model.pnml")
+    for flags in ([], ["--show-cases"]):
+        cli("check", "log.csv", "model.pnml", "--report", "page.html", *flags)
+        assert ("secret-7" in (tmp_path / "page.html").read_text()) == bool(flags)
+
+
+def test_the_answer_admits_a_tiny_log_and_a_huge_net(written):
+    tiny = cc.EventLog.from_traces([[f"step {n}" for n in range(101)]] * 3)
+    page = written(cc.compare(tiny, "im", repeats=1))
+    assert "so few test cases" in text(page, "notice")[0]
+    assert "with 101 transitions it is hard to take in" in text(page, "card")[1]
+    assert "so few" not in written(cc.compare(PAYMENTS, "im", repeats=1)).text_content()
+
+
+def test_the_answer_keeps_its_sentences_apart(written):
+    class Timed(MarkovPredictor):
+        uses_attributes = True
+
+    page = written(cc.compare(PAYMENTS, [Timed(order=1), "flower"], repeats=1))
+    assert "reads times or attributes. Its lead" in text(page, "card")[0]

@@ -25,6 +25,7 @@ def check(
     show: list[str] | None = None,
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
     report: Path | None = None,
+    show_cases: bool = False,
     top: int = 10,
     max_states: int | None = None,
     cluster: str | None = None,
@@ -46,6 +47,8 @@ def check(
         Write every case's alignment, a row per move (.csv, .parquet, .json).
     report
         Also write a page to open in a browser (.html).
+    show_cases
+        Let the report name an example case for each path.
     top
         How many of the commonest deviations to list.
     max_states
@@ -64,6 +67,8 @@ def check(
 
     if top < 0:
         raise UsageError(f"Cannot list {top} deviations; give 0 or more.")
+    if max_states is not None and max_states < 1:
+        raise UsageError(f"Cannot search {max_states} states; give --max-states 1 or more.")
     check_outputs([output, report], [log, model, *reading.inputs])
     check_page_name(report)
     if output is not None:
@@ -83,7 +88,12 @@ def check(
         from casecast.report.check_page import write_check_report
 
         write_check_report(
-            result, report, log_name=log.name, model_name=model.name, command=sys.argv[1:]
+            result,
+            report,
+            log_name=log.name,
+            model_name=model.name,
+            command=sys.argv[1:],
+            show_cases=show_cases,
         )
 
 

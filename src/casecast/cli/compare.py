@@ -1,6 +1,7 @@
 """`casecast compare`."""
 
 import sys
+from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -90,6 +91,7 @@ def compare(
     from casecast.comparison.latex import to_latex
     from casecast.comparison.outside import splits_table
     from casecast.comparison.study import sources_of
+    from casecast.forecasting.names import column_settings
     from casecast.formats.table_output import output_suffix, write_table
 
     if not logs:
@@ -97,7 +99,8 @@ def compare(
     if ":" in methods:
         sys.path.append(str(Path.cwd()))
     # Everything that can be refused is refused before the logs are read.
-    contenders_of(methods, {})
+    with redirect_stdout(sys.stderr):  # the user's own code may print
+        contenders_of(methods, {})
     design = Design.of(split=split, repeats=repeats, folds=folds, seed=seed, scoring=scoring)
     sources = sources_of(logs)
     readers = {source.name: replace(reading, **source.options) for source in sources}
@@ -110,13 +113,26 @@ def compare(
     clash = len({path.name for path in net or []}) < len(net or [])
     nets = {str(path) if clash else path.name: modelling.read(path) for path in net or []}
 
-    several = len(sources) > 1
-    read = {s.name: cases.mark(readers[s.name].read(s.path, named=several)) for s in sources}
-    settings, *_ = [columns.settings(log) for log in read.values()]  # each must have the columns
-    beyond = outlook.score(read, design)
+    several, read = len(sources) > 1, {}
+    for source in sources:
+        log = readers[source.name].read(source.path, named=several)
+        marking = replace(cases, **source.rule)
+        with experiment.blaming(source.name if several else None):
+            settings = column_settings(  # each log must have the columns
+                log,
+                marking.rule().column(log),
+                columns.control_flow_only,
+                columns.use_columns or (),
+                columns.ignore_columns or (),
+            )
+            read[source.name] = marking.mark(log)
+    beyond = []
+    for name, log in read.items():
+        with experiment.blaming(name if several else None):
+            beyond.append(outlook.score({name: log}, replace(design, settings=settings)))
     if save_splits is not None:
         write_table(splits_table(read, design), save_splits)
-    with progress_bar("Fitting and scoring") as progress:
+    with progress_bar("Fitting and scoring") as progress, redirect_stdout(sys.stderr):
         comparison = experiment.compare(
             read,
             methods,
@@ -135,7 +151,9 @@ def compare(
         )
     if comparison.resumed:
         note(f"{comparison.resumed} of {len(comparison.runs)} runs were taken from {results}.")
-    show_comparison(comparison, by=by or (), json=json, outlook=beyond)
+    show_comparison(
+        comparison, by=by or (), json=json, outlook=[b for b in beyond if b is not None]
+    )
     if latex is not None:
         with atomic_output(latex) as file:
             file.write(to_latex(comparison).encode())

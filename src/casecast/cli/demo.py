@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from casecast.cli.output import check_outputs, note, progress_bar
+from casecast.cli.output import check_outputs, check_page_name, note, progress_bar
 
 
 def demo(
@@ -29,11 +29,10 @@ def demo(
     from casecast.comparison.experiment import compare
     from casecast.formats.logs import write_log
     from casecast.report.comparison_page import write_comparison_report
-    from casecast.report.page import check_report
     from casecast.simulation import simulate_orders
 
     check_outputs([report, save_log], [])
-    check_report(report)
+    check_page_name(report)
     log = simulate_orders(seed=seed)
     if save_log is not None:
         write_log(log, save_log)

@@ -10,6 +10,7 @@ from casecast.cli.outlook_scores import show_outlook_scores
 from casecast.cli.output import print_json, print_table, printable
 from casecast.comparison.ranks import mean_ranks
 from casecast.comparison.results import Comparison
+from casecast.formats.events.text import counted
 
 _BREAKDOWNS = {"seen": "whether training had the prefix", "length": "prefix length"}
 _MARKS = {
@@ -25,22 +26,23 @@ def show_comparison(
     *,
     by: Sequence[str] = (),
     json: bool = False,
-    outlook: pl.DataFrame | None = None,
+    outlook: Sequence[pl.DataFrame] = (),  # a table per log
 ) -> None:
     if json:
-        beyond = {} if outlook is None else {"outlook": outlook.fill_nan(None).to_dicts()}
+        beyond = {"outlook": pl.concat(outlook).fill_nan(None).to_dicts()} if outlook else {}
         print_json(_as_json(comparison, by) | beyond)
         return
     for number, (name, log) in enumerate(comparison.logs.items()):
-        size = f"{len(log):,} cases, {len(log.codes):,} events, {len(log.activities)} activities"
+        kinds = f"{len(log.activities):,} activit{'y' if len(log.activities) == 1 else 'ies'}"
+        size = f"{counted(len(log), 'case')}, {counted(len(log.codes), 'event')}, {kinds}"
         print("\n" * bool(number) + f"{printable(name)}: {size}; {comparison.design.describe()}\n")
         _print_ranking(comparison.table.filter(pl.col("log") == name).to_dicts())
         for kind in by:
             _print_breakdown(comparison.breakdown(kind).filter(pl.col("log") == name), kind)
     if len(comparison.logs) > 1:
         _print_ranks(comparison)
-    if outlook is not None:
-        show_outlook_scores(outlook)
+    if outlook:
+        show_outlook_scores(pl.concat(outlook))
 
 
 def _as_json(comparison: Comparison, by: Sequence[str]) -> dict[str, Any]:

@@ -85,7 +85,7 @@ def _built_in(name: str, key: str, settings: Mapping[str, Any]) -> Contender:
 def _imported(target: str) -> Any:
     try:
         return resolve_name(target)
-    except Exception as error:  # importing runs the user's code, which may raise anything
+    except (Exception, SystemExit) as error:  # importing runs the user's code
         cause = f"{type(error).__name__}: {error}"
         raise UsageError(f"Cannot load {target} ({cause}); write it as module:name.") from error
 

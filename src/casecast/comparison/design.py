@@ -8,9 +8,9 @@ from casecast.errors import InputError, UsageError
 from casecast.log import EventLog, Rows
 from casecast.splits import Split, fold_split, random_split, temporal_split
 
-SPLITS = ("random", "temporal", "folds")
 SCORINGS = ("full", "paper")
 MAX_REPEATS = 1_000
+MAX_SEED = 2**32 - MAX_REPEATS  # a repeat adds its number, and libraries take 32 bits
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,8 @@ class Design:
             raise UsageError(f"Unknown split {split!r}; choose random or temporal.")
         if scoring not in SCORINGS:
             raise UsageError(f"Unknown scoring {scoring!r}; choose full or paper.")
-        if seed < 0:
-            raise UsageError(f"The seed is {seed}; give 0 or more.")
+        if not 0 <= seed <= MAX_SEED:
+            raise UsageError(f"The seed is {seed}; give 0 to {MAX_SEED:,}.")
         if folds is not None:
             if repeats is not None or split == "temporal":
                 raise UsageError("Folds replace repeats and the temporal split; give only one.")

@@ -1,6 +1,7 @@
 """`compare`: the first paper's experiment as one call."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -73,15 +74,15 @@ def compare(
     shared = contenders_of(methods, nets, **design.settings)
     field = {}
     for name, each in logs.items():
-        try:
-            design.split_of(each, 0)
-        except CasecastError as error:
-            raise type(error)(f"{name}: {error}" if len(logs) > 1 else str(error)) from None
         one_log = len(logs) == 1
+        with blaming(None if one_log else name):
+            design.split_of(each, 0)
         outside = [outside_contender(p, name, each, design, one_log=one_log) for p in predictions]
         field[name] = shared + outside
-        if not field[name] or len({c.name for c in field[name]}) < len(field[name]):
-            raise UsageError("Name at least one method, and give each forecast file its own name.")
+        if not field[name]:
+            raise UsageError("No method is named; give some, such as akom,imf20, or quick.")
+        if len({c.name for c in field[name]}) < len(field[name]):
+            raise UsageError("A forecast file has the name of another, or of a method; rename it.")
     journal = None
     if results is not None:
         journal = Journal(results, design, {name: input_hash(each) for name, each in logs.items()})
@@ -114,6 +115,17 @@ def compare(
             done += len(finished)
             report(done, len(runs))
     return Comparison(logs, design, [run for run in runs.values() if run is not None], resumed)
+
+
+@contextmanager
+def blaming(log: str | None) -> Iterator[None]:
+    """Put the name of one of several logs before an error that concerns it."""
+    try:
+        yield
+    except CasecastError as error:
+        if log is None:
+            raise
+        raise type(error)(f"{log}: {error}") from None
 
 
 def _starting_order(trial: tuple[tuple[str, int, str], list[Contender]]) -> tuple[int, bool]:

@@ -14,6 +14,7 @@ from casecast.comparison.contenders import Contender
 from casecast.comparison.design import Design
 from casecast.errors import InputError
 from casecast.files import StrPath, open_input
+from casecast.formats.events.text import counted
 from casecast.formats.table_output import read_table
 from casecast.log import EventLog, Rows
 
@@ -59,7 +60,7 @@ class OutsideForecasts:
         if len(missing := found.filter(pl.col("row").is_null())):
             case, position, _ = missing.row(0)
             raise InputError(
-                f"{len(missing):,} forecasts are missing, such as case {case!r} at position"
+                f"It lacks {counted(len(missing), 'forecast')}, such as case {case!r} at position"
                 f" {position}; use the splits that --save-splits writes with the same options."
             )
         return self.probabilities[found["row"].to_numpy()]

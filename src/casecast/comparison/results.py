@@ -20,6 +20,9 @@ from casecast.log import EventLog
 from casecast.metrics import bootstrap_interval, t_interval
 from casecast.prediction.protocol import Predictor
 
+# A method wins on all of five cases once in 16 times by chance alone, which is more than 5%.
+MIN_TEST_CASES = 6
+
 _TYPES: dict[str, Any] = {
     "log": pl.String,
     "method": pl.String,
@@ -54,10 +57,11 @@ class Gap:
     difference: float
     low: float
     high: float
+    cases: int  # that were tested; in a large log, the groups of them
 
     @property
     def within_noise(self) -> bool:
-        return self.low <= 0 <= self.high
+        return self.cases < MIN_TEST_CASES or self.low <= 0 <= self.high
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -109,7 +113,8 @@ class Comparison(Tabular):
         (counts, sums), (_, other_sums) = _sums(ours, "groups"), _sums(theirs, "groups")
         differences = (sums - other_sums) / ours[0].classes
         mean = (differences.sum(axis=1) / counts.sum(axis=1)).mean()
-        return Gap(float(mean), *bootstrap_interval(differences, counts, seed=self.design.seed))
+        low, high = bootstrap_interval(differences, counts, seed=self.design.seed)
+        return Gap(float(mean), low, high, int(counts.any(axis=0).sum()))
 
     def breakdown(self, by: str) -> pl.DataFrame:
         """Scores by whether training had the prefix ("seen") or by its length ("length")."""
@@ -171,6 +176,7 @@ class Comparison(Tabular):
             counts, sums = _sums(runs, "groups")
             low, high = bootstrap_interval(sums / first.classes, counts, seed=self.design.seed)
         fallbacks = sum((Counter(run.fallbacks) for run in runs), Counter[str]())
+        varies = any(run.summary != first.summary for run in runs)
         return row | {
             "brier": briers.mean(),
             "brier_low": min(max(low, 0.0), briers.mean()),
@@ -180,7 +186,7 @@ class Comparison(Tabular):
             "clipped": sum(run.clipped for run in runs),
             "fallbacks": [{"reason": r, "predictions": n} for r, n in sorted(fallbacks.items())],
             "uses_attributes": any(run.uses_attributes for run in runs),
-            "summary": " | ".join(dict.fromkeys(run.summary for run in runs if run.summary)),
+            "summary": first.summary + " (first split)" * bool(first.summary and varies),
         }
 
 

@@ -4,7 +4,7 @@ import inspect
 import tomllib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ class Source:
     name: str
     path: Path
     options: dict[str, Any] = field(default_factory=dict)  # `read_log`'s, map and group_by
+    rule: dict[str, Any] = field(default_factory=dict)  # for finished cases, if it has its own
 
 
 def sources_of(paths: Sequence[StrPath]) -> list[Source]:
@@ -27,7 +28,7 @@ def sources_of(paths: Sequence[StrPath]) -> list[Source]:
         is_study = path.suffix.lower() == ".toml"
         sources += _read_study(path) if is_study else [Source(_short_name(path), path)]
     uses = Counter(source.name for source in sources)
-    sources = [s if uses[s.name] == 1 else Source(str(s.path), s.path, s.options) for s in sources]
+    sources = [s if uses[s.name] == 1 else replace(s, name=str(s.path)) for s in sources]
     if repeated := [name for name, n in Counter(s.name for s in sources).items() if n > 1]:
         raise InputError(f"{repeated[0]} is listed twice; give each use a name in a study file.")
     return sources
@@ -47,7 +48,7 @@ def _read_study(path: Path) -> list[Source]:
     if set(study) != {"log"} or not isinstance(entries, list) or not entries:
         raise InputError(f"{path} must hold only [[log]] sections, each with a path.")
     _, *keywords = inspect.signature(read_log).parameters.values()
-    kinds = dict.fromkeys(("name", "path", "map", "group_by"), str) | {
+    kinds = dict.fromkeys(("name", "path", "map", "group_by", "ends_with", "finished"), str) | {
         keyword.name: bool if isinstance(keyword.default, bool) else str for keyword in keywords
     }
     sources = []
@@ -67,5 +68,7 @@ def _read_study(path: Path) -> list[Source]:
         if options.get("group_by", "object") not in ("object", "action"):
             raise InputError(f'{where}: give group_by as "object" or "action".')
         file_path = path.parent / Path(options.pop("path")).expanduser()
-        sources.append(Source(options.pop("name", _short_name(file_path)), file_path, options))
+        name = options.pop("name", _short_name(file_path))
+        rule = {key: options.pop(key, None) for key in ("ends_with", "finished")}
+        sources.append(Source(name, file_path, options, rule if any(rule.values()) else {}))
     return sources

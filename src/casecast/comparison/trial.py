@@ -94,7 +94,7 @@ def run_trial(
                 detail=_detail(scores, groups, seen, rows.position),
                 predictor=None if repeat else predictor,
             )
-        except Exception as error:  # one method's failure must not lose the others
+        except (Exception, SystemExit) as error:  # one method's failure must not lose the others
             kind = "" if isinstance(error, CasecastError) else f"{type(error).__name__}: "
             run = replace(run, error=kind + " ".join(str(error).split()))
         runs.append(run)

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from casecast.catalog import METHODS, TRAINED_NET, UNIFORM, UNIFORM_NET
-from casecast.comparison.results import Comparison, Gap
+from casecast.comparison.results import MIN_TEST_CASES, Comparison, Gap
 
 Row = dict[str, Any]
 
@@ -24,6 +24,7 @@ class Answer:
     readable: Row | None  # the best net that says something about the order of steps
     cost: Gap | None  # its Brier score minus the best one's
     flower: Row | None  # the flower, if it beats that net
+    too_few: bool  # test cases to tell any two methods apart
 
 
 def ranked_rows(comparison: Comparison, log: str) -> list[Row]:
@@ -75,4 +76,5 @@ def answer(comparison: Comparison, log: str, rows: Sequence[Row]) -> Answer:
         readable=readable,
         cost=gap(readable) if readable else None,
         flower=next(filter(is_flower, better), None),
+        too_few=gap(best).cases < MIN_TEST_CASES,
     )

@@ -89,6 +89,15 @@ function setUpExplorer(root) {
     }
   }
 
+  // In a zoomed net, a step often moves the token out of sight.
+  function followToken() {
+    const canvas = find(".canvas"), box = canvas.getBoundingClientRect();
+    const spots = all(root, ".token").map((token) => token.getBoundingClientRect());
+    const inSight = ({ x, y }) => box.left < x && x < box.right && box.top < y && y < box.bottom;
+    if (!spots.length || spots.some(inSight)) return;
+    canvas.scrollBy(spots[0].x - box.x - box.width / 2, spots[0].y - box.y - box.height / 2);
+  }
+
   function showMarking(node) {
     all(root, ".token").forEach((token) => token.remove());
     const marking = node?.markings[netChoice.selectedIndex] ?? [];
@@ -102,6 +111,7 @@ function setUpExplorer(root) {
       token.innerHTML = `<circle r="11"/><text>${tokens > 1 ? tokens : ""}</text>`;
       ring.closest(".graph").append(token);
     }
+    followToken();
     const tokens = marking.reduce((sum, [, count]) => sum + count, 0);
     const drawn = find(".viewer").hidden ? "; the net has no picture" : "";
     find(".marking output").value = node ? `${tokens} ${tokens === 1 ? "token" : "tokens"}${drawn}` : "";
