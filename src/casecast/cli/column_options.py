@@ -1,12 +1,8 @@
 """The options that choose which attributes a method may read."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
 
 from cyclopts import Parameter
-
-if TYPE_CHECKING:
-    from casecast.log import EventLog
 
 
 @Parameter(name="*", group="Columns")
@@ -27,14 +23,6 @@ class ColumnOptions:
     control_flow_only: bool = False
     use_columns: list[str] | None = None
     ignore_columns: list[str] | None = None
-
-    def settings(self, log: "EventLog") -> dict[str, Any]:
-        """The keywords of `Method.predictor` and of `train`, with names as this log has them."""
-        from casecast.forecasting.names import column_settings
-
-        return column_settings(
-            log, None, self.control_flow_only, self.use_columns or (), self.ignore_columns or ()
-        )
 
 
 DEFAULT_COLUMNS = ColumnOptions()
