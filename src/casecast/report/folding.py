@@ -20,7 +20,9 @@ def fold(dot: Dot) -> None:
     """Move the parts of a left-to-right layout under each other, where few edges join them."""
     boxes = [_box(node) for node in dot.nodes.values()]
     lines = [_polyline(edge) for _, _, edge in dot.edges]
-    if not (cuts := _cuts(boxes, lines)):
+    tips = [_tips(edge) for _, _, edge in dot.edges]
+    heads = [(line[-1][0], x) for line, own in zip(lines, tips, strict=True) for x, _ in own]
+    if not (cuts := _cuts(boxes, lines, heads)):
         return
     # Where each edge passes each cut, from the top down.
     crossings = [
@@ -50,7 +52,7 @@ def fold(dot: Dot) -> None:
         corners = (right, upper), (right, level), (-inner, level), (-inner, lower)
         return [(x, upper), *corners, (0, lower)]
 
-    for (_, _, edge), line in zip(dot.edges, lines, strict=True):
+    for (_, _, edge), line, own in zip(dot.edges, lines, tips, strict=True):
         route = [moved(line[0])]
         for start, end in pairwise(line):
             first, last = bisect(cuts, start[0]), bisect(cuts, end[0])
@@ -59,17 +61,21 @@ def fold(dot: Dot) -> None:
                 route += detour(cut, _heights([start, end], cuts[cut])[0])[::step]
             route.append(moved(end))
         controls = [route[0], *(corner for a, b in pairwise(route) for corner in (a, b, b))]
-        arrow = [word for word in str(edge["pos"]).split() if word.startswith("e,")]
-        tips = [f"e,{_spell(moved(point(tip), bisect(cuts, line[-1][0])))}" for tip in arrow]
-        edge["pos"] = " ".join([*tips, *map(_spell, controls)])
+        arrow = [f"e,{_spell(moved(tip))}" for tip in own]
+        edge["pos"] = " ".join([*arrow, *map(_spell, controls)])
         edge.update({k: _spell(moved(point(edge[k]))) for k in ("lp", "xlp") if k in edge})
     for node in dot.nodes.values():
         row = bisect(cuts, point(node["pos"])[0])
         node.update({k: _spell(moved(point(node[k]), row)) for k in ("pos", "xlp") if k in node})
 
 
-def _cuts(boxes: list[_Box], lines: list[list[Point]]) -> list[float]:
-    """Where rows end: in gaps between nodes, near equal widths, through few edges."""
+def _cuts(
+    boxes: list[_Box], lines: list[list[Point]], heads: list[tuple[float, float]]
+) -> list[float]:
+    """Where rows end: in gaps between nodes, near equal widths, through few edges.
+
+    `heads` holds the x at both ends of each arrowhead, which a cut would part from its node.
+    """
     width = max(box[1] for box in boxes)
     height = max(box[3] for box in boxes) - min(box[2] for box in boxes) + 2 * _GUTTER
     rows = round(math.sqrt(width / height / _WANTED_RATIO))
@@ -77,8 +83,7 @@ def _cuts(boxes: list[_Box], lines: list[list[Point]]) -> list[float]:
         return []
     gaps, reached = [], math.inf
     for left, right, _, _ in sorted(boxes):
-        # Just behind a node, so that an arrowhead stays with the node that it points at.
-        if left > reached + 8:
+        if left > reached + 8 and not any(min(head) <= reached + 4 <= max(head) for head in heads):
             gaps.append(reached + 4)
         reached = right if reached == math.inf else max(reached, right)
     spans = [(min(line)[0], max(line)[0]) for line in lines]
@@ -99,6 +104,11 @@ def _box(node: Attributes) -> _Box:
     x, y = point(node["pos"])
     across, up = (float(str(node[side])) * POINTS_PER_INCH / 2 for side in ("width", "height"))
     return x - across, x + across, y - up, y + up
+
+
+def _tips(edge: Attributes) -> list[Point]:
+    """The tip of the edge's arrowhead, if it has one."""
+    return [point(word) for word in str(edge["pos"]).split() if word.startswith("e,")]
 
 
 def _polyline(edge: Attributes) -> list[Point]:
