@@ -136,3 +136,10 @@ def test_a_token_guards_all_that_tells_of_the_model(model):
         reply = client.get(route)
         assert reply.status_code == 200
         assert not any(activity in reply.text for activity in model.activities)
+
+
+@pytest.mark.parametrize(("route", "status"), [("/forecast", 404), ("/predict", 405)])
+def test_a_wrong_route_is_refused_like_any_bad_request(client, route, status):
+    reply = client.get(route)
+    assert (reply.status_code, reply.json()["field"]) == (status, "route")
+    assert reply.headers.get("allow") == ("POST" if status == 405 else None)

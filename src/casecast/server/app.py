@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic.json_schema import models_json_schema
 from pydantic_core import to_json
 from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
 
 from casecast.errors import CasecastError
 from casecast.files import StrPath
@@ -56,6 +57,13 @@ def create_app(
     @app.exception_handler(RefusalError)
     async def refuse(request: Request, refusal: RefusalError) -> Response:
         return refusal.reply()
+
+    @app.exception_handler(HTTPException)
+    async def misdirect(request: Request, error: HTTPException) -> Response:
+        remedy = f"{error.detail}; /openapi.json lists the routes."
+        reply = RefusalError(error.status_code, "route", remedy).reply()
+        reply.headers.update(error.headers or {})
+        return reply
 
     forecast = schemas.OneForecast | schemas.Forecasts
 
