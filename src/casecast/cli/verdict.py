@@ -15,7 +15,8 @@ _MOVES = {"sync": "", "log": "extra", "model": "missing"}
 
 def show_conformance(result: Conformance, *, cases: Sequence[str], top: int, json: bool) -> None:
     log, unaligned = result.alignments.log, result.alignments.unaligned
-    if np.any(result.alignments.outcomes == Outcome.UNREACHABLE):
+    unreachable = np.any(result.alignments.outcomes == Outcome.UNREACHABLE)
+    if unreachable:
         note("The model cannot reach its final marking, so no case has an alignment.")
     elif unaligned:
         note(
@@ -31,7 +32,8 @@ def show_conformance(result: Conformance, *, cases: Sequence[str], top: int, jso
         print_json(_as_json(result, shown, top))
         return
     share = result.fitting_cases / max(len(log), 1)
-    print(f"cases      {len(log):,}, of which {result.fitting_cases:,} ({share:.1%}) fit")
+    fitting = "at least " * bool(unaligned and not unreachable) + f"{result.fitting_cases:,}"
+    print(f"cases      {len(log):,}, of which {fitting} ({share:.1%}) fit")
     print(f"cost       {_figure(result.total_cost, ',')}")
     print(f"fitness    {_figure(result.fitness, '.4f')}")
     print(f"precision  {_figure(result.precision, '.4f')}")
