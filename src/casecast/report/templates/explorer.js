@@ -108,7 +108,7 @@ function setUpExplorer(root) {
       const token = document.createElementNS(ring.namespaceURI, "g");
       token.setAttribute("class", "token");
       token.setAttribute("transform", `translate(${x} ${y})`);
-      token.innerHTML = `<circle r="11"/><text>${tokens > 1 ? tokens : ""}</text>`;
+      token.innerHTML = `<path d="M0 0h.1"/><circle r="11"/><text>${tokens > 1 ? tokens : ""}</text>`;
       ring.closest(".graph").append(token);
     }
     followToken();
