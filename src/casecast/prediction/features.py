@@ -176,7 +176,9 @@ class Features:
         _flow(ranks, *where, len(self.ranks), tracked, matrix)
         first = _FLOW_SIZE + 2 * tracked
         if self.timed:
-            _time(ranks, *where, facts.seconds, facts.clock, len(self.ranks), tracked, first, matrix)
+            _time(
+                ranks, *where, facts.seconds, facts.clock, len(self.ranks), tracked, first, matrix
+            )
             first += _TIME_SIZE + tracked
         _attributes(*where, facts.seconds, facts.values, facts.initial, self._kinds, first, matrix)
         return matrix
@@ -201,7 +203,9 @@ class Features:
 
 
 @kernel
-def _flow(codes: Ints, starts: Ints, positions: Ints, size: int, tracked: int, out: Singles) -> None:
+def _flow(
+    codes: Ints, starts: Ints, positions: Ints, size: int, tracked: int, out: Singles
+) -> None:
     occurred, latest = np.zeros(size, np.int64), np.zeros(size, np.int64)
     start = at = run = different = 0
     for row in range(len(starts)):

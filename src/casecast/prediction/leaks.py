@@ -14,7 +14,14 @@ from casecast.arrays import Bools, Floats, Ints
 from casecast.errors import UsageError
 from casecast.formats.events.text import listed, quoted
 from casecast.log import NO_TIME, EventLog, Rows
-from casecast.prediction.columns import CASE_PREFIX, CATEGORY, DATE, Column, column_names, find_column
+from casecast.prediction.columns import (
+    CASE_PREFIX,
+    CATEGORY,
+    DATE,
+    Column,
+    column_names,
+    find_column,
+)
 from casecast.prediction.sampling import sample_cases
 
 IGNORED = "ignored on request"
@@ -95,13 +102,14 @@ def _doubt(log: EventLog, name: str) -> str | None:
 
 
 def _changes(log: EventLog, values: Floats, filled: Ints) -> bool:
-    """Whether cases have several values, or get theirs at a later step than the first."""
+    """Whether cases have several values, or record theirs once, at a later step than the first."""
     case = log.offsets.searchsorted(filled, "right") - 1
     opens = np.diff(case, prepend=-1) > 0
     differs = ~opens & (np.diff(values[filled], prepend=0) != 0)
     if len(np.unique(case[differs])) > CHANGING_SHARE * opens.sum():
         return True
-    return bool(np.mean(filled[opens] > log.offsets[case[opens]]) > 0.5)
+    later, once = filled[opens] > log.offsets[case[opens]], np.bincount(case)[case[opens]] == 1
+    return bool(np.mean(later & once) > 0.5)
 
 
 def _lie_ahead(seconds: Floats, times: Ints) -> bool:

@@ -34,10 +34,10 @@ class Layout(NamedTuple):
     output: int  # the row of the shared output vector; those of the candidates follow
 
     @classmethod
-    def of(cls, bins: Bins, knots: int) -> Self:
+    def of(cls, bins: Bins) -> Self:
         row = np.zeros((len(bins.sizes), 256), np.int32)
         share = np.zeros(row.shape, np.float32)
-        widths = np.where(bins.categorical, bins.sizes, np.minimum(bins.sizes, knots + 1))
+        widths = np.where(bins.categorical, bins.sizes, np.minimum(bins.sizes, KNOTS + 1))
         firsts = offsets_of(widths)
         for feature, (size, width) in enumerate(zip(bins.sizes, widths, strict=True)):
             places = np.append(0, np.linspace(1, width - 1, size - 1))
@@ -61,7 +61,7 @@ def add_scores(
 def train(examples: Examples, layout: Layout, held_out: Bools, seed: int) -> Trained:
     """RMSProp with weight decay. The average of the weights that suits the held-out rows wins."""
     rng = np.random.default_rng(seed)
-    offsets, binned, start, rest, happened, _, bins = examples
+    offsets, binned, start, rest, happened, bins, *_ = examples
     weights = rng.normal(0, 0.05, (layout.output + bins.sizes[0] + 1, UNITS)).astype(np.float32)
     weights[layout.output :] *= 0.3
     average, gradient, squares = weights.copy(), np.zeros_like(weights), np.zeros_like(weights)
@@ -74,7 +74,9 @@ def train(examples: Examples, layout: Layout, held_out: Bools, seed: int) -> Tra
         for first in range(0, len(order), batch):
             rows, key = order[first : first + batch], int(rng.integers(2**62))
             data = offsets, binned, trusted, rest, happened
-            _add_gradient(weights, layout, *data, rows, key, FEATURE_DROPOUT, UNIT_DROPOUT, gradient)
+            _add_gradient(
+                weights, layout, *data, rows, key, FEATURE_DROPOUT, UNIT_DROPOUT, gradient
+            )
             step += 1
             arrays = (each.ravel() for each in (weights, gradient, squares, average))
             _update(*arrays, step, LEARNING_RATE, WEIGHT_DECAY)
@@ -97,7 +99,13 @@ def squared_error(examples: Examples, rows: Bools, scores: Floats) -> float:
 
 @inlined
 def _gather(
-    weights: Singles, layout: Layout, bins: Bytes, scale: Singles, low: int, high: int, sums: Singles
+    weights: Singles,
+    layout: Layout,
+    bins: Bytes,
+    scale: Singles,
+    low: int,
+    high: int,
+    sums: Singles,
 ) -> None:
     """Add the vectors of the features from `low` to `high`."""
     for feature in range(low, high):

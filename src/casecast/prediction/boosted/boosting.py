@@ -27,7 +27,7 @@ class Boosted(NamedTuple):
 def boost(examples: Examples, held_out: Bools, seed: int) -> Boosted:
     """Add trees until the held-out rows stop gaining."""
     rng = np.random.default_rng(seed)
-    offsets, binned, start, rest, happened, _, bins = examples
+    offsets, binned, start, rest, happened, bins, *_ = examples
     always = np.arange(ALWAYS)
     scores, best = start.copy(), start.copy()
     pairs, packed = np.empty(len(scores), np.uint32), np.empty(len(scores), np.int64)

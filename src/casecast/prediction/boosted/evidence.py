@@ -11,10 +11,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from casecast.arrays import Bools, Floats, Ints
-from casecast.log import EventLog
+from casecast.log import EventLog, Rows
 from casecast.prediction.blocks import Block, whole_block
 from casecast.prediction.boosted.bins import Bins, Bytes
 from casecast.prediction.boosted.pairs import OWN_PAST, Pairs, candidates, own_past
+from casecast.prediction.boosted.rates import RATES, rates
 from casecast.prediction.boosted.situations import Situations, situations_of
 from casecast.prediction.columns import CATEGORY
 from casecast.prediction.context.histories import VIEWS, history_keys
@@ -27,7 +28,7 @@ FOLDS = 10
 MAX_PAIRS = 400_000  # past this, a learner sees a sample of the cases
 _CELLS = 1 << 22  # of priors at once
 
-_CANDIDATE = (Feature("candidate", CATEGORY), Feature("prior", NUMBER), *OWN_PAST)
+_CANDIDATE = (Feature("candidate", CATEGORY), Feature("prior", NUMBER), *OWN_PAST, *RATES)
 PAIR_FEATURES = len(_CANDIDATE)  # these come first, and then the row's
 ALWAYS = 2  # every tree may use the candidate and its prior
 
@@ -40,8 +41,10 @@ class Examples(NamedTuple):
     start: Floats  # per pair, the log of its prior
     rest: Floats  # per row, the prior of all outcomes that are no candidates
     happened: Bools  # per pair
-    fold: Ints  # per row
     bins: Bins
+    fold: Ints  # per row
+    rows: Rows
+    outcome: Ints  # per pair
 
 
 class Question(NamedTuple):
@@ -78,18 +81,23 @@ class Evidence:
 
         place = deal_folds(len(log), len(log) + 1, seed + 1)[rows.case]  # in a random order
         fold = place % FOLDS
+        kinds = _kinds(views, situations)
         asked, parts = [np.empty(0, np.int64)], [candidates(np.empty((0, outcomes)))]
+        rated = [np.empty((0, len(RATES)), np.float32)]
         for held in mixture.tally.holding_out(matches, targets, rows.case, fold):
             for some in np.array_split(held, len(held) * outcomes // _CELLS + 1):
+                matched = matches.take(some, axis=1)
                 asked.append(some)
-                parts.append(candidates(mixture.probabilities(matches.take(some, axis=1))))
-        pairs = Pairs.in_row_order(asked, parts)
+                parts.append(candidates(mixture.probabilities(matched)))
+                rated.append(rates(mixture.tally, matched, kinds, parts[-1]))
+        pairs, of_row = Pairs.joined(parts), np.argsort(np.concatenate(asked))
 
-        sizes = np.diff(pairs.offsets)
+        sizes = np.diff(pairs.offsets)[of_row]
         cases = int(np.cumsum(np.bincount(place, sizes, len(log))).searchsorted(MAX_PAIRS)) + 1
         kept = np.flatnonzero((place < cases) & (sizes > 0))
-        pairs, row_values = pairs.take(kept), row_values[kept]
-        pair_values = _pair_values(features, block.take(kept), facts, pairs)
+        pairs, taken = pairs.take(of_row[kept])
+        block, row_values = block.take(kept), row_values[kept]
+        pair_values = _pair_values(features, block, facts, pairs, np.concatenate(rated)[taken])
         categorical = np.array([feature.unit == CATEGORY for feature in _CANDIDATE])
         bins = Bins.of(pair_values, categorical)
         bins = bins.followed_by(Bins.of(row_values, features.categorical))
@@ -99,8 +107,10 @@ class Evidence:
             start=np.log(pairs.prior),
             rest=pairs.rest,
             happened=pairs.outcome == targets[kept][pairs.row],
-            fold=fold[kept],
             bins=bins,
+            fold=fold[kept],
+            rows=Rows(block.case, block.position),
+            outcome=pairs.outcome,
         )
         return cls(features, views, situations, mixture, bins), examples, min(cases, len(log))
 
@@ -116,7 +126,8 @@ class Evidence:
         matches = self.mixture.tally.match(self.situations.keys(histories, row_values))
         priors = self.mixture.probabilities(matches)
         pairs = candidates(priors)
-        values = _pair_values(self.features, block, facts, pairs), row_values
+        rated = rates(self.mixture.tally, matches, _kinds(self.views, self.situations), pairs)
+        values = _pair_values(self.features, block, facts, pairs, rated), row_values
         return Question(facts, matches, priors, pairs, *values, _binned(self.bins, pairs, *values))
 
     def to_state(self) -> State:
@@ -139,12 +150,19 @@ class Evidence:
         )
 
 
-def _pair_values(features: Features, block: Block, facts: Facts, pairs: Pairs) -> Singles:
+def _kinds(views: Ints, situations: Situations) -> Ints:
+    return np.concatenate((np.zeros(len(views), np.int64), situations.kinds))
+
+
+def _pair_values(
+    features: Features, block: Block, facts: Facts, pairs: Pairs, rated: Singles
+) -> Singles:
     end = len(features.activities)
     values = np.empty((len(pairs.prior), PAIR_FEATURES), np.float32)
     values[:, 0] = np.where(pairs.outcome == end, 0, features.ranks[pairs.outcome] + 1)
     values[:, 1] = pairs.prior
-    values[:, ALWAYS:] = own_past(block, facts.seconds, end + 1, pairs)
+    values[:, ALWAYS : -len(RATES)] = own_past(block, facts.seconds, end + 1, pairs)
+    values[:, -len(RATES) :] = rated
     return values
 
 

@@ -45,16 +45,15 @@ class Pairs(NamedTuple):
         return np.maximum(1 - np.bincount(self.row, self.prior, len(self.offsets) - 1), 1e-12)
 
     @classmethod
-    def in_row_order(cls, rows: Sequence[Ints], parts: Sequence[Self]) -> Self:
-        """Join the pairs of several sets of rows."""
+    def joined(cls, parts: Sequence[Self]) -> Self:
         offsets = offsets_of(np.concatenate([np.diff(part.offsets) for part in parts]))
-        joined = cls(offsets, *map(np.concatenate, list(zip(*parts, strict=True))[1:]))
-        return joined.take(np.argsort(np.concatenate(rows)))
+        return cls(offsets, *map(np.concatenate, list(zip(*parts, strict=True))[1:]))
 
-    def take(self, rows: Ints) -> Self:
+    def take(self, rows: Ints) -> tuple[Self, Ints]:
+        """The pairs of these rows, and their indices."""
         sizes = np.diff(self.offsets)[rows]
         pairs = ranges(self.offsets[rows], sizes)
-        return self._make((offsets_of(sizes), self.outcome[pairs], self.prior[pairs]))
+        return self._make((offsets_of(sizes), self.outcome[pairs], self.prior[pairs])), pairs
 
 
 def candidates(priors: Floats) -> Pairs:

@@ -125,14 +125,14 @@ class BoostedPredictor:
         self.trees_ = trees._replace(value=trees.value / len(bags))
         return [bag.scores for bag in bags]
 
-    def _scores(self, question: Question) -> Floats:
+    def _scores(self, log: EventLog, block: Block, question: Question) -> Floats:
         scores = np.log(question.pairs.prior)
         add_scores(self.trees_, question.binned, scores)
         return scores
 
     def _probabilities(self, log: EventLog, block: Block, question: Question) -> Floats:
-        odds = question.priors.copy()
-        odds[question.pairs.row, question.pairs.outcome] = np.exp(self._scores(question))
+        odds, pairs = question.priors.copy(), question.pairs
+        odds[pairs.row, pairs.outcome] = np.exp(self._scores(log, block, question))
         return odds / odds.sum(axis=1, keepdims=True)
 
     def to_state(self) -> State:

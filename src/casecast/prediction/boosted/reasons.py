@@ -6,6 +6,7 @@ from casecast.arrays import Floats
 from casecast.log import EventLog
 from casecast.prediction.blocks import Block
 from casecast.prediction.boosted.evidence import ALWAYS, Evidence, Question
+from casecast.prediction.boosted.rates import RATIO
 from casecast.prediction.boosted.situations import NO_FEATURE
 from casecast.prediction.columns import CATEGORY, find_column
 from casecast.prediction.context.histories import View, describe
@@ -92,6 +93,8 @@ def _amount(feature: Feature, value: float) -> str:
         units = ((DAY, "d"), (3600, "h"), (60, "min"))
         size, unit = next((each for each in units if abs(value) >= each[0]), (1, "s"))
         return f"{round(value / size, 1):g} {unit}"
+    if feature.unit == RATIO:
+        return f"×{value:.2f}"
     if feature.unit != CALENDAR:
         return f"{value:.6g}"
     if feature.name.startswith("date"):

@@ -147,7 +147,11 @@ def grow(
             right = np.int64((goes_right[node, value >> 3] >> (value & 7)) & 1)
             pairs[middle], packed[middle] = pair, both
             spare_pairs[moved], spare_packed[moved] = pair, both
-            middle, moved, right_total = middle + 1 - right, moved + right, right_total + right * both
+            middle, moved, right_total = (
+                middle + 1 - right,
+                moved + right,
+                right_total + right * both,
+            )
         for at in range(moved):
             pairs[middle + at], packed[middle + at] = spare_pairs[at], spare_packed[at]
         low[nodes], high[nodes], total[nodes] = low[node], middle, total[node] - right_total
@@ -173,7 +177,9 @@ def grow(
 
 
 @helper
-def _fill(sums: Ints, binned: Bytes, pairs: Ints, packed: Ints, features: Ints, offsets: Ints) -> None:
+def _fill(
+    sums: Ints, binned: Bytes, pairs: Ints, packed: Ints, features: Ints, offsets: Ints
+) -> None:
     for at in range(len(pairs)):
         row, both = binned[pairs[at]], packed[at]
         for place in range(len(features)):
@@ -219,7 +225,9 @@ def _best_cut(
                     if worth > best:
                         best, cut = worth, place + 1
                         # With nothing to learn from, unknown values follow the majority.
-                        unlisted_right = side == 1 if unlisted else 2 * (below & _LOW) < total & _LOW
+                        unlisted_right = (
+                            side == 1 if unlisted else 2 * (below & _LOW) < total & _LOW
+                        )
     return best - whole, cut, unlisted_right
 
 

@@ -39,7 +39,8 @@ class ContextPredictor:
         keys = history_keys(whole_block(log, rows), self.views_, len(log.activities))
         outcomes = len(log.activities) + 1
         self.mixture_, _ = Mixture.of(keys, log.targets(rows), rows.case, outcomes, self.seed)
-        self.summary_ = "; ".join([f"{len(self.mixture_.tally.keys):,} histories", *notes])
+        size = f"{len(self.mixture_.tally.keys):,} histories over {len(VIEWS)} views"
+        self.summary_ = "; ".join([size, *notes])
         return self
 
     def predict(self, log: EventLog, rows: Rows) -> Floats:

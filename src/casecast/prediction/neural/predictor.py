@@ -1,5 +1,6 @@
 """The neural predictor: its settings, its limits and its saved form."""
 
+from copy import copy
 from typing import Self
 
 import numpy as np
@@ -8,7 +9,7 @@ from casecast.arrays import Floats, Ints
 from casecast.errors import InputError, LimitError, UsageError
 from casecast.log import EventLog, Rows
 from casecast.prediction.neural.inference import probabilities
-from casecast.prediction.neural.network import CELLS, FIRST_ACTIVITY, Architecture
+from casecast.prediction.neural.network import CELLS, FIRST_ACTIVITY, Architecture, Array, Weights
 from casecast.prediction.protocol import State
 from casecast.prediction.sampling import cut_cases
 from casecast.splits import Split, validation_split
@@ -35,6 +36,11 @@ class NeuralPredictor:
         self.cell, self.layers, self.seed = cell, layers, seed
 
     def fit(self, log: EventLog) -> Self:
+        self.fit_in_stages(log, None)
+        return self
+
+    def fit_in_stages(self, log: EventLog, validation: Ints | None) -> Self:
+        """Fit with these validation cases. Gives a copy from before the network learned them."""
         count = len(log.activities)
         if not len(log):
             raise InputError("The log has no cases; a network needs at least one to learn from.")
@@ -45,18 +51,16 @@ class NeuralPredictor:
             )
         from casecast.prediction.neural.training import train  # loads JAX
 
-        log, split, notes = _within_limits(log, self.seed)
+        log, split, notes = _within_limits(log, validation, self.seed)
         network = Architecture.of(self.cell, self.layers, count)
-        parameters, batches, converged = train(network, log, split, self.seed)
-        weights = network.unflatten(np, parameters.astype(np.float64))
-        weights["embedding"] = weights["embedding"][: FIRST_ACTIVITY + count]
-        for name in ("output", "output_bias"):
-            weights[name] = weights[name][..., : count + 1].copy()
-
-        self.activities_, self.weights_ = log.activities, weights
-        length = f"{batches:,} batches" + ("" if converged else ", stopped by the limit")
+        trained = train(network, log, split, self.seed)
+        self.activities_ = log.activities
+        self.weights_ = _weights(network, trained.parameters, count)
+        length = f"{trained.batches:,} batches" + ", stopped by the limit" * (not trained.converged)
         self.summary_ = "; ".join([length, *notes])
-        return self
+        early = copy(self)
+        early.weights_ = _weights(network, trained.early, count)
+        return early
 
     def predict(self, log: EventLog, rows: Rows) -> Floats:
         return probabilities(CELLS[self.cell], self.weights_, log.recode(self.activities_), rows)
@@ -83,13 +87,27 @@ class NeuralPredictor:
         return predictor
 
 
-def _within_limits(log: EventLog, seed: int) -> tuple[EventLog, Split, list[str]]:
+def _weights(network: Architecture, parameters: Array, activities: int) -> Weights:
+    """Without the padding that lets logs share a compilation."""
+    weights = network.unflatten(np, parameters.astype(np.float64))
+    weights["embedding"] = weights["embedding"][: FIRST_ACTIVITY + activities]
+    for name in ("output", "output_bias"):
+        weights[name] = weights[name][..., : activities + 1].copy()
+    return weights
+
+
+def _within_limits(
+    log: EventLog, validation: Ints | None, seed: int
+) -> tuple[EventLog, Split, list[str]]:
     """The log to learn from, its training and validation cases, and what was left out."""
     log, notes = cut_cases(log, MAX_LENGTH)
     rng = np.random.default_rng(seed)
-    split = validation_split(log, seed=seed)
-    checked = _sample(log, split.test, MAX_VALIDATION_EVENTS, rng)
-    others = np.union1d(split.train, np.setdiff1d(split.test, checked))
+    if validation is None:
+        split = validation_split(log, seed=seed)
+        checked = _sample(log, split.test, MAX_VALIDATION_EVENTS, rng)
+        others = np.union1d(split.train, np.setdiff1d(split.test, checked))
+    else:
+        checked, others = validation, np.setdiff1d(np.arange(len(log)), validation)
     learned = _sample(log, others, MAX_TRAINING_EVENTS, rng)
     if len(learned) < len(others):
         notes.append(f"a sample of {len(learned) + len(checked):,} of {len(log):,} cases")

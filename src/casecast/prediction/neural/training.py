@@ -23,6 +23,7 @@ FINISH = 0.6  # the length of the finish, as a share of the batches up to the be
 
 class Trained(NamedTuple):
     parameters: Array
+    early: Array  # from before the validation cases were learned
     batches: int  # that went into the parameters
     converged: bool  # false when MAX_BATCHES ended the search
 
@@ -70,7 +71,9 @@ def train(network: Architecture, log: EventLog, validation: Split, seed: int) ->
     for step in range(0, finish, stride):
         controls = _controls(network, best_at + step, 1 - (step + np.arange(ROUND)) / finish, rng)
         progress = compiled.train_round(network, outcomes, progress, next(rounds), controls)
-    return Trained(np.asarray(progress.average), best_at + finish, converged)
+    return Trained(
+        np.asarray(progress.average), np.asarray(best.average), best_at + finish, converged
+    )
 
 
 def _controls(network: Architecture, done: int, pace: Array, rng: np.random.Generator) -> Controls:
