@@ -19,6 +19,9 @@ MEMBERS = ("context", "trees", "perceptrons", "LSTM")
 # The members' weights where validation cases say nothing.
 USUAL_WEIGHTS, USUAL_WITH_LSTM = (0.0, 0.5, 0.5), (0.0, 0.3, 0.2, 0.5)
 MIN_LSTM_ROWS = 500  # with a choice of next steps; on fewer, a network is not worth loading JAX
+# A few cases cannot tell times and attributes from noise, so the plain context model keeps a share
+# of each forecast. Saved models depend on these two.
+MAX_CAUTION, ENOUGH_CASES = 0.6, 200
 _BATCH_ROWS = 10_000
 
 
@@ -79,6 +82,14 @@ class AutoPredictor(BoostedPredictor):
             chances = self.lstm_.predict(log, Rows(block.case, block.position))
             members.append(_logarithm(chances[pairs.row, pairs.outcome]))
         return np.einsum("m,mp->p", self.weights_[: len(members)], members) + self.weights_[-1]
+
+    def _probabilities(self, log: EventLog, block: Block, question: Question) -> Floats:
+        blended = super()._probabilities(log, block, question)
+        if self.context_ is None or self.context_.cases_ >= ENOUGH_CASES:
+            return blended
+        caution = MAX_CAUTION * (1 - self.context_.cases_ / ENOUGH_CASES)
+        plain = self.context_.predict(log, Rows(block.case, block.position))
+        return blended + caution * (plain - blended)
 
     def to_state(self) -> State:
         return super().to_state() | {

@@ -32,6 +32,11 @@ class ContextPredictor:
     def __init__(self, *, seed: int = 0) -> None:
         self.seed = seed
 
+    @property
+    def cases_(self) -> int:
+        """How many cases taught it anything: those of the empty history."""
+        return int(self.mixture_.tally.cases[:1].sum())
+
     def fit(self, log: EventLog) -> Self:
         log, notes = sample_cases(log, MAX_STEPS, self.seed)
         rows = log.rows()
