@@ -35,9 +35,14 @@ def test_every_method_forecasts_the_same_after_loading(name, tmp_path):
     assert "'unheard of'" in notes[0]
 
 
-@pytest.mark.parametrize("name", ["net", "markov", "neural", "context", "boosted", "auto"])
+@pytest.mark.parametrize(
+    "name", ["net", "markov", "neural", "context", "boosted", "auto", "auto-flow"]
+)
 def test_files_of_format_1_still_give_their_forecasts(name):
-    """These files stand for those of users. They are never written again."""
+    """These files stand for those of users. They are never written again.
+
+    They were trained on 70 simulated orders, with one set of trees in place of five to stay small.
+    """
     model, asked = cc.load(SAVED / f"{name}.casecast"), json.loads((SAVED / "1.json").read_text())
     expected = asked["expected"][name]
     assert model.predict_cases(asked["cases"]) == pytest.approx(
