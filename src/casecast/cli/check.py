@@ -10,7 +10,7 @@ from cyclopts import Parameter
 
 from casecast.cli.model_options import DEFAULT_MODEL_OPTIONS, ModelOptions
 from casecast.cli.options import DEFAULT_READING, ReadOptions
-from casecast.cli.output import check_outputs, check_page_name, note
+from casecast.cli.output import check_outputs, check_page_name, note, progress_bar
 from casecast.errors import UsageError
 
 if TYPE_CHECKING:
@@ -80,7 +80,8 @@ def check(
         events = reading.read(log, reader=reader)
         _check_names(events, process.to_net().labels, show or (), log)
         budget = MAX_STATES if max_states is None else max_states
-        result = checking.check(events, process, max_states=budget, cluster=workers)
+        with progress_bar("Aligning"):
+            result = checking.check(events, process, max_states=budget, cluster=workers)
     if output is not None:
         write_table(result.alignments.to_polars(), output)
     show_conformance(result, cases=show or (), top=top, json=json)

@@ -118,8 +118,9 @@ class Engine:
     def run(self, labels: Ints, offsets: Ints, query: Query, workers: Workers) -> Job:
         """Align every trace. The outcome does not depend on the workers.
 
-        Full alignments get a small budget first. Those that need more get all of it, shortest
-        first, until MAX_HOPELESS have passed that too; the rest then count as over budget.
+        Full alignments get a small budget first. Those that need more get all of it, until
+        MAX_HOPELESS have passed that too; the rest then count as over budget. The longest go
+        first, so that a hopeless pair of log and net shows itself early.
         """
         job, quick = Job.of(labels, offsets, query), query
         if not query.prefixes:
@@ -131,7 +132,7 @@ class Engine:
             self._spread(job, quick, np.arange(len(offsets) - 1), parts, workers)
         if quick != query:
             hard = np.flatnonzero(job.results.outcome == OVER_BUDGET)
-            hard = hard[np.argsort(np.diff(offsets)[hard], kind="stable")]
+            hard = hard[np.argsort(-np.diff(offsets)[hard], kind="stable")]
             for start in range(0, len(hard), MAX_HOPELESS):
                 if np.sum(job.results.outcome[hard[:start]] == OVER_BUDGET) >= MAX_HOPELESS:
                     break

@@ -166,7 +166,8 @@ def _allow(
                 size -= 1
                 marking = stack[size]
                 load(table, marking)
-                for i in range(list_enabled(net, table, marking)):
+                enabled = list_enabled(net, table, marking)
+                for i in range(enabled):
                     label = wide(net.label[table.enabled[i]])
                     if label != SILENT:
                         allowed[row, label >> 6] |= 1 << (label & 63)
@@ -175,7 +176,8 @@ def _allow(
                 else:
                     for i in range(list_stubborn(net, table, work, marking, goal)):
                         if net.label[table.enabled[i]] == SILENT:
-                            new, firings = table.used[0], firings + 1
+                            # In a wide marking a firing takes longer, so it counts as several.
+                            new, firings = table.used[0], firings + 1 + enabled // 4
                             after = fire(net, table, marking, table.enabled[i])
                             if after == FULL or firings > MAX_PRECISION_FIRINGS:
                                 return False
