@@ -87,7 +87,8 @@ class Column:
         codes, texts = encode(as_text(series))
         values = self._numbers(texts.cast(pl.Float64, strict=False))
         for odd in np.flatnonzero(np.isnan(values))[:_FEW].tolist():
-            values[odd] = self._numbers(typed(texts[odd : odd + 1].rename("value"), []))[0]
+            cell, _ = typed(texts[odd : odd + 1].rename("value"), [])
+            values[odd] = self._numbers(cell)[0]
         values = np.append(values, np.nan)[codes]
         return values, np.isnan(values) & (codes >= 0)
 

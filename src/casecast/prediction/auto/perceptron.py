@@ -74,12 +74,9 @@ def train(examples: Examples, layout: Layout, held_out: Bools, seed: int) -> Tra
         for first in range(0, len(order), batch):
             rows, key = order[first : first + batch], int(rng.integers(2**62))
             data = offsets, binned, trusted, rest, happened
-            _add_gradient(
-                weights, layout, *data, rows, key, FEATURE_DROPOUT, UNIT_DROPOUT, gradient
-            )
+            _add_gradient(weights, layout, *data, rows, key, gradient)
             step += 1
-            arrays = (each.ravel() for each in (weights, gradient, squares, average))
-            _update(*arrays, step, LEARNING_RATE, WEIGHT_DECAY)
+            _update(weights.ravel(), gradient.ravel(), squares.ravel(), average.ravel(), step)
         scores = trusted.copy()
         _score(average, layout, offsets, binned, checked, scores)
         error = squared_error(examples, held_out, scores)
@@ -131,7 +128,7 @@ def _scatter(
 
 
 @inlined
-def _add(sums: Singles, vector: Singles, factor: float) -> None:
+def _add(sums: Singles, vector: Singles, factor: np.float32) -> None:
     for unit in range(UNITS):
         sums[unit] += factor * vector[unit]
 
@@ -190,8 +187,6 @@ def _add_gradient(
     happened: Bools,
     rows: Ints,
     key: int,
-    feature_dropout: float,
-    unit_dropout: float,
     gradient: Singles,
 ) -> None:
     """Add the gradient of these rows' cross-entropy."""
@@ -201,12 +196,12 @@ def _add_gradient(
     for row in rows:
         first, last = offsets[row], offsets[row + 1]
         for feature in range(len(scale)):
-            kept = uniform(key + row, feature) >= feature_dropout
-            scale[feature] = layout.varies[feature] * kept / (1 - feature_dropout)
+            kept = uniform(key + row, feature) >= FEATURE_DROPOUT
+            scale[feature] = layout.varies[feature] * kept / (1 - FEATURE_DROPOUT)
         for feature in range(ALWAYS):
             scale[feature] = 1
         for unit in range(UNITS):
-            mask[unit] = (uniform(key - row - 1, unit) >= unit_dropout) / (1 - unit_dropout)
+            mask[unit] = (uniform(key - row - 1, unit) >= UNIT_DROPOUT) / (1 - UNIT_DROPOUT)
             row_back[unit] = 0
         _forward(weights, layout, binned[first:last], scale, mask, hidden, odds)
         total = rest[row]
@@ -231,13 +226,7 @@ def _add_gradient(
 
 @kernel
 def _update(
-    weights: Singles,
-    gradient: Singles,
-    squares: Singles,
-    average: Singles,
-    step: int,
-    rate: float,
-    decay: float,
+    weights: Singles, gradient: Singles, squares: Singles, average: Singles, step: int
 ) -> None:
     single = np.float32
     bias, recent = single(1 / (1 - 0.99**step)), single(8 / (8 + step))
@@ -246,5 +235,5 @@ def _update(
         # The floor keeps the squares of unused weights from decaying into slow subnormal numbers.
         squares[place] += single(0.01) * (slope * slope + single(1e-12) - squares[place])
         change = np.divide(slope, np.sqrt(squares[place] * bias) + single(0.1))
-        weights[place] -= single(rate) * (change + single(decay) * weights[place])
+        weights[place] -= single(LEARNING_RATE) * (change + single(WEIGHT_DECAY) * weights[place])
         average[place] += recent * (weights[place] - average[place])

@@ -1,6 +1,6 @@
 """Features as bytes. Bin 0 is for unknown values."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,7 +44,8 @@ class Bins(NamedTuple):
         return cls(edges, sizes, categorical)
 
     def followed_by(self, other: Self) -> Self:
-        return self._make(map(np.concatenate, zip(self, other, strict=True)))
+        parts: list[Any] = [np.concatenate(both) for both in zip(self, other, strict=True)]
+        return type(self)(*parts)
 
     def apply(self, matrix: Singles, first: int) -> Bytes:
         """Bin a matrix that holds the features from this one on."""

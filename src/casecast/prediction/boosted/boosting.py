@@ -8,7 +8,7 @@ from casecast.arrays import Bools, Floats, Ints
 from casecast.jit import kernel
 from casecast.prediction.boosted.evidence import ALWAYS, Examples
 from casecast.prediction.boosted.pairs import MAX_CANDIDATES
-from casecast.prediction.boosted.trees import Growth, Trees, add_scores, grow, pack
+from casecast.prediction.boosted.trees import Growth, Indices, Trees, add_scores, grow, pack
 from casecast.prediction.hashing import uniform
 
 GROWTH = Growth(leaves=24, rate=0.1, penalty=10.0, least=2.0, smoothing=10.0)
@@ -36,9 +36,7 @@ def boost(examples: Examples, held_out: Bools, seed: int) -> Boosted:
     lowest, rounds = np.inf, 0
     while True:
         key = int(rng.integers(2**62))
-        count, error = _gradients(
-            offsets, scores, rest, happened, held_out, key, PAIR_SHARE, SURE, pairs, packed
-        )
+        count, error = _gradients(offsets, scores, rest, happened, held_out, key, pairs, packed)
         if error < lowest:
             lowest, rounds, best[:] = error, len(trees), scores
         if len(trees) >= min(rounds + PATIENCE, MAX_ROUNDS):
@@ -58,9 +56,7 @@ def _gradients(
     happened: Bools,
     held_out: Bools,
     key: int,
-    share: float,
-    sure: float,
-    pairs: Ints,
+    pairs: Indices,
     packed: Ints,
 ) -> tuple[int, float]:
     """Sample pairs to learn from. Gives their number, and the held-out rows' squared error."""
@@ -77,8 +73,8 @@ def _gradients(
             if held_out[row]:
                 error += gradient * gradient
                 continue
-            chance = min(1.0, abs(gradient) / sure)
-            if uniform(key, pair) < share * chance:
+            chance = min(1.0, abs(gradient) / SURE)
+            if uniform(key, pair) < PAIR_SHARE * chance:
                 pairs[count] = pair
                 packed[count] = pack(gradient / chance, probability * (1 - probability) / chance)
                 count += 1

@@ -53,7 +53,7 @@ class Pairs(NamedTuple):
         """The pairs of these rows, and their indices."""
         sizes = np.diff(self.offsets)[rows]
         pairs = ranges(self.offsets[rows], sizes)
-        return self._make((offsets_of(sizes), self.outcome[pairs], self.prior[pairs])), pairs
+        return type(self)(offsets_of(sizes), self.outcome[pairs], self.prior[pairs]), pairs
 
 
 def candidates(priors: Floats) -> Pairs:

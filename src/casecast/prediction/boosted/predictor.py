@@ -122,7 +122,7 @@ class BoostedPredictor:
         """Average a boosted model per held-out part. Gives each one's scores."""
         bags = [boost(examples, held, self.seed + n) for n, held in enumerate(parts)]
         trees = Trees.joined([bag.trees for bag in bags])
-        self.trees_ = trees._replace(value=trees.value / len(bags))
+        self.trees_ = trees._replace(value=trees.value / np.float32(len(bags)))
         return [bag.scores for bag in bags]
 
     def _scores(self, log: EventLog, block: Block, question: Question) -> Floats:

@@ -65,7 +65,7 @@ def situations_of(features: Features) -> Situations:
 
 
 def _with_times(index: dict[str, int]) -> _Wanted:
-    wait = (index["wait before the last event"], LOG_SCALE)
+    wait: _Part = (index["wait before the last event"], LOG_SCALE)
     age = (index["time since the start"], LOG_SCALE)
     tied = (index["events at the same moment"], 1)
     date, hour = index["date"], index["hour"]

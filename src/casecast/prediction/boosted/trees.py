@@ -1,14 +1,17 @@
 """Regression trees on binned features, as plain arrays: growing one, and reading many."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from casecast.arrays import Bools, Floats, Ints, offsets_of
 from casecast.jit import helper, inlined, kernel
 from casecast.prediction.boosted.bins import Bytes
 from casecast.prediction.features import Singles
+
+Indices = NDArray[np.unsignedinteger[Any]]  # which spare kernels the check for negative ones
 
 # A gradient and its curvature share one integer, so that sums are exact and take one addition.
 SCALE = 2**12
@@ -21,8 +24,8 @@ class Trees(NamedTuple):
     """The nodes of any number of trees. A node's children are neighbours."""
 
     roots: Ints
-    feature: Ints
-    left: Ints  # counted from the tree's root; 0 at a leaf
+    feature: Indices
+    left: Indices  # counted from the tree's root; 0 at a leaf
     goes_right: Bytes  # nodes × 32: a bit per bin
     value: Singles  # inner nodes have one too, for explanations
 
@@ -80,7 +83,7 @@ def add_scores(trees: Trees, binned: Bytes, scores: Floats) -> None:
                     scores[pair] += trees.value[node] * (1 - inner)
                     active[kept], nodes[kept] = pair, _child(trees, root, node, binned, pair)
                     kept += np.uint64(inner)
-                count = np.int64(kept)
+                count = np.int64(kept)  # type: ignore[assignment]
 
 
 @kernel
@@ -100,9 +103,9 @@ def contributions(trees: Trees, binned: Bytes) -> Floats:
 @kernel
 def grow(
     binned: Bytes,
-    pairs: Ints,
+    pairs: Indices,
     packed: Ints,
-    features: Ints,
+    features: Indices,
     sizes: Ints,
     categorical: Bools,
     growth: Growth,
@@ -144,14 +147,11 @@ def grow(
         for at in range(low[node], high[node]):
             pair, both = pairs[at], packed[at]
             value = binned[pair, best[node]]
-            right = np.int64((goes_right[node, value >> 3] >> (value & 7)) & 1)
+            right = int((goes_right[node, value >> 3] >> (value & 7)) & 1 == 1)
             pairs[middle], packed[middle] = pair, both
             spare_pairs[moved], spare_packed[moved] = pair, both
-            middle, moved, right_total = (
-                middle + 1 - right,
-                moved + right,
-                right_total + right * both,
-            )
+            middle, moved = middle + 1 - right, moved + right
+            right_total += right * both
         for at in range(moved):
             pairs[middle + at], packed[middle + at] = spare_pairs[at], spare_packed[at]
         low[nodes], high[nodes], total[nodes] = low[node], middle, total[node] - right_total
@@ -178,7 +178,7 @@ def grow(
 
 @helper
 def _fill(
-    sums: Ints, binned: Bytes, pairs: Ints, packed: Ints, features: Ints, offsets: Ints
+    sums: Ints, binned: Bytes, pairs: Indices, packed: Ints, features: Indices, offsets: Indices
 ) -> None:
     for at in range(len(pairs)):
         row, both = binned[pairs[at]], packed[at]
