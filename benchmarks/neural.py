@@ -106,11 +106,12 @@ def in_new_process(job, name):
 
 def main():
     os.environ["JAX_ENABLE_COMPILATION_CACHE"] = "false"
-    print_header("log", "our whole LSTM fit", "two epochs of the authors' recipe", "ratio")
+    print_header("job", "input", "casecast s", "peer", "peer s", "ratio")
     for name in ("Sepsis", "BPI12"):
         ours, theirs = (in_new_process(job, name) for job in (our_fit, recipe_epochs))
-        cells = (f"{wall:.1f} s ({cpu:.1f} s CPU; {note})" for wall, cpu, note in (ours, theirs))
-        print_row(name, *cells, f"{theirs[0] / ours[0]:.1f}×")
+        our_time, their_time = (f"{wall:.1f} ({cpu:.1f} CPU)" for wall, cpu, _ in (ours, theirs))
+        peer, ratio = "two epochs of the authors' recipe", f"{theirs[0] / ours[0]:.1f}"
+        print_row("a whole LSTM fit", name, our_time, peer, their_time, ratio)
 
 
 if __name__ == "__main__":
