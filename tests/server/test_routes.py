@@ -51,17 +51,17 @@ def test_http_command_line_and_python_agree(orders, cli, tmp_path, method, risk)
         assert not risk or answer["risk"] == pytest.approx(line["risk"], abs=1e-12)
 
 
+async def post_together(app, route, bodies):
+    transport = httpx2.ASGITransport(app)
+    async with httpx2.AsyncClient(transport=transport, base_url="http://localhost") as client:
+        return await asyncio.gather(*(client.post(route, json=body) for body in bodies))
+
+
 def test_requests_that_arrive_together_get_their_own_answers(model, orders):
     prefixes = [list(trace[: number % 5]) for number, trace in enumerate(orders.traces())][:20]
-
-    async def ask(bodies):
-        transport = httpx2.ASGITransport(create_app(model))
-        async with httpx2.AsyncClient(transport=transport, base_url="http://localhost") as client:
-            return await asyncio.gather(*(client.post("/predict", json=body) for body in bodies))
-
     good = [{"case": str(number), "events": prefix} for number, prefix in enumerate(prefixes)]
     for odd, status in ((good[0], 200), ({"events": ["secret"]}, 200), ({"events": [7]}, 422)):
-        *replies, last = asyncio.run(ask([*good, odd]))
+        *replies, last = asyncio.run(post_together(create_app(model), "/predict", [*good, odd]))
         assert last.status_code == status
         assert ("secret" in last.text) == (odd["events"] == ["secret"])
         for body, reply in zip(good, replies, strict=True):
@@ -73,6 +73,15 @@ def test_labels_are_parsed_as_in_python(client):
     labels = ["Product delivery to client", "", "Check invoice 🙂"]
     expected = [label.to_dict() for label in cc.parse_labels(labels)]
     assert client.post("/labels", json={"labels": labels}).json() == {"results": expected}
+
+
+def test_labels_that_arrive_together_are_no_context_for_each_other(model):
+    labels = ["Order checkout", "Ship order", "Cancel order", "Plan review", ""]
+    alone = [cc.parse_labels([label])[0].to_dict() for label in labels]
+    assert alone != [label.to_dict() for label in cc.parse_labels(labels)]
+    bodies = [{"labels": [label]} for label in labels]
+    replies = asyncio.run(post_together(create_app(model), "/labels", bodies))
+    assert [reply.json()["results"][0] for reply in replies] == alone
 
 
 def test_an_empty_batch_has_no_results(client):

@@ -9,18 +9,16 @@ from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, ValidationError
 from pydantic.json_schema import models_json_schema
 from pydantic_core import to_json
-from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
-from casecast.errors import CasecastError
 from casecast.files import StrPath
 from casecast.forecasting.model import Forecaster
-from casecast.labels.parsing import parse_labels
 from casecast.labels.storage import load_tagger
 from casecast.server import schemas
 from casecast.server.forecasts import Answers
 from casecast.server.guard import Guard
-from casecast.server.problems import RefusalError, malformed, unanswerable
+from casecast.server.labels import Analyses
+from casecast.server.problems import RefusalError, malformed
 
 Body = TypeVar("Body", bound=BaseModel)
 
@@ -45,7 +43,7 @@ def create_app(
     # FastAPI's own documentation pages would load their scripts from the internet.
     release = version("casecast")
     app = FastAPI(title="casecast", version=release, docs_url=None, redoc_url=None)
-    guard, answers, loaded_tagger = Guard(token), Answers(model), load_tagger(tagger)
+    guard, answers, analyses = Guard(token), Answers(model), Analyses(load_tagger(tagger))
 
     async def parsed(request: Request, kind: type[Body]) -> Body:
         """Read here, not by FastAPI, to check the token and the size before any parsing."""
@@ -76,15 +74,7 @@ def create_app(
     async def labels(request: Request) -> Response:
         """The style, action and business object of each label."""
         asked = await parsed(request, schemas.LabelsRequest)
-
-        def analyse() -> Response:
-            results = parse_labels(asked.labels, tagger=loaded_tagger, context=asked.context)
-            return _reply({"results": [label.to_dict() for label in results]})
-
-        try:
-            return await run_in_threadpool(analyse)
-        except CasecastError as error:
-            raise unanswerable("labels", error) from None
+        return _reply({"results": await analyses.of(asked)})
 
     @app.get("/model", name="model", **_described(schemas.Model, None, token))
     async def describe_model(request: Request) -> Response:

@@ -1,6 +1,5 @@
 """From requests to forecasts."""
 
-import asyncio
 import json
 from collections.abc import Sequence
 from typing import Any
@@ -12,6 +11,7 @@ from casecast.forecasting.model import Forecaster
 from casecast.forecasting.tables import json_lines
 from casecast.server.problems import RefusalError, unanswerable
 from casecast.server.schemas import Case, PredictRequest
+from casecast.server.together import Together
 
 Json = dict[str, Any]
 
@@ -20,43 +20,27 @@ _FEW_EVENTS = 500  # more are answered in a thread, so that other requests need 
 
 
 class Answers:
-    """Plain questions that arrive together share one call to the model, as a batch would.
-
-    That call costs far more than a case in it, so this multiplies the rate under load.
-    """
+    """Plain questions about one case are answered together."""
 
     def __init__(self, model: Forecaster) -> None:
         self._model = model
-        self._waiting: list[tuple[PredictRequest, asyncio.Future[Json | None]]] = []
+        self._together = Together(self._shared)
 
     async def to(self, request: PredictRequest) -> Json:
         events, cases = request.events, request.cases
         if (events is None) == (cases is None):
             raise RefusalError(422, "events", "give either events, for one case, or cases.")
-        if events is not None and len(events) <= _FEW_EVENTS and not _options(request):
-            loop = asyncio.get_running_loop()
-            if not self._waiting:
-                loop.call_soon(self._answer_waiting)
-            self._waiting.append((request, answer := loop.create_future()))
-            if (forecast := await answer) is not None:
-                return forecast
+        is_plain = events is not None and len(events) <= _FEW_EVENTS and not _options(request)
+        if is_plain and (forecast := await self._together.ask(request)):
+            return forecast
         return await run_in_threadpool(self._alone, request)
 
-    def _answer_waiting(self) -> None:
-        waiting, self._waiting = self._waiting, []
-        forecasts: list[Json | None] = [None] * len(waiting)
-        try:
-            notes: list[str] = []
-            shared = self._forecasts([request for request, _ in waiting], {}, notes)
-            # A note or an error belongs to one request, so then each is answered alone.
-            if not notes or len(waiting) == 1:
-                forecasts = [forecast | {"notes": notes} for forecast in shared]
-        except CasecastError:
-            pass
-        finally:
-            for (_, answer), forecast in zip(waiting, forecasts, strict=True):
-                if not answer.cancelled():
-                    answer.set_result(forecast)
+    def _shared(self, requests: list[PredictRequest]) -> list[Json] | None:
+        notes: list[str] = []
+        forecasts = self._forecasts(requests, {}, notes)
+        if notes and len(requests) > 1:  # a note belongs to one request
+            return None
+        return [forecast | {"notes": notes} for forecast in forecasts]
 
     def _alone(self, request: PredictRequest) -> Json:
         cases: Sequence[Case | PredictRequest] = (

@@ -1,0 +1,36 @@
+"""From requests to parsed labels."""
+
+from typing import Any
+
+from starlette.concurrency import run_in_threadpool
+
+from casecast.errors import CasecastError
+from casecast.labels.parsing import parse_labels
+from casecast.labels.tagger import Tagger
+from casecast.server.problems import unanswerable
+from casecast.server.schemas import LabelsRequest
+from casecast.server.together import Together
+
+_SHORT = 200  # characters; a longer label is parsed in a thread, so that others need not wait
+
+
+class Analyses:
+    """Requests for a single label are answered together, each label without context."""
+
+    def __init__(self, tagger: Tagger) -> None:
+        self._tagger = tagger
+        self._together = Together(self._parse)
+
+    async def of(self, request: LabelsRequest) -> list[dict[str, Any]]:
+        labels = request.labels
+        is_small = len(labels) == 1 and len(labels[0]) <= _SHORT
+        if is_small and (parsed := await self._together.ask(labels[0])):
+            return [parsed]
+        try:
+            return await run_in_threadpool(self._parse, labels, request.context)
+        except CasecastError as error:
+            raise unanswerable("labels", error) from None
+
+    def _parse(self, labels: list[str], context: bool = False) -> list[dict[str, Any]]:
+        results = parse_labels(labels, tagger=self._tagger, context=context)
+        return [label.to_dict() for label in results]
