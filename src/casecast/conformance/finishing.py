@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from casecast.arrays import Ints
-from casecast.conformance.heap import pop, push
+from casecast.conformance.heap import new_heap, pop, push
 from casecast.conformance.markings import FULL
 from casecast.conformance.net_arrays import PLACE_BITS, NetArrays
 from casecast.conformance.steps import END, FIRST, TARGET, Automaton, fan
@@ -28,7 +28,7 @@ def new_finishing(capacity: int) -> Finishing:
         answer=np.zeros(capacity, np.int8),
         asked_by=np.zeros(capacity, np.int32),
         met=np.empty(MAX_FINISHING_MARKINGS, np.int64),
-        heap=np.empty((MAX_FINISHING_MARKINGS, 2), np.int64),
+        heap=new_heap(MAX_FINISHING_MARKINGS),
     )
 
 
@@ -49,7 +49,7 @@ def can_finish(
     push(work.heap, 0, 0, 0)
     size, met = 1, 1
     while size:
-        row = fan(net, automaton, work.met[-pop(work.heap, size)], wide(FINISH), final)
+        row = fan(net, automaton, work.met[-pop(work.heap, size)[1]], wide(FINISH), final)
         size -= 1
         if row == FULL:
             return FULL

@@ -11,7 +11,7 @@ import numpy as np
 
 from casecast.arrays import Ints
 from casecast.conformance.finishing import UNKNOWN, YES, Finishing, can_finish
-from casecast.conformance.heap import pop, push
+from casecast.conformance.heap import new_heap, pop, push
 from casecast.conformance.markings import FULL
 from casecast.conformance.net_arrays import NetArrays
 from casecast.conformance.outlook import MAY, MUST
@@ -71,7 +71,7 @@ def new_search(labels: int, length: int, capacity: int) -> Search:
         states=np.empty((capacity, 8), np.int32),
         status=np.empty(capacity, np.int8),
         bucket=np.zeros(2 * capacity, np.int32),
-        heap=np.empty((capacity, 2), np.int64),
+        heap=new_heap(capacity),
         ahead=np.zeros((length + 1, labels // 64 + 1), np.int64),
         earlier=np.empty(length, np.int32),
         last=np.empty(labels, np.int32),
@@ -171,8 +171,7 @@ def run_search(
     size, spent, exhausted = 1, 0, UNREACHABLE
 
     while size:
-        rank = search.heap[0, 0]
-        entry = pop(search.heap, size)
+        rank, entry = pop(search.heap, size)
         size -= 1
         state, second_turn = entry & _STATE_MASK, entry & _SECOND_TURN != 0
         if search.status[state] != _OPEN and not second_turn:
