@@ -7,6 +7,8 @@ from pathlib import Path
 
 DATA = Path(os.environ.get("CASECAST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
+os.environ["TQDM_DISABLE"] = "1"  # pm4py's progress bars would bury the tables
+
 # The first paper's logs. Its BPI12 is BPIC 2012 with only the complete events.
 PAPER_LOGS = {"Receipt": "receipt", "BPI12": "bpic2012", "Sepsis": "sepsis"}
 

@@ -103,13 +103,22 @@ def train(folder):
     return command("train", folder / "log.parquet", *options)
 
 
-def predict(folder):
+def predict(folder, *more):
     """`predict --all-cases`, from Parquet"""
-    options = "--all-cases", "-o", folder / "forecasts.parquet"
+    options = "--all-cases", "-o", folder / "forecasts.parquet", *more
     return command("predict", folder / "model.casecast", folder / "log.parquet", *options)
 
 
-JOBS = {job.__name__: job for job in (csv, parquet, share, imf, discover, train, predict)}
+def cluster(folder):
+    """the same on two Dask workers; CPU and memory are the caller's"""
+    from distributed import LocalCluster
+
+    workers = LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None)
+    job = predict(folder, "--cluster", workers.scheduler_address)
+    return lambda: (job(), workers.close())
+
+
+JOBS = {job.__name__: job for job in (csv, parquet, share, imf, discover, train, predict, cluster)}
 
 
 def measure(prepare, folder):
