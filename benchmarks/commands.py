@@ -20,7 +20,7 @@ READ = "import r4pm, sys; log = r4pm.import_item('EventLog', sys.argv[1])"
 PM4PY = "import pm4py, sys; log = pm4py.read_xes(sys.argv[1], show_progress_bar=False)"
 PEERS = {
     "r4pm": READ,
-    "r4pm to CSV": READ + "; r4pm.export_item(log, 'peer.csv')",
+    "r4pm to CSV": "import r4pm, sys; r4pm.df.import_xes(sys.argv[1])[0].write_csv('peer.csv')",
     "pm4py IMf": PM4PY
     + "; pm4py.write_pnml(*pm4py.discover_petri_net_inductive(log, noise_threshold=0.2), 'p.pnml')",
     "r4pm, alignments only": READ
