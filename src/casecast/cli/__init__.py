@@ -1,5 +1,7 @@
 """The command line. Each command's module is imported only when it runs."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -52,6 +54,10 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    # Searching the libraries' objects for cycles, while loading and at exit, takes a tenth of a
+    # short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # Being told to stop then cleans up half-written files, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

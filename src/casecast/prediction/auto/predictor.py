@@ -1,5 +1,6 @@
 """The auto predictor."""
 
+import operator
 from typing import Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from casecast.prediction.blocks import Block
 from casecast.prediction.boosted.evidence import FOLDS, Examples, Question
 from casecast.prediction.boosted.predictor import BoostedPredictor, held_out_parts
 from casecast.prediction.protocol import State
+from casecast.workers import Threads, in_order
 
 MEMBERS = ("context", "trees", "perceptrons", "LSTM")
 # The members' weights where validation cases say nothing.
@@ -34,12 +36,13 @@ class AutoPredictor(BoostedPredictor):
 
     def _learn(self, examples: Examples, log: EventLog) -> str:
         parts = held_out_parts(examples)
-        by_trees = self._grow(examples, parts)
         self.layout_ = Layout.of(examples.bins)
-        trained = [
-            perceptron.train(examples, self.layout_, held, self.seed + n)
+        networks = [
+            (perceptron.train, examples, self.layout_, held, self.seed + n)
             for n, held in enumerate(parts)
         ]
+        tasks = [(self._grow, examples, parts), *networks]
+        by_trees, *trained = in_order(Threads(), operator.call, tasks)
         self.perceptrons_ = np.stack([each.weights for each in trained])
 
         members = np.array([examples.start] * 3)

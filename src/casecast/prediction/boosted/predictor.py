@@ -17,6 +17,7 @@ from casecast.prediction.features import Features
 from casecast.prediction.leaks import choose_columns
 from casecast.prediction.protocol import UNSEEN_ACTIVITY, UNSEEN_VALUE, Forecasts, State
 from casecast.prediction.sampling import sample_cases
+from casecast.workers import Threads, in_order
 
 NO_TIMES = "no timestamps"
 MAX_STEPS = 600_000  # past this many prefixes, cases are sampled
@@ -120,7 +121,8 @@ class BoostedPredictor:
 
     def _grow(self, examples: Examples, parts: list[Bools]) -> list[Floats]:
         """Average a boosted model per held-out part. Gives each one's scores."""
-        bags = [boost(examples, held, self.seed + n) for n, held in enumerate(parts)]
+        tasks = [(examples, held, self.seed + n) for n, held in enumerate(parts)]
+        bags = in_order(Threads(), boost, tasks)
         trees = Trees.joined([bag.trees for bag in bags])
         self.trees_ = trees._replace(value=trees.value / np.float32(len(bags)))
         return [bag.scores for bag in bags]
