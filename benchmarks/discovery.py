@@ -1,18 +1,13 @@
-"""Discovery beside pm4py and Ebi, and from the command line.
+"""Discovery beside pm4py and Ebi; with the argument `known`, ETM on known trees instead.
 
-`python benchmarks/discovery.py [peers] [command] [known] [large]`; the last two run only if named.
 Each miner starts from its library's own log in memory, with nothing derived from it yet.
 """
 
 import contextlib
 import io
-import subprocess
 import sys
-import tempfile
-import time
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -106,16 +101,6 @@ def peers():
                 print_row(miner, name, f"{own:.4f}", peer, f"{bound}{seconds:.4f}", ratio)
 
 
-def command():
-    print_header("job", "input", "seconds, start-up and reading included")
-    with tempfile.TemporaryDirectory() as folder:
-        start = [sys.executable, "-m", "casecast", "discover", DATA / "logs" / "sepsis.xes.gz"]
-        for miner in ("imf20", "heuristics", "split", "ilp"):
-            words = [*start, "--miner", miner, "-o", Path(folder) / "net.pnml"]
-            job = partial(subprocess.run, words, check=True, capture_output=True)
-            print_row(f"discover --miner {miner}", "Sepsis", f"{best_of(job)[0]:.2f}")
-
-
 def random_tree(random, labels):
     if len(labels) == 1:
         return leaf(labels[0])
@@ -154,23 +139,5 @@ def known():
         print_row(tree, *(f"{x:.3f}" for x in (own.precision, found.fitness, found.precision)))
 
 
-def large():
-    """Every miner on every public log: a few minutes, nearly all of them ETM's."""
-    print_header("input", "activities", *MINERS)
-    for path in sorted((DATA / "logs").glob("*.gz")):
-        log, cells = cc.read_log(path), []
-        for miner in MINERS.values():
-            start, outcome = time.process_time(), ""
-            try:
-                miner.load()(replace(log))
-            except cc.CasecastError:
-                outcome = "refused in "
-            cells.append(f"{outcome}{time.process_time() - start:.2f}")
-        print_row(path.name.split(".")[0], len(log.activities), *cells)
-
-
 if __name__ == "__main__":
-    for part in (peers, command, known, large):
-        if part.__name__ in (sys.argv[1:] or ("peers", "command")):
-            part()
-            print()
+    known() if sys.argv[1:] == ["known"] else peers()

@@ -32,6 +32,7 @@ def main(names):
         print(f"{name} ...", file=sys.stderr)
         script = [sys.executable, Path(__file__).with_name(f"{name}.py"), *SCRIPTS[name]]
         output = subprocess.run(script, check=True, stdout=subprocess.PIPE, text=True).stdout
+        print(output, file=sys.stderr)  # so that a later failure loses nothing
         is_timing = False
         for line in output.splitlines():
             cells = [cell.strip() for cell in line.strip()[1:-1].split("|")]
