@@ -77,13 +77,13 @@ def r4pm_job(log_path, net_path):
     net = r4pm.petri_net.import_pnml(str(net_path))
     variants = r4pm.bindings.log_to_activity_projection(r4pm.import_item("EventLog", str(log_path)))
 
-    def total_cost():
+    def cost_and_failures():
         results = r4pm.bindings.align_variants(net, variants)
-        if all("Ok" in each["result"] for each in results):
-            return sum(each["result"]["Ok"]["cost"] * each["frequency"] for each in results)
-        return None
+        done = [each for each in results if "Ok" in each["result"]]
+        failed = sum(each["frequency"] for each in results if "Ok" not in each["result"])
+        return sum(each["result"]["Ok"]["cost"] * each["frequency"] for each in done), failed
 
-    return total_cost
+    return cost_and_failures
 
 
 def pm4py_job(log_path, net_path):
@@ -94,17 +94,19 @@ def pm4py_job(log_path, net_path):
     return lambda: (pm4py.fitness_alignments(log, *net), pm4py.precision_alignments(log, *net))[1]
 
 
-def beside(job, name, log, model, ours, peer, prepare, limit):
-    """Print a row; give the ratio or its lower bound, and the peer's seconds and result."""
+def by_peer(prepare, log, model, limit):
+    """The peer's seconds and result, or None twice past the limit."""
     with tempfile.TemporaryDirectory() as folder:
         log_path, net_path = Path(folder, "log.xes"), Path(folder, "net.pnml")
-        cc.write_log(cc.EventLog.from_traces(log.traces()) if peer == "r4pm" else log, log_path)
+        cc.write_log(log, log_path)
         cc.write_model(model, net_path)
-        theirs, result = best_of_limited(prepare, log_path, net_path, limit=limit)
+        return best_of_limited(prepare, log_path, net_path, limit=limit)
+
+
+def row(job, name, ours, peer, theirs, limit):
     bound, seconds = (">", limit) if theirs is None else ("", theirs)
-    ratio = seconds / ours
-    print_row(job, name, f"{ours:.4f}", peer, f"{bound}{seconds:.3f}", f"{bound}{ratio:.1f}")
-    return ratio, theirs, result
+    figures = f"{bound}{seconds:.3f}", f"{bound}{seconds / ours:.1f}"
+    print_row(job, name, f"{ours:.4f}", peer, *figures)
 
 
 def time_alignments(pairs, title):
@@ -113,14 +115,14 @@ def time_alignments(pairs, title):
         net = model.to_net()
         cc.align(log.take([0]), net)  # loads the compiled code
         ours, aligned = best_of(lambda: cc.align(log, net))  # noqa: B023
-        name += f" ({aligned.unaligned} cases past the budget)" * bool(aligned.unaligned)
-        ratio, theirs, cost = beside("align", name, log, net, ours, "r4pm", r4pm_job, PEER_LIMIT)
-        if cost is None:
-            print(f"r4pm did not align every case of {name}.")
-        elif aligned.total_cost != cost:
-            print(f"Costs differ on {name}: {aligned.total_cost} and r4pm's {cost}.")
-        elif theirs >= SHORTEST_PEER_SECONDS:
-            ratios.append(ratio)
+        theirs, result = by_peer(r4pm_job, cc.EventLog.from_traces(log.traces()), net, PEER_LIMIT)
+        cost, failed = result or (None, 0)
+        if aligned.unaligned or failed:
+            name += f"; cases given up: {aligned.unaligned} by us, {failed} by r4pm"
+        row("align", name, ours, "r4pm", theirs, PEER_LIMIT)
+        if result and not failed:
+            assert aligned.total_cost == cost, f"r4pm's cost is {cost}"
+            ratios += [theirs / ours] * (theirs >= SHORTEST_PEER_SECONDS)
     mean = statistics.geometric_mean(ratios)
     print(f"{title}: geometric mean {mean:.1f} over {len(ratios)} pairs, least {min(ratios):.1f}.")
 
@@ -132,7 +134,8 @@ def time_checks():
         cc.check(log, net).precision  # noqa: B018
         ours, _ = best_of(lambda: ((c := cc.check(log, net)).fitness, c.precision))  # noqa: B023
         limit = max(PEER_LIMIT, 100 * ours)
-        beside("fitness and precision", f"{name}, imf20", log, net, ours, "pm4py", pm4py_job, limit)
+        theirs, _ = by_peer(pm4py_job, log, net, limit)
+        row("fitness and precision", f"{name}, imf20", ours, "pm4py", theirs, limit)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,4 @@
-"""Label analysis: Viterbi against hmmlearn, labels a second, and one label as a command."""
-
-import subprocess
-import sys
-from pathlib import Path
+"""Label analysis: Viterbi against hmmlearn, and labels a second."""
 
 import numpy as np
 from harness import DATA, best_of, print_header, print_row
@@ -64,10 +60,6 @@ def main():
         seconds, _ = best_of(lambda tagger=tagger: parse_labels(labels, tagger=tagger))
         job = f"text to result, {name} ({len(labels) / seconds:,.0f} labels a second)"
         print_row(job, f"{len(labels):,} distinct labels", f"{seconds:.3f}", "-", "-", "-")
-
-    command = [Path(sys.executable).with_name("casecast"), "labels", "parse", "Product delivery"]
-    seconds, _ = best_of(lambda: subprocess.run(command, check=True, capture_output=True))
-    print_row("`labels parse`", "one label", f"{seconds:.2f}", "-", "-", "-")
 
 
 if __name__ == "__main__":

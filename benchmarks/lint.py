@@ -24,12 +24,7 @@ def main():
     log = casecast.read_log(DATA / "logs" / "bpic2015_1.xes.gz", activity="activityNameEN")
     print_header("job", "input", "casecast (s)", "peer", "peer (s)", "ratio")
     for job, source, work in (
-        ("`labels lint`, whole command", "604 SAP models", partial(command, "labels", "lint", SAP)),
-        (
-            "`labels lint`, whole command",
-            "one BPMN model",
-            partial(command, "labels", "lint", model),
-        ),
+        ("`casecast labels lint`", "one BPMN model", partial(command, "labels", "lint", model)),
         ("`lint_labels`", "604 SAP models", partial(lint_labels, SAP)),
         ("`fix_labels`", "604 SAP models", partial(fix_labels, SAP)),
         ("`propose_merges`", "BPIC 2015 (1), 289 activities", partial(propose_merges, log)),

@@ -1,5 +1,6 @@
 """A column of timestamps as instants, in one format decided from the whole column."""
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import NamedTuple
 
@@ -12,11 +13,12 @@ from casecast.formats.events import spellings
 from casecast.formats.events.spellings import MICROSECONDS, NUMBERS, YEAR_FIRST
 from casecast.formats.events.text import as_text, quoted
 from casecast.log import NO_TIME
+from casecast.workers import Threads, in_order
 
 ORDERS = ("year-first", "day-first", "month-first")  # indexed as in `spellings`
 _YEAR_MONTH_DAY = ("abc", "cba", "cab")
 _DAY = 86_400 * MICROSECONDS
-_BATCH = 500_000
+_BATCH = 80_000
 
 
 class _Count(NamedTuple):
@@ -221,14 +223,12 @@ def _from_pattern(text: pl.Series, format: str) -> pl.DataFrame:
 def _from_spellings(
     text: pl.Series, order: str | None, notes: list[str], subject: str
 ) -> tuple[pl.DataFrame, str | None]:
-    starts = range(0, max(len(text), 1), _BATCH)
-    frame = pl.concat([spellings.read_iso(text.slice(start, _BATCH)) for start in starts])
+    frame = _in_batches(spellings.read_iso, text)
     rest = (frame["local"].is_null() & text.is_not_null()).arg_true()
     if not len(rest):
         return frame, order
-    starts = range(0, len(rest), _BATCH)
-    batches = (text.gather(rest.slice(start, _BATCH)).str.strip_chars() for start in starts)
-    parts = pl.concat(map(spellings.take_apart, batches)).with_columns(row=rest)
+    parts = _in_batches(spellings.take_apart, text.gather(rest).str.strip_chars())
+    parts = parts.with_columns(row=rest)
     parts = parts.filter(pl.col("clock").is_not_null())
     undecided = parts.filter(pl.col("order") == NUMBERS)
     if len(undecided):
@@ -249,6 +249,14 @@ def _from_spellings(
         local.scatter(group["row"], _days(group, int(kind)) * _DAY + group["clock"])
         offset.scatter(group["row"], group["offset"])
     return pl.DataFrame([local, offset]), order
+
+
+def _in_batches(read: Callable[[pl.Series], pl.DataFrame], text: pl.Series) -> pl.DataFrame:
+    """Polars would work on one column with one core, and hold all that lies between."""
+    if len(text) <= _BATCH:
+        return read(text)
+    batches = [(text.slice(start, _BATCH),) for start in range(0, len(text), _BATCH)]
+    return pl.concat(in_order(Threads(), read, batches))
 
 
 def _days(parts: pl.DataFrame, order: int) -> pl.Series:
