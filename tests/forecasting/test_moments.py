@@ -122,3 +122,32 @@ def test_a_status_column_tells_finished_cases_as_they_stood():
         then = rule.mark(log, moment_of(log, "2024-01-05"))
         assert then.finished.tolist() == [False, True, True, False]
         assert "state" not in then.event_attributes.columns
+
+
+def test_a_closing_date_that_has_not_come_yet_leaves_the_case_open():
+    closed = [("1", "a", 0, "2024-01-03"), ("2", "a", 0, "2024-01-09"), ("3", "a", 10, None)]
+    log, rule = log_of(closed, "closed"), cc.CaseRule.of(finished="closed")
+    assert rule.mark(log, moment_of(log, "2024-01-05")).finished.tolist() == [True, False]
+    assert rule.mark(log, moment_of(log, None)).finished.tolist() == [True, True, False]
+
+
+def test_a_finished_case_is_late_only_if_it_finished_late():
+    log = log_of([("1", "a", 0), ("1", "b", 1), ("2", "a", 0), ("2", "b", 5), ("3", "a", 30)])
+    model = cc.train(log, "markov1", ends_with="b")
+    table = model.predict(log, all_cases=True, deadline="3d").sort("case")
+    assert table.select("risk", "reason").rows()[:2] == [
+        (0, "finished in time"),
+        (1, "finished late"),
+    ]
+    events = events_of(log.to_polars(), "1")
+    assert model.ask([events], as_of="2024-03-01", deadline="3d")["risk"].item() == 0
+
+
+@pytest.mark.parametrize("never", ["NULL", "\\N", "0000-00-00 00:00:00", "9999-12-31"])
+def test_a_placeholder_for_a_closing_date_leaves_the_case_open(never):
+    rows, rule = (
+        [("1", "a", 0, never), ("2", "a", 0, "2024-01-02")],
+        cc.CaseRule.of(finished="shut"),
+    )
+    assert rule.mark(log_of(rows, "shut")).finished.tolist() == [False, True]
+    assert rule.mark(log_of(rows[:1], "shut")).finished.tolist() == [False]

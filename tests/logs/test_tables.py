@@ -284,3 +284,25 @@ def test_pandas_keeps_local_time_and_mixed_identifiers():
         assert (log.case_ids.to_list(), log.activities) == (["7", "007"], ("1",))
         assert log.times.tolist() == [time.timestamp() * 1e6 for time in times]
         assert log.utc_offsets.tolist() == [time.utcoffset().seconds for time in times]
+
+
+def test_pandas_periods_and_intervals_are_read_as_they_print(tmp_path):
+    pd = pytest.importorskip("pandas")
+    days = pd.PeriodIndex(["2024-01-02", "2024-01-01"], freq="D")
+    frame = pd.DataFrame({"case": "1", "activity": ["b", "a"], "date": days})
+    log = read_log(frame.assign(size=pd.cut([1, 7], [0, 5, 10])))
+    assert list(log.traces()) == [("a", "b")]
+    assert log.event_attributes["size"].to_list() == ["(5, 10]", "(0, 5]"]
+    pytest.importorskip("pyarrow")
+    frame.to_parquet(tmp_path / "log.parquet")
+    assert "no plain values: 'date'" in read_log(tmp_path / "log.parquet").notes[0]
+
+
+@pytest.mark.parametrize("name", ["created_at", "completed_at", "Start date"])
+def test_a_date_of_the_case_is_not_taken_for_the_events_time(name, read):
+    text = f"case,activity,{name},changed\n1,b,2024-01-01,2024-01-03\n1,a,2024-01-01,2024-01-02\n"
+    with pytest.raises(InputError, match="never changes within a case, and 'changed'"):
+        read(text)
+    assert list(read(text, timestamp="changed").traces()) == [("a", "b")]
+    assert list(read(text, timestamp=name).traces()) == [("b", "a")]
+    assert list(read(text.replace("01-03", "01-02")).traces()) == [("b", "a")]

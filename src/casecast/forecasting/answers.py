@@ -122,7 +122,7 @@ def answer(
 ) -> Iterator[pl.DataFrame]:
     """Rows for a log, or for a share of one, in its own order. Adds to `findings`."""
     rule, moment, _ = setting
-    tabulator = Tabulator(model, log, question, None if question.every_prefix else moment)
+    tabulator = Tabulator(model, log, question, rule, None if question.every_prefix else moment)
     then = rule.mark(log, moment)
     # The rule's own column is not in the marked log, and may still be kept.
     source = CaseRule().mark(log, moment) if tabulator.kept else then
@@ -147,9 +147,14 @@ class Tabulator:
     """Makes the table's rows, as of a moment or else of each prefix's own last event."""
 
     def __init__(
-        self, model: "Forecaster", log: EventLog, question: Question, moment: int | None
+        self,
+        model: "Forecaster",
+        log: EventLog,
+        question: Question,
+        rule: CaseRule,
+        moment: int | None,
     ) -> None:
-        self.model, self.question, self.moment = model, question, moment
+        self.model, self.question, self.rule, self.moment = model, question, rule, moment
         self.outlook = model.outlook if question.outlook_option else None
         if question.outlook_option and self.outlook is None:
             raise InputError(
@@ -202,12 +207,17 @@ class Tabulator:
         columns["last_activity"] = decode(last_codes(log, rows), names)
         columns["idle_days"] = _days(silence)
         if self.risk is not None:
-            horizons = self.risk.horizons(log, rows, now)
-            risks = self.risk.chances(outlook, draws, horizons)
+            # Whether a finished case met its deadline was settled at its last event.
+            settled = ~running[rows.case] & (self.rule.tells_finished and not self.risk.activity)
+            horizons = self.risk.horizons(log, rows, now - silence * settled)
+            settled &= ~np.isnan(horizons)
+            risks = np.where(settled, horizons < 0, self.risk.chances(outlook, draws, horizons))
             columns["risk"] = pl.Series(risks, nan_to_null=True)
             if brief:
                 return pl.DataFrame(columns)
             reasons = self.risk.reasons(outlook, log, rows, situation, horizons, risks)
+            for row in np.flatnonzero(settled).tolist():
+                reasons[row] = "finished late" if risks[row] else "finished in time"
             columns["reason"] = pl.Series(reasons, dtype=pl.String)
         if self.question.remaining_time:
             median, low, high, finishes = outlook.remaining(draws)

@@ -56,7 +56,7 @@ def backtest(
     ends_with: Names = (),
     finished: str | None = None,
     dormant_after: Duration | None = None,
-    mornings: int | Iterable[Moment] = 6,
+    mornings: Moment | Iterable[Moment] = 6,
     top: int = 100,
     control_flow_only: bool = False,
     use_columns: Names = (),
@@ -76,6 +76,8 @@ def backtest(
     - `top_right`, the share of the first `top` cases in which it happened, and `idle_top_right`,
       the same for the cases that had been idle longest.
     """
+    if not isinstance(log, EventLog):
+        raise UsageError(f"Cannot replay a {type(log).__name__}; read it with read_log first.")
     question = Question(risk_of=risk_of, within=within, deadline=deadline)
     if not question.has_risk:
         raise UsageError("A backtest needs a ranking to judge; give --risk-of or --deadline.")
@@ -165,9 +167,9 @@ class _History:
         return _Morning(then, rows, horizons, np.diff(before)[own] > 0)
 
 
-def _moments(log: EventLog, mornings: int | Iterable[Moment], latest: int) -> list[int]:
+def _moments(log: EventLog, mornings: Moment | Iterable[Moment], latest: int) -> list[int]:
     if not isinstance(mornings, int):
-        mornings = [mornings] if isinstance(mornings, str) else mornings
+        mornings = [mornings] if isinstance(mornings, Moment) else mornings
         moments = sorted({moment_of(log, moment) for moment in mornings})
         if not moments or moments[-1] > latest:
             raise UsageError(

@@ -12,10 +12,12 @@ from casecast.arrays import Bools, Ints, offsets_of
 from casecast.errors import InputError, UsageError
 from casecast.forecasting.moments import (
     DAY,
+    SECOND,
     Duration,
     has_times,
     last_codes,
     last_times,
+    offset_near,
     parse_duration,
     require_times,
     silences,
@@ -29,6 +31,7 @@ from casecast.forecasting.names import (
     unknown_name,
     values_at,
 )
+from casecast.formats.events.attributes import MISSING
 from casecast.formats.events.text import as_text, listed, quoted
 from casecast.log import EventLog, Rows
 from casecast.prediction.columns import CASE_PREFIX, column_names
@@ -36,6 +39,7 @@ from casecast.splits import before
 
 _YES = ("true", "yes", "y", "1", "x", "closed", "finished", "done", "complete", "completed")
 _NO = ("false", "no", "n", "0", "open", "running", "active")
+_NEVER = 9999  # databases write 9999-12-31 for a date that is yet to come
 
 
 @dataclass(frozen=True)
@@ -123,6 +127,7 @@ class CaseRule:
             flagged = flagged & ~(
                 _is_stamped(log, name)[begun] & (then.lengths < log.lengths[begun])
             )
+            flagged &= ~_dated_after(then, name, moment)
         return replace(
             then,
             finished=finished | flagged,
@@ -206,8 +211,11 @@ def _parse(text: str, log: EventLog) -> tuple[str, Sequence[str] | None]:
 def _flagged(log: EventLog, name: str, values: Sequence[str] | None) -> Bools:
     column = values_at(log, name, whole_cases(log))
     if values is None and column.dtype.is_temporal():
-        return column.is_not_null().to_numpy()
-    text = as_text(column).cast(pl.String).str.to_lowercase()
+        return (column.dt.year() < _NEVER).fill_null(False).to_numpy()
+    text = as_text(column).cast(pl.String)
+    if values is None:  # an export of open cases only has nothing but NULL for a closing date
+        text = text.set(text.is_in(MISSING).fill_null(False), None)
+    text = text.str.to_lowercase()
     if values is None and not text.is_in(_YES + _NO).all():
         seen = as_text(column).drop_nulls().unique(maintain_order=True)
         raise InputError(
@@ -215,6 +223,16 @@ def _flagged(log: EventLog, name: str, values: Sequence[str] | None) -> Bools:
             f"as in --finished {quoted(f'{name}={seen[0]}')}."
         )
     return text.is_in(values or _YES).fill_null(False).to_numpy()
+
+
+def _dated_after(log: EventLog, name: str, moment: int) -> Bools:
+    """Per case, whether the column holds a date that had not come yet at a moment."""
+    column = values_at(log, name, whole_cases(log))
+    if column.dtype not in (pl.Datetime, pl.Date):
+        return np.zeros(len(log), np.bool_)
+    if getattr(column.dtype, "time_zone", None) is None:
+        moment += offset_near(log, moment) * SECOND
+    return (column.dt.epoch("us") > moment).fill_null(False).to_numpy()
 
 
 def _is_stamped(log: EventLog, name: str) -> Bools:

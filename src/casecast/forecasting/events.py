@@ -15,6 +15,7 @@ from casecast.errors import CasecastError, InputError
 from casecast.forecasting.moments import SECOND
 from casecast.forecasting.reading import Renaming
 from casecast.formats.events.columns import candidates
+from casecast.formats.events.layout import joined_time
 from casecast.formats.events.text import listed, quoted
 from casecast.formats.events.times import parse_time
 from casecast.log import NO_TIME, EventLog
@@ -108,6 +109,10 @@ class EventReader:
             raise InputError(
                 f"A case is a list of names or events, not {quoted(case)}; put it in a list."
             )
+        if hasattr(case, "columns"):  # a pandas frame would give its column names as activities
+            raise InputError(
+                "A case is a list of names or events, not a frame; give its rows as mappings."
+            )
         read = (_Event(item) if isinstance(item, str) else self._event(item) for item in case)
         events = [event for event in read if event is not None]
         timed = [event for event in events if event.time != NO_TIME]
@@ -130,7 +135,7 @@ class EventReader:
             return None
         if stage and mode == "combine":
             name = f"{name}+{stage}"
-        time = event.get(_key("timestamp", keys, self.reading.get("timestamp")))
+        time = self._written_time(event, keys)
         attributes = {
             column: self._value(column, event[key])
             for column in self.columns
@@ -141,9 +146,21 @@ class EventReader:
             return _Event(name, attributes=attributes)
         return _Event(name, *self._time(time), attributes)
 
+    def _written_time(self, event: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
+        trained = self.reading.get("timestamp")
+        if trained and trained.count("+") == 1 and trained not in event:
+            pair = [candidates("timestamp", keys, name) for name in trained.split("+")]
+            if all(pair):
+                texts = (_text(event[found[0]]) for found in pair)
+                joined = joined_time([pl.Series([text], dtype=pl.String) for text in texts])
+                return None if joined is None else joined.item()
+        return event.get(_key("timestamp", keys, trained))
+
     def _time(self, value: Any) -> tuple[int, int | None]:
+        # Python would read the milliseconds "1701011200000" as a day in 1701.
+        iso = "" if isinstance(value, str) and value.isdecimal() else value
         try:
-            time = value if isinstance(value, datetime) else datetime.fromisoformat(value)
+            time = value if isinstance(value, datetime) else datetime.fromisoformat(iso)
         except (TypeError, ValueError):
             text = value.isoformat() if isinstance(value, date) else str(value)
             try:

@@ -110,11 +110,11 @@ class Forecaster:
 
         Without `as_of`, each is forecast as of its own last event.
         """
-        question = Question(**options)
+        question = Question.of(**options)
         if question.every_prefix or question.top or question.rule:
             raise UsageError("ask gives a row per case; use predict for that option.")
         log, bare, moment = self._given(cases, question.as_of, question.outlook_option)
-        tabulator, rows = Tabulator(self, log, question, moment), whole_cases(log)
+        tabulator, rows = Tabulator(self, log, question, self.rule, moment), whole_cases(log)
         running = self._running(log)
         tables = [
             tabulator.table(log, part, running, kept=log, bare=bare)
@@ -161,7 +161,7 @@ class Forecaster:
         self, log: EventLog, *, notes: list[str] | None = None, **options: Any
     ) -> pl.DataFrame:
         """A row per open case. The options are those of `Question`; appends to `notes`."""
-        return pl.concat(predict_batches(self, log, Question(**options), notes), rechunk=False)
+        return pl.concat(predict_batches(self, log, Question.of(**options), notes), rechunk=False)
 
     def predict_parquet(
         self,
@@ -180,7 +180,8 @@ class Forecaster:
         from casecast.forecasting.spreading import predict_spread
 
         notes = [] if notes is None else notes
-        return predict_spread(self, path, Question(**options), cluster, reading or {}, notes)[0]
+        question = Question.of(**options)
+        return predict_spread(self, path, question, cluster, reading or {}, notes)[0]
 
     def next_steps(
         self,

@@ -16,7 +16,7 @@ SECOND = 1_000_000
 DAY = 86_400 * SECOND
 MAX_DAYS = 365_000
 
-Moment = str | date | int  # an int counts microseconds since 1970
+Moment = str | date | np.datetime64 | int  # an int counts microseconds since 1970
 Duration = str | timedelta
 
 _SECONDS = {
@@ -99,7 +99,7 @@ def moment_of(log: EventLog, value: Moment | None) -> int:
     instant, offset = _parsed(value)
     if log.utc_offsets is None:
         return instant + (offset or 0) * SECOND
-    return instant if offset is not None else instant - _offset_near(log, instant) * SECOND
+    return instant if offset is not None else instant - offset_near(log, instant) * SECOND
 
 
 def landmarks(log: EventLog, value: Moment | None) -> Ints:
@@ -107,23 +107,23 @@ def landmarks(log: EventLog, value: Moment | None) -> Ints:
     if log.times is None or not len(log.times):
         return np.zeros(0, np.int64)
     moments = [moment_of(log, None), moment_of(log, value)]
-    if isinstance(value, str | date):
+    if isinstance(value, str | date | np.datetime64):
         moments.append(_parsed(value)[0])
     return np.array([_nearest(log.times, moment) for moment in moments])
 
 
-def _parsed(value: str | date) -> tuple[int, int | None]:
-    return parse_time(value.isoformat() if isinstance(value, date) else value)
+def _parsed(value: str | date | np.datetime64) -> tuple[int, int | None]:
+    return parse_time(value.isoformat() if isinstance(value, date) else str(value))
 
 
 def moment_text(log: EventLog, moment: int) -> str:
     """An instant in ISO form, on the log's own clock."""
-    offset = timedelta(seconds=_offset_near(log, moment))
+    offset = timedelta(seconds=offset_near(log, moment))
     time = datetime(1970, 1, 1) + (timedelta(microseconds=moment) + offset)
     return (time if log.utc_offsets is None else time.replace(tzinfo=timezone(offset))).isoformat()
 
 
-def _offset_near(log: EventLog, moment: int) -> int:
+def offset_near(log: EventLog, moment: int) -> int:
     if log.times is None or log.utc_offsets is None or not len(log.times):
         return 0
     return int(log.utc_offsets[_nearest(log.times, moment)])

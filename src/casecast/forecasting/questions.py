@@ -1,11 +1,14 @@
 """What a user can ask a model about a log."""
 
 from dataclasses import dataclass
+from typing import Any, Self
 
 from casecast.errors import UsageError
 from casecast.forecasting.cases import CaseRule
 from casecast.forecasting.moments import Duration, Moment, parse_duration
 from casecast.forecasting.names import Names
+
+_RULE_OPTIONS = ("ends_with", "finished", "dormant_after")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +43,12 @@ class Question:
     path: bool = False
     reasons: bool = False
     rule: CaseRule | None = None
+
+    @classmethod
+    def of(cls, **options: Any) -> Self:
+        """From the command's options, where `ends_with` and its siblings stand for `rule`."""
+        parts = {name: options.pop(name) for name in _RULE_OPTIONS if name in options}
+        return cls(**options, rule=CaseRule.of(**parts)) if parts else cls(**options)
 
     def __post_init__(self) -> None:
         if self.risk_of is not None and self.deadline is not None:

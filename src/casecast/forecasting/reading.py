@@ -10,7 +10,7 @@ import polars as pl
 
 from casecast.errors import InputError, UsageError
 from casecast.files import StrPath
-from casecast.formats.events.columns import candidates
+from casecast.formats.events.columns import AbsentColumnError, UnnamedColumnError, candidates
 from casecast.formats.events.text import as_text
 from casecast.formats.logs import read_log
 from casecast.formats.mappings import read_mapping
@@ -20,6 +20,7 @@ from casecast.log import EventLog
 T = TypeVar("T")
 
 _RENAMING = ("map", "group_by")
+_FORM = ("encoding", "separator", "sheet", "timestamp_format")
 _OTHER_FORM = "The log differs in form from the training log, so its columns were guessed."
 
 
@@ -78,17 +79,31 @@ def try_alike(
 ) -> tuple[T, list[str]]:
     """Call a reader; those options of training that fail on the file's form are dropped."""
     remembered = {k: v for k, v in trained.items() if k not in (*given, *_RENAMING)}
-    given = {k: v for k, v in given.items() if k not in _RENAMING}
+    read = partial(read, **{k: v for k, v in given.items() if k not in _RENAMING})
     # UTF-8 first: it refuses text in other encodings, while they would garble it.
     in_utf8 = {k: v for k, v in remembered.items() if k != "encoding"}
-    meaning = {k: v for k, v in remembered.items() if k == "lifecycle"}
+    meaning = {k: v for k, v in remembered.items() if k not in _FORM}
     if in_utf8 != remembered:
         with suppress(InputError, UsageError):
-            return read(**in_utf8, **given), []
+            return _with_present_columns(read, in_utf8)
     try:
-        return read(**remembered, **given), []
+        return _with_present_columns(read, remembered)
     except (InputError, UsageError):
         if meaning != in_utf8:
             with suppress(InputError, UsageError):
-                return read(**meaning, **given), [_OTHER_FORM]
+                return _with_present_columns(read, meaning)[0], [_OTHER_FORM]
+        raise
+
+
+def _with_present_columns(
+    read: Callable[..., T], options: Mapping[str, Any]
+) -> tuple[T, list[str]]:
+    """Only an absent column is guessed anew: a bad cell must not give its role to another."""
+    try:
+        return read(**options), []
+    except AbsentColumnError as absent:
+        if absent.role in options:
+            with suppress(UnnamedColumnError):
+                rest = {k: v for k, v in options.items() if k != absent.role}
+                return _with_present_columns(read, rest)[0], [_OTHER_FORM]
         raise

@@ -1,7 +1,6 @@
 """The risk that a list is ranked by, and the reason that it gives for each case."""
 
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Self
 
 import numpy as np
@@ -41,7 +40,7 @@ class Risk:
             return cls(names[0], None if within is None else parse_duration(within, "--within"))
         deadline = question.deadline
         assert deadline is not None
-        if not isinstance(deadline, timedelta):
+        if isinstance(deadline, str):
             if column := attribute_named(log, deadline):
                 return cls(deadline=column)
             if not deadline.strip()[:1].isdigit():
@@ -164,7 +163,8 @@ def _due_times(log: EventLog, column: str, rows: Rows) -> Floats:
     if values.dtype not in (pl.Datetime, pl.Date):
         raise InputError(
             f"{quoted(column)} holds values like {quoted(values.drop_nulls()[0])}, not dates; give "
-            "--deadline a column of dates, or a length of time such as 30d."
+            "--deadline a column of dates, or a length of time such as 30d. If day and month "
+            "cannot be told apart, give --timestamp-format."
         )
     due = values.dt.epoch("us").cast(pl.Float64).to_numpy()
     if getattr(values.dtype, "time_zone", None):

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from casecast.errors import InputError
+from casecast.errors import InputError, UsageError
 from casecast.files import StrPath
 from casecast.formats.events.assembly import RawLog, assemble
 from casecast.formats.events.delimited import read_delimited
@@ -122,6 +122,8 @@ def write_log(log: EventLog, path: StrPath) -> None:
 
     Reading the file with `lifecycle="all"` gives the same cases, events, times and attributes.
     """
+    if not isinstance(log, EventLog):
+        raise UsageError(f"Cannot write a {type(log).__name__}; read it with read_log first.")
     suffix = output_suffix(path, LOG_SUFFIXES)
     if suffix.startswith(".xes"):
         with packed_output(path) as file:

@@ -12,6 +12,7 @@ from casecast.arrays import Bools, Ints, offsets_of
 from casecast.errors import InputError
 from casecast.formats.events import lifecycle
 from casecast.formats.events.attributes import Kind, typed
+from casecast.formats.events.columns import TIMESTAMP
 from casecast.formats.events.ordering import order_events
 from casecast.formats.events.settings import Settings
 from casecast.formats.events.text import counted, decode, encode_names, quoted
@@ -29,6 +30,7 @@ class RawLog:
     case_ids: pl.Series
     activities: pl.Series
     times: pl.Series | None
+    time_columns: tuple[str, ...] = ()  # in a table
     utc_offsets: pl.Series | None = None  # for times that are stored in UTC
     may_lack_time: Bools | bool = False
     event_columns: dict[str, pl.Series]
@@ -104,6 +106,8 @@ def assemble(raw: RawLog, settings: Settings, decided: Decisions | None = None) 
     reading = asdict(settings)
     if date_format in ORDERS:  # a later, smaller export may not show the order of day and month
         reading["timestamp_format"] = date_format
+    if raw.time_columns not in ((), (TIMESTAMP,)):  # and other columns may lead to another guess
+        reading["timestamp"] = "+".join(raw.time_columns)
     return EventLog(
         activities=activities,
         codes=codes,

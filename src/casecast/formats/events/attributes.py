@@ -21,10 +21,11 @@ from casecast.log import NO_TIME
 
 MAX_CATEGORIES = 100_000  # text with more distinct values gains nothing from a dictionary
 
-_MISSING = (
+MISSING = (
     *("NA", "N/A", "n/a", "NaN", "nan", "NaT", "null", "NULL", "None", "<NA>", "-"),
     *("inf", "-inf", "Inf", "-Inf", "Infinity", "-Infinity"),
     *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"),
+    *("\\N", "0000-00-00", "0000-00-00 00:00:00"),  # as MySQL writes them
 )
 _CURRENCY = "[$€£¥]"
 _TRUTH = {"true": True, "false": False, "wahr": True, "falsch": False}
@@ -133,7 +134,7 @@ def _guess(
 
 
 def _without_missing(text: pl.Series) -> pl.Series:
-    missing = text.is_in(_MISSING).fill_null(False)
+    missing = text.is_in(MISSING).fill_null(False)
     return text.set(missing, None) if missing.any() else text
 
 
@@ -157,7 +158,7 @@ def _without_dressing(text: pl.Series) -> pl.Series:
 
 def _note_near_numbers(name: str, values: pl.Series, notes: list[str]) -> None:
     sample = values.drop_nulls().head(1000)
-    sample = sample.filter(~sample.is_in(_MISSING))
+    sample = sample.filter(~sample.is_in(MISSING))
     numeric = sample.str.contains("^-?[0-9]+([.,][0-9]+)?$")
     if sample.str.contains("^-?[0-9]+[.,][0-9]+$").any() and 2 * numeric.sum() > len(sample):
         odd = sample.filter(~numeric)

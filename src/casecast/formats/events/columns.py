@@ -46,6 +46,16 @@ _IDENTIFYING = re.compile(
 )
 
 
+class AbsentColumnError(UsageError):
+    """The log lacks the column that was named for a role."""
+
+    role = ""
+
+
+class UnnamedColumnError(InputError):
+    """No column was named for a role, and none has a usual name."""
+
+
 def plain(name: str) -> str:
     """A name without case, spacing, punctuation, or the number given to a repeat.
 
@@ -163,9 +173,11 @@ def require(
         return choose(role, found, same, source)
     have = f"it has {listed(names, 30) or 'none'}"
     if wanted is not None:
-        raise UsageError(
+        error = AbsentColumnError(
             f"{source} has no {noun} {quoted(wanted)} ({have}); give --{role} one of its names."
         )
-    raise InputError(
+        error.role = role
+        raise error
+    raise UnnamedColumnError(
         f"{source} has no {role} {noun} of a usual name ({have}); name it with --{role}."
     )

@@ -40,7 +40,8 @@ def plain_columns(frame: pl.LazyFrame, notes: list[str]) -> dict[str, int]:
     nested = [
         name
         for name, number in numbers.items()
-        if types[number].is_nested() or types[number] in (pl.Binary, pl.Object)
+        if types[number].is_nested()
+        or isinstance(types[number], pl.Binary | pl.Object | pl.BaseExtension)
     ]
     if nested:
         notes.append(f"Left out the columns that hold no plain values: {listed(nested)}.")
@@ -63,7 +64,9 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
 def _from_pandas_column(column: Any) -> pl.Series:
     if column.dtype != object:
         try:
-            return pl.Series(column.rename(""))
+            series = pl.Series(column.rename(""))
+            if not isinstance(series.dtype, pl.BaseExtension):  # periods and intervals
+                return series
         except (ImportError, TypeError, ValueError, NotImplementedError, pl.exceptions.PolarsError):
             pass  # no pyarrow, or a type that Polars lacks, such as the fixed zone +05:30
     # Objects may be of mixed types, or times with different offsets; as text nothing is lost.

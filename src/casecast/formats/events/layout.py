@@ -20,6 +20,7 @@ _DURATION = "duration|dauer|elapsed|effort|spent|length|wait|processing|service|
 _ROUNDED_ID = r"^[1-9][.,][0-9]{1,5}E\+[12][0-9]$"
 _EXCEL_DAY_ZERO = "^1899-12-3[01] "  # how a cell with only a time of day is read
 _MIDNIGHT = r"[ T]00:00:00(\.0+)?$"
+_FIRST_ROWS = 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,6 +119,8 @@ def find_layout(
         time: tuple[str, ...] = (TIMESTAMP,) if TIMESTAMP in names else ()
     else:
         time = _time_columns(columns, names, settings.timestamp, source, notes)
+        if settings.timestamp is None and len(time) == 1:
+            _check_for_case_date(columns, names, time[0], case, source)
     for name in time:
         names = without("timestamp", name, names)
     layout = Layout(
@@ -234,6 +237,24 @@ def _date_and_clock(columns: Columns, names: list[str], found: list[str]) -> tup
     clocks = [name for name in related if _is_clock(columns, name, f"{_CLOCK}|{_COMPACT_CLOCK}")]
     dates = [name for name in related if name not in clocks]
     return (dates[0], clocks[0]) if len(dates) == 1 and not _has_clock(columns, dates[0]) else None
+
+
+def _check_for_case_date(
+    columns: Columns, names: list[str], date: str, case: str, source: str
+) -> None:
+    """A `created_at` or `End date` that no case changes may be the case's, not the events'."""
+    if not (roles.is_start(date) or roles.is_end(date) or roles.plain(date).startswith("created")):
+        return
+    first_rows = Columns(columns.frame.head(_FIRST_ROWS))  # these usually settle it
+    if not first_rows.is_constant(date, within=case):
+        return
+    dates = (n for n in names if n != date and n in columns.filled and _holds_dates(columns, n))
+    rivals = [name for name in dates if not columns.is_constant(name, within=case)]
+    if rivals and columns.is_constant(date, within=case):
+        raise InputError(
+            f"{source} has several columns that could be the timestamp: {quoted(date)}, which "
+            f"never changes within a case, and {listed(rivals)}; choose one with --timestamp."
+        )
 
 
 def _check_for_lone_clock(columns: Columns, names: list[str], date: str, source: str) -> None:

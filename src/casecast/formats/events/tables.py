@@ -91,6 +91,7 @@ def table_events(table: Table, settings: Settings, layout: Layout | None = None)
         case_ids=case_ids,
         activities=columns[layout.activity],
         times=joined_time([columns[name] for name in layout.time]),
+        time_columns=layout.time,
         utc_offsets=offsets,
         may_lack_time=may_lack_time,
         event_columns={name: columns[name] for name in layout.event_attributes},

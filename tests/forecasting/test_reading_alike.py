@@ -1,0 +1,85 @@
+"""New logs and single cases are read as the training log was."""
+
+from datetime import date
+
+import numpy as np
+import polars as pl
+import pytest
+from forecasting_support import ENDINGS, tickets
+from polars.testing import assert_frame_equal
+
+import casecast as cc
+from casecast.errors import InputError, UsageError
+
+STEPS = pl.DataFrame({"case": "1", "activity": ["a", "b"]})
+TIMES = pl.Series(["2024-01-01 09:30", "2024-01-02 10:45"])
+FORMS = {
+    "an unusual name": {"When": TIMES},
+    "a date and a clock": {"Date": TIMES.str.head(10), "Time": TIMES.str.tail(5)},
+    "milliseconds": {"timestamp": pl.Series(["1701011200000", "1701011300000"])},
+}
+
+
+def trained(frame, **options):
+    return cc.train(cc.read_log(frame, **options), "markov1")
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_rows_of_the_training_log_keep_their_times_as_events(form):
+    frame = STEPS.with_columns(**FORMS[form])
+    given = trained(frame).log_of([frame.to_dicts()])
+    assert given.times.tolist() == cc.read_log(frame).times.tolist()
+
+
+def test_a_new_column_does_not_take_the_place_of_the_guessed_time():
+    frame = STEPS.with_columns(When=TIMES)
+    log = trained(frame).read_log(frame.with_columns(Date=pl.lit("2025-01-01")))
+    assert log.times.tolist() == cc.read_log(frame).times.tolist()
+
+
+@pytest.mark.parametrize("role", ["case", "activity", "timestamp"])
+def test_an_empty_cell_does_not_give_the_role_to_another_column(role):
+    frame = STEPS.with_columns(timestamp=TIMES).with_columns(own=pl.col(role))
+    model = trained(frame, **{role: "own"})
+    with pytest.raises(InputError, match="row 2"):
+        model.read_log(frame.with_columns(own=pl.Series([frame["own"][0], None])))
+
+
+def test_only_the_absent_column_is_guessed():
+    frame = STEPS.with_columns(kind=pl.Series(["x", "y"]), When=TIMES)
+    model = trained(frame, activity="kind")
+    log = model.read_log(frame.rename({"When": "timestamp"}))
+    assert list(log.traces()) == [("x", "y")]
+    assert "differs in form" in log.notes[0]
+    with pytest.raises(UsageError, match="no column 'kind'"):
+        model.read_log(frame.drop("kind", "activity"))
+
+
+def test_a_frame_is_not_taken_for_a_case_or_a_log(model, tmp_path):
+    frame = pytest.importorskip("pandas").DataFrame(STEPS.to_dicts())
+    with pytest.raises(InputError, match="not a frame"):
+        model.predict_proba(frame)
+    with pytest.raises(UsageError, match="read_log"):
+        cc.backtest(frame, risk_of="a", ends_with="b")
+    with pytest.raises(UsageError, match="read_log"):
+        cc.write_log(frame, tmp_path / "log.csv")
+
+
+def test_predict_takes_the_rule_as_the_command_does(model, export):
+    parts = {"ends_with": f"{ENDINGS},Send invoice", "dormant_after": "5d"}
+    table = model.predict(export, **parts)
+    assert_frame_equal(table, model.predict(export, rule=cc.CaseRule.of(**parts)))
+    assert len(table) < len(model.predict(export))
+
+
+def test_moments_and_deadlines_may_be_of_other_types(model, export):
+    table = model.predict(
+        export, as_of=np.datetime64("2025-09-01"), deadline=np.timedelta64(3, "D")
+    )
+    assert_frame_equal(table, model.predict(export, as_of="2025-09-01", deadline="3d"))
+    with pytest.raises(UsageError, match="like 30d"):
+        model.predict(export, deadline=30)
+    one = cc.backtest(
+        tickets(60, 100), risk_of="Close", ends_with="Close", mornings=date(2024, 3, 1)
+    )
+    assert one["morning"].to_list() == ["2024-03-01T00:00:00", "all"]
