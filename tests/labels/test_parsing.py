@@ -243,3 +243,18 @@ def test_parsing_loads_no_heavy_library():
 
 def test_the_shipped_data_is_small():
     assert sum(path.stat().st_size for path in DATA.iterdir()) < 10_000_000
+
+
+@pytest.mark.parametrize(
+    ("label", "object"),
+    [
+        ('Send "Welcome" email', '"welcome" email'),
+        ("Send “Welcome” email", "“welcome” email"),
+        ('Creation of "urgent" ticket', '"urgent" ticket'),
+        ('Print form "A1"', 'form "A1"'),
+        ('Print "order form"', "order form"),
+    ],
+)
+def test_quotes_in_an_object_stay_in_pairs(label, object):
+    (parsed,) = parse_labels([label])
+    assert (parsed.object, parsed.addition) == (object, None)

@@ -64,6 +64,8 @@ def test_wordings_of_one_step_merge(usual, other):
         ("Customer calls agent", "Agent calls customer"),
         ("Claim approved by manager", "Claim approved by director"),
         ("Request payment", "Pay request"),
+        ("Pay supplier", "Supplier pays"),
+        ("Call customer", "Customer calls"),
         ("Apply discount", "Apply for discount"),
         ("Check guest", "Check in guest"),
         ("Confirm receipt", "Receive confirmation"),
@@ -183,3 +185,11 @@ def test_grouping():
 def test_numbered_steps_share_their_object():
     log = EventLog.from_traces([["Check invoice 1", "Check invoice 2", "Release A"]])
     assert list(group_activities(log, "object").traces()) == [("Invoice", "Invoice", "Release A")]
+
+
+def test_a_subject_and_its_verb_still_meet_their_noun():
+    assert as_rivals("Order arrival", "Order arrives") == {"Order arrives": "Order arrival"}
+
+
+def test_one_name_needs_no_list():
+    assert suggest_mapping("Order creation", "Create order") == {"Order creation": "Create order"}

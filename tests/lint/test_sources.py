@@ -58,6 +58,14 @@ def test_silent_and_routing_transitions_are_no_activities(save):
     assert activities(save("a.pnml", text)) == [("n", "t3", "Check order", 4)]
 
 
+def test_an_activity_may_be_its_own_id(save):
+    labels = ["Check order", "decide", "O_SENT", "Send reminder 2"]
+    text = pnml(*labels)
+    for number, label in enumerate(labels, 1):
+        text = text.replace(f'id="t{number}"', f'id="{label}"')
+    assert [label for _, _, label, _ in activities(save("a.pnml", text))] == labels
+
+
 def test_signavio_shapes_are_found_in_lanes(save):
     lane = shape("l", "Lane", "Clerk", inside=[shape("t", "Task", 'Check "café"\norder')])
     text = signavio(shape("p", "Pool", "Shop", inside=[lane]), indent=1)

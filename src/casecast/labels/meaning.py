@@ -34,6 +34,7 @@ PREPOSITION_OF = {
 """A compound leaves it out: "Loan application" is "Apply for loan"."""
 
 _DIRECTIONS = ("to", "from", "into", "by", "for", "before", "after", "with", "without")
+_PARTIES = ("person", "group")  # senses in the lexicon
 _PUNCTUATION = frozenset(":;,.()[]{}\"'“”‘’/")
 _DASHES = frozenset("-–—")
 _BRITISH = re.compile(r"(?<=\w{3})is(?=ation|ed$|ing$)")
@@ -67,6 +68,7 @@ class Interpreter:
         """Only the position of the action is taken from the tagger, which seldom errs in that."""
         code, tokens = self._tokens(parsed)
         actions, rest, subject = list[str](), list[str](), list[str]()
+        doers = ("actor", "object") if self._someone_acts(parsed, tokens) else ("actor",)
         for at, (key, role) in enumerate(tokens):
             before = tokens[at - 1].role if at else ""
             after = tokens[at + 1].role if at + 1 < len(tokens) else ""
@@ -74,7 +76,7 @@ class Interpreter:
                 actions.append(self.lexicon.verb(key) or key)
             elif actions and form.PARTICLE in self.lexicon.entry(key).forms:
                 actions.append(key)
-            elif role == "actor" and not actions and "by" not in rest:
+            elif role in doers and not actions and "by" not in rest:
                 subject.append(self.singular(key))
             elif not (key == "of" and before == "action"):
                 rest.append(self.singular(key))
@@ -113,6 +115,14 @@ class Interpreter:
             key = next((word for word in options if word != key and word in entries), key)
         american = _BRITISH.sub("iz", key)
         return american if american in entries else key
+
+    def _someone_acts(self, parsed: ParsedLabel, tokens: Sequence[Token]) -> bool:
+        """A party before an active verb does the action: "Supplier pays" is not "Pay supplier"."""
+        verb = next((at for at, token in enumerate(tokens) if token.role == "action"), 0)
+        if parsed.style != "DES" or not verb or tokens[verb].key in TENSES:
+            return False
+        subject, action = (self.lexicon.entry(tokens[at].key) for at in (verb - 1, verb))
+        return subject.sense in _PARTIES and form.THIRD_PERSON in action.forms
 
     def _root(self, key: str) -> str:
         if key.endswith("ly") and self.lexicon.entry(key).usual == form.ADVERB:

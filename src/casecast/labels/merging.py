@@ -63,6 +63,9 @@ class _Name:
             return False  # "from store to shop", "from shop to store"
         if self.sure_verbs and other.sure_verbs and not self.sure_verbs & other.sure_verbs:
             return False  # "Request payment", "Pay request"
+        for order, sentence in ((self, other), (other, self)):
+            if order.parsed.style == "VO" and sentence.meaning.rest == ("by", *order.meaning.rest):
+                return False  # "Call customer", "Customer calls"
         same_form = (self.parsed.style, mine.actions) == (other.parsed.style, theirs.actions)
         if not same_form or mine.rest == theirs.rest:
             return True
@@ -145,7 +148,8 @@ def suggest_mapping(
     >>> suggest_mapping(["Approval of order", "Order rejected"], ["Approve order", "Ship order"])
     {'Approval of order': 'Approve order'}
     """
-    old = dict.fromkeys(known)
+    old = dict.fromkeys([known] if isinstance(known, str) else known)
+    unknown = [unknown] if isinstance(unknown, str) else unknown
     names = _read([*old, *(name for name in dict.fromkeys(unknown) if name not in old)], tagger)
     by_meaning, by_gist = defaultdict(list), defaultdict(list)
     for name in names[: len(old)]:

@@ -37,6 +37,7 @@ _ROLES = (
     "number",
 )
 _OPENERS = {")": "(", "]": "[", "}": "{", '"': '"', "”": "“"}
+_QUOTES = ('"', "“")
 
 
 class Word(NamedTuple):
@@ -185,7 +186,9 @@ def _runs(
         follows = position == current[2]
         if item == PREPOSITION:
             forms = lexicon.entry(keys[position]).forms
-            if position + 1 < len(items) and items[position + 1] == OBJECT:
+            onward = position + 1
+            onward += onward < len(keys) and keys[onward] in _QUOTES
+            if onward < len(items) and items[onward] == OBJECT:
                 continue  # the "of" of "Creation of invoice"
             item = ADDITION
             if style == DES and (form.AGENT in forms or _is_agent(keys[current[1]], lexicon)):
@@ -237,8 +240,12 @@ def _phrase(label: str, words: Words, start: int, stop: int, lexicon: Lexicon) -
     spans, keys, _ = words
     if stop - start > 1 and lexicon.entries.get(keys[start], UNKNOWN).usual == form.ARTICLE:
         start += 1
+    # A quote or bracket inside the phrase keeps its partner at the edge.
+    if start and keys[start - 1] in _OPENERS.values():
+        inside = (key for key in keys[start:stop] if key in _OPENERS or key == keys[start - 1])
+        start -= _OPENERS.get(next(inside, "")) == keys[start - 1]
     if stop < len(keys) and _OPENERS.get(keys[stop]) in keys[start:stop]:
-        stop += 1
+        stop += keys[stop] != '"' or keys[start:stop].count('"') % 2
     spelled, plain = label[spans[start][0] : spans[stop - 1][1]], " ".join(keys[start:stop])
     if spelled in (plain, plain.capitalize()):
         return plain

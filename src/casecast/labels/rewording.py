@@ -19,7 +19,11 @@ _SURE_TAGS, _SURE_STYLE, _CERTAIN = 0.45, 0.7, 0.9
 
 # An order made of these would say something else than the label does.
 _NEGATIONS = {"not", "no", "never", "cannot", "non", "nothing", "none", "if", "whether", "?"}
-_STATES = {"be", "have", "exist", "occur", "happen", "arrive", "expire", "fail", "need", "lack"}
+_STATES = {
+    "be", "have", "exist", "occur", "happen", "arrive", "expire", "fail", "need", "lack",
+    "exceed", "miss", "require",
+}  # fmt: skip
+_DEGREES = {"almost", "already", "hardly", "nearly", "still"}  # they describe a state
 _MANNERS = {
     "manual": "manually",
     "automatic": "automatically",
@@ -27,7 +31,9 @@ _MANNERS = {
     "electronic": "electronically",
     "direct": "directly",
 }
-_QUALIFIERS = {"additional", "collective", "final", "individual", "initial", "mass", "overall"}
+_QUALIFIERS = {
+    "additional", "collective", "final", "individual", "initial", "mass", "overall", "self",
+}  # fmt: skip
 _INTRANSITIVE = {"agree", "apply", "complain", "inquire", "meet", "reply", "respond", "wait"}
 _OPENERS, _SEPARATORS = set("([{"), set(":-–—,;")
 _ASIDES = _OPENERS | _SEPARATORS | {"."}
@@ -160,8 +166,12 @@ class _Sentence:
 
     def _arranged(self) -> list[_Piece]:
         keys = {piece.text.lower() for piece in (*self.before, *self.after[:1])}
-        if keys & _NEGATIONS or "?" in self.parsed.label or any(k.endswith("n't") for k in keys):
+        is_denied = any(key.endswith("n't") for key in keys)
+        is_denied |= any(verb.startswith("non") for verb in self.parsed.actions)  # "Non-payment"
+        if is_denied or keys & _NEGATIONS or "?" in self.parsed.label:
             raise _ObstacleError("it is a negation, a condition or a question")
+        if keys & _DEGREES:
+            raise _ObstacleError("it names a state, not an action")
         verbs = self._verbs()
         before = [piece for piece in self.before if piece.text.lower() not in TENSES]
         while before and before[-1].text in _SEPARATORS:

@@ -1,5 +1,6 @@
 """The labels of BPMN, EPML, PNML and PTML files. Nothing here needs a model to be sound."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,7 @@ from casecast.labels.sources.nodes import Document, Kind, Node
 
 _SUB_PROCESSES = ("subProcess", "adHocSubProcess", "transaction")
 _DECISIONS = ("exclusiveGateway", "inclusiveGateway", "complexGateway")
+_GENERATED_ID = re.compile(r"\S*\d|\S*[0-9a-f]{8}-[0-9a-f-]{27}")  # numbered, or a UUID
 
 
 def read_diagram(path: Path) -> Document:
@@ -96,8 +98,7 @@ def _pnml(markup: Markup) -> Iterator[Node]:
         model = _one_line(net.findtext("{*}name/{*}text")) or net.get("id", "")
         for transition in net.iter("{*}transition"):
             label = transition_label(transition)
-            # Editors name a routing transition after its id.
-            if label and label != transition.get("id", "").partition("_op_")[0]:
+            if label and not _is_placeholder(label, transition.get("id", "")):
                 places = ("{*}name", "{*}name/*", "{*}toolspecific/{*}logevent/{*}name")
                 spans = [
                     span
@@ -107,6 +108,11 @@ def _pnml(markup: Markup) -> Iterator[Node]:
                     for span in markup.text_spans(holder)
                 ]
                 yield markup.node(transition, model, label, spans)
+
+
+def _is_placeholder(label: str, id: str) -> bool:
+    """Editors name a routing transition after its id; miners make an id of the activity."""
+    return label == id.partition("_op_")[0] and bool(_GENERATED_ID.fullmatch(label))
 
 
 def _ptml(markup: Markup) -> Iterator[Node]:
