@@ -1,4 +1,5 @@
 import json
+import pickle
 from functools import partial
 
 import numpy as np
@@ -214,3 +215,37 @@ def test_a_summary_that_varies_is_that_of_the_first_split(log):
     first = dict(comparison.repeats.filter(repeat=0).select("method", "summary").iter_rows())
     assert by_method(comparison, "summary")["context"] == f"{first['context']} (first split)"
     assert len(set(comparison.repeats.filter(method="context")["summary"])) > 1
+
+
+def test_a_comparison_with_nets_can_be_pickled(log):
+    comparison = cc.compare(log, "imf20,akom", repeats=1)
+    assert pickle.loads(pickle.dumps(comparison)).table.equals(comparison.table)
+
+
+@pytest.mark.parametrize("net", ["net.pnml", {"mine": "akom"}, []])
+def test_net_takes_only_models(log, net):
+    with pytest.raises(cc.CasecastError, match="read_model"):
+        cc.compare(log, "akom", net=net)
+
+
+def outside_error(tmp_path, column):
+    log = cc.EventLog.from_traces([["Pay"]] * 4)
+    lines = [f"0.0,{case},{position}.0,0.5,0.5" for case in log.case_ids for position in (0, 1)]
+    path = tmp_path / "theirs.csv"
+    path.write_text("\n".join([f"repeat,case,position,{column},end", *lines]))
+    return by_method(cc.compare(log, "akom", repeats=1, predictions=str(path)), "error")[path.name]
+
+
+def test_one_forecast_file_with_counts_written_as_floats(tmp_path):
+    assert outside_error(tmp_path, "Pay") is None
+
+
+def test_a_forecast_that_does_not_add_up_is_named(tmp_path):
+    assert "at position 0 adds up to 0.5" in outside_error(tmp_path, "pay")
+
+
+def test_a_given_net_with_misspelt_labels_is_noted(cli, log, path, tmp_path):
+    shouting = cc.map_activities(log, {log.activities[0]: log.activities[0].swapcase()})
+    cc.write_model(cc.discover_flower(shouting), tmp_path / "net.pnml")
+    done = cli("compare", path, "--methods", "markov1", "--net", tmp_path / "net.pnml")
+    assert f"where the log has {log.activities[0]!r}" in done.err

@@ -98,3 +98,29 @@ def test_bad_requests(cli, files):
     assert "no case '9'" in cli("check", *files, "--show", "9").err
     assert "also an input" in cli("check", *files, "-o", files[0]).err
     assert cli("check", *reversed(files)).status == 2
+
+
+def notes_on(cli, tmp_path, model):
+    cc.write_log(cc.EventLog.from_traces([["Create order", "Ship"]]), tmp_path / "log.xes")
+    cc.write_model(model, tmp_path / "model.pnml")
+    return cli("check", tmp_path / "log.xes", tmp_path / "model.pnml").err
+
+
+@pytest.mark.parametrize("label", ["Create Order", "Create\norder", "Create order+complete"])
+def test_a_label_that_differs_only_in_spelling_is_noted(cli, tmp_path, label):
+    notes = notes_on(cli, tmp_path, node(Operator.SEQUENCE, leaf(label), leaf("Ship")))
+    assert "where the log has 'Create order'" in notes
+
+
+def test_other_differences_are_only_deviations(cli, tmp_path):
+    model = node(Operator.SEQUENCE, leaf("Create order"), leaf("CREATE ORDER"), leaf("Pay"))
+    assert "The model" not in notes_on(cli, tmp_path, model)
+
+
+def test_a_model_without_names_is_noted(cli, tmp_path):
+    assert "no named activity" in notes_on(cli, tmp_path, TAU)
+
+
+def test_align_takes_no_paths():
+    with pytest.raises(cc.CasecastError, match="read_model"):
+        cc.align(LOG, "net.pnml")

@@ -98,3 +98,11 @@ assert run(["discover", "{log}", "--miner", "split", "-o", "m.bpmn"]) == 0
 assert "numba" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_net_that_bpmn_cannot_hold_still_reaches_the_other_files(cli, log, tmp_path):
+    write_log(log_of(("abc", 30), ("acb", 30), ("ad", 30)), "far.xes")
+    outputs = "-o", "net.bpmn", "-o", "net.pnml"
+    done = cli("discover", "far.xes", "--miner", "ilp", *outputs)
+    assert done.status == 2 and "BPMN" in done.err
+    assert language(read_model("net.pnml")) == {"abc", "acb", "ad"}

@@ -94,3 +94,9 @@ def permits(data):
 @pytest.mark.parametrize("name", ["imf20", "heuristics", "etm"])
 def test_a_log_with_398_activities(name, permits):
     assert len(load(name)(permits).to_net().labels) > 20
+
+
+@pytest.mark.parametrize("name", [name for name in MINERS if name != "flower"])
+def test_a_path_is_no_log(name):
+    with pytest.raises(UsageError, match="read_log"):
+        load(name)("orders.csv")

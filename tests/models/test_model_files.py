@@ -276,6 +276,13 @@ def test_silent_transitions_of_prom(read, activity, labels):
     assert read(pnml(PAY.replace("</transition>", tool))).labels == labels
 
 
+@pytest.mark.parametrize(("invisible", "labels"), [("true", ()), ("false", ("pay",))])
+def test_silent_transitions_of_stochastic_nets(read, invisible, labels):
+    mark = f'<property key="invisible">{invisible}</property>'
+    tool = f'<toolspecific tool="StochasticPetriNet">{mark}</toolspecific></transition>'
+    assert read(pnml(PAY.replace("</transition>", tool))).labels == labels
+
+
 def test_public_files_are_read_or_name_what_stops_them(data):
     constructs = "several pools|compensation|event sub-process|startQuantity|'reset' arcs"
     constructs += "|no (initial|final) marking|no places"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from casecast.cli.model_options import DEFAULT_MODEL_OPTIONS, ModelOptions
+from casecast.cli.model_options import DEFAULT_MODEL_OPTIONS, ModelOptions, note_misspelt_labels
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import check_outputs, check_page_name, note, progress_bar
 from casecast.errors import UsageError
@@ -102,7 +102,11 @@ def _check_names(log: "EventLog", labels: Sequence[str], cases: Sequence[str], p
     for case in cases:
         if case not in log.case_ids:
             raise UsageError(f"{path} has no case {case!r}; give its id as the log spells it.")
-    if labels and log.activities and not set(labels) & set(log.activities):
+    if note_misspelt_labels("The model", labels, log.activities) or not log.activities:
+        return
+    if not labels:
+        note("The model has no named activity, so every event is extra; name its steps.")
+    elif not set(labels) & set(log.activities):
         note(
             f"The model ({labels[0]!r}, ...) and the log ({log.activities[0]!r}, ...) have no"
             " activity in common; check --activity and --lifecycle."

@@ -10,7 +10,7 @@ from cyclopts import Parameter
 
 from casecast.cli.case_options import DEFAULT_CASES, CaseOptions
 from casecast.cli.column_options import DEFAULT_COLUMNS, ColumnOptions
-from casecast.cli.model_options import DEFAULT_MODEL_OPTIONS, ModelOptions
+from casecast.cli.model_options import DEFAULT_MODEL_OPTIONS, ModelOptions, note_misspelt_labels
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.outlook_scores import NO_OUTLOOK, OutlookOptions
 from casecast.cli.output import check_outputs, check_page_name, note, progress_bar
@@ -116,6 +116,8 @@ def compare(
     several, read = len(sources) > 1, {}
     for source in sources:
         log = readers[source.name].read(source.path, named=several)
+        for name, model in nets.items():
+            note_misspelt_labels(name, model.to_net().labels, log.activities)
         marking = replace(cases, **source.rule)
         with experiment.blaming(source.name if several else None):
             settings = column_settings(  # each log must have the columns

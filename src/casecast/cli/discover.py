@@ -71,7 +71,8 @@ def discover(
     net = model.to_net()
     shown = f"{len(net.labels):,} of {len(events.activities):,} activities"
     size = f"{len(net.places):,} places and {len(net.transitions):,} transitions"
-    for path, suffix in suffixes.items():
+    # BPMN goes last: it cannot hold every net, and its refusal must not cost the other files.
+    for path, suffix in sorted(suffixes.items(), key=lambda item: item[1] == ".bpmn"):
         if suffix in PICTURE_SUFFIXES:
             save_picture(model, path, **figures)
         else:

@@ -1,5 +1,6 @@
 """`compare`: the first paper's experiment as one call."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -32,7 +33,7 @@ def compare(
     control_flow_only: bool = False,
     use_columns: Sequence[str] = (),
     ignore_columns: Sequence[str] = (),
-    predictions: Sequence[StrPath] = (),
+    predictions: StrPath | Sequence[StrPath] = (),
     results: StrPath | None = None,
     threads: int | None = None,
     cluster: Any = None,
@@ -71,13 +72,16 @@ def compare(
     }
     design = replace(design, settings={key: value for key, value in chosen.items() if value})
     nets = net if isinstance(net, Mapping) else {} if net is None else {"net": net}
+    if not all(isinstance(model, ProcessModel) for model in nets.values()):
+        raise UsageError("net takes a model, or several by name; use read_model first.")
+    files = [predictions] if isinstance(predictions, str | os.PathLike) else predictions
     shared = contenders_of(methods, nets, **design.settings)
     field = {}
     for name, each in logs.items():
         one_log = len(logs) == 1
         with blaming(None if one_log else name):
             design.split_of(each, 0)
-        outside = [outside_contender(p, name, each, design, one_log=one_log) for p in predictions]
+        outside = [outside_contender(p, name, each, design, one_log=one_log) for p in files]
         field[name] = shared + outside
         if not field[name]:
             raise UsageError("No method is named; give some, such as akom,imf20, or quick.")

@@ -63,7 +63,15 @@ class OutsideForecasts:
                 f"It lacks {counted(len(missing), 'forecast')}, such as case {case!r} at position"
                 f" {position}; use the splits that --save-splits writes with the same options."
             )
-        return self.probabilities[found["row"].to_numpy()]
+        chances: Floats = self.probabilities[found["row"].to_numpy()]
+        totals = chances.sum(axis=1)
+        if len(wrong := np.flatnonzero(~np.isclose(totals, 1, atol=1e-3))):
+            case, position, _ = found.row(wrong[0])
+            raise InputError(
+                f"The forecast for case {case!r} at position {position} adds up to"
+                f" {totals[wrong[0]]:.4g}, not 1; spell each activity as the log does, and add end."
+            )
+        return chances
 
 
 def outside_contender(
@@ -87,8 +95,8 @@ def outside_contender(
     try:
         keys = table.select(
             pl.col("case").cast(pl.String),
-            pl.col("position").cast(pl.Int64),
-            repeat=pl.col("repeat").cast(pl.Int64) if "repeat" in table.columns else 0,
+            _whole("position"),
+            repeat=_whole("repeat") if "repeat" in table.columns else 0,
         )
         probabilities = np.zeros((len(table), len(outcomes)))
         for number, outcome in enumerate(outcomes):
@@ -107,6 +115,11 @@ def outside_contender(
         return OutsideForecasts(log.activities, part, probabilities)
 
     return Contender(Path(path).name, OUTSIDE, make, f"outside {path}")
+
+
+def _whole(column: str) -> pl.Expr:
+    """NumPy and pandas write a count as "3.0" once it shares a row with probabilities."""
+    return pl.col(column).cast(pl.String).str.replace(r"\.0*$", "").cast(pl.Int64)
 
 
 def _read_lines(path: StrPath) -> pl.DataFrame:

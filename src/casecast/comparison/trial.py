@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -103,11 +104,16 @@ def run_trial(
 
 def _fit(contender: Contender, model: Any, train: EventLog, seed: int) -> Predictor:
     if contender.is_net:
-        predictor = net_predictor(lambda _: model, trained=contender.family == TRAINED_NET)
+        predictor = net_predictor(partial(_mined, model), trained=contender.family == TRAINED_NET)
     else:
         predictor = contender.make(seed)
     predictor.fit(train)
     return predictor
+
+
+def _mined(model: Any, log: EventLog) -> Any:
+    """Not a lambda, so that a comparison with nets in it can be pickled."""
+    return model
 
 
 def _summary(contender: Contender, predictor: Predictor, train: EventLog, seed: int) -> str:

@@ -168,6 +168,8 @@ def align(
     >>> alignments.total_cost, [move.kind for move in alignments[1].moves]
     (2, ['sync', 'log', 'model'])
     """
+    if not isinstance(log, EventLog) or not isinstance(model, ProcessModel):
+        raise UsageError("align takes a log and then a model; use read_log and read_model first.")
     query = make_query(costs, max_cost=max_cost, max_states=max_states)
     engine = Engine(model.to_net())
     return alignments_of(log, engine, run_variants(log, engine, query, Threads(threads)))

@@ -180,6 +180,9 @@ def transition_label(transition: Element) -> str | None:
         # A net that came from ProM 5 has the name first: "skip\n\n$invisible$".
         if tool.get("activity", "").endswith(_SILENT):
             return None
+        # ProM's stochastic nets have a mark of their own.
+        if _text(tool.find("{*}property[@key='invisible']")) == "true":
+            return None
         if tool.get("tool") == "ProM" and tool.get("version", "").startswith(("4.", "5.")):
             # These versions tie a visible transition to an event, and spell a line break as \n.
             name = _text(tool.find("{*}logevent/{*}name"))
