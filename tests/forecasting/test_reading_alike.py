@@ -45,6 +45,16 @@ def test_an_empty_cell_does_not_give_the_role_to_another_column(role):
         model.read_log(frame.with_columns(own=pl.Series([frame["own"][0], None])))
 
 
+def test_dropping_bad_rows_does_not_hide_another_order_of_day_and_month():
+    def dated(*dates):
+        return STEPS.with_columns(date=pl.Series(dates))
+
+    model = trained(dated("02/01/2024", "13/01/2024"), drop_bad_rows=True)
+    log = model.read_log(dated("01/02/2024", "01/13/2024"))
+    assert log.times.tolist() == cc.read_log(dated("2024-01-02", "2024-01-13")).times.tolist()
+    assert model.read_log(dated("02/01/2024", "03/01/2024")).times[0] == log.times[0]
+
+
 def test_only_the_absent_column_is_guessed():
     frame = STEPS.with_columns(kind=pl.Series(["x", "y"]), When=TIMES)
     model = trained(frame, activity="kind")

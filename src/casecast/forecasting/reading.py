@@ -12,6 +12,7 @@ from casecast.errors import InputError, UsageError
 from casecast.files import StrPath
 from casecast.formats.events.columns import AbsentColumnError, UnnamedColumnError, candidates
 from casecast.formats.events.text import as_text
+from casecast.formats.events.times import ORDERS
 from casecast.formats.logs import read_log
 from casecast.formats.mappings import read_mapping
 from casecast.formats.renaming import map_activities
@@ -79,6 +80,11 @@ def try_alike(
 ) -> tuple[T, list[str]]:
     """Call a reader; those options of training that fail on the file's form are dropped."""
     remembered = {k: v for k, v in trained.items() if k not in (*given, *_RENAMING)}
+    drops_rows = {**remembered, **given}.get("drop_bad_rows")
+    if drops_rows and remembered.get("timestamp_format") in ORDERS:
+        # The wrong order would not fail, but drop some dates and swap day and month in the rest.
+        with suppress(InputError, UsageError):
+            return try_alike(read, {**trained, "timestamp_format": None}, given)
     read = partial(read, **{k: v for k, v in given.items() if k not in _RENAMING})
     # UTF-8 first: it refuses text in other encodings, while they would garble it.
     in_utf8 = {k: v for k, v in remembered.items() if k != "encoding"}
