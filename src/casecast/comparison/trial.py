@@ -165,7 +165,7 @@ def _checked(answer: Any, shape: tuple[int, int]) -> Floats:
 def _detail(
     scores: Errors, groups: Ints, seen: Bools, positions: Ints
 ) -> dict[str, list[list[float]]]:
-    def sums(bins: Any, size: int, *values: Floats) -> list[list[float]]:
+    def sums(bins: Any, size: int, *values: Floats) -> list[Any]:
         return [np.bincount(bins, v, size).round(6).tolist() for v in (None, *values)]
 
     losses = scores.squared, scores.log_loss, scores.correct

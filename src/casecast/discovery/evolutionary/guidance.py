@@ -97,7 +97,7 @@ class Guide:
         extra = moves.activity[gap[moves.leaf[gap] < 0]]
         again = moves.leaf[matched[np.isin(moves.activity[matched], extra)]]
         if len(again) > 1 and self.random.random() < 0.25:  # a whole block may have run twice
-            return rewrite_block(self.tree, again.min(), again.max(), _repeatable)
+            return rewrite_block(self.tree, int(again.min()), int(again.max()), _repeatable)
         anchor = self.random.choice([*before, *after])
         return self._admit(self._event(move), moves.leaf[anchor], follows=anchor < move)
 
@@ -107,7 +107,7 @@ class Guide:
         skipped, instead = skipped[skipped >= 0], gap[self.moves.leaf[gap] < 0]
         other = self._event(instead[0]) if len(instead) and self.random.random() < 0.5 else TAU
         bypass = partial(join, Operator.CHOICE, other)
-        return rewrite_block(self.tree, skipped.min(), skipped.max(), bypass)
+        return rewrite_block(self.tree, int(skipped.min()), int(skipped.max()), bypass)
 
     def _admit(self, event: ProcessTree, anchor: int, *, follows: bool) -> ProcessTree:
         """Make room for an event beside a leaf: repeat a block, move a leaf, or add one."""

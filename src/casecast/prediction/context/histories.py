@@ -86,7 +86,7 @@ def _chain(names: Sequence[str]) -> str:
 @kernel
 def _keys(codes: Ints, starts: Ints, positions: Ints, views: Ints, activities: int) -> Ints:
     keys = np.empty((len(views), len(starts)), np.int64)
-    depth = max(views[:, 0].max(), views[:, 1].max(), views[:, 4].max(), 1)
+    depth = max(int(views[:, 0].max()), int(views[:, 1].max()), int(views[:, 4].max()), 1)
     occurred = np.zeros(activities + 1, np.int64)
     distinct = np.full(depth, START)
     recents, distincts = np.zeros(depth + 1, np.int64), np.zeros(depth + 1, np.int64)

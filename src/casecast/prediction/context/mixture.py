@@ -33,7 +33,7 @@ class Mixture(NamedTuple):
     ) -> tuple[Self, Ints]:
         """Learn from rows, given case by case with a key per view. Also gives their matches."""
         tally, matches = Tally.of(keys, targets, case)
-        fold = deal_folds(case.max(initial=0) + 1, FOLDS, seed)[case]
+        fold = deal_folds(int(case.max(initial=0)) + 1, FOLDS, seed)[case]
         signals, hits = [np.empty((0, len(keys), SIGNALS))], [np.empty((0, len(keys)))]
         rng = np.random.default_rng(seed)
         for rows in tally.holding_out(matches, targets, case, fold):
