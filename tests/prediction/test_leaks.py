@@ -83,3 +83,13 @@ def test_hospital_billing_gives_its_ending_away(data):
     used, left_out = choose_columns(read_log(data / "logs" / "hospital_billing.csv.gz"))
     assert left_out["isclosed"] == leaks.DECIDES
     assert "resource" in used
+
+
+@pytest.mark.parametrize("zone", [None, "UTC"])
+@pytest.mark.parametrize(("minutes", "verdict"), [(-5, None), (5, leaks.LATER_DATES)])
+def test_a_step_s_end_is_not_known_at_its_start(log, zone, minutes, verdict):
+    east = np.full(len(log.times), 7200, np.int32)
+    written = log.times + minutes * HOUR // 60 + (2 * HOUR if zone is None else 0)
+    column = pl.DataFrame({"other": pl.Series(written).cast(pl.Datetime("us", zone))})
+    timed = replace(log, utc_offsets=east, event_attributes=column)
+    assert choose_columns(timed)[1].get("other") == verdict

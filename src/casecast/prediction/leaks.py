@@ -9,6 +9,7 @@ from difflib import get_close_matches
 from itertools import product
 
 import numpy as np
+import polars as pl
 
 from casecast.arrays import Bools, Floats, Ints
 from casecast.errors import UsageError
@@ -39,7 +40,7 @@ EARLY_EVENTS = 3
 DECISIVE = 0.7  # the share of the doubt about an ending that a value removes
 MIN_ENDINGS = 5  # cases with an ending before it is judged
 QUANTILES = 20
-DAY = 86_400
+ROUNDING = 1  # seconds by which a date may follow its event
 
 
 def choose_columns(
@@ -96,7 +97,7 @@ def _doubt(log: EventLog, name: str) -> str | None:
         return CONSTANT
     if len(column.checksums) > max(0.9 * len(filled), 20):
         return IDENTIFIER
-    if column.kind == DATE and (log.times is None or _lie_ahead(values, log.times)):
+    if column.kind == DATE and _lie_ahead(log, series, values):
         return LATER_DATES
     return None
 
@@ -112,9 +113,12 @@ def _changes(log: EventLog, values: Floats, filled: Ints) -> bool:
     return bool(np.mean(later & once) > 0.5)
 
 
-def _lie_ahead(seconds: Floats, times: Ints) -> bool:
-    # A day's grace, since a date may lack its time zone.
-    ahead = (times != NO_TIME) & (seconds > times / 1e6 + DAY)
+def _lie_ahead(log: EventLog, dates: pl.Series, seconds: Floats) -> bool:
+    if log.times is None:
+        return True
+    if log.utc_offsets is not None and getattr(dates.dtype, "time_zone", None) is None:
+        seconds = seconds - log.utc_offsets  # a date without a zone is on its event's clock
+    ahead = (log.times != NO_TIME) & (seconds > log.times / 1e6 + ROUNDING)
     return bool(ahead.sum() > CHANGING_SHARE * np.count_nonzero(~np.isnan(seconds)))
 
 
