@@ -55,9 +55,9 @@ def test_the_score_is_the_formula_worked_by_hand():
 def test_own_miners_are_refitted_and_own_models_are_marked(log):
     sizes = []
 
-    def miner(train):
-        sizes.append(len(train))
-        return cc.discover_inductive(train, noise=0.2)
+    def miner(log=None):
+        sizes.append(len(log))
+        return cc.discover_inductive(log, noise=0.2)
 
     methods = {"mine": miner, "imf20": "imf20", "im": partial(cc.discover_inductive)}
     comparison = cc.compare(log, methods, net=cc.discover_flower(log))
@@ -173,6 +173,12 @@ def test_an_outside_program_is_scored_on_the_same_prefixes(cli, log, path, tmp_p
     best, ours, short = json.loads(cli(*common, *files).out)["results"]
     assert (best["brier"], best["predictions"]) == (0, ours["predictions"])
     assert "lacks 1 forecast," in short["error"]
+
+    flat = pl.DataFrame([row.pop("next") | row for row in oracle], infer_schema_length=None)
+    flat = flat.with_columns(pl.exclude("repeat", "case", "position").cast(pl.Float64))
+    flat.write_csv(tmp_path / "european.csv", separator=";", decimal_comma=True)
+    european = json.loads(cli(*common, "--predictions", tmp_path / "european.csv").out)["results"]
+    assert (european[0]["method"], european[0]["brier"]) == ("european.csv", 0)
 
 
 @pytest.mark.parametrize(

@@ -65,14 +65,23 @@ def test_time_counts_from_the_moment(desk, half_open):
     assert table.filter(last_activity="Open")["path"].mode().to_list() == ["Review > Close"]
 
 
-def test_a_deadline_comes_from_a_column():
+@pytest.mark.parametrize("dash", ["-", ""])
+def test_a_deadline_comes_from_a_column(dash):
     steps = (("order", 0), ("ship", 5))
     done = [(str(n), step, n + wait, None) for n in range(50) for step, wait in steps]
     dues = {"late": "2024-04-09", "tight": "2024-04-12", "easy": "2024-04-20", "none": None}
+    dues = {name: due and due.replace("-", dash) for name, due in dues.items()}
     log = log_of(done + [(name, "order", 100, due) for name, due in dues.items()], "due")
     table = cc.train(log, "markov1", ends_with="ship").predict(log, deadline="due")
     assert table.select("case", "risk").rows() == list(zip(dues, [1, 1, 0, None], strict=True))
     assert [reason.split()[0] for reason in table["reason"]] == ["overdue", "due", "due", "no"]
+
+
+@pytest.mark.parametrize("none", ["00000000", "0", "99991231", None])
+def test_a_closing_date_may_be_written_without_dashes(none):
+    log = log_of([("done", "order", 0, "20240101"), ("open", "order", 1, none)], "closed")
+    model = cc.train(log, "markov1", finished="closed", ends_with=None)
+    assert model.predict(log)["case"].to_list() == ["open"]
 
 
 def test_the_reason_names_what_sets_a_case_apart():

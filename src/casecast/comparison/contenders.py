@@ -105,13 +105,21 @@ def _own(name: str, thing: Any) -> list[Contender]:
             f"{name} is no method; give a miner (log to model), a model, or a predictor with"
             " fit(log) and predict(log, rows)."
         )
+    if _makes_predictors(thing):
+        return [Contender(name, OWN, lambda _: thing(), shares)]
+    if isinstance(thing, type):
+        raise UsageError(f"{name} needs settings; give an instance of it.")
+    return [Contender(name, TRAINED_NET, lambda _: thing, shares)]
+
+
+def _makes_predictors(thing: Callable[..., Any]) -> bool:
+    """A miner needs an argument, or at least takes a `log`."""
+    signature = inspect.signature(thing)
     try:
-        inspect.signature(thing).bind()
+        signature.bind()
     except TypeError:
-        if isinstance(thing, type):
-            raise UsageError(f"{name} needs settings; give an instance of it.") from None
-        return [Contender(name, TRAINED_NET, lambda _: thing, shares)]
-    return [Contender(name, OWN, lambda _: thing(), shares)]
+        return False
+    return isinstance(thing, type) or "log" not in signature.parameters
 
 
 def _given(model: ProcessModel, log: EventLog) -> ProcessModel:

@@ -1,6 +1,7 @@
 """Scoring an outside program: write the splits for it, and read its forecasts back."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -82,7 +83,7 @@ def outside_contender(
     table = (
         _read_lines(path)
         if Path(path).suffix.lower() in (".jsonl", ".ndjson")
-        else read_table(path)
+        else read_table(path, _separator(path))
     )
     table = _with_standard_names(table, log, path)
     needed = {"log": not one_log, "repeat": design.repeats > 1, "case": True, "position": True}
@@ -101,7 +102,10 @@ def outside_contender(
         probabilities = np.zeros((len(table), len(outcomes)))
         for number, outcome in enumerate(outcomes):
             if outcome in table.columns:
-                probabilities[:, number] = table[outcome].cast(pl.Float64).fill_null(0).to_numpy()
+                chances = table[outcome]
+                if chances.dtype == pl.String:
+                    chances = chances.str.replace(",", ".", literal=True)
+                probabilities[:, number] = chances.cast(pl.Float64).fill_null(0).to_numpy()
     except pl.exceptions.PolarsError as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{path} holds a value that is no number ({cause}).") from None
@@ -115,6 +119,13 @@ def outside_contender(
         return OutsideForecasts(log.activities, part, probabilities)
 
     return Contender(Path(path).name, OUTSIDE, make, f"outside {path}")
+
+
+def _separator(path: StrPath) -> str | None:
+    """What stands beside the header's `position`, if not the usual comma."""
+    with open_input(path) as file:
+        found = re.search(rb'(?i)([;\t])"?position|position"?([;\t])', file.readline(2**20))
+    return None if found is None else (found[1] or found[2]).decode()
 
 
 def _whole(column: str) -> pl.Expr:

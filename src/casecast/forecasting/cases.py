@@ -26,6 +26,7 @@ from casecast.forecasting.moments import (
 from casecast.forecasting.names import (
     Names,
     attribute_named,
+    dates_at,
     names_of,
     resolve_names,
     unknown_name,
@@ -209,7 +210,7 @@ def _parse(text: str, log: EventLog) -> tuple[str, Sequence[str] | None]:
 
 
 def _flagged(log: EventLog, name: str, values: Sequence[str] | None) -> Bools:
-    column = values_at(log, name, whole_cases(log))
+    column = (values_at if values else dates_at)(log, name, whole_cases(log))
     if values is None and column.dtype.is_temporal():
         return (column.dt.year() < _NEVER).fill_null(False).to_numpy()
     text = as_text(column).cast(pl.String)
@@ -227,7 +228,7 @@ def _flagged(log: EventLog, name: str, values: Sequence[str] | None) -> Bools:
 
 def _dated_after(log: EventLog, name: str, moment: int) -> Bools:
     """Per case, whether the column holds a date that had not come yet at a moment."""
-    column = values_at(log, name, whole_cases(log))
+    column = dates_at(log, name, whole_cases(log))
     if column.dtype not in (pl.Datetime, pl.Date):
         return np.zeros(len(log), np.bool_)
     if getattr(column.dtype, "time_zone", None) is None:

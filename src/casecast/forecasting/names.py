@@ -9,15 +9,15 @@ import polars as pl
 
 from casecast.errors import UsageError
 from casecast.formats.events.columns import case_attribute
-from casecast.formats.events.text import decode, listed, quoted
+from casecast.formats.events.text import as_text, decode, listed, quoted
 from casecast.log import EventLog, Rows
 from casecast.prediction.columns import CASE_PREFIX, column_names, find_column
 
 Names = str | Iterable[str]  # in one text, commas stand between the names
 
 
-def names_of(names: Names) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names)
+def names_of(names: Names | None) -> tuple[str, ...]:
+    return () if names is None else (names,) if isinstance(names, str) else tuple(names)
 
 
 def resolve_names(typed: Names, known: Collection[str], kind: str) -> tuple[str, ...]:
@@ -100,3 +100,18 @@ def values_at(log: EventLog, name: str, rows: Rows) -> pl.Series:
     starts = log.offsets[rows.case]
     latest = filled[np.searchsorted(filled, starts + rows.position) - 1]
     return decode(np.where(latest < starts, -1, latest), column)
+
+
+def dates_at(log: EventLog, name: str, rows: Rows) -> pl.Series:
+    """`values_at`, as dates if all are written like 20240131, where SAP has 00000000 for none.
+
+    Reading cannot tell these from numbers, but an option that asks for dates can.
+    """
+    values = values_at(log, name, rows)
+    if values.dtype.is_temporal():
+        return values
+    text = as_text(values).cast(pl.String)
+    compact = text.str.contains("^(?:(?:19|20|99)[0-9]{6}|0{8})$")
+    if compact.any() and (compact | (text == "0")).all():
+        return text.str.to_date("%Y%m%d", strict=False)
+    return values

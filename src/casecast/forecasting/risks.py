@@ -10,7 +10,13 @@ from casecast.arrays import Floats, Ints
 from casecast.errors import InputError, UsageError
 from casecast.forecasting.futures import ENDS
 from casecast.forecasting.moments import DAY, SECOND, duration_text, parse_duration, start_times
-from casecast.forecasting.names import attribute_named, resolve_names, unknown_name, values_at
+from casecast.forecasting.names import (
+    attribute_named,
+    dates_at,
+    resolve_names,
+    unknown_name,
+    values_at,
+)
 from casecast.forecasting.outlook import Draws, Outlook, Situation
 from casecast.forecasting.questions import Question
 from casecast.formats.events.text import as_text, quoted
@@ -157,7 +163,7 @@ def _shown(feature: Feature, value: float, activities: list[str]) -> str | None:
 
 
 def _due_times(log: EventLog, column: str, rows: Rows) -> Floats:
-    values = values_at(log, column, rows)
+    values = dates_at(log, column, rows)
     if not values.count():
         return np.full(len(values), np.nan)
     if values.dtype not in (pl.Datetime, pl.Date):

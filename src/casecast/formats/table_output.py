@@ -130,7 +130,7 @@ def _separator(suffix: str) -> str:
     return "\t" if suffix == ".tsv" else ","
 
 
-def read_table(path: StrPath) -> pl.DataFrame:
+def read_table(path: StrPath, separator: str | None = None) -> pl.DataFrame:
     """Read what `write_table` wrote, with the original names. CSV cells come back as text."""
     suffix = output_suffix(path)
     with open_input(path) as file:
@@ -141,7 +141,7 @@ def read_table(path: StrPath) -> pl.DataFrame:
                 read = pl.read_json if suffix == ".json" else pl.read_ndjson
                 return read(file.read(), infer_schema_length=None)
             # As a row, since Polars leaves doubled quotes in a header.
-            separator = _separator(suffix)
+            separator = separator or _separator(suffix)
             frame = pl.read_csv(file, separator=separator, has_header=False, infer_schema=False)
         except (pl.exceptions.PolarsError, OSError) as error:
             cause = str(error).splitlines()[0]
