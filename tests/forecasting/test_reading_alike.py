@@ -93,3 +93,28 @@ def test_moments_and_deadlines_may_be_of_other_types(model, export):
         tickets(60, 100), risk_of="Close", ends_with="Close", mornings=date(2024, 3, 1)
     )
     assert one["morning"].to_list() == ["2024-03-01T00:00:00", "all"]
+
+
+def test_a_parquet_log_can_be_asked_for_paths(model, export, tmp_path):
+    cc.write_log(export, tmp_path / "log.parquet")
+    table = model.predict_parquet(tmp_path / "log.parquet", path=True)
+    assert_frame_equal(table, model.predict(export, path=True))
+
+
+@pytest.mark.parametrize("as_of", [None, "2024-01-03"])
+def test_a_case_begins_with_its_first_complete_event(tmp_path, as_of):
+    rows = [("1", "start", 1), ("1", "complete", 2), ("2", "start", 8)]
+    rows += [("3", "start", 2), ("3", "complete", 9)]
+    frame = pl.DataFrame(
+        [(case, "a", stage, date(2024, 1, day)) for case, stage, day in rows],
+        ["case", "activity", "lifecycle", "timestamp"],
+        orient="row",
+    )
+    frame.write_parquet(tmp_path / "log.parquet")
+    log = cc.read_log(frame)
+    assert "Left out 1 case without a complete event." in log.notes
+    model = cc.train(log, "markov1")
+    assert model.predict_proba([])[cc.END] == 0
+    table = model.predict(log, as_of=as_of)
+    assert table["case"].to_list() == (["1"] if as_of else ["1", "3"])
+    assert_frame_equal(model.predict_parquet(tmp_path / "log.parquet", as_of=as_of), table)

@@ -166,6 +166,7 @@ class Forecaster:
     def predict_parquet(
         self,
         path: StrPath,
+        /,  # `path` is also an option
         *,
         cluster: Any = None,
         reading: Mapping[str, Any] | None = None,

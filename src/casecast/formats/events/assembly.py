@@ -64,13 +64,17 @@ def assemble(raw: RawLog, settings: Settings, decided: Decisions | None = None) 
     good = _good_events(raw, codes, times, settings, is_whole=decided is None)
     raw.times = None
     events = np.flatnonzero(good)
-    # A case whose rows were all dropped goes too; one that was empty in the file stays.
-    rows, left = (_per_case(raw, cases) for cases in (raw.cases[raw.cases >= 0], raw.cases[good]))
-    kept_cases = np.flatnonzero((left > 0) | (rows == 0))
+    rows, sound = (_per_case(raw, cases) for cases in (raw.cases[raw.cases >= 0], raw.cases[good]))
     choice = decided.lifecycle if decided else _choose_lifecycle(raw, settings.lifecycle, codes)
     events, codes, names = _apply_lifecycle(raw, choice, events, codes[events], names)
 
-    lengths = _per_case(raw, raw.cases[events])[kept_cases]
+    # A case whose events all went goes too: empty, it would have no time, and so exist at every
+    # moment. One that was empty in the file stays.
+    left = _per_case(raw, raw.cases[events])
+    kept_cases = np.flatnonzero((left > 0) | (rows == 0))
+    if only_started := int(((left == 0) & (sound > 0)).sum()):
+        notes.append(f"Left out {counted(only_started, 'case')} without a complete event.")
+    lengths = left[kept_cases]
     activities, codes = _sorted_activities(raw.source, codes, names)
     remedy = "check that --case names the right column"
     longest = int(lengths.max(initial=0))
