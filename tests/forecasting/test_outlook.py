@@ -140,3 +140,23 @@ def test_the_backtest_command(cli, folder):
     [result] = lines(cli(*command, "--ends-with", ENDINGS, "--json"))
     assert len(result["mornings"]) == 3 and result["brier"] < 0.25
     assert f"{result['brier']:.4f}" in cli(*command, "--ends-with", ENDINGS).out
+
+
+@pytest.mark.parametrize("last", ["Review", "Never seen"])
+def test_a_silence_far_beyond_training_has_no_remaining_time(last):
+    steps = ("Open", "Review", "Close")
+    events = [(str(n), s, n + i * (1 + n % 5)) for n in range(60) for i, s in enumerate(steps)]
+    model, notes = cc.train(log_of(events), "markov1", ends_with="Close"), []
+    cases = [("old", last, 0), ("new", "Review", 998), ("done", "Close", 0)]
+    table = model.predict(
+        log_of(cases), as_of=at(1_000), all_cases=True, remaining_time=True, notes=notes
+    )
+    old, new, done = table.select("remaining_days", "remaining_high", "finishes").rows()
+    assert (old, done) == ((None, None, None), (0, 0, 1))
+    assert new[0] > 0
+    assert any(note.startswith("1 of 3 forecasts used a fallback: silent far") for note in notes)
+
+
+def test_the_end_is_no_activity_to_ask_the_risk_of(model, export):
+    with pytest.raises(cc.CasecastError, match="not END; remaining_time"):
+        model.predict(export, risk_of=cc.END)

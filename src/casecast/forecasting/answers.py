@@ -42,6 +42,10 @@ if TYPE_CHECKING:
 
 _BATCH_CELLS = 4_000_000
 _BATCH_EVENTS = 500_000
+_UNPRECEDENTED = (
+    "silent far longer than similar cases in training, so risk and path are those after the "
+    "longest waits and remaining time is unknown; --dormant-after sets such cases apart"
+)
 
 
 class Setting(NamedTuple):
@@ -203,6 +207,9 @@ class Tabulator:
             now, silence = np.full(len(rows.case), self.moment), silences(log, rows, self.moment)
         situation = outlook.situation(log, rows, silence, running=running[rows.case])
         draws = outlook.draw(situation)
+        unprecedented = outlook.unprecedented(situation, draws)
+        if not brief:
+            self.fallbacks[_UNPRECEDENTED] += int(unprecedented.sum())
         names = pl.Series(log.activities, dtype=pl.String)
         columns["last_activity"] = decode(last_codes(log, rows), names)
         columns["idle_days"] = _days(silence)
@@ -220,10 +227,11 @@ class Tabulator:
                 reasons[row] = "finished late" if risks[row] else "finished in time"
             columns["reason"] = pl.Series(reasons, dtype=pl.String)
         if self.question.remaining_time:
-            median, low, high, finishes = outlook.remaining(draws)
+            # Such a case would seem about to finish, like the longest waits in training.
+            median, low, high, finishes = np.where(unprecedented, np.nan, outlook.remaining(draws))
             columns["remaining_days"] = _days(median)
             columns["remaining_low"], columns["remaining_high"] = _days(low), _days(high)
-            columns["finishes"] = pl.Series(finishes)
+            columns["finishes"] = pl.Series(finishes, nan_to_null=True)
         if self.question.path:
             paths = central_paths(outlook.futures, draws.rows)
             texts = [PATH_SEPARATOR.join(outlook.activities[c] for c in path) for path in paths]

@@ -31,6 +31,7 @@ BATCH_ROWS = 10_000  # forecasts whose draws fit in memory together
 
 _TRIED_ROWS = 4_000
 _LONGEST = 3  # a silence that fewer cases outlasted is cut to theirs
+_FAR_LONGER = 2  # times the longest wait; past that, training says nothing of when a case ends
 _PERIODS = (1, 1 / 2, 1 / 4, 1 / 8)  # as shares of the prefixes
 _LEAST_RECENT = 4_000
 _FOLLOWED = 32  # the commonest activities shape the trees
@@ -156,6 +157,16 @@ class Outlook:
         leaves = None if levels is None else self.forest.leaves(levels)
         rows = self._neighbours.draw(leaves, last, outlasted, running & (seen | ~ended), count)
         return Draws(rows, np.maximum(outlasted, 0))
+
+    def unprecedented(self, situation: Situation, draws: Draws) -> Bools:
+        """The cases that have been silent far longer than any of the futures drawn for them."""
+        futures, silence = self.futures, situation.silence
+        marked = silence > _FAR_LONGER * futures.waits[draws.rows].max(axis=1)
+        rows, running = draws.rows[marked], np.broadcast_to(situation.running, len(marked))[marked]
+        # Futures that ended or stalled outlast any silence, and so are a precedent.
+        outlasted = futures.silent[rows].min(axis=1) < silence[marked]
+        marked[marked] = outlasted & (running | (futures.steps[rows] != ENDS).all(axis=1))
+        return marked
 
     def chance(self, draws: Draws, step: int, horizon: Floats | float) -> Floats:
         """The chance that an activity's code, or ENDS, comes within so many microseconds."""

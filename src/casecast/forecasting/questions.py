@@ -7,6 +7,7 @@ from casecast.errors import UsageError
 from casecast.forecasting.cases import CaseRule
 from casecast.forecasting.moments import Duration, Moment, parse_duration
 from casecast.forecasting.names import Names
+from casecast.log import End
 
 _RULE_OPTIONS = ("ends_with", "finished", "dormant_after")
 
@@ -51,6 +52,11 @@ class Question:
         return cls(**options, rule=CaseRule.of(**parts)) if parts else cls(**options)
 
     def __post_init__(self) -> None:
+        if isinstance(self.risk_of, End):
+            raise UsageError(
+                "risk_of takes an activity, not END; remaining_time=True gives the chance that a "
+                "case finishes, and deadline the chance that it does not in time."
+            )
         if self.risk_of is not None and self.deadline is not None:
             raise UsageError("--risk-of and --deadline are two rankings; ask for one at a time.")
         if self.within is not None and self.risk_of is None:
