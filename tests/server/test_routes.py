@@ -152,3 +152,12 @@ def test_a_wrong_route_is_refused_like_any_bad_request(client, route, status):
     reply = client.get(route)
     assert (reply.status_code, reply.json()["field"]) == (status, "route")
     assert reply.headers.get("allow") == ("POST" if status == 405 else None)
+
+
+def test_position_counts_the_events_that_the_lifecycle_rule_keeps(tmp_path):
+    (tmp_path / "log.csv").write_text("case,activity,lifecycle\n1,a,start\n1,a,complete\n")
+    model = cc.train(cc.read_log(tmp_path / "log.csv"), method="context")
+    client = TestClient(create_app(model), base_url="http://localhost")
+    events = [{"activity": "a", "lifecycle": stage} for stage in ("start", "complete")]
+    for options in ({}, {"reasons": True}):
+        assert client.post("/predict", json={"events": events, **options}).json()["position"] == 1

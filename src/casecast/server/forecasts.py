@@ -63,14 +63,18 @@ class Answers:
                 json.loads(line) | {"case": c.case} for line, c in zip(lines, cases, strict=False)
             ]
         rows = model.predict_cases(traces, notes=notes).tolist()
+        positions = [len(trace) for trace in traces]
+        if model.reading.get("lifecycle") == "complete" and not _only_names(traces):
+            # The other stages are left out, and so not counted.
+            positions = model.log_of(traces).lengths.tolist()
         return [
             {
                 "case": case.case,
-                "position": len(trace),
+                "position": position,
                 "next": dict(zip(model.activities, row, strict=False)),
                 "end": row[-1],
             }
-            for case, trace, row in zip(cases, traces, rows, strict=True)
+            for case, position, row in zip(cases, positions, rows, strict=True)
         ]
 
     def _blame(
@@ -90,6 +94,10 @@ class Answers:
             except CasecastError as own:
                 return unanswerable(field, own)
         return unanswerable("events" if request.cases is None else "cases", error)
+
+
+def _only_names(traces: list[list[Any]]) -> bool:
+    return all(isinstance(event, str) for trace in traces for event in trace)
 
 
 def _options(request: PredictRequest) -> Json:

@@ -61,7 +61,7 @@ class Forecast(BaseModel):
 
     model_config = ConfigDict(extra="allow")
     case: str | None
-    position: int = Field(description="How many events were given.")
+    position: int = Field(description="How many events the forecast has seen.")
     next: dict[str, float]
     end: float
 
