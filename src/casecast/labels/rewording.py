@@ -35,6 +35,11 @@ _QUALIFIERS = {
     "additional", "collective", "final", "individual", "initial", "mass", "overall", "self",
 }  # fmt: skip
 _INTRANSITIVE = {"agree", "apply", "complain", "inquire", "meet", "reply", "respond", "wait"}
+# People give these verdicts at least as often as they get them.
+_VERDICTS = {
+    "accept", "acknowledge", "approve", "authorize", "check", "confirm", "decide", "refuse",
+    "reject", "request", "review", "sign",
+}  # fmt: skip
 _OPENERS, _SEPARATORS = set("([{"), set(":-–—,;")
 _ASIDES = _OPENERS | _SEPARATORS | {"."}
 
@@ -205,6 +210,15 @@ class _Sentence:
         # "Loan application" and "Customer reply" need a preposition that the label does not give.
         if self.parsed.style != "DES" and self.parsed.actions[-1] in _INTRANSITIVE:
             raise _ObstacleError("its verb takes no direct object")
+        if self.parsed.style != "AN-NP":
+            return
+        is_verdict = any(re.split("[- ]", verb)[0] in _VERDICTS for verb in self.parsed.actions)
+        if is_verdict and last.sense in ("person", "group"):
+            raise _ObstacleError(f"{before[-1].text!r} may be who acts")
+        # In "Billing address", nothing but its place marks the second word as the action.
+        is_bare = form.VERB in self._entry(self.actions[0]).forms
+        if is_bare and len(before) == 1 and form.GERUND in last.forms:
+            raise _ObstacleError("it may name a thing, not an action")
 
     def _object_first(self, before: list[_Piece]) -> list[_Piece]:
         """What follows the new verb: the words before the action, then those after it."""
