@@ -92,6 +92,29 @@ def test_inclusive_gateways_are_kept_on_request(tmp_path, keep):
     assert language(read_model(path)) == {"a", "b", "ab", "ba"}
 
 
+def pipe_net(marking, weight):
+    return pnml(
+        f'<place id="i"><initialMarking><value>{marking}</value></initialMarking></place>'
+        '<place id="o"><initialMarking><value>Default,0,Red,0</value></initialMarking></place>'
+        '<transition id="t"/><arc source="t" target="o"/>'
+        f'<arc source="i" target="t"><inscription><value>{weight}</value></inscription></arc>'
+    )
+
+
+@pytest.mark.parametrize("two", ["Default,2", "Default,2,Red,0", "Default,0,Red,2", "Red, 2"])
+def test_pipe_colours_that_are_not_in_use_are_ignored(tmp_path, two):
+    (tmp_path / "a.pnml").write_text(pipe_net(two, two))
+    net = read_model(tmp_path / "a.pnml")
+    assert (net.initial, net.transitions[0].inputs) == ((2, 0), ((0, 2),))
+
+
+@pytest.mark.parametrize("marking", ["Default,1,Red,1", "Default,0,Red,1"])
+def test_two_pipe_colours_in_use_are_refused(tmp_path, marking):
+    (tmp_path / "a.pnml").write_text(pipe_net(marking, "Default,1,Red,0"))
+    with pytest.raises(InputError, match=r"coloured nets.*'Default', 'Red'"):
+        read_model(tmp_path / "a.pnml")
+
+
 def test_deep_trees_round_trip(tmp_path):
     tree = leaf("a")
     for _ in range(3000):

@@ -19,6 +19,8 @@ _SILENT = "$invisible$"
 _SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 _CORE_MODEL = "http://www.pnml.org/version-2009/grammar/pnmlcoremodel"
 _COLOURED = ("{*}hlinitialMarking", "{*}hlinscription")
+_COLOUR = r"\s*[^\d,\s][^,]*,\s*[0-9]+\s*"
+_BY_COLOUR = re.compile(rf"{_COLOUR}(?:,{_COLOUR})*")
 _REFERENCES = ("referencePlace", "referenceTransition")
 
 
@@ -32,6 +34,7 @@ def read_pnml(
     net = nets[0]
     if (coloured := next(net.iter(*_COLOURED), None)) is not None:
         raise fault(coloured, "coloured nets are not supported; export a place/transition net.")
+    _check_one_colour(net)
     places, transitions = _read_structure(net)
     if not places:
         raise fault(net, "the net has no places; export the model again.")
@@ -151,10 +154,28 @@ def _text(element: Element | None) -> str | None:
     return (holder.text or holder.get("value", "")).strip() or None
 
 
+def _colours(element: Element) -> dict[str, str]:
+    """The counts that are not 0, in a list such as PIPE's "Default,1,Red,0"."""
+    text = _text(element) or ""
+    parts = [part.strip() for part in text.split(",")] if _BY_COLOUR.fullmatch(text) else []
+    pairs = zip(parts[::2], parts[1::2], strict=True)
+    return {colour: count for colour, count in pairs if count.strip("0")}
+
+
+def _check_one_colour(net: Element) -> None:
+    """PIPE lists every colour that is defined, but only those in use make a net coloured."""
+    used: set[str] = set()
+    for element in net.iter("{*}initialMarking", "{*}finalMarking", "{*}inscription"):
+        used.update(_colours(element))
+        if len(used) > 1:
+            names = ", ".join(map(repr, sorted(used)))
+            raise fault(element, f"coloured nets are not supported; use only one of {names}.")
+
+
 def _number(element: Element | None, default: int) -> int:
     if element is None or (text := _text(element)) is None:
         return default
-    digits = text.removeprefix("Default,")  # PIPE names the token's colour
+    digits = next(iter(_colours(element).values()), "0") if _BY_COLOUR.fullmatch(text) else text
     if not re.fullmatch("[0-9]{1,9}", digits) or int(digits) > MAX_TOKENS:
         raise fault(
             element, f"the <{tag(element)}> is {text!r}; give a number from 0 to {MAX_TOKENS:,}."
