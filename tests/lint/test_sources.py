@@ -103,6 +103,12 @@ def test_a_missing_file_is_an_error(cli, command):
     assert done.status == 2 and "my model.bpmn does not exist" in done.err
 
 
+def test_an_order_may_end_like_a_files_name(cli):
+    done = cli("labels", "parse", "Upload report.csv", "--json")
+    assert done.status == 0 and '"upload"' in done.out and "No file is called" in done.err
+    assert cli("labels", "parse", "logs/Upload report.csv").status == 2
+
+
 def test_a_folder_gives_only_files_with_labels(save):
     model = bpmn(*tasks("Check order"))
     for name in ("m/a.BPMN", "m/deep/b.xml", "m/.git/c.bpmn", "m/node_modules/d.bpmn"):

@@ -42,7 +42,7 @@ def parse(
     problems: list[Problem] = []
     skipped: list[Problem] = []
     for argument in labels:
-        if not _is_path(argument):
+        if not _is_path(argument, tagger):
             texts.append(argument)
             groups.append(None)
             places.append({})
@@ -97,7 +97,7 @@ def _print(results: Sequence[ParsedLabel]) -> None:
     )
 
 
-def _is_path(argument: str) -> bool:
+def _is_path(argument: str, tagger: str) -> bool:
     """What exists is a path. So is a missing file, which must not pass for a label."""
     if argument and os.path.lexists(argument):
         return True
@@ -108,4 +108,11 @@ def _is_path(argument: str) -> bool:
     name = Path(argument).name.lower()
     is_sentence = " " in name and name == argument.lower() and name.endswith((".xml", ".json"))
     is_folder = argument.startswith(("./", "../")) or (" " not in name and argument.endswith("/"))
-    return is_folder or (name.endswith(SUFFIXES) and not is_sentence)
+    if is_folder or is_sentence or not name.endswith(SUFFIXES):
+        return is_folder
+    has_words = " " in name and name == argument.lower()
+    if has_words and parse_labels([argument], tagger=tagger)[0].style == "VO":
+        # "Upload report.csv" could be either, so say which was taken.
+        note(f"No file is called {one_line(argument)}; read it as a label.")
+        return False
+    return True
