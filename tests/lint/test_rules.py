@@ -41,6 +41,15 @@ def test_unsure_labels_are_counted_and_listed_only_if_strict():
     assert strict.fails("info") and not strict.fails()
 
 
+@pytest.mark.parametrize(
+    ("severity", "wanted"), [("warning", "Create invoice"), ("off", "Invoice creation")]
+)
+def test_the_same_step_gets_a_wording_that_the_rules_accept(save, severity, wanted):
+    settings = save("casecast.toml", f'[rules]\nnot-verb-object = "{severity}"')
+    found = lint_labels(save("a.txt", "Creation of invoice\nInvoice creation"), settings=settings)
+    assert [f.replacement for f in found.findings if f.rule == "same-step"] == [wanted]
+
+
 def test_the_same_step_is_found_across_models(save):
     text = epml(
         A=["Send invoice", "Approve loan"],

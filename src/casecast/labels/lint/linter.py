@@ -11,7 +11,7 @@ from casecast.labels.lint.baseline import new_findings
 from casecast.labels.lint.consistency import usual_wordings
 from casecast.labels.lint.results import RULES, Finding, LintResult, StyleMix
 from casecast.labels.lint.rules import Judge, Verdict
-from casecast.labels.lint.settings import Settings, as_settings
+from casecast.labels.lint.settings import Settings, as_settings, spaced
 from casecast.labels.meaning import Interpreter
 from casecast.labels.parsed import ParsedLabel
 from casecast.labels.parsing import parse_labels
@@ -125,13 +125,19 @@ def _judged(documents: Sequence[Document], settings: Settings, tagger: Tagger) -
     sure = [at for at in tasks if styles[at]]
     interpreter = Interpreter(tagger.lexicon, glossary.preferred)
     usual = dict(zip(sure, usual_wordings([parsed[at] for at in sure], interpreter), strict=True))
+    # One rule must not recommend a wording that another rejects.
+    wants_verbs = settings.severity("not-verb-object") != "off"
+    rejected = [at for at in sure if wants_verbs and styles[at] != "VO"]
+    instead = {spaced(parsed[at].label): spaced(new) for at in rejected if (new := reworded[at])}
 
     elements = []
     for at, (document, node) in enumerate(places):
         verdicts = list(judge.verdicts(node, parsed.get(at), reworded.get(at)))
         if wording := usual.get(at):
             advice = f'Keep to one wording; the usual one is "{wording}".'
-            verdicts.append(Verdict("same-step", advice, wording))
+            if wording in instead:
+                advice = f'"{wording}" is the same step; write "{instead[wording]}" for both.'
+            verdicts.append(Verdict("same-step", advice, instead.get(wording, wording)))
         elements.append(_Element(document, node, styles.get(at), verdicts))
     return elements
 
