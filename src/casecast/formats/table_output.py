@@ -144,7 +144,7 @@ def read_table(path: StrPath, separator: str | None = None) -> pl.DataFrame:
             separator = separator or _separator(suffix)
             frame = pl.read_csv(file, separator=separator, has_header=False, infer_schema=False)
         except (pl.exceptions.PolarsError, OSError) as error:
-            cause = str(error).splitlines()[0]
+            cause = str(error).splitlines()[0][:100]  # it may quote a whole cell
             raise InputError(f"Cannot read the table {path} ({cause}); write it again.") from None
     columns = [unguard_formulas(column) for column in frame]
     if len({column[0] or "" for column in columns}) < len(columns):

@@ -17,6 +17,7 @@ from casecast.prediction.boosted.bins import Bins, Bytes
 from casecast.prediction.boosted.pairs import OWN_PAST, Pairs, candidates, own_past
 from casecast.prediction.boosted.rates import RATES, rates
 from casecast.prediction.boosted.situations import Situations, situations_of
+from casecast.prediction.censoring import settled_rows
 from casecast.prediction.columns import CATEGORY
 from casecast.prediction.context.histories import VIEWS, history_keys
 from casecast.prediction.context.mixture import Mixture
@@ -70,7 +71,8 @@ class Evidence:
     @classmethod
     def learn(cls, log: EventLog, features: Features, seed: int) -> tuple[Self, Examples, int]:
         """Also gives the examples for a learner, and the number of cases that they come from."""
-        rows, outcomes = log.rows(), len(log.activities) + 1
+        rows = settled_rows(log) if features.timed else log.rows()
+        outcomes = len(log.activities) + 1
         block, targets = whole_block(log, rows), log.targets(rows)
         facts = features.facts(log, block)
         row_values = features.of_block(block, facts)
