@@ -12,6 +12,7 @@ import polars as pl
 
 from casecast.arrays import Bools, Ints, offsets_of, ranges
 from casecast.display import Tabular
+from casecast.errors import UsageError
 from casecast.variants import PrefixTree, Variants
 
 Trace = tuple[str, ...]
@@ -157,6 +158,12 @@ class EventLog(Tabular):
         """Each row's node in the prefix tree."""
         variant = self.variants.of_case[rows.case]
         return self.prefix_tree.paths[self.variants.offsets[variant] + variant + rows.position]
+
+
+def require_log(value: object, verb: str) -> None:
+    """Callers often pass the path or frame that `read_log` takes."""
+    if not isinstance(value, EventLog):
+        raise UsageError(f"Cannot {verb} a {type(value).__name__}; read it with read_log first.")
 
 
 def _gather(frame: pl.DataFrame, rows: Ints) -> pl.DataFrame:

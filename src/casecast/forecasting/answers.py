@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from casecast.arrays import Bools, Floats, Ints, offsets_of
-from casecast.errors import InputError, UsageError
+from casecast.errors import InputError
 from casecast.forecasting import remarks
 from casecast.forecasting.cases import CaseRule, census_text
 from casecast.forecasting.moments import (
@@ -34,7 +34,7 @@ from casecast.forecasting.questions import Question
 from casecast.forecasting.risks import Risk
 from casecast.forecasting.tables import NEXT, PATH_SEPARATOR, kept_titles, ranked
 from casecast.formats.events.text import decode, is_text
-from casecast.log import EventLog, Rows
+from casecast.log import EventLog, Rows, require_log
 from casecast.prediction.columns import find_column
 
 if TYPE_CHECKING:
@@ -57,10 +57,7 @@ class Setting(NamedTuple):
 
     @classmethod
     def of(cls, model: "Forecaster", log: EventLog, question: Question) -> Self:
-        if not isinstance(log, EventLog):
-            raise UsageError(
-                f"Cannot forecast a {type(log).__name__}; read it with read_log first."
-            )
+        require_log(log, "forecast")
         for name in model.columns:
             find_column(log, name)
         if option := question.outlook_option or (question.as_of is not None and "--as-of"):
@@ -207,9 +204,6 @@ class Tabulator:
             now, silence = np.full(len(rows.case), self.moment), silences(log, rows, self.moment)
         situation = outlook.situation(log, rows, silence, running=running[rows.case])
         draws = outlook.draw(situation)
-        unprecedented = outlook.unprecedented(situation, draws)
-        if not brief:
-            self.fallbacks[_UNPRECEDENTED] += int(unprecedented.sum())
         names = pl.Series(log.activities, dtype=pl.String)
         columns["last_activity"] = decode(last_codes(log, rows), names)
         columns["idle_days"] = _days(silence)
@@ -226,6 +220,8 @@ class Tabulator:
             for row in np.flatnonzero(settled).tolist():
                 reasons[row] = "finished late" if risks[row] else "finished in time"
             columns["reason"] = pl.Series(reasons, dtype=pl.String)
+        unprecedented = outlook.unprecedented(situation, draws)
+        self.fallbacks[_UNPRECEDENTED] += int(unprecedented.sum())
         if self.question.remaining_time:
             # Such a case would seem about to finish, like the longest waits in training.
             median, low, high, finishes = np.where(unprecedented, np.nan, outlook.remaining(draws))

@@ -28,7 +28,7 @@ from casecast.forecasting.names import Names, column_settings
 from casecast.forecasting.outlook import BATCH_ROWS, Outlook
 from casecast.forecasting.questions import Question
 from casecast.forecasting.risks import Risk
-from casecast.log import NO_TIME, EventLog, Rows
+from casecast.log import NO_TIME, EventLog, Rows, require_log
 from casecast.prediction.columns import CASE_PREFIX
 from casecast.prediction.leaks import choose_columns
 
@@ -76,8 +76,7 @@ def backtest(
     - `top_right`, the share of the first `top` cases in which it happened, and `idle_top_right`,
       the same for the cases that had been idle longest.
     """
-    if not isinstance(log, EventLog):
-        raise UsageError(f"Cannot replay a {type(log).__name__}; read it with read_log first.")
+    require_log(log, "replay")
     question = Question(risk_of=risk_of, within=within, deadline=deadline)
     if not question.has_risk:
         raise UsageError("A backtest needs a ranking to judge; give --risk-of or --deadline.")

@@ -13,7 +13,7 @@ from casecast.forecasting.moments import Duration, Moment, has_times, moment_of,
 from casecast.forecasting.names import Names, column_settings
 from casecast.forecasting.outlook import MAX_ROWS, Outlook
 from casecast.forecasting.reading import reading_of
-from casecast.log import EventLog
+from casecast.log import EventLog, require_log
 from casecast.petri import ProcessModel
 from casecast.prediction.columns import column_names
 from casecast.prediction.protocol import Predictor
@@ -59,8 +59,7 @@ def train(
     >>> train(log, "markov1", ends_with="pay,cancel").predict_proba(["order"])
     {'cancel': 0.25, 'order': 0.0, 'pay': 0.75, END: 0.0}
     """
-    if not isinstance(log, EventLog):
-        raise UsageError(f"Cannot train on a {type(log).__name__}; read it with read_log first.")
+    require_log(log, "train on")
     if seed < 0:
         raise UsageError(f"The seed is {seed}; give 0 or more.")
     rule = CaseRule.of(ends_with=ends_with, finished=finished, dormant_after=dormant_after)

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from casecast.errors import InputError, UsageError
+from casecast.errors import InputError
 from casecast.files import StrPath
 from casecast.formats.events.assembly import RawLog, assemble
 from casecast.formats.events.delimited import read_delimited
@@ -21,7 +21,7 @@ from casecast.formats.events.times import parse_time
 from casecast.formats.events.writing import log_frame, xes_text
 from casecast.formats.events.xes import read_xes
 from casecast.formats.table_output import output_suffix, packed_output, write_table
-from casecast.log import EventLog
+from casecast.log import EventLog, require_log
 
 __all__ = ["LOG_SUFFIXES", "log_frame", "parse_time", "read_log", "write_log"]
 
@@ -122,8 +122,7 @@ def write_log(log: EventLog, path: StrPath) -> None:
 
     Reading the file with `lifecycle="all"` gives the same cases, events, times and attributes.
     """
-    if not isinstance(log, EventLog):
-        raise UsageError(f"Cannot write a {type(log).__name__}; read it with read_log first.")
+    require_log(log, "write")
     suffix = output_suffix(path, LOG_SUFFIXES)
     if suffix.startswith(".xes"):
         with packed_output(path) as file:

@@ -26,6 +26,10 @@ class Entry(NamedTuple):
     sense: str = ""
     """The broad class of its first meaning as a noun, such as "act" or "person"."""
 
+    @property
+    def is_party(self) -> bool:
+        return self.sense in ("person", "group")
+
 
 UNKNOWN = Entry()
 

@@ -34,7 +34,6 @@ PREPOSITION_OF = {
 """A compound leaves it out: "Loan application" is "Apply for loan"."""
 
 _DIRECTIONS = ("to", "from", "into", "by", "for", "before", "after", "with", "without")
-_PARTIES = ("person", "group")  # senses in the lexicon
 _PUNCTUATION = frozenset(":;,.()[]{}\"'“”‘’/")
 _DASHES = frozenset("-–—")
 _BRITISH = re.compile(r"(?<=\w{3})is(?=ation|ed$|ing$)")
@@ -122,7 +121,7 @@ class Interpreter:
         if parsed.style != "DES" or not verb or tokens[verb].key in TENSES:
             return False
         subject, action = (self.lexicon.entry(tokens[at].key) for at in (verb - 1, verb))
-        return subject.sense in _PARTIES and form.THIRD_PERSON in action.forms
+        return subject.is_party and form.THIRD_PERSON in action.forms
 
     def _root(self, key: str) -> str:
         if key.endswith("ly") and self.lexicon.entry(key).usual == form.ADVERB:

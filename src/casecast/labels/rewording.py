@@ -213,7 +213,7 @@ class _Sentence:
         if self.parsed.style != "AN-NP":
             return
         is_verdict = any(re.split("[- ]", verb)[0] in _VERDICTS for verb in self.parsed.actions)
-        if is_verdict and last.sense in ("person", "group"):
+        if is_verdict and last.is_party:
             raise _ObstacleError(f"{before[-1].text!r} may be who acts")
         # In "Billing address", nothing but its place marks the second word as the action.
         is_bare = form.VERB in self._entry(self.actions[0]).forms

@@ -71,7 +71,7 @@ class RuleTagger(Tagger):
         if form.PARTICIPLE in entries[last].forms and form.VERB not in entries[last].forms:
             return DES, last
         for position in phrase[:-1]:
-            after_person = position > first and entries[position - 1].sense in ("person", "group")
+            after_person = position > first and entries[position - 1].is_party
             entry = entries[position]
             if form.THIRD_PERSON in entry.forms and (
                 after_person or entry.usual == form.THIRD_PERSON
