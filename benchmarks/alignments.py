@@ -12,7 +12,7 @@ from pathlib import Path
 from harness import DATA, PAPER_LOGS, best_of, best_of_limited, print_header, print_row
 
 import casecast as cc
-from casecast.tree import TAU, Operator, leaf, node
+from casecast.models.tree import TAU, Operator, leaf, node
 
 PEER_LIMIT = 20.0
 SHORTEST_PEER_SECONDS = 0.05  # quicker pairs are listed, and left out of the mean

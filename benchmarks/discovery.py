@@ -14,9 +14,9 @@ import numpy as np
 from harness import DATA, PAPER_LOGS, best_of, best_of_limited, print_header, print_row
 
 import casecast as cc
-from casecast.catalog import MINERS
 from casecast.conformance.checking import check
-from casecast.tree import Operator, leaf, node
+from casecast.models.tree import Operator, leaf, node
+from casecast.predictors.catalog import MINERS
 
 ILP_LIMIT = 10  # seconds for pm4py
 

@@ -10,7 +10,7 @@ import time
 from harness import DATA, print_header, print_row
 
 import casecast as cc
-from casecast.catalog import MINERS
+from casecast.predictors.catalog import MINERS
 
 
 def timed(job, *arguments, **options):

@@ -10,11 +10,11 @@ import polars as pl
 from harness import DATA, PAPER_LOGS, print_header, print_row
 
 import casecast as cc
-from casecast.catalog import METHODS
-from casecast.prediction.blocks import whole_block
-from casecast.prediction.context.histories import VIEWS, history_keys
-from casecast.prediction.context.mixture import Mixture
-from casecast.splits import random_split, validation_split
+from casecast.eventlog.splits import random_split, validation_split
+from casecast.features.blocks import whole_block
+from casecast.predictors.catalog import METHODS
+from casecast.predictors.context.histories import VIEWS, history_keys
+from casecast.predictors.context.mixture import Mixture
 
 REPEATS = 3
 

@@ -11,7 +11,7 @@ from collections import Counter
 from harness import DATA, print_header, print_row
 
 from casecast import parse_labels
-from casecast.labels.storage import TAGGERS
+from casecast.labels.tagging.storage import TAGGERS
 
 DEVELOPMENT = ("bpic2012", "receipt", "bpic2020_permit")
 FINAL = ("bpic2013_closed", "bpic2015_1", "hospital_billing", "road_traffic_fines", "sepsis")

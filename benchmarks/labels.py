@@ -6,11 +6,11 @@ from hmmlearn.hmm import CategoricalHMM
 from scipy.linalg import block_diag
 
 from casecast import parse_labels
-from casecast.labels.chain import Packing, viterbi
-from casecast.labels.corpus import read_corpus
-from casecast.labels.storage import english_lexicon, load_tagger
-from casecast.labels.tagger import Sentences
+from casecast.labels.tagging.chain import Packing, viterbi
+from casecast.labels.tagging.storage import english_lexicon, load_tagger
+from casecast.labels.tagging.tagger import Sentences
 from casecast.labels.tags import EXISTS, SHAPE
+from casecast.labels.training.corpus import read_corpus
 
 
 def decode(chain, scores, sentences):

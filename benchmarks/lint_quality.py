@@ -16,23 +16,23 @@ import numpy as np
 from harness import DATA, print_header, print_row
 
 import casecast
-from casecast.catalog import find_method
+from casecast.evaluation.metrics import errors
+from casecast.eventlog.splits import random_split
 from casecast.formats.renaming import map_activities
-from casecast.labels.corpus import read_corpus
-from casecast.labels.evaluation import held_out_parts
-from casecast.labels.grouping import group_activities
 from casecast.labels.lint import RULES, Settings, lint_labels
 from casecast.labels.lint.linter import lint_collection
-from casecast.labels.merging import propose_merges
-from casecast.labels.parsing import parse_labels
-from casecast.labels.scoring import judge
+from casecast.labels.merging.grouping import group_activities
+from casecast.labels.merging.proposals import propose_merges
 from casecast.labels.sources import Collection, Document, Node
-from casecast.labels.storage import english_lexicon
+from casecast.labels.tagging.parsing import parse_labels
+from casecast.labels.tagging.storage import english_lexicon
 from casecast.labels.tags import FAMILIES, VO, bits
-from casecast.labels.training import fit
+from casecast.labels.training.corpus import read_corpus
+from casecast.labels.training.evaluation import held_out_parts
+from casecast.labels.training.fitting import fit
+from casecast.labels.training.scoring import judge
 from casecast.labels.words import split_words
-from casecast.metrics import errors
-from casecast.splits import random_split
+from casecast.predictors.catalog import find_method
 
 OWN_DATA = Path(__file__).with_name("data")
 SAMPLE_SIZE = 40

@@ -6,8 +6,8 @@ from functools import cache
 from harness import DATA, print_header, print_row
 
 import casecast as cc
-from casecast.comparison.design import Design
-from casecast.comparison.outlook import COVERAGE, SIMILARITY, TIME_ERROR, score_outlook
+from casecast.evaluation.design import Design
+from casecast.evaluation.survival_scores import COVERAGE, SIMILARITY, TIME_ERROR, score_survival
 
 ENDINGS = {
     "road_traffic_fines": "Payment,Send for Credit Collection",
@@ -51,7 +51,7 @@ def scores(names=("receipt", "sepsis", "bpic2012", "helpdesk", *ENDINGS)):
     for name in names:
         log = cc.CaseRule.of(ends_with=ENDINGS.get(name, ())).mark(read(name))
         random, temporal = (
-            score_outlook(log, design, remaining_time=True, path=design.split == "random")
+            score_survival(log, design, remaining_time=True, path=design.split == "random")
             .drop("prefixes")
             .rows_by_key("measure", unique=True)
             for design in (Design("random", 3, 0, "full"), Design("temporal", 1, 0, "full"))

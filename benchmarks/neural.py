@@ -18,9 +18,9 @@ import optax
 from harness import DATA, PAPER_LOGS, print_header, print_row
 
 from casecast import read_log
-from casecast.prediction.neural import NeuralPredictor
-from casecast.prediction.neural.network import CELLS
-from casecast.splits import random_split
+from casecast.eventlog.splits import random_split
+from casecast.predictors.neural import NeuralPredictor
+from casecast.predictors.neural.network import CELLS
 
 UNITS = 64
 EPOCHS = 2

@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 from harness import DATA, PAPER_LOGS, best_of, print_header, print_row
 
 import casecast as cc
-from casecast.catalog import METHODS
-from casecast.splits import random_split
+from casecast.eventlog.splits import random_split
+from casecast.predictors.catalog import METHODS
 
 BUDGET = 0.001  # seconds for one forecast
 ASKED = 200

@@ -21,10 +21,10 @@ import polars as pl
 from harness import print_header, print_row
 
 import casecast as cc
-from casecast.arrays import ranges
 from casecast.cli import run
 from casecast.formats.logs import read_log
 from casecast.formats.shares import plan_shares
+from casecast.support.arrays import ranges
 
 ENDINGS = "Archive order,Order rejected,Cancel order,Hand over to debt collection"
 NOISE = 0.3

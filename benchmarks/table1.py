@@ -12,7 +12,7 @@ import numpy as np
 from harness import DATA, PAPER_LOGS, print_header, print_row
 
 import casecast as cc
-from casecast.catalog import METHODS
+from casecast.predictors.catalog import METHODS
 
 # Per log: the lower bound, upper bound and mean of the Brier score, in ten-thousandths.
 PUBLISHED = {

@@ -13,13 +13,13 @@ from harness import print_header, print_row
 from table1 import PAPER_CLASSES, outside, paper_logs
 
 import casecast as cc
-from casecast.catalog import MINERS, UNIFORM
-from casecast.comparison.design import Design
-from casecast.dfg import directly_follows, round_trips, wrapped_variants
 from casecast.discovery import heuristics
 from casecast.discovery.causal import dependency_graph
-from casecast.petri import NetBuilder
-from casecast.prediction.nets import PetriNetPredictor
+from casecast.evaluation.design import Design
+from casecast.eventlog.dfg import directly_follows, round_trips, wrapped_variants
+from casecast.models.petri import NetBuilder
+from casecast.predictors.catalog import MINERS, UNIFORM
+from casecast.predictors.nets import PetriNetPredictor
 
 DESIGN = Design("random", 3, 0, "paper")
 LOGS = paper_logs()

@@ -2,8 +2,8 @@
 
 from itertools import product
 
-from casecast.log import EventLog
-from casecast.tree import TAU, Operator, leaf, node
+from casecast.eventlog.log import EventLog
+from casecast.models.tree import TAU, Operator, leaf, node
 
 BASIC = (Operator.SEQUENCE, Operator.CHOICE, Operator.PARALLEL, Operator.LOOP)
 

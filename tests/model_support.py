@@ -4,8 +4,8 @@ from itertools import combinations
 
 from hypothesis import strategies as st
 
-from casecast.bpmn import Kind
-from casecast.tree import TAU, Operator, leaf, node
+from casecast.models.bpmn import Kind
+from casecast.models.tree import TAU, Operator, leaf, node
 
 AWKWARD_NAMES = [
     "<b>bold</b> & co",

@@ -6,7 +6,7 @@ from itertools import count
 
 from hypothesis import strategies as st
 
-from casecast.petri import NetBuilder
+from casecast.models.petri import NetBuilder
 
 
 def net_of(*transitions, initial="s", final="e"):

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import casecast as cc
-from casecast.catalog import METHODS
 from casecast.cli import COMMANDS, app
+from casecast.predictors.catalog import METHODS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

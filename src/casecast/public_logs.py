@@ -19,8 +19,8 @@ from urllib.error import HTTPError, URLError
 import platformdirs
 
 from casecast.errors import CasecastError, InputError, OutputError, UsageError
-from casecast.files import StrPath, atomic_output, open_input
-from casecast.limits import check_limit
+from casecast.support.files import StrPath, atomic_output, open_input
+from casecast.support.limits import check_limit
 
 MAX_DOWNLOAD_BYTES = 2**30
 TIMEOUT_SECONDS = 60  # of silence from the server

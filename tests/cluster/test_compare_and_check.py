@@ -7,7 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import casecast as cc
-from casecast import workers
+from casecast.support import workers
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ from forecasting_support import ENDINGS, assert_refused, lines
 from polars.testing import assert_frame_equal
 
 import casecast as cc
-from casecast.formats import gathering
+from casecast.formats import collecting
 
 RISK = ("--risk-of", "Send payment reminder", "--within", "7d")
 
@@ -45,7 +45,7 @@ def test_a_workers_refusal_is_one_line(cli, folder, dask_cluster):
 
 
 def test_shares_may_be_empty(folder, tmp_path, monkeypatch):
-    monkeypatch.setattr(gathering, "SHARE_EVENTS", 1)
+    monkeypatch.setattr(collecting, "SHARE_EVENTS", 1)
     pl.read_parquet(folder / "log" / "0.parquet").head(8).write_parquet(tmp_path / "few.parquet")
     model, question = cc.load(folder / "model"), {"deadline": "9d", "keep": "org:resource"}
     assert_frame_equal(

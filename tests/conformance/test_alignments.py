@@ -8,7 +8,7 @@ from net_support import FIGURE_2, cheapest, finishing, net_of, reachability, rep
 import casecast as cc
 from casecast.conformance.alignments import MoveCosts, Outcome
 from casecast.errors import InputError, LimitError, UsageError
-from casecast.tree import TAU, Operator, leaf, node
+from casecast.models.tree import TAU, Operator, leaf, node
 
 models = small_nets() | trees(list(Operator)).map(lambda tree: tree.to_net())
 traces = st.text("abcx", max_size=6)

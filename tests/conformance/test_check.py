@@ -9,7 +9,7 @@ from net_support import FIGURE_2, escaping_edges, net_of
 
 import casecast as cc
 from casecast.conformance import precision
-from casecast.tree import TAU, Operator, leaf, node
+from casecast.models.tree import TAU, Operator, leaf, node
 
 LOG = cc.EventLog.from_traces(["ABC", "ABC", "ADBC", "AB"])
 

@@ -8,9 +8,9 @@ from model_support import trees
 from net_support import FIGURE_2, net_of, reachability, small_nets
 
 import casecast as cc
-from casecast.prediction import nets, walks
-from casecast.prediction.nets import PetriNetPredictor
-from casecast.tree import TAU, Operator, leaf, node
+from casecast.models.tree import TAU, Operator, leaf, node
+from casecast.predictors import nets, walks
+from casecast.predictors.nets import PetriNetPredictor
 
 WALKS = 2_000
 FOUR_STANDARD_ERRORS = 4 * (0.25 / WALKS) ** 0.5

@@ -9,8 +9,8 @@ from net_support import FIGURE_2, finishing, net_of, reachability, small_nets
 from casecast.conformance import soundness as module
 from casecast.conformance.reduction import reduce_net
 from casecast.conformance.soundness import soundness
-from casecast.petri import PetriNet, Transition
-from casecast.tree import TAU, Operator, leaf, node
+from casecast.models.petri import PetriNet, Transition
+from casecast.models.tree import TAU, Operator, leaf, node
 
 
 def covers(more, less):

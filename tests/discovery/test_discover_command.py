@@ -8,8 +8,8 @@ from discovery_support import log_of
 from model_support import language
 
 from casecast import read_model, write_log
-from casecast.catalog import MINERS
 from casecast.cli.miner_options import MinerOptions
+from casecast.predictors.catalog import MINERS
 
 
 @pytest.fixture

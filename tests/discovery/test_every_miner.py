@@ -10,8 +10,8 @@ from discovery_support import log_of
 from model_support import language
 
 from casecast import EventLog, align, read_log
-from casecast.catalog import MINERS
 from casecast.errors import LimitError, UsageError
+from casecast.predictors.catalog import MINERS
 
 
 def load(name):

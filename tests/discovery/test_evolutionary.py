@@ -17,7 +17,7 @@ from casecast.discovery.evolutionary.editing import (
 from casecast.discovery.evolutionary.guidance import Guide
 from casecast.discovery.evolutionary.replay import replay
 from casecast.discovery.evolutionary.sample import Sample, draw
-from casecast.tree import TAU, Operator, leaf, node
+from casecast.models.tree import TAU, Operator, leaf, node
 
 a, b, c, d, e, f = map(leaf, "abcdef")
 SEQUENCE, CHOICE, PARALLEL, LOOP = BASIC

@@ -8,10 +8,10 @@ from discovery_support import flaw, log_of, random_log
 from model_support import language
 
 from casecast import align, discover_heuristics
-from casecast.dfg import directly_follows, round_trips
 from casecast.discovery import heuristics
 from casecast.discovery.causal import dependencies, dependency_graph
 from casecast.errors import LimitError
+from casecast.eventlog.dfg import directly_follows, round_trips
 
 
 def edges(log, **options):

@@ -7,7 +7,7 @@ import pytest
 from discovery_support import flaw, language, log_of, random_log, random_tree
 
 from casecast import EventLog, align, discover_inductive
-from casecast.tree import Operator
+from casecast.models.tree import Operator
 
 
 def mined(traces, **options):

@@ -8,10 +8,10 @@ from discovery_support import flaw, language, log_of, random_log, random_tree
 from model_support import language as net_language
 
 from casecast import EventLog, discover_split, read_log, read_model
-from casecast.bpmn import Kind
 from casecast.discovery.split import diagram
 from casecast.errors import LimitError
-from casecast.tree import Operator
+from casecast.models.bpmn import Kind
+from casecast.models.tree import Operator
 
 
 def graph_of(bpmn):

@@ -2,8 +2,8 @@ import pytest
 from forecasting_support import ENDINGS
 
 import casecast as cc
-from casecast.forecasting.cases import as_it_stood
-from casecast.forecasting.moments import moment_of
+from casecast.eventlog.open_cases import as_it_stood
+from casecast.eventlog.times import moment_of
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ from polars.testing import assert_frame_equal
 
 import casecast as cc
 from casecast.errors import CasecastError, InputError
-from casecast.forecasting.moments import moment_of
+from casecast.eventlog.times import moment_of
 
 QUESTION = {"risk_of": "Payment received", "within": "5d", "remaining_time": True, "path": True}
 

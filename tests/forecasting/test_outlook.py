@@ -7,9 +7,10 @@ from forecasting_support import ENDINGS, assert_refused, at, lines, log_of, tick
 from scipy import optimize, stats
 
 import casecast as cc
-from casecast.comparison.design import Design
-from casecast.comparison.outlook import COVERAGE, SIMILARITY, TIME_ERROR, score_outlook
-from casecast.forecasting.moments import DAY, start_times
+from casecast.evaluation.design import Design
+from casecast.evaluation.survival_scores import COVERAGE, SIMILARITY, TIME_ERROR, score_survival
+from casecast.eventlog.durations import DAY
+from casecast.eventlog.times import start_times
 
 
 def closed_within(days):
@@ -112,7 +113,7 @@ def test_scores_come_close_to_the_best_possible():
     left = np.where(escalated, three, two), np.where(escalated, two, one), one[escalated]
     best = np.concatenate([np.abs(days - np.median(days)) for days in left]).mean()
     log = cc.CaseRule.of(ends_with="Close").mark(tickets(2_000, days=120))
-    table = score_outlook(log, Design("random", 1, 0, "full"), remaining_time=True, path=True)
+    table = score_survival(log, Design("random", 1, 0, "full"), remaining_time=True, path=True)
     scores = dict(table.select("measure", "score").rows())
     assert scores[TIME_ERROR] == pytest.approx(best, rel=0.1)
     assert 0.75 < scores[COVERAGE] < 0.85 and 0.8 < scores[SIMILARITY] < 0.92

@@ -12,11 +12,11 @@ from forecasting_support import ENDINGS, assert_refused
 from polars.testing import assert_frame_equal
 
 import casecast as cc
-from casecast import storage
-from casecast.catalog import METHODS, NEURAL
 from casecast.errors import InputError, UsageError
+from casecast.forecasting import storage
 from casecast.formats.archive import read_archive, write_archive
-from casecast.prediction.markov import MarkovPredictor
+from casecast.predictors.catalog import METHODS, NEURAL
+from casecast.predictors.markov import MarkovPredictor
 
 SAVED = Path(__file__).parent / "saved"
 # The slow ones are left out: gru stands for the networks, and etm's net is saved like any other.

@@ -7,13 +7,13 @@ import pytest
 
 from casecast import parse_labels
 from casecast.labels import train_tagger
-from casecast.labels.chain import Chain, Forward, Packing, viterbi
-from casecast.labels.corpus import read_corpus
-from casecast.labels.examples import allowed_tags
-from casecast.labels.hmm import train_hmm
 from casecast.labels.lexicon import Lexicon
-from casecast.labels.tagger import Sentences
+from casecast.labels.tagging.chain import Chain, Forward, Packing, viterbi
+from casecast.labels.tagging.examples import allowed_tags
+from casecast.labels.tagging.hmm import train_hmm
+from casecast.labels.tagging.tagger import Sentences
 from casecast.labels.tags import ACTION, EXISTS, NP, OBJECT, SHAPE, VO
+from casecast.labels.training.corpus import read_corpus
 
 LENGTHS = np.array([2, 1, 3, 2])
 

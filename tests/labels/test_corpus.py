@@ -3,9 +3,9 @@ from collections import Counter
 import pytest
 
 from casecast import CasecastError
-from casecast.labels.corpus import read_corpus
-from casecast.labels.storage import DATA, english_lexicon
+from casecast.labels.tagging.storage import DATA, english_lexicon
 from casecast.labels.tags import ANY_ITEM, ANY_STYLE, FAMILIES, ITEMS, STYLES
+from casecast.labels.training.corpus import read_corpus
 
 
 def read(path):

@@ -5,10 +5,11 @@ import pytest
 from sklearn.metrics import precision_recall_fscore_support
 
 from casecast import parse_labels
-from casecast.labels import evaluate_tagger, evaluation
-from casecast.labels.corpus import read_corpus
-from casecast.labels.scoring import Outcome, judge, summarise
-from casecast.labels.storage import english_lexicon
+from casecast.labels import evaluate_tagger
+from casecast.labels.tagging.storage import english_lexicon
+from casecast.labels.training import evaluation
+from casecast.labels.training.corpus import read_corpus
+from casecast.labels.training.scoring import Outcome, judge, summarise
 
 
 def test_style_scores_agree_with_scikit_learn():

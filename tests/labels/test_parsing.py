@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from casecast import CasecastError, parse_labels
 from casecast.labels import to_verb
-from casecast.labels.storage import DATA, TAGGERS
+from casecast.labels.tagging.storage import DATA, TAGGERS
 from casecast.labels.tags import STYLES, TAGS
 
 # Table 1, Figure 1 and Section 5.4 of Leopold et al. (2019).

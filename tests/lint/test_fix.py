@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lint_support import bpmn, epml, pnml, shape, signavio, tasks
 
-from casecast.labels.fixing import fix_labels
+from casecast.labels.lint.fixing import fix_labels
 
 
 def fixed(save, *labels):

@@ -8,8 +8,8 @@ from casecast import EventLog, read_log, write_log
 from casecast.errors import InputError
 from casecast.formats.mappings import read_mapping
 from casecast.formats.renaming import map_activities
-from casecast.labels.grouping import group_activities
-from casecast.labels.merging import propose_merges, suggest_mapping
+from casecast.labels.merging.grouping import group_activities
+from casecast.labels.merging.proposals import propose_merges, suggest_mapping
 
 
 def merges(traces, **options):

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from logs.samples import attribute, event, xes
 
-from casecast import limits
+from casecast.support import limits
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's resource limits")
 

@@ -10,9 +10,10 @@ import pytest
 from logs.samples import content
 
 from casecast.errors import InputError, UsageError
+from casecast.eventlog.events import NO_TIME
+from casecast.eventlog.log import EventLog
 from casecast.formats.logs import read_log, write_log
 from casecast.formats.shares import plan_shares
-from casecast.log import NO_TIME, EventLog
 
 ROWS = 18
 

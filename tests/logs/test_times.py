@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from casecast.errors import InputError, UsageError
-from casecast.formats.events.times import parse_time, parse_times
-from casecast.log import NO_TIME
+from casecast.eventlog.events import NO_TIME
+from casecast.eventlog.timestamps import parse_time, parse_times
 
 
 def microseconds(time):

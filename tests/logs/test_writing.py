@@ -15,9 +15,11 @@ from hypothesis import strategies as st
 from logs.samples import CSV, content
 
 from casecast.errors import OutputError, UsageError
-from casecast.formats.logs import LOG_SUFFIXES, log_frame, read_log, write_log
+from casecast.eventlog.events import NO_TIME
+from casecast.eventlog.frames import log_frame
+from casecast.eventlog.log import EventLog
+from casecast.formats.logs import LOG_SUFFIXES, read_log, write_log
 from casecast.formats.table_output import TABLE_SUFFIXES, read_table, write_table, write_tables
-from casecast.log import NO_TIME, EventLog
 
 TEXT = st.text("ab7=+-@'\",;<&> \t\r\né\u0301\u00a0😀", min_size=1, max_size=5).filter(str.strip)
 VALUES = {

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from model_support import language, token_game, trees
 
-from casecast.bpmn import Bpmn, Flow, FlowGraph, Kind, Node
-from casecast.conversion import to_bpmn
 from casecast.errors import InputError, LimitError
-from casecast.petri import NetBuilder
-from casecast.tree import Operator, leaf, node
+from casecast.models.bpmn import Bpmn, Flow, FlowGraph, Kind, Node
+from casecast.models.conversion import to_bpmn
+from casecast.models.petri import NetBuilder
+from casecast.models.tree import Operator, leaf, node
 
 
 def random_diagram(rng):

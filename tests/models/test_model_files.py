@@ -12,8 +12,8 @@ from model_support import AWKWARD_NAMES, bpmn_text, flows, language, names, task
 from casecast.errors import CasecastError, InputError, LimitError, OutputError, UsageError
 from casecast.formats import xml
 from casecast.formats.models import read_model, write_model
-from casecast.petri import NetBuilder
-from casecast.tree import TAU, Operator, leaf, node
+from casecast.models.petri import NetBuilder
+from casecast.models.tree import TAU, Operator, leaf, node
 
 reuses_files = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 

@@ -4,12 +4,12 @@ import random
 
 import pytest
 
-from casecast.bpmn import Bpmn, Flow, Kind, Node
 from casecast.conformance.alignments import align
+from casecast.eventlog.log import EventLog
 from casecast.formats.models import write_model
-from casecast.log import EventLog
-from casecast.petri import NetBuilder
-from casecast.tree import TAU, Operator, leaf, node
+from casecast.models.bpmn import Bpmn, Flow, Kind, Node
+from casecast.models.petri import NetBuilder
+from casecast.models.tree import TAU, Operator, leaf, node
 
 pm4py = pytest.importorskip("pm4py")
 pytestmark = pytest.mark.filterwarnings("ignore")

@@ -8,12 +8,12 @@ import pytest
 from lxml import etree
 from model_support import AWKWARD_NAMES
 
-from casecast import graphviz
-from casecast.conversion import to_bpmn
 from casecast.errors import LimitError, OutputError, UsageError
+from casecast.models.conversion import to_bpmn
+from casecast.models.tree import TAU, Operator, leaf, node
 from casecast.report import pictures
 from casecast.report.pictures import draw, element_ids, save_picture
-from casecast.tree import TAU, Operator, leaf, node
+from casecast.support import graphviz
 
 ORDER = node(Operator.SEQUENCE, leaf("order"), node(Operator.CHOICE, leaf("pay"), TAU))
 VIEWS = {"tree": lambda tree: tree, "net": lambda tree: tree.to_net(), "bpmn": to_bpmn}

@@ -4,11 +4,11 @@ import math
 
 import pytest
 
-from casecast.graphviz import point
+from casecast.models.tree import Operator, leaf, node
 from casecast.report.folding import fold
 from casecast.report.pictures import element_ids
 from casecast.report.shapes import Figures, net_graph
-from casecast.tree import Operator, leaf, node
+from casecast.support.graphviz import point
 
 
 @pytest.mark.parametrize("loops", [7, 9, 12])

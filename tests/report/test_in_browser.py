@@ -8,12 +8,12 @@ from model_support import AWKWARD_NAMES
 
 import casecast as cc
 from casecast.labels.lint import lint_names
+from casecast.models.tree import Operator, leaf, node
 from casecast.report.check_page import write_check_report
 from casecast.report.comparison_page import write_comparison_report
 from casecast.report.forecast_page import write_forecast_report
 from casecast.report.lint_page import write_lint_report
 from casecast.report.shapes import percent
-from casecast.tree import Operator, leaf, node
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark"}
 

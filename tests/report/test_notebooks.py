@@ -5,7 +5,7 @@ from lxml import etree, html
 from model_support import AWKWARD_NAMES
 
 import casecast as cc
-from casecast.conversion import to_bpmn
+from casecast.models.conversion import to_bpmn
 
 
 def test_results_show_names_as_typed(awkward):

@@ -11,13 +11,13 @@ from lxml import html
 
 import casecast as cc
 from casecast.errors import UsageError
-from casecast.petri import NetBuilder
-from casecast.prediction.markov import MarkovPredictor
+from casecast.models.petri import NetBuilder
+from casecast.models.tree import Operator, leaf, node
+from casecast.predictors.markov import MarkovPredictor
 from casecast.report import explorer, figures
 from casecast.report.check_page import write_check_report
 from casecast.report.comparison_page import write_comparison_report
 from casecast.report.forecast_page import write_forecast_report
-from casecast.tree import Operator, leaf, node
 
 PAYMENTS = cc.EventLog.from_traces([["order", "pay"], ["order", "remind", "pay"]] * 20)
 

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from casecast.errors import CasecastError
+from casecast.support.wording import as_flags
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -48,7 +49,7 @@ def run(arguments: Sequence[str]) -> int:
         sys.stdout.flush()
     except (CasecastError, CycloptsError) as error:
         hint = " See --help." if isinstance(error, CycloptsError) else ""
-        print("error:", " ".join(str(error).splitlines()) + hint, file=sys.stderr)
+        print("error:", as_flags(" ".join(str(error).splitlines())) + hint, file=sys.stderr)
         return BAD_INPUT
     return status or 0
 

@@ -56,7 +56,7 @@ def backtest(
     json
         Print one JSON object.
     """
-    from casecast.forecasting import backtest as replay
+    from casecast.evaluation import backtest as replay
     from casecast.formats.table_output import output_suffix, write_table
 
     check_outputs([output], [log, *reading.inputs])

@@ -8,8 +8,8 @@ from cyclopts import Parameter
 from casecast.cli.output import note
 
 if TYPE_CHECKING:
-    from casecast.forecasting.cases import CaseRule
-    from casecast.log import EventLog
+    from casecast.eventlog.log import EventLog
+    from casecast.eventlog.open_cases import CaseRule
 
 
 @Parameter(name="*", group="Open cases")
@@ -32,7 +32,7 @@ class CaseOptions:
     dormant_after: str | None = None
 
     def rule(self) -> "CaseRule":
-        from casecast.forecasting.cases import CaseRule
+        from casecast.eventlog.open_cases import CaseRule
 
         return CaseRule.of(
             ends_with=self.ends_with or (), finished=self.finished, dormant_after=self.dormant_after
@@ -42,8 +42,8 @@ class CaseOptions:
         """The log with its finished cases marked. Prints how many there are."""
         if self == DEFAULT_CASES:
             return log
-        from casecast.forecasting.cases import census_text
-        from casecast.forecasting.moments import has_times, moment_of
+        from casecast.eventlog.open_cases import census_text
+        from casecast.eventlog.times import has_times, moment_of
 
         rule = self.rule()
         log = rule.mark(log)

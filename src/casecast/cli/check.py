@@ -14,7 +14,7 @@ from casecast.cli.output import check_outputs, check_page_name, note, progress_b
 from casecast.errors import UsageError
 
 if TYPE_CHECKING:
-    from casecast.log import EventLog
+    from casecast.eventlog.log import EventLog
 
 
 def check(
@@ -61,9 +61,9 @@ def check(
     from casecast.cli.verdict import show_conformance
     from casecast.conformance import checking
     from casecast.conformance.alignments import MAX_STATES
-    from casecast.formats.gathering import gather_traces, is_parquet
+    from casecast.formats.collecting import gather_traces, is_parquet
     from casecast.formats.table_output import output_suffix, write_table
-    from casecast.workers import open_workers
+    from casecast.support.workers import open_workers
 
     if top < 0:
         raise UsageError(f"Cannot list {top} deviations; give 0 or more.")

@@ -12,10 +12,10 @@ from casecast.cli.case_options import DEFAULT_CASES, CaseOptions
 from casecast.cli.column_options import DEFAULT_COLUMNS, ColumnOptions
 from casecast.cli.model_options import DEFAULT_MODEL_OPTIONS, ModelOptions, note_misspelt_labels
 from casecast.cli.options import DEFAULT_READING, ReadOptions
-from casecast.cli.outlook_scores import NO_OUTLOOK, OutlookOptions
 from casecast.cli.output import check_outputs, check_page_name, note, progress_bar
+from casecast.cli.survival_scores import NO_OUTLOOK, OutlookOptions
 from casecast.errors import CasecastError, UsageError
-from casecast.files import atomic_output
+from casecast.support.files import atomic_output
 
 
 def compare(
@@ -85,13 +85,13 @@ def compare(
         Print JSON.
     """
     from casecast.cli.ranking import show_comparison
-    from casecast.comparison import experiment
-    from casecast.comparison.contenders import contenders_of
-    from casecast.comparison.design import Design
-    from casecast.comparison.latex import to_latex
-    from casecast.comparison.outside import splits_table
-    from casecast.comparison.study import sources_of
-    from casecast.forecasting.names import column_settings
+    from casecast.evaluation import experiment
+    from casecast.evaluation.design import Design
+    from casecast.evaluation.latex import to_latex
+    from casecast.evaluation.method_specs import method_specs
+    from casecast.evaluation.outside import splits_table
+    from casecast.evaluation.study import sources_of
+    from casecast.features.leaks import column_settings
     from casecast.formats.table_output import output_suffix, write_table
 
     if not logs:
@@ -100,7 +100,7 @@ def compare(
         sys.path.append(str(Path.cwd()))
     # Everything that can be refused is refused before the logs are read.
     with redirect_stdout(sys.stderr):  # the user's own code may print
-        contenders_of(methods, {})
+        method_specs(methods, {})
     design = Design.of(split=split, repeats=repeats, folds=folds, seed=seed, scoring=scoring)
     sources = sources_of(logs)
     readers = {source.name: replace(reading, **source.options) for source in sources}

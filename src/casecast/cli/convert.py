@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import note
-from casecast.files import check_output
+from casecast.support.files import check_output
 
 
 def convert(

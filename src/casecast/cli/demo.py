@@ -26,10 +26,10 @@ def demo(
         Print JSON.
     """
     from casecast.cli.ranking import show_comparison
-    from casecast.comparison.experiment import compare
+    from casecast.evaluation.experiment import compare
+    from casecast.eventlog.simulation import simulate_orders
     from casecast.formats.logs import write_log
     from casecast.report.comparison_page import write_comparison_report
-    from casecast.simulation import simulate_orders
 
     check_outputs([report, save_log], [])
     check_page_name(report)

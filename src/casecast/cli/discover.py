@@ -11,11 +11,11 @@ from casecast.cli.miner_options import DEFAULT_MINER_OPTIONS, MinerOptions
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import note, progress_bar
 from casecast.errors import UsageError
-from casecast.files import check_output
+from casecast.support.files import check_output
 
 if TYPE_CHECKING:
-    from casecast.log import EventLog
-    from casecast.petri import ProcessModel
+    from casecast.eventlog.log import EventLog
+    from casecast.models.petri import ProcessModel
 
 
 def discover(
@@ -47,11 +47,11 @@ def discover(
     seed
         Fixes every random choice; only etm makes any.
     """
+    from casecast.eventlog.log import EventLog
     from casecast.formats.models import MODEL_SUFFIXES, write_model
     from casecast.formats.table_output import output_suffix
-    from casecast.log import EventLog
+    from casecast.models.tree import ProcessTree
     from casecast.report.pictures import PICTURE_SUFFIXES, save_picture
-    from casecast.tree import ProcessTree
 
     # Everything that can be refused is refused before the log is read.
     for path in output:
@@ -95,7 +95,7 @@ def _figures(
 ) -> dict[str, Any]:
     if not (frequencies or probabilities):
         return {}
-    from casecast.prediction.nets import PetriNetPredictor
+    from casecast.predictors.nets import PetriNetPredictor
 
     predictor = PetriNetPredictor(lambda _: model).fit(log)
     note(f"The figures count the moves of each case's alignment ({predictor.summary_}).")

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import print_json, print_table, printable
+from casecast.support.wording import as_flags
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from casecast.log import EventLog
+    from casecast.eventlog.log import EventLog
 
 _SHOWN = 10
 _SHOWN_ENDINGS = 30
@@ -39,9 +40,9 @@ def info(log: Path, /, *, json: bool = False, reading: ReadOptions = DEFAULT_REA
 def _summary(log: "EventLog") -> dict[str, Any]:
     import numpy as np
 
-    from casecast.forecasting.cases import endings
-    from casecast.forecasting.moments import moment_text
-    from casecast.log import NO_TIME
+    from casecast.eventlog.events import NO_TIME
+    from casecast.eventlog.open_cases import endings
+    from casecast.eventlog.times import moment_text
 
     counts = np.bincount(log.codes, minlength=len(log.activities))
     first = last = None
@@ -66,7 +67,7 @@ def _summary(log: "EventLog") -> dict[str, Any]:
         "last_activities": endings(log).to_dicts(),
         "event_attributes": {column.name: _kind(column) for column in log.event_attributes},
         "case_attributes": {column.name: _kind(column) for column in log.case_attributes},
-        "notes": list(log.notes),
+        "notes": [as_flags(text) for text in log.notes],
     }
 
 

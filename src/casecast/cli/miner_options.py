@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
-from casecast.catalog import MINERS, find_miner
 from casecast.errors import UsageError
+from casecast.predictors.catalog import MINERS, find_miner
 
 _INDUCTIVE = Parameter(group=Group.create_ordered("Inductive Miner (im, imf20, imf50)"))
 _HEURISTICS = Parameter(group=Group.create_ordered("Heuristics Miner (heuristics)"))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from cyclopts import Parameter
 
 from casecast.cli.output import note
-from casecast.files import StrPath
+from casecast.support.files import StrPath
 
 if TYPE_CHECKING:
     from casecast.formats.models import Model

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Literal
 from cyclopts import Parameter
 
 from casecast.cli.output import note
-from casecast.files import StrPath
+from casecast.support.files import StrPath
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from casecast.log import EventLog
+    from casecast.eventlog.log import EventLog
 
 
 @Parameter(name="*", group="Reading the log")
@@ -82,7 +82,7 @@ class ReadOptions:
         if mapping is not None:
             log = map_activities(log, mapping)
         if self.group_by:
-            from casecast.labels.grouping import group_activities  # loads the tagger
+            from casecast.labels.merging.grouping import group_activities  # loads the tagger
 
             log = group_activities(log, by=self.group_by)
         for text in log.notes:

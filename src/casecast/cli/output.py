@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from casecast.errors import UsageError
-from casecast.files import check_output
+from casecast.support.files import check_output
+from casecast.support.wording import as_flags
 
 # Names come from users' files, and must not move the cursor or recolour the terminal.
 _VISIBLE_CONTROLS = {code: repr(chr(code))[1:-1] for code in (*range(32), *range(127, 160))}
@@ -34,7 +35,7 @@ def check_page_name(report: Path | None) -> None:
 
 
 def note(text: str) -> None:
-    print("note:", printable(text), file=sys.stderr)
+    print("note:", printable(as_flags(text)), file=sys.stderr)
 
 
 def print_json(value: object) -> None:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from casecast.forecasting.model import Forecaster
-    from casecast.forecasting.questions import Question
+    from casecast.forecasting.options import PredictOptions
 
 SHOWN_ROWS = 50
 _SHOWN_STEPS = 3
@@ -91,11 +91,11 @@ def predict(
     import polars as pl
 
     from casecast.forecasting.model import load
-    from casecast.forecasting.questions import Question
+    from casecast.forecasting.options import PredictOptions
     from casecast.forecasting.tables import json_lines
     from casecast.formats.table_output import output_suffix, write_tables
 
-    question = Question(
+    question = PredictOptions(
         every_prefix=every_prefix,
         all_cases=all_cases,
         as_of=as_of,
@@ -138,18 +138,18 @@ def predict(
 def _answer(
     model: "Forecaster",
     path: Path,
-    question: "Question",
+    question: "PredictOptions",
     reading: ReadOptions,
     cluster: str | None,
     notes: list[str],
 ) -> "tuple[Iterable[pl.DataFrame], str | None]":
     """The table in batches, and its moment. Options that are not given are those of training."""
-    from casecast.forecasting.answers import Setting, predict_batches
+    from casecast.forecasting.predicting import Setting, predict_batches
 
     defaults = asdict(DEFAULT_READING)
     given = {name: value for name, value in asdict(reading).items() if value != defaults[name]}
     if cluster is not None:
-        from casecast.forecasting.spreading import predict_spread
+        from casecast.forecasting.distributed import predict_spread
 
         table, setting = predict_spread(model, path, question, cluster, given, notes)
         return table.iter_slices(_PRINTED_AT_ONCE) if len(table) else [table], setting.when

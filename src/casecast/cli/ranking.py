@@ -6,11 +6,11 @@ from typing import Any
 
 import polars as pl
 
-from casecast.cli.outlook_scores import show_outlook_scores
 from casecast.cli.output import print_json, print_table, printable
-from casecast.comparison.ranks import mean_ranks
-from casecast.comparison.results import Comparison
-from casecast.formats.events.text import counted
+from casecast.cli.survival_scores import show_outlook_scores
+from casecast.evaluation.ranks import mean_ranks
+from casecast.evaluation.results import Comparison
+from casecast.support.wording import as_flags, counted
 
 _BREAKDOWNS = {"seen": "whether training had the prefix", "length": "prefix length"}
 _MARKS = {
@@ -64,7 +64,7 @@ def _print_ranking(rows: list[dict[str, Any]]) -> None:
     for rank, row in enumerate(rows, 1):
         if row["error"] is not None:
             lines.append(["", row["method"], "", row["family"], "failed", *[""] * 6])
-            remarks.append((row["method"], row["error"]))
+            remarks.append((row["method"], as_flags(row["error"])))
             continue
         ties_best = rank > 1 and row["tied_with_best"]
         flags = (

@@ -49,8 +49,8 @@ def train(
     json
         Print one JSON object.
     """
-    from casecast import catalog
     from casecast.forecasting import training
+    from casecast.predictors import catalog
 
     check_outputs([output], [log, *reading.inputs, *([net] if net else [])])
     method = catalog.known_name(method, catalog.METHODS, "method")

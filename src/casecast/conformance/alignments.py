@@ -9,16 +9,16 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from casecast.arrays import Ints, ranges
 from casecast.conformance import search
 from casecast.conformance.engine import Engine
 from casecast.conformance.jobs import Job
 from casecast.conformance.search import Query
-from casecast.display import ShownAsHtml, Tabular
 from casecast.errors import InputError, LimitError, UsageError
-from casecast.log import EventLog
-from casecast.petri import Marking, PetriNet, ProcessModel
-from casecast.workers import Threads, Workers
+from casecast.eventlog.log import EventLog
+from casecast.models.petri import Marking, PetriNet, ProcessModel
+from casecast.support.arrays import Ints, ranges
+from casecast.support.display import ShownAsHtml, Tabular
+from casecast.support.workers import Threads, Workers
 
 MAX_STATES = 2_000_000
 MAX_MOVE_COST = 100_000

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from casecast.arrays import Ints
 from casecast.conformance.finishing import Finishing
 from casecast.conformance.markings import FULL, add
 from casecast.conformance.net_arrays import NetArrays
@@ -33,7 +32,8 @@ from casecast.conformance.steps import (
     TRANSITION,
     Automaton,
 )
-from casecast.jit import helper, kernel
+from casecast.support.arrays import Ints
+from casecast.support.jit import helper, kernel
 
 MOVES_FULL = STATES_FULL + 1
 _HURRIED_SHARE = 16  # past its budget, each further search in a trace gets this part of it

@@ -19,11 +19,11 @@ from casecast.conformance.alignments import (
 from casecast.conformance.engine import Engine
 from casecast.conformance.precision import precision
 from casecast.conformance.soundness import Soundness, soundness
-from casecast.display import Tabular
 from casecast.errors import UsageError
-from casecast.log import EventLog
-from casecast.petri import ProcessModel
-from casecast.workers import open_workers
+from casecast.eventlog.log import EventLog
+from casecast.models.petri import ProcessModel
+from casecast.support.display import Tabular
+from casecast.support.workers import open_workers
 
 
 @dataclass(frozen=True, eq=False, repr=False)

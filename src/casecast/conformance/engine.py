@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from casecast.arrays import Ints
 from casecast.conformance.batch import MOVES_FULL, align_batch
 from casecast.conformance.finishing import new_finishing
+from casecast.conformance.heuristic import place_outlooks
 from casecast.conformance.jobs import Job, MarkingList
 from casecast.conformance.net_arrays import NetArrays, net_arrays
-from casecast.conformance.outlook import place_outlooks
 from casecast.conformance.search import (
     AUTOMATON_FULL,
     OVER_BUDGET,
@@ -19,8 +18,9 @@ from casecast.conformance.search import (
     new_search,
 )
 from casecast.conformance.steps import new_automaton
-from casecast.petri import PetriNet
-from casecast.workers import Workers
+from casecast.models.petri import PetriNet
+from casecast.support.arrays import Ints
+from casecast.support.workers import Workers
 
 MAX_MARKINGS = 1 << 22  # held at once by one thread
 MAX_HOPELESS = 8

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casecast.arrays import Ints
 from casecast.conformance.heap import new_heap, pop, push
 from casecast.conformance.markings import FULL
 from casecast.conformance.net_arrays import PLACE_BITS, NetArrays
 from casecast.conformance.steps import END, FIRST, TARGET, Automaton, fan
 from casecast.conformance.stubborn import FINISH
-from casecast.jit import helper, wide
+from casecast.support.arrays import Ints
+from casecast.support.jit import helper, wide
 
 YES, NO, UNKNOWN = 1, 2, 3
 MAX_FINISHING_MARKINGS = 2_000

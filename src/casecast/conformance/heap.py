@@ -6,8 +6,8 @@ apart, and only the others are sifted through the binary heap that starts at row
 
 import numpy as np
 
-from casecast.arrays import Ints
-from casecast.jit import inlined
+from casecast.support.arrays import Ints
+from casecast.support.jit import inlined
 
 _VACANT = -1  # the first of a pair is never negative
 

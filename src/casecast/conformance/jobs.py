@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casecast.arrays import Ints, offsets_of, ranges
 from casecast.conformance.batch import Results
 from casecast.conformance.search import Query
+from casecast.support.arrays import Ints, offsets_of, ranges
 
 
 class MarkingList(NamedTuple):

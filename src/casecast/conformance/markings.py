@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casecast.arrays import Ints
 from casecast.conformance.net_arrays import PLACE_BITS, NetArrays
-from casecast.jit import helper, inlined
+from casecast.support.arrays import Ints
+from casecast.support.jit import helper, inlined
 
 FULL = -1
 PLACE_MASK = (1 << PLACE_BITS) - 1

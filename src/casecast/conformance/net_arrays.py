@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from casecast.arrays import Ints, offsets_of
 from casecast.errors import LimitError
-from casecast.petri import PetriNet
+from casecast.models.petri import PetriNet
+from casecast.support.arrays import Ints, offsets_of
 
 SILENT = -1
 PLACE_BITS = 24  # a marked place is stored as tokens << PLACE_BITS | place

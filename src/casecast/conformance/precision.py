@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from casecast.arrays import Ints, offsets_of, ranges
 from casecast.conformance.alignments import Alignments
 from casecast.conformance.markings import (
     FULL,
@@ -24,8 +23,9 @@ from casecast.conformance.markings import (
 )
 from casecast.conformance.net_arrays import SILENT, NetArrays, net_arrays
 from casecast.conformance.stubborn import Stubborn, list_stubborn, new_stubborn
-from casecast.jit import helper, kernel, wide
-from casecast.variants import PrefixTree, Variants
+from casecast.eventlog.variants import PrefixTree, Variants
+from casecast.support.arrays import Ints, offsets_of, ranges
+from casecast.support.jit import helper, kernel, wide
 
 MAX_PRECISION_FIRINGS = 100_000_000
 _SILENT_MARKINGS = 1 << 17  # explored from one marking

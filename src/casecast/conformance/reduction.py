@@ -6,7 +6,7 @@ A block-structured net shrinks to one transition, however many markings it has.
 from collections import Counter, deque
 from typing import NamedTuple
 
-from casecast.petri import Arcs, PetriNet, Transition
+from casecast.models.petri import Arcs, PetriNet, Transition
 
 _Step = tuple[Arcs, Arcs]  # inputs and outputs
 _Run = int | tuple["_Run", "_Run"]  # a transition of the original net, or two runs in a row

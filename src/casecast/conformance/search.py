@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casecast.arrays import Ints
 from casecast.conformance.finishing import UNKNOWN, YES, Finishing, can_finish
 from casecast.conformance.heap import new_heap, pop, push
+from casecast.conformance.heuristic import MAY, MUST
 from casecast.conformance.markings import FULL
 from casecast.conformance.net_arrays import NetArrays
-from casecast.conformance.outlook import MAY, MUST
 from casecast.conformance.steps import (
     CHARGED,
     COSTLY,
@@ -31,7 +30,8 @@ from casecast.conformance.steps import (
     foresees,
 )
 from casecast.conformance.stubborn import FINISH
-from casecast.jit import count_bits, helper, inlined, lowest_bit, wide
+from casecast.support.arrays import Ints
+from casecast.support.jit import count_bits, helper, inlined, lowest_bit, wide
 
 # How a search ends. The last two ask the caller for larger tables.
 FOUND, CUT_OFF, UNREACHABLE, OVER_BUDGET, AUTOMATON_FULL, STATES_FULL = 0, 1, 2, 3, 4, 5

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casecast.arrays import Ints
 from casecast.conformance.markings import PLACE_MASK, Markings
 from casecast.conformance.net_arrays import SILENT, NetArrays
 from casecast.conformance.stubborn import FINISH
-from casecast.jit import helper, inlined
+from casecast.support.arrays import Ints
+from casecast.support.jit import helper, inlined
 
 _UNREACHED, _MARKED = -2, -1
 _WANTED = -1

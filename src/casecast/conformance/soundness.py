@@ -5,7 +5,6 @@ from functools import reduce
 
 import numpy as np
 
-from casecast.arrays import Ints
 from casecast.conformance.markings import (
     FULL,
     PLACE_MASK,
@@ -19,9 +18,10 @@ from casecast.conformance.markings import (
 )
 from casecast.conformance.net_arrays import PLACE_BITS, NetArrays, net_arrays
 from casecast.conformance.reduction import Reduced, reduce_net
-from casecast.jit import helper, kernel
-from casecast.petri import PetriNet, ProcessModel, Transition
-from casecast.tree import ProcessTree
+from casecast.models.petri import PetriNet, ProcessModel, Transition
+from casecast.models.tree import ProcessTree
+from casecast.support.arrays import Ints
+from casecast.support.jit import helper, kernel
 
 MAX_SOUNDNESS_MARKINGS = 1 << 20
 _EDGES_PER_MARKING = 16

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casecast.arrays import Ints
+from casecast.conformance.heuristic import MAY, MUST
 from casecast.conformance.markings import (
     FULL,
     PLACE_MASK,
@@ -20,10 +20,10 @@ from casecast.conformance.markings import (
     unload,
 )
 from casecast.conformance.net_arrays import SILENT, NetArrays
-from casecast.conformance.outlook import MAY, MUST
 from casecast.conformance.shortcut import Planner, new_planner, plan_run
 from casecast.conformance.stubborn import FINISH, Stubborn, list_stubborn, new_stubborn
-from casecast.jit import helper, inlined, wide
+from casecast.support.arrays import Ints
+from casecast.support.jit import helper, inlined, wide
 
 # Silent runs are followed this far at once. What is left over becomes a QUIET step, which the
 # search takes up only if it has to; so endless silent behaviour is no obstacle in itself.

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casecast.arrays import Ints
 from casecast.conformance.markings import PLACE_MASK, Markings, list_enabled
 from casecast.conformance.net_arrays import PLACE_BITS, NetArrays
-from casecast.jit import helper, inlined
+from casecast.support.arrays import Ints
+from casecast.support.jit import helper, inlined
 
 FINISH = -1  # the goal of reaching the final marking; any other goal is a label to fire
 

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from casecast.log import EventLog, require_log
+from casecast.eventlog.log import EventLog
+from casecast.formats.logs import as_log
 
 
 def finished_cases(log: EventLog) -> EventLog:
     """Without the open cases, whose last events would pass for ends; all if none is finished."""
-    require_log(log, "mine")
+    log = as_log(log)
     if log.finished.all() or not log.finished.any():
         return log
     return log.take(np.flatnonzero(log.finished))

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from casecast.arrays import Bools, Floats, Ints
 from casecast.discovery.graphs import connect
+from casecast.support.arrays import Bools, Floats, Ints
 
 
 def dependencies(follows: Ints) -> Floats:

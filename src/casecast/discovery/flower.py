@@ -1,7 +1,7 @@
 """The flower: the model that allows everything."""
 
-from casecast.log import EventLog
-from casecast.tree import TAU, Operator, ProcessTree, leaf, node
+from casecast.eventlog.log import EventLog
+from casecast.models.tree import TAU, Operator, ProcessTree, leaf, node
 
 
 def discover_flower(log: EventLog) -> ProcessTree:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from casecast.arrays import Bools, Floats, Ints
+from casecast.support.arrays import Bools, Floats, Ints
 
 
 def bit_rows(matrix: Bools) -> list[int]:

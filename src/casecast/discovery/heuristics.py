@@ -4,16 +4,16 @@ from collections import Counter
 
 import numpy as np
 
-from casecast.arrays import Bools, Ints
-from casecast.dfg import directly_follows, round_trips, wrapped_variants
 from casecast.discovery.cases import finished_cases
 from casecast.discovery.causal import dependency_graph
 from casecast.discovery.graphs import bit_rows, flood, reachability, strong_components
 from casecast.discovery.parameters import check_counts, check_fractions
 from casecast.errors import LimitError
-from casecast.jit import kernel
-from casecast.log import EventLog
-from casecast.petri import NetBuilder, PetriNet
+from casecast.eventlog.dfg import directly_follows, round_trips, wrapped_variants
+from casecast.eventlog.log import EventLog
+from casecast.models.petri import NetBuilder, PetriNet
+from casecast.support.arrays import Bools, Ints
+from casecast.support.jit import kernel
 
 MAX_BINDING_ARCS = 200_000
 

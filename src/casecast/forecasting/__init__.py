@@ -1,1 +1,1 @@
-"""Trained models and what they say about running cases: next steps, risks, paths and times."""
+"""The trained model: train, save, load and predict."""

@@ -10,16 +10,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from casecast.arrays import Bools, offsets_of
 from casecast.errors import CasecastError, InputError
-from casecast.forecasting.moments import SECOND
+from casecast.eventlog.attributes import find_column
+from casecast.eventlog.durations import SECOND
+from casecast.eventlog.events import NO_TIME
+from casecast.eventlog.log import EventLog
+from casecast.eventlog.roles import candidates
+from casecast.eventlog.timestamps import parse_time
+from casecast.features.columns import CATEGORY, DATE, NUMBER, kind_of
 from casecast.forecasting.reading import Renaming
-from casecast.formats.events.columns import candidates
 from casecast.formats.events.layout import joined_time
-from casecast.formats.events.text import listed, quoted
-from casecast.formats.events.times import parse_time
-from casecast.log import NO_TIME, EventLog
-from casecast.prediction.columns import CATEGORY, DATE, NUMBER, find_column, kind_of
+from casecast.support.arrays import Bools, offsets_of
+from casecast.support.wording import listed, quoted
 
 Case = Iterable[str | Mapping[str, Any]]
 

@@ -9,30 +9,23 @@ from typing import Any, Self, cast
 import numpy as np
 import polars as pl
 
-from casecast import storage
-from casecast.arrays import Bools, Floats
 from casecast.errors import InputError, UsageError
-from casecast.files import StrPath
-from casecast.forecasting import remarks
-from casecast.forecasting.answers import Tabulator, predict_batches
-from casecast.forecasting.cases import CaseRule
+from casecast.eventlog.events import NO_TIME
+from casecast.eventlog.log import END, End, EventLog, Prefixes
+from casecast.eventlog.open_cases import CaseRule
+from casecast.eventlog.prefixes import in_batches, last_codes, whole_cases
+from casecast.eventlog.splits import before
+from casecast.eventlog.times import Timestamp, moment_of, silences, start_times, with_times
+from casecast.forecasting import storage, warnings
 from casecast.forecasting.events import Case, Column, EventReader
-from casecast.forecasting.moments import (
-    Moment,
-    in_batches,
-    last_codes,
-    moment_of,
-    silences,
-    start_times,
-    whole_cases,
-    with_times,
-)
-from casecast.forecasting.outlook import BATCH_ROWS, Outlook
-from casecast.forecasting.questions import Question
+from casecast.forecasting.options import PredictOptions
+from casecast.forecasting.predicting import Tabulator, predict_batches
 from casecast.forecasting.reading import read_alike
-from casecast.log import END, NO_TIME, End, EventLog, Rows
-from casecast.prediction.protocol import Explains, Predictor, State, Storable, forecast
-from casecast.splits import before
+from casecast.predictors.protocol import Explains, Predictor, Storable, forecast
+from casecast.support.arrays import Bools, Floats
+from casecast.support.files import StrPath
+from casecast.support.state import State
+from casecast.survival.forest import BATCH_ROWS, SurvivalForest
 
 _SAVED_RULE = ("ends_with", "finished", "dormant_after")
 
@@ -51,7 +44,7 @@ class Forecaster:
     cases: int  # in training
     uses_time: bool  # whether next steps depend on times and silence
     # The outlook is fitted when first needed, since many callers want only next steps.
-    make_outlook: Callable[[], Outlook] | None
+    make_outlook: Callable[[], SurvivalForest] | None
     notes: tuple[str, ...] = ()  # from training; not saved
 
     def __repr__(self) -> str:
@@ -70,7 +63,7 @@ class Forecaster:
         return (*self.activities, END)
 
     @cached_property
-    def outlook(self) -> Outlook | None:
+    def outlook(self) -> SurvivalForest | None:
         """What answers about risks, paths, remaining time and silence."""
         return None if self.make_outlook is None else self.make_outlook()
 
@@ -82,7 +75,9 @@ class Forecaster:
     def _reader(self) -> EventReader:
         return EventReader(self.activities, self.columns, self.reading)
 
-    def predict_proba(self, case: Case, *, as_of: Moment | None = None) -> dict[str | End, float]:
+    def predict_proba(
+        self, case: Case, *, as_of: Timestamp | None = None
+    ) -> dict[str | End, float]:
         """What one case does next, as of its last event or of a later moment.
 
         A case is a list of activity names, or of mappings with an activity, a timestamp and
@@ -92,7 +87,11 @@ class Forecaster:
         return dict(zip(self.outcomes, chances.tolist(), strict=True))
 
     def predict_cases(
-        self, cases: Iterable[Case], *, as_of: Moment | None = None, notes: list[str] | None = None
+        self,
+        cases: Iterable[Case],
+        *,
+        as_of: Timestamp | None = None,
+        notes: list[str] | None = None,
     ) -> Floats:
         """`predict_proba` for many cases: a row each, over `outcomes`. Appends to `notes`."""
         log, bare, moment = self._given(cases, as_of)
@@ -110,7 +109,7 @@ class Forecaster:
 
         Without `as_of`, each is forecast as of its own last event.
         """
-        question = Question.of(**options)
+        question = PredictOptions.of(**options)
         if question.every_prefix or question.top or question.rule:
             raise UsageError("ask gives a row per case; use predict for that option.")
         log, bare, moment = self._given(cases, question.as_of, question.outlook_option)
@@ -125,7 +124,7 @@ class Forecaster:
         return pl.concat(tables)
 
     def _given(
-        self, cases: Iterable[Case], as_of: Moment | None, option: str | None = None
+        self, cases: Iterable[Case], as_of: Timestamp | None, option: str | None = None
     ) -> tuple[EventLog, Bools, int | None]:
         """Cases as they stood at the moment, which of them are only names, and the moment."""
         log, bare = self._reader.read(cases)
@@ -143,11 +142,11 @@ class Forecaster:
         return ~self.rule.at_an_ending(log) & self.rule.tells_finished
 
     def _notes(self, log: EventLog, fallbacks: Counter[str], moment: int | None) -> list[str]:
-        notes = [] if moment is None else remarks.timeless(self)
+        notes = [] if moment is None else warnings.timeless(self)
         if log.activities is not self.activities:
-            met = remarks.occurring(log)
-            notes += remarks.unseen_activities(met, self.activities, suggest=False)
-        return notes + remarks.fallback_notes(fallbacks, len(log))
+            met = warnings.occurring(log)
+            notes += warnings.unseen_activities(met, self.activities, suggest=False)
+        return notes + warnings.fallback_notes(fallbacks, len(log))
 
     def log_of(self, cases: Iterable[Case]) -> EventLog:
         """Such cases as a log for `predict`, numbered from 1."""
@@ -160,8 +159,10 @@ class Forecaster:
     def predict(
         self, log: EventLog, *, notes: list[str] | None = None, **options: Any
     ) -> pl.DataFrame:
-        """A row per open case. The options are those of `Question`; appends to `notes`."""
-        return pl.concat(predict_batches(self, log, Question.of(**options), notes), rechunk=False)
+        """A row per open case. The options are those of `PredictOptions`; appends to `notes`."""
+        return pl.concat(
+            predict_batches(self, log, PredictOptions.of(**options), notes), rechunk=False
+        )
 
     def predict_parquet(
         self,
@@ -178,16 +179,16 @@ class Forecaster:
         `cluster` is a Dask scheduler's address or a `distributed.Client`; without one, threads
         do the work. `reading` holds keywords of `read_log`.
         """
-        from casecast.forecasting.spreading import predict_spread
+        from casecast.forecasting.distributed import predict_spread
 
         notes = [] if notes is None else notes
-        question = Question.of(**options)
+        question = PredictOptions.of(**options)
         return predict_spread(self, path, question, cluster, reading or {}, notes)[0]
 
     def next_steps(
         self,
         log: EventLog,
-        rows: Rows,
+        rows: Prefixes,
         fallbacks: Counter[str],
         moment: int | None,
         running: Bools | None,
@@ -207,7 +208,7 @@ class Forecaster:
         last, silence = last_codes(log.recode(self.activities), rows), silences(log, rows, moment)
         return self.outlook.waits.after_silence(chances, last, silence, running[rows.case])
 
-    def explain(self, log: EventLog, rows: Rows, bare: Bools | None = None) -> list[str]:
+    def explain(self, log: EventLog, rows: Prefixes, bare: Bools | None = None) -> list[str]:
         """What each next-step forecast rests on."""
         if not isinstance(self.predictor, Explains):
             raise UsageError(f"{self.name} gives no reasons; train context, boosted or auto.")
@@ -217,14 +218,14 @@ class Forecaster:
         return texts.tolist()
 
     def _parts(
-        self, log: EventLog, rows: Rows, bare: Bools | None
-    ) -> Iterator[tuple[Bools | slice, Predictor, EventLog, Rows]]:
+        self, log: EventLog, rows: Prefixes, bare: Bools | None
+    ) -> Iterator[tuple[Bools | slice, Predictor, EventLog, Prefixes]]:
         """The rows, apart by the predictor that answers them."""
         named = 0 if bare is None else np.count_nonzero(bare[rows.case])
         if bare is not None and 0 < named < len(rows.case):
             for names_only in (True, False):
                 places = bare[rows.case] == names_only
-                part = Rows(rows.case[places], rows.position[places])
+                part = Prefixes(rows.case[places], rows.position[places])
                 yield places, *self._asked(log, names_only), part
         elif len(rows.case):
             yield slice(None), *self._asked(log, bool(named)), rows
@@ -267,7 +268,7 @@ class Forecaster:
     @classmethod
     def _from_state(cls, state: State) -> Self:
         rule = state["rule"]
-        outlook = None if state["outlook"] is None else Outlook.from_state(state["outlook"])
+        outlook = None if state["outlook"] is None else SurvivalForest.from_state(state["outlook"])
         model = cls(
             method=state["method"],
             predictor=storage.predictor_from_state(state["method"], state["predictor"]),

@@ -9,14 +9,15 @@ from typing import Any, NamedTuple, Self, TypeVar
 import polars as pl
 
 from casecast.errors import InputError, UsageError
-from casecast.files import StrPath
-from casecast.formats.events.columns import AbsentColumnError, UnnamedColumnError, candidates
-from casecast.formats.events.text import as_text
-from casecast.formats.events.times import ORDERS
+from casecast.eventlog.log import EventLog
+from casecast.eventlog.roles import candidates
+from casecast.eventlog.timestamps import ORDERS
+from casecast.formats.events.columns import AbsentColumnError, UnnamedColumnError
 from casecast.formats.logs import read_log
 from casecast.formats.mappings import read_mapping
 from casecast.formats.renaming import map_activities
-from casecast.log import EventLog
+from casecast.support.files import StrPath
+from casecast.support.text import as_text
 
 T = TypeVar("T")
 
@@ -57,7 +58,7 @@ class Renaming(NamedTuple):
         if self.mapping:
             log = map_activities(log, self.mapping)
         if self.group_by:
-            from casecast.labels.grouping import group_activities  # loads the tagger
+            from casecast.labels.merging.grouping import group_activities  # loads the tagger
 
             log = group_activities(log, by=self.group_by)
         return log

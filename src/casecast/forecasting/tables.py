@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from casecast.formats.events.text import unique_names
+from casecast.support.text import unique_names
 
 NEXT = "next:"
 PATH_SEPARATOR = " > "

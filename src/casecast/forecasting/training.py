@@ -4,24 +4,27 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from casecast import catalog
 from casecast.errors import InputError, UsageError
-from casecast.forecasting.cases import CaseRule, census_text
+from casecast.eventlog.attributes import column_names
+from casecast.eventlog.durations import Duration
+from casecast.eventlog.log import EventLog
+from casecast.eventlog.open_cases import CaseRule, census_text
+from casecast.eventlog.times import Timestamp, has_times, moment_of, require_times
+from casecast.features.leaks import column_settings
 from casecast.forecasting.events import Column
 from casecast.forecasting.model import Forecaster
-from casecast.forecasting.moments import Duration, Moment, has_times, moment_of, require_times
-from casecast.forecasting.names import Names, column_settings
-from casecast.forecasting.outlook import MAX_ROWS, Outlook
 from casecast.forecasting.reading import reading_of
-from casecast.log import EventLog, require_log
-from casecast.petri import ProcessModel
-from casecast.prediction.columns import column_names
-from casecast.prediction.protocol import Predictor
-from casecast.storage import GIVEN_NET
+from casecast.forecasting.storage import GIVEN_NET
+from casecast.formats.logs import as_log
+from casecast.models.petri import ProcessModel
+from casecast.predictors import catalog
+from casecast.predictors.protocol import Predictor
+from casecast.support.names import Names
+from casecast.survival.forest import MAX_ROWS, SurvivalForest
 
 NO_RULE = (
     "Every case counts as finished. If some are still running, say which are finished with "
-    "--ends-with or --finished."
+    "`ends_with` or `finished`."
 )
 _SAMPLED = f"Risks, paths and times are learned from a sample of cases with {MAX_ROWS:,} prefixes."
 
@@ -38,7 +41,7 @@ def train(
     ends_with: Names = (),
     finished: str | None = None,
     dormant_after: Duration | None = None,
-    as_of: Moment | None = None,
+    as_of: Timestamp | None = None,
     next_step_only: bool = False,
 ) -> Forecaster:
     """Fit a method on a log. Open cases teach their prefixes but no END.
@@ -59,7 +62,7 @@ def train(
     >>> train(log, "markov1", ends_with="pay,cancel").predict_proba(["order"])
     {'cancel': 0.25, 'order': 0.0, 'pay': 0.75, END: 0.0}
     """
-    require_log(log, "train on")
+    log = as_log(log)
     if seed < 0:
         raise UsageError(f"The seed is {seed}; give 0 or more.")
     rule = CaseRule.of(ends_with=ends_with, finished=finished, dormant_after=dormant_after)
@@ -68,7 +71,7 @@ def train(
     settings = column_settings(log, status, control_flow_only, use_columns, ignore_columns)
     reading = reading_of(log)
     if as_of is not None:
-        require_times(log, "--as-of")
+        require_times(log, "`as_of`")
     moment = moment_of(log, as_of) if has_times(log) else None
     log = rule.mark(log, moment)
     if not len(log.codes):
@@ -105,7 +108,9 @@ def train(
         return model
     if len(log.codes) + len(log) > MAX_ROWS:
         model = replace(model, notes=(*model.notes, _SAMPLED))
-    return replace(model, make_outlook=partial(Outlook.fit, log, moment, [*columns], seed=seed))
+    return replace(
+        model, make_outlook=partial(SurvivalForest.fit, log, moment, [*columns], seed=seed)
+    )
 
 
 def _predictor(
@@ -120,7 +125,7 @@ def _predictor(
         if not isinstance(net, ProcessModel):
             raise UsageError(f"net is a {type(net).__name__}; read it with read_model first.")
         if method != "auto":
-            raise UsageError("--net is a method of its own; leave out it or --method.")
+            raise UsageError("`net` is a method of its own; leave out it or `method`.")
         if not set(net.to_net().labels) & set(log.activities):
             raise InputError(
                 "None of the net's labels is an activity of the log; check their names."
@@ -134,7 +139,7 @@ def _predictor(
     else:
         raise UsageError("The method is a name, or an object with fit(log) and predict(log, rows).")
     if settings["use_columns"] and not (name and getattr(predictor, "uses_attributes", False)):
-        raise UsageError("This method reads no columns; use --use-columns with auto or boosted.")
+        raise UsageError("This method reads no columns; use `use_columns` with auto or boosted.")
     return name, predictor
 
 

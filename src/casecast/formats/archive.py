@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from casecast.errors import InputError, LimitError
-from casecast.files import StrPath, atomic_output, open_input
+from casecast.support.files import StrPath, atomic_output, open_input
 
 MAX_BYTES = 4 << 30
 """The most that an archive may hold once it is decompressed."""

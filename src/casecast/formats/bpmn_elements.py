@@ -3,8 +3,8 @@
 import re
 
 from casecast.errors import InputError
-from casecast.flowgraph import Kind
 from casecast.formats.xml import Element, fault, tag
+from casecast.models.flowgraph import Kind
 
 MODEL = "http://www.omg.org/spec/BPMN/20100524/MODEL"
 

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from casecast.bpmn import Bpmn, FlowGraph, Kind
 from casecast.errors import UsageError
 from casecast.formats import bpmn_elements as elements
 from casecast.formats.bpmn_elements import children, definitions, describe, flag, refuse
 from casecast.formats.xml import MAX_MODEL_NODES, Element, by_id, fault, tag
-from casecast.joins import open_forks, synchronise
-from casecast.limits import check_limit
+from casecast.models.bpmn import Bpmn, FlowGraph, Kind
+from casecast.models.joins import open_forks, synchronise
+from casecast.support.limits import check_limit
 
 MAX_SUBPROCESS_DEPTH = 30
 
@@ -68,7 +68,7 @@ class _Reader:
             raise fault(
                 self.processes[main[1]],
                 f"several pools or processes make no single net: {listed}; save one on its own,"
-                " or choose it with --pool (pool=NAME in Python).",
+                " or choose it with `pool`.",
             )
         return self.processes[main[0]]
 

@@ -3,9 +3,9 @@
 from itertools import groupby
 from typing import NamedTuple
 
-from casecast.bpmn import Bpmn, Kind, Node
-from casecast.flowgraph import GATEWAYS
-from casecast.graphviz import POINTS_PER_INCH, Dot, point, wrap
+from casecast.models.bpmn import Bpmn, Kind, Node
+from casecast.models.flowgraph import GATEWAYS
+from casecast.support.graphviz import POINTS_PER_INCH, Dot, point, wrap
 
 _MARGIN = 60
 

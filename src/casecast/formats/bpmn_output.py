@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from lxml import etree
 
-from casecast.bpmn import Bpmn, Kind
-from casecast.conversion import to_bpmn
 from casecast.errors import InputError
-from casecast.flowgraph import GATEWAYS, Names
 from casecast.formats.bpmn_elements import MODEL
 from casecast.formats.bpmn_layout import lay_out
 from casecast.formats.xml import Element, serialise, xml_ids, xml_text
-from casecast.joins import open_forks, single_end
+from casecast.models.bpmn import Bpmn, Kind
+from casecast.models.conversion import to_bpmn
+from casecast.models.flowgraph import GATEWAYS, Names
+from casecast.models.joins import open_forks, single_end
 
 _SPACES = {
     None: MODEL,

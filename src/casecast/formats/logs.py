@@ -3,33 +3,32 @@
 import os
 import re
 from pathlib import Path
-from typing import Any
 
-from casecast.errors import InputError
-from casecast.files import StrPath
+from casecast.errors import InputError, UsageError
+from casecast.eventlog.frames import log_frame
+from casecast.eventlog.log import EventLog
 from casecast.formats.events.assembly import RawLog, assemble
 from casecast.formats.events.delimited import read_delimited
 from casecast.formats.events.excel import read_excel
-from casecast.formats.events.frames import read_frame
+from casecast.formats.events.frames import Frame, is_frame, read_frame
 from casecast.formats.events.layout import object_centric
 from casecast.formats.events.parquet import ParquetFiles
 from casecast.formats.events.settings import Settings
 from casecast.formats.events.source import open_log
 from casecast.formats.events.tables import table_events
 from casecast.formats.events.tags import xml_encoding
-from casecast.formats.events.times import parse_time
-from casecast.formats.events.writing import log_frame, xes_text
+from casecast.formats.events.writing import xes_text
 from casecast.formats.events.xes import read_xes
 from casecast.formats.table_output import output_suffix, packed_output, write_table
-from casecast.log import EventLog, require_log
-
-__all__ = ["LOG_SUFFIXES", "log_frame", "parse_time", "read_log", "write_log"]
+from casecast.support.files import StrPath
 
 LOG_SUFFIXES = (".xes", ".xes.gz", ".csv", ".csv.gz", ".tsv", ".parquet")  # those we write
 
+LogLike = EventLog | Frame  # what every public function takes for a log
+
 
 def read_log(
-    source: StrPath | Any,
+    source: StrPath | Frame,
     *,
     case: str | None = None,
     activity: str | None = None,
@@ -84,6 +83,17 @@ def read_log(
     return assemble(table_events(read_frame(source), settings), settings)
 
 
+def as_log(log: LogLike) -> EventLog:
+    """The log itself, or a frame as `read_log` reads it by default."""
+    if isinstance(log, EventLog):
+        return log
+    if not is_frame(log):
+        raise UsageError(
+            f"A {type(log).__name__} is no event log and no frame; read it with read_log first."
+        )
+    return read_log(log)
+
+
 def _read_file(path: StrPath, settings: Settings) -> RawLog:
     source = str(path)
     if Path(path).is_dir():
@@ -117,12 +127,12 @@ def _refuse_other_formats(start: bytes, source: str) -> None:
         )
 
 
-def write_log(log: EventLog, path: StrPath) -> None:
+def write_log(log: LogLike, path: StrPath) -> None:
     """Write the whole log or nothing, as XES, CSV or Parquet by the suffix (`LOG_SUFFIXES`).
 
     Reading the file with `lifecycle="all"` gives the same cases, events, times and attributes.
     """
-    require_log(log, "write")
+    log = as_log(log)
     suffix = output_suffix(path, LOG_SUFFIXES)
     if suffix.startswith(".xes"):
         with packed_output(path) as file:

@@ -7,9 +7,9 @@ import re
 import polars as pl
 
 from casecast.errors import InputError
-from casecast.files import StrPath, open_input
 from casecast.formats.events.delimited import clean_cells
-from casecast.limits import check_limit
+from casecast.support.files import StrPath, open_input
+from casecast.support.limits import check_limit
 
 COLUMNS = ("activity", "merge_into")
 MAPPING_SUFFIXES = (".csv", ".tsv")

@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
-from casecast.bpmn import Bpmn
-from casecast.conversion import to_bpmn
 from casecast.errors import CasecastError, InputError, UsageError
-from casecast.files import StrPath, atomic_output
 from casecast.formats.bpmn_input import read_bpmn
 from casecast.formats.bpmn_output import write_bpmn
 from casecast.formats.pnml import Tokens, read_pnml, write_pnml
 from casecast.formats.ptml import read_ptml, write_ptml
 from casecast.formats.xml import parse_xml, tag
-from casecast.petri import PetriNet, ProcessModel
-from casecast.tree import ProcessTree
+from casecast.models.bpmn import Bpmn
+from casecast.models.conversion import to_bpmn
+from casecast.models.petri import PetriNet, ProcessModel
+from casecast.models.tree import ProcessTree
+from casecast.support.files import StrPath, atomic_output
 
 Model = PetriNet | ProcessTree | Bpmn
 

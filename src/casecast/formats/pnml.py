@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping
 from lxml import etree
 
 from casecast.errors import InputError, UsageError
-from casecast.flowgraph import Names
 from casecast.formats.xml import Element, by_id, fault, serialise, tag, xml_ids, xml_text
-from casecast.petri import Marking, PetriNet, Transition
+from casecast.models.flowgraph import Names
+from casecast.models.petri import Marking, PetriNet, Transition
 
 Tokens = Mapping[str, int] | Iterable[str] | str  # places by id or name, with their token counts
 
@@ -231,7 +231,7 @@ def _inferred(places: list[str], candidates: set[int], which: str, end: str) -> 
     found = f"{len(candidates)} {end} places ({listed})" if candidates else f"no {end} place"
     raise InputError(
         f"the net has no {which} marking and {found}; add the marking to the file, or name its"
-        f" places with --{which}-marking ({which}=[...] in Python)."
+        f" places with `{which}`."
     )
 
 

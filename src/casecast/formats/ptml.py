@@ -7,8 +7,8 @@ from lxml import etree
 
 from casecast.errors import InputError
 from casecast.formats.xml import MAX_MODEL_NODES, Element, by_id, fault, serialise, tag, xml_text
-from casecast.limits import check_limit
-from casecast.tree import TAU, Operator, ProcessTree, leaf, node
+from casecast.models.tree import TAU, Operator, ProcessTree, leaf, node
+from casecast.support.limits import check_limit
 
 _TASKS = ("manualTask", "automaticTask")
 _TAGS = {

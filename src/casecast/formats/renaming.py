@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from casecast.errors import InputError
-from casecast.files import StrPath
-from casecast.formats.events.text import counted, listed
+from casecast.eventlog.log import EventLog
 from casecast.formats.mappings import read_mapping
-from casecast.log import EventLog
+from casecast.support.files import StrPath
+from casecast.support.wording import counted, listed
 
 
 def map_activities(log: EventLog, mapping: Mapping[str, str] | StrPath) -> EventLog:

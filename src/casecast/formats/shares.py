@@ -6,19 +6,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from casecast.arrays import Ints
 from casecast.errors import UsageError
-from casecast.files import StrPath
+from casecast.eventlog.log import EventLog
+from casecast.eventlog.roles import is_identifier
 from casecast.formats.events import lifecycle
 from casecast.formats.events.assembly import Decisions, assemble, check_table_size, read_times
 from casecast.formats.events.attributes import Kind, typed
-from casecast.formats.events.columns import is_identifier
 from casecast.formats.events.layout import Columns, Layout, find_layout, joined_time
 from casecast.formats.events.parquet import ParquetFiles, parquet_errors
 from casecast.formats.events.settings import Settings
 from casecast.formats.events.tables import Table, table_events
-from casecast.formats.events.text import as_text, compact, encode_names
-from casecast.log import EventLog
+from casecast.support.arrays import Ints
+from casecast.support.files import StrPath
+from casecast.support.text import as_text, compact, encode_names
 
 _ROW = "casecast:number"
 

@@ -13,7 +13,7 @@ import polars as pl
 import polars.selectors as cs
 
 from casecast.errors import InputError, UsageError
-from casecast.files import StrPath, atomic_output, open_input
+from casecast.support.files import StrPath, atomic_output, open_input
 
 TABLE_SUFFIXES = (".csv", ".csv.gz", ".tsv", ".parquet", ".json", ".jsonl")
 

@@ -7,8 +7,8 @@ from typing import TypeAlias
 from lxml import etree
 
 from casecast.errors import InputError, LimitError, OutputError
-from casecast.files import StrPath, open_input
-from casecast.flowgraph import Names
+from casecast.models.flowgraph import Names
+from casecast.support.files import StrPath, open_input
 
 Element: TypeAlias = etree._Element
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from casecast.display import Tabular
 from casecast.labels import lexicon as form
 from casecast.labels.lexicon import UNKNOWN, Lexicon
 from casecast.labels.tags import (
@@ -22,6 +21,7 @@ from casecast.labels.tags import (
     VO,
 )
 from casecast.labels.words import Words
+from casecast.support.display import Tabular
 
 if TYPE_CHECKING:
     import polars as pl

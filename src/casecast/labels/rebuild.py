@@ -8,9 +8,9 @@ import argparse
 from pathlib import Path
 
 from casecast.errors import CasecastError
-from casecast.labels.corpus import read_corpus
-from casecast.labels.storage import DATA, save_tagger
-from casecast.labels.training import TRAINABLE, fit
+from casecast.labels.tagging.storage import DATA, save_tagger
+from casecast.labels.training.corpus import read_corpus
+from casecast.labels.training.fitting import TRAINABLE, fit
 from casecast.labels.wordnet import build_lexicon
 
 

@@ -8,9 +8,9 @@ from difflib import SequenceMatcher
 from pathlib import Path
 from typing import NamedTuple
 
-from casecast.files import StrPath, open_input
 from casecast.labels import lexicon as form
 from casecast.labels.lexicon import Entry, Lexicon
+from casecast.support.files import StrPath, open_input
 
 # WordNet has only nouns, verbs, adjectives and adverbs.
 _CLOSED_CLASSES = {

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from casecast.eventlog.log import EventLog
 from casecast.labels.lint import lint_names
-from casecast.labels.parsing import parse_labels
-from casecast.log import EventLog
+from casecast.labels.tagging.parsing import parse_labels
 
 
 def activity_rows(log: EventLog) -> list[dict[str, Any]]:

@@ -6,8 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from casecast.catalog import METHODS, TRAINED_NET, UNIFORM, UNIFORM_NET
-from casecast.comparison.results import MIN_TEST_CASES, Comparison, Gap
+from casecast.evaluation.results import MIN_TEST_CASES, Comparison, Gap
+from casecast.predictors.catalog import METHODS, TRAINED_NET, UNIFORM, UNIFORM_NET
 
 Row = dict[str, Any]
 

@@ -18,8 +18,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator, PercentFormatter
 from matplotlib.transforms import Bbox
 
-from casecast.graphviz import visible
 from casecast.report.page import duration, figure
+from casecast.support.graphviz import visible
 
 Row = Mapping[str, Any]  # of Comparison.table, with the number of its family's `colour`
 P = ParamSpec("P")

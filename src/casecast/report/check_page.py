@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from casecast.bpmn import Bpmn
-from casecast.comparison.journal import input_hash
 from casecast.conformance.alignments import Outcome
 from casecast.conformance.checking import Conformance
-from casecast.files import StrPath
+from casecast.evaluation.checkpoint import input_hash
+from casecast.models.bpmn import Bpmn
 from casecast.report.figures import page_picture
 from casecast.report.page import check_report, write_page
 from casecast.report.paths import aligned_paths
 from casecast.report.pictures import element_ids
+from casecast.support.files import StrPath
 
 MAX_PATHS = 20
 

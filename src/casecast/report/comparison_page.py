@@ -7,24 +7,24 @@ from typing import Any
 
 import polars as pl
 
-from casecast.catalog import TRAINED_NET, UNIFORM
-from casecast.comparison.contenders import contenders_of
-from casecast.comparison.design import Design
-from casecast.comparison.journal import input_hash, versions
-from casecast.comparison.outside import OutsideForecasts
-from casecast.comparison.ranks import mean_ranks
-from casecast.comparison.results import Comparison
-from casecast.comparison.trial import run_trial
 from casecast.conformance.checking import check
-from casecast.files import StrPath
-from casecast.log import EventLog
-from casecast.prediction.nets import MAX_STATES, PetriNetPredictor
-from casecast.prediction.protocol import Predictor
+from casecast.evaluation.checkpoint import input_hash, versions
+from casecast.evaluation.design import Design
+from casecast.evaluation.method_specs import method_specs
+from casecast.evaluation.outside import OutsideForecasts
+from casecast.evaluation.ranks import mean_ranks
+from casecast.evaluation.results import Comparison
+from casecast.evaluation.trial import run_trial
+from casecast.eventlog.log import EventLog
+from casecast.predictors.catalog import TRAINED_NET, UNIFORM
+from casecast.predictors.nets import MAX_STATES, PetriNetPredictor
+from casecast.predictors.protocol import Predictor
 from casecast.report.activities import activity_rows
 from casecast.report.answer import Row, answer, family_leaders, is_flower, ranked_rows, scored
 from casecast.report.explorer import explorer_data
 from casecast.report.figures import page_picture
 from casecast.report.page import check_report, write_page
+from casecast.support.files import StrPath
 
 
 def write_comparison_report(
@@ -108,10 +108,10 @@ def _fitted(comparison: Comparison, log: str, rows: Sequence[Row]) -> dict[str, 
     telling = [*family_leaders(rows), *(row for row in rows if row["is_net"])]
     missing = dict.fromkeys(row["method"] for row in telling if found[row["method"]] is None)
     trials = defaultdict(list)
-    for contender in contenders_of(list(missing), {}, **comparison.design.settings):
-        trials[contender.shares].append(contender)
-    for contenders in trials.values():
-        runs = run_trial(log, comparison.logs[log], comparison.design, 0, contenders)
+    for spec in method_specs(list(missing), {}, **comparison.design.settings):
+        trials[spec.shares].append(spec)
+    for specs in trials.values():
+        runs = run_trial(log, comparison.logs[log], comparison.design, 0, specs)
         found |= {run.method: run.predictor for run in runs}
     return {
         name: predictor

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from casecast.arrays import Floats, Ints
 from casecast.conformance.markings import PLACE_MASK
 from casecast.conformance.net_arrays import PLACE_BITS
-from casecast.graphviz import visible
-from casecast.log import EventLog, Rows
-from casecast.prediction.nets import PetriNetPredictor
-from casecast.prediction.protocol import Predictor
+from casecast.eventlog.log import EventLog, Prefixes
+from casecast.predictors.nets import PetriNetPredictor
+from casecast.predictors.protocol import Predictor
+from casecast.support.arrays import Floats, Ints
+from casecast.support.graphviz import visible
 
 MAX_PREFIXES = 600
 MAX_DEPTH = 100
@@ -47,14 +47,14 @@ def explorer_data(
     for node in kept[1:]:
         prefixes.append((*prefixes[index[tree.parent[node]]], log.activities[tree.activity[node]]))
     bare = replace(EventLog.from_traces(prefixes), finished=np.zeros(len(kept), np.bool_))
-    bare, rows = bare.recode(trained_on), Rows(np.arange(len(kept)), tree.depth[kept])
+    bare, rows = bare.recode(trained_on), Prefixes(np.arange(len(kept)), tree.depth[kept])
 
     code = {activity: number for number, activity in enumerate(log.activities)}
     columns = [*map(code.__getitem__, trained_on), end]
     forecasts = _forecasts(predictors, bare, rows, columns)
     chances = np.stack([*forecasts.values()], 2) if forecasts else np.zeros((len(kept), end + 1, 0))
 
-    last = log.nodes(Rows(np.arange(len(log)), log.lengths))
+    last = log.nodes(Prefixes(np.arange(len(log)), log.lengths))
     ends = np.bincount(last, log.finished, len(tree)).astype(np.int64)
     onward: defaultdict[int, dict[int, tuple[int, int | None]]] = defaultdict(dict)
     for child in np.flatnonzero(np.isin(tree.parent, kept)).tolist():
@@ -92,7 +92,7 @@ def _commonest(log: EventLog) -> Ints:
 
 
 def _forecasts(
-    predictors: Mapping[str, Predictor], log: EventLog, rows: Rows, columns: list[int]
+    predictors: Mapping[str, Predictor], log: EventLog, rows: Prefixes, columns: list[int]
 ) -> dict[str, Floats]:
     found = {}
     for name, predictor in predictors.items():
@@ -127,7 +127,7 @@ def _rounded(chances: Floats) -> list[int]:
     return np.where(inside, thousandths.clip(1, 999), thousandths).astype(int).tolist()
 
 
-def _markings(net: PetriNetPredictor, log: EventLog, rows: Rows) -> list[list[list[int]]]:
+def _markings(net: PetriNetPredictor, log: EventLog, rows: Prefixes) -> list[list[list[int]]]:
     markings, marking, _ = net.locate(log, rows)
     pairs = np.stack([markings.marked & PLACE_MASK, markings.marked >> PLACE_BITS], 1).tolist()
     distinct = [pairs[start:stop] for start, stop in pairwise(markings.marked_at.tolist())]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from casecast.errors import LimitError, OutputError
-from casecast.petri import ProcessModel
+from casecast.models.petri import ProcessModel
 from casecast.report.pictures import draw
 
 MAX_PAGE_ELEMENTS = 4_000  # places, transitions and arcs

@@ -4,7 +4,7 @@ import math
 from bisect import bisect
 from itertools import pairwise
 
-from casecast.graphviz import POINTS_PER_INCH, Attributes, Dot, Point, point
+from casecast.support.graphviz import POINTS_PER_INCH, Attributes, Dot, Point, point
 
 _FOLD_FROM_WIDTH = 1_800  # points; a narrower picture is legible across a slide
 _WANTED_RATIO = 2.0

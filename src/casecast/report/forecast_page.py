@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from casecast.files import StrPath
 from casecast.forecasting.tables import NEXT
 from casecast.report.page import write_page
+from casecast.support.files import StrPath
 
 MAX_LISTED_CASES = 2_000
 

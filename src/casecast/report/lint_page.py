@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from casecast.files import StrPath
 from casecast.labels.lint import RULES, LintResult
 from casecast.report.page import write_page
+from casecast.support.files import StrPath
 
 MAX_LISTED_FINDINGS = 5_000
 

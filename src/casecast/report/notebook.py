@@ -2,13 +2,13 @@
 
 from functools import singledispatch
 
-from casecast.comparison.results import Comparison
 from casecast.conformance.alignments import Alignment, Alignments
 from casecast.conformance.checking import Conformance
+from casecast.evaluation.results import Comparison
+from casecast.eventlog.log import EventLog
 from casecast.labels.lint import LintResult
 from casecast.labels.parsed import ParsedLabel
-from casecast.log import EventLog
-from casecast.petri import ProcessModel
+from casecast.models.petri import ProcessModel
 from casecast.report.answer import ranked_rows, scored
 from casecast.report.figures import page_picture
 from casecast.report.page import fragment

@@ -13,9 +13,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from casecast.errors import UsageError
-from casecast.files import StrPath, atomic_output, check_output
-from casecast.graphviz import visible
 from casecast.report.shapes import percent
+from casecast.support.files import StrPath, atomic_output, check_output
+from casecast.support.graphviz import visible
 
 
 def check_report(path: StrPath, *inputs: StrPath) -> None:

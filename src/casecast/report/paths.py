@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casecast.arrays import Bools
 from casecast.conformance.alignments import Alignment, Alignments, Outcome
-from casecast.log import EventLog
+from casecast.eventlog.log import EventLog
+from casecast.support.arrays import Bools
 
 Step = tuple[str, str]  # the kind of move, and its activity
 

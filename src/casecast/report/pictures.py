@@ -8,14 +8,14 @@ from pathlib import Path
 
 from lxml import etree
 
-from casecast.bpmn import Bpmn
 from casecast.errors import OutputError, UsageError
-from casecast.files import StrPath, atomic_output
-from casecast.graphviz import Dot
-from casecast.petri import PetriNet, ProcessModel
+from casecast.models.bpmn import Bpmn
+from casecast.models.petri import PetriNet, ProcessModel
+from casecast.models.tree import ProcessTree
 from casecast.report.folding import fold
 from casecast.report.shapes import Figures, bpmn_graph, net_graph, tree_graph
-from casecast.tree import ProcessTree
+from casecast.support.files import StrPath, atomic_output
+from casecast.support.graphviz import Dot
 
 PICTURE_SUFFIXES = (".svg", ".png", ".dot")
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from casecast.bpmn import Bpmn, Kind, Node
-from casecast.graphviz import Dot, wrap
-from casecast.petri import PetriNet
-from casecast.tree import ProcessTree
+from casecast.models.bpmn import Bpmn, Kind, Node
+from casecast.models.petri import PetriNet
+from casecast.models.tree import ProcessTree
+from casecast.support.graphviz import Dot, wrap
 
 _INK, _LINE, _PALE, _DEEP = "#1f2933", "#616e7c", (0xE8, 0xF1, 0xFB), (0x6F, 0xAE, 0xE8)
 _START, _END = "#c9ecd0", "#fbd9c9"

@@ -11,14 +11,14 @@ from pydantic.json_schema import models_json_schema
 from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 
-from casecast.files import StrPath
 from casecast.forecasting.model import Forecaster
-from casecast.labels.storage import load_tagger
+from casecast.labels.tagging.storage import load_tagger
 from casecast.server import schemas
 from casecast.server.forecasts import Answers
 from casecast.server.guard import Guard
 from casecast.server.labels import Analyses
 from casecast.server.problems import RefusalError, malformed
+from casecast.support.files import StrPath
 
 Body = TypeVar("Body", bound=BaseModel)
 

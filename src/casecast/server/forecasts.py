@@ -9,9 +9,9 @@ from starlette.concurrency import run_in_threadpool
 from casecast.errors import CasecastError
 from casecast.forecasting.model import Forecaster
 from casecast.forecasting.tables import json_lines
+from casecast.server.batching import MicroBatcher
 from casecast.server.problems import RefusalError, unanswerable
 from casecast.server.schemas import Case, PredictRequest
-from casecast.server.together import Together
 
 Json = dict[str, Any]
 
@@ -24,7 +24,7 @@ class Answers:
 
     def __init__(self, model: Forecaster) -> None:
         self._model = model
-        self._together = Together(self._shared)
+        self._together = MicroBatcher(self._shared)
 
     async def to(self, request: PredictRequest) -> Json:
         events, cases = request.events, request.cases

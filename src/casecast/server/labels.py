@@ -5,11 +5,11 @@ from typing import Any
 from starlette.concurrency import run_in_threadpool
 
 from casecast.errors import CasecastError
-from casecast.labels.parsing import parse_labels
-from casecast.labels.tagger import Tagger
+from casecast.labels.tagging.parsing import parse_labels
+from casecast.labels.tagging.tagger import Tagger
+from casecast.server.batching import MicroBatcher
 from casecast.server.problems import unanswerable
 from casecast.server.schemas import LabelsRequest
-from casecast.server.together import Together
 
 _SHORT = 200  # characters; a longer label is parsed in a thread, so that others need not wait
 
@@ -19,7 +19,7 @@ class Analyses:
 
     def __init__(self, tagger: Tagger) -> None:
         self._tagger = tagger
-        self._together = Together(self._parse)
+        self._together = MicroBatcher(self._parse)
 
     async def of(self, request: LabelsRequest) -> list[dict[str, Any]]:
         labels = request.labels

@@ -1,14 +1,10 @@
 """A request that cannot be answered, and the reply that says why."""
 
-import re
-
 from pydantic import ValidationError
 from pydantic_core import to_json
 from starlette.responses import Response
 
 from casecast.errors import CasecastError
-
-_FLAG = re.compile(r"(?<![\w'-])--([a-z]+(?:-[a-z]+)*)")
 
 
 class RefusalError(Exception):
@@ -29,5 +25,4 @@ def malformed(error: ValidationError) -> RefusalError:
 
 
 def unanswerable(field: str, error: CasecastError) -> RefusalError:
-    """The library's message, with its command-line flags spelled as the request's fields."""
-    return RefusalError(422, field, _FLAG.sub(lambda flag: flag[1].replace("-", "_"), str(error)))
+    return RefusalError(422, field, str(error))

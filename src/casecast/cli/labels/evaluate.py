@@ -5,8 +5,8 @@ from pathlib import Path
 
 from casecast.cli.output import note, print_json, print_table, progress_bar
 from casecast.errors import UsageError
-from casecast.labels.evaluation import EXPERIMENTS, Result, evaluate_tagger
-from casecast.labels.scoring import TOTAL, Scores
+from casecast.labels.training.evaluation import EXPERIMENTS, Result, evaluate_tagger
+from casecast.labels.training.scoring import TOTAL, Scores
 
 _TITLES = {
     "rows": "cross-validation by row",

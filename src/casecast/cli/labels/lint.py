@@ -17,11 +17,11 @@ from casecast.cli.labels.reading import (
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import note, print_json, print_table, printable
 from casecast.errors import UsageError
-from casecast.files import check_output
 from casecast.labels.lint import RULES, Finding, LintResult, lint_labels
 from casecast.labels.lint.baseline import write_baseline
 from casecast.labels.lint.sarif import to_sarif
 from casecast.labels.tags import STYLES
+from casecast.support.files import check_output
 
 FINDINGS = 1
 

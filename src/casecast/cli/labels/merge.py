@@ -10,10 +10,10 @@ from casecast.cli.labels.reading import one_line, settings_in
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import note, print_json, print_table
 from casecast.errors import UsageError
-from casecast.files import check_output
 from casecast.formats.mappings import MAPPING_SUFFIXES
 from casecast.formats.table_output import output_suffix, write_table
-from casecast.labels.merging import Merge, propose_merges
+from casecast.labels.merging.proposals import Merge, propose_merges
+from casecast.support.files import check_output
 
 
 def merge(

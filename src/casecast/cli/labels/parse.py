@@ -10,7 +10,7 @@ from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import note, print_json, print_table
 from casecast.errors import UsageError
 from casecast.labels.parsed import ParsedLabel
-from casecast.labels.parsing import parse_labels
+from casecast.labels.tagging.parsing import parse_labels
 
 if TYPE_CHECKING:
     from casecast.labels.sources import Problem

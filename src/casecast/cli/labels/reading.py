@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from casecast.cli import BAD_INPUT
 from casecast.cli.options import ReadOptions
 from casecast.cli.output import note, printable
+from casecast.support.wording import as_flags
 
 if TYPE_CHECKING:
     from casecast.labels.lint import Settings
@@ -32,7 +33,7 @@ def report_problems(problems: Sequence["Problem"], skipped: Iterable["Problem"] 
     for problem in skipped:
         note(f"Skipped: {problem.message}")
     for problem in problems:
-        print("error:", printable(problem.message), file=sys.stderr)
+        print("error:", printable(as_flags(problem.message)), file=sys.stderr)
     return BAD_INPUT if problems else 0
 
 

@@ -7,9 +7,9 @@ from cyclopts import Parameter
 
 from casecast.cli.output import note
 from casecast.errors import UsageError
-from casecast.files import check_output
-from casecast.labels.storage import save_tagger
-from casecast.labels.training import train_tagger
+from casecast.labels.tagging.storage import save_tagger
+from casecast.labels.training.fitting import train_tagger
+from casecast.support.files import check_output
 
 
 def train(

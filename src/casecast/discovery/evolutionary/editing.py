@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from casecast.tree import TAU, Operator, ProcessTree, node
+from casecast.models.tree import TAU, Operator, ProcessTree, node
 
 
 def join(operator: Operator, first: ProcessTree, *others: ProcessTree) -> ProcessTree:

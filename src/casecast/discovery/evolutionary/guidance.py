@@ -6,12 +6,12 @@ from random import Random
 
 import numpy as np
 
-from casecast.arrays import Ints
 from casecast.discovery.evolutionary.editing import join, normalise, replace, rewrite_block
 from casecast.discovery.evolutionary.quality import Moves
 from casecast.discovery.evolutionary.regrouping import regroup
 from casecast.discovery.evolutionary.sample import Sample
-from casecast.tree import TAU, Operator, ProcessTree, leaf
+from casecast.models.tree import TAU, Operator, ProcessTree, leaf
+from casecast.support.arrays import Ints
 
 _FROM_DEVIATION = 0.7  # the other mutations start from a random node, as the original's all do
 _REGROUPED = 10  # activities under a node, at most, that are joined afresh

@@ -5,7 +5,6 @@ from random import Random
 from statistics import fmean, pstdev
 from typing import NamedTuple
 
-from casecast.dfg import check_activities
 from casecast.discovery.cases import finished_cases
 from casecast.discovery.evolutionary.editing import normalise
 from casecast.discovery.evolutionary.guidance import Guide
@@ -14,8 +13,9 @@ from casecast.discovery.evolutionary.sample import Sample, Size, draw
 from casecast.discovery.evolutionary.variation import Breeder
 from casecast.discovery.parameters import check_counts, check_fractions, check_weights
 from casecast.errors import LimitError
-from casecast.log import EventLog
-from casecast.tree import TAU, ProcessTree
+from casecast.eventlog.dfg import check_activities
+from casecast.eventlog.log import EventLog
+from casecast.models.tree import TAU, ProcessTree
 
 GENERATIONS = 100
 VARIANTS = 60

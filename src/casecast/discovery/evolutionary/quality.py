@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casecast.arrays import Floats, Ints, offsets_of
 from casecast.conformance.alignments import Alignments, MoveCosts, align
 from casecast.discovery.evolutionary.editing import parents_of, useless_nodes
 from casecast.discovery.evolutionary.replay import KINDS, Replay, TreeArrays, replay
 from casecast.discovery.evolutionary.sample import Sample
-from casecast.tree import Operator, ProcessTree
+from casecast.models.tree import Operator, ProcessTree
+from casecast.support.arrays import Floats, Ints, offsets_of
 
 COSTS = MoveCosts(log=5, model=2)
 MAX_STATES = 20_000  # per trace; a candidate that needs more drops out

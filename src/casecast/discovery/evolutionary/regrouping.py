@@ -5,10 +5,10 @@ from random import Random
 
 import numpy as np
 
-from casecast.arrays import Floats
 from casecast.discovery.evolutionary.editing import join
 from casecast.discovery.evolutionary.sample import Sample
-from casecast.tree import Operator, ProcessTree, leaf
+from casecast.models.tree import Operator, ProcessTree, leaf
+from casecast.support.arrays import Floats
 
 _OPERATORS = Operator.SEQUENCE, Operator.LOOP, Operator.PARALLEL, Operator.CHOICE
 _TIE = 0.02  # merits this close are told apart by distance and by chance

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casecast.arrays import Bools, Floats, Ints
-from casecast.jit import kernel
-from casecast.tree import Operator
+from casecast.models.tree import Operator
+from casecast.support.arrays import Bools, Floats, Ints
+from casecast.support.jit import kernel
 
 LEAF, SEQUENCE, CHOICE, PARALLEL, LOOP, OR = range(6)
 KINDS = {

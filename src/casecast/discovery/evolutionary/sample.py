@@ -5,10 +5,10 @@ from typing import Literal
 
 import numpy as np
 
-from casecast.arrays import Floats, Ints, ranges
 from casecast.discovery.evolutionary.editing import join
-from casecast.log import EventLog
-from casecast.tree import Operator, ProcessTree
+from casecast.eventlog.log import EventLog
+from casecast.models.tree import Operator, ProcessTree
+from casecast.support.arrays import Floats, Ints, ranges
 
 Size = int | Literal["all"]
 

@@ -14,7 +14,7 @@ from casecast.discovery.evolutionary.editing import (
     without_useless,
 )
 from casecast.discovery.evolutionary.sample import Sample
-from casecast.tree import TAU, Operator, ProcessTree, leaf, node
+from casecast.models.tree import TAU, Operator, ProcessTree, leaf, node
 
 _OPERATORS = tuple(Operator)
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csgraph, csr_array
 
-from casecast.arrays import Floats, Ints, ranges
-from casecast.dfg import wrapped_variants
 from casecast.errors import LimitError
-from casecast.log import EventLog
+from casecast.eventlog.dfg import wrapped_variants
+from casecast.eventlog.log import EventLog
+from casecast.support.arrays import Floats, Ints, ranges
 
 MAX_ACTIVITIES = 100
 MAX_CELLS = 10_000_000

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from casecast.arrays import Floats, Ints
-from casecast.dfg import directly_follows, round_trips
 from casecast.discovery.cases import finished_cases
 from casecast.discovery.causal import dependency_graph
 from casecast.discovery.graphs import connect
 from casecast.discovery.ilp.encodings import encode
 from casecast.discovery.ilp.regions import Regions, without_redundant
 from casecast.discovery.parameters import check_fractions
-from casecast.log import EventLog
-from casecast.petri import NetBuilder, PetriNet
-from casecast.tree import TAU
+from casecast.eventlog.dfg import directly_follows, round_trips
+from casecast.eventlog.log import EventLog
+from casecast.models.petri import NetBuilder, PetriNet
+from casecast.models.tree import TAU
+from casecast.support.arrays import Floats, Ints
 
 
 def discover_ilp(

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.linalg import qr
 from scipy.optimize import Bounds, LinearConstraint, milp
 
-from casecast.arrays import Floats
 from casecast.discovery.ilp.encodings import Encodings
 from casecast.errors import LimitError
+from casecast.support.arrays import Floats
 
 MAX_WORK = 100_000_000  # coefficients, summed over the programs solved and their branches
 

@@ -6,7 +6,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from casecast.arrays import Bools
 from casecast.discovery.graphs import (
     bit_rows,
     components,
@@ -16,7 +15,8 @@ from casecast.discovery.graphs import (
     reachability,
     strong_components,
 )
-from casecast.tree import Operator
+from casecast.models.tree import Operator
+from casecast.support.arrays import Bools
 
 Groups = list[int]  # sets of activities, as in `graphs`
 

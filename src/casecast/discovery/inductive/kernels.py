@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from casecast.arrays import Bools, Ints
-from casecast.jit import kernel
+from casecast.support.arrays import Bools, Ints
+from casecast.support.jit import kernel
 
 Pieces = tuple[Ints, Ints, Ints]  # stretches of the codes: their starts, ends and counts
 

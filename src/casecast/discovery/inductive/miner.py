@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from casecast.arrays import Bools, Ints
-from casecast.dfg import check_activities, count_follows
 from casecast.discovery.cases import finished_cases
 from casecast.discovery.inductive.cuts import Cut, Graph, find_cut
 from casecast.discovery.inductive.sublog import Sublog
 from casecast.discovery.parameters import check_fractions
-from casecast.log import EventLog
-from casecast.tree import TAU, Operator, ProcessTree, leaf, node
+from casecast.eventlog.dfg import check_activities, count_follows
+from casecast.eventlog.log import EventLog
+from casecast.models.tree import TAU, Operator, ProcessTree, leaf, node
+from casecast.support.arrays import Bools, Ints
 
 # An operator, and what remains to be mined for each child.
 _Step = tuple[Operator, list[Sublog | ProcessTree]]

@@ -5,12 +5,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from casecast.arrays import Bools, Ints
 from casecast.discovery.graphs import bit_rows, members
 from casecast.discovery.inductive import kernels
 from casecast.discovery.inductive.cuts import Cut
-from casecast.log import EventLog
-from casecast.tree import Operator
+from casecast.eventlog.log import EventLog
+from casecast.models.tree import Operator
+from casecast.support.arrays import Bools, Ints
 
 
 class Sublog(NamedTuple):

@@ -1,7 +1,7 @@
 """The diagram under construction: numbered nodes, since the searches keep sets of them in bits."""
 
-from casecast.bpmn import Bpmn, Flow, Kind, Node
 from casecast.errors import LimitError
+from casecast.models.bpmn import Bpmn, Flow, Kind, Node
 
 MAX_FLOWS = 50_000
 

@@ -6,9 +6,9 @@ from itertools import combinations
 from operator import and_
 from typing import NamedTuple
 
-from casecast.bpmn import Kind
 from casecast.discovery.graphs import members
 from casecast.discovery.split.diagram import Diagram
+from casecast.models.bpmn import Kind
 
 
 class _Item(NamedTuple):

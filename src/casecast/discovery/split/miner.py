@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from casecast.bpmn import Bpmn
-from casecast.dfg import directly_follows, round_trips
 from casecast.discovery.cases import finished_cases
 from casecast.discovery.graphs import bit_rows
 from casecast.discovery.parameters import check_fractions
@@ -11,7 +9,9 @@ from casecast.discovery.split.diagram import Diagram
 from casecast.discovery.split.gateways import add_joins, add_splits
 from casecast.discovery.split.or_joins import replace_or_joins
 from casecast.discovery.split.pruning import filter_edges, prune, weighted_successors
-from casecast.log import EventLog
+from casecast.eventlog.dfg import directly_follows, round_trips
+from casecast.eventlog.log import EventLog
+from casecast.models.bpmn import Bpmn
 
 
 def discover_split(

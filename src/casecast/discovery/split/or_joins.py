@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 
-from casecast.bpmn import Kind
 from casecast.discovery.graphs import members
 from casecast.discovery.split.diagram import Diagram
+from casecast.models.bpmn import Kind
 
 
 def replace_or_joins(diagram: Diagram) -> None:

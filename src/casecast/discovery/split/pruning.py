@@ -4,8 +4,8 @@ from heapq import heappop, heappush
 
 import numpy as np
 
-from casecast.arrays import Bools, Ints
 from casecast.discovery.graphs import connect
+from casecast.support.arrays import Bools, Ints
 
 
 def prune(follows: Ints, trips: Ints, epsilon: float, exempt: Bools) -> tuple[Ints, Bools]:

@@ -7,17 +7,19 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from casecast import limits
-from casecast.arrays import Bools, Ints, offsets_of
 from casecast.errors import InputError
+from casecast.eventlog.events import NO_TIME
+from casecast.eventlog.log import EventLog
+from casecast.eventlog.roles import TIMESTAMP
+from casecast.eventlog.timestamps import ORDERS, TimeReading, Times, parse_times
 from casecast.formats.events import lifecycle
 from casecast.formats.events.attributes import Kind, typed
-from casecast.formats.events.columns import TIMESTAMP
 from casecast.formats.events.ordering import order_events
 from casecast.formats.events.settings import Settings
-from casecast.formats.events.text import counted, decode, encode_names, quoted
-from casecast.formats.events.times import ORDERS, TimeReading, Times, parse_times
-from casecast.log import NO_TIME, EventLog
+from casecast.support import limits
+from casecast.support.arrays import Bools, Ints, offsets_of
+from casecast.support.text import decode, encode_names
+from casecast.support.wording import counted, quoted
 
 
 @dataclass(kw_only=True)
@@ -76,7 +78,7 @@ def assemble(raw: RawLog, settings: Settings, decided: Decisions | None = None) 
         notes.append(f"Left out {counted(only_started, 'case')} without a complete event.")
     lengths = left[kept_cases]
     activities, codes = _sorted_activities(raw.source, codes, names)
-    remedy = "check that --case names the right column"
+    remedy = "check that `case` names the right column"
     longest = int(lengths.max(initial=0))
     limits.check_limit(longest, limits.MAX_TRACE_LENGTH, raw.source, "events in a case", remedy)
     _note_lookalikes(activities, notes)
@@ -196,13 +198,13 @@ def _good_events(
     elif defect != "no case" and raw.times is not None:
         if raw.times[row] is not None:
             defect += f", {quoted(raw.times[row])},"
-            remedy = "correct it, give --timestamp-format"
+            remedy = "correct it, give `timestamp_format`"
         defect += f" in {quoted(raw.times.name)}"
     if nothing_left:
         remedy += ", or name another column"
     else:
         rows_left_out = counted(bad.sum(), "bad row") if is_whole else "bad rows"
-        remedy += f", or leave out {rows_left_out} with --drop-bad-rows"
+        remedy += f", or leave out {rows_left_out} with `drop_bad_rows`"
     raise InputError(f"{raw.source}, {raw.locate(row)}: the event has {defect}; {remedy}.")
 
 
@@ -230,7 +232,7 @@ def _apply_lifecycle(
 
 def _sorted_activities(source: str, codes: Ints, names: pl.Series) -> tuple[tuple[str, ...], Ints]:
     used = np.flatnonzero(np.bincount(codes, minlength=len(names)))
-    remedy = "check that --activity names the right column"
+    remedy = "check that `activity` names the right column"
     limits.check_limit(len(used), limits.MAX_ACTIVITIES, source, "activities", remedy)
     used = used[names.gather(used).arg_sort().to_numpy()]
     number = np.zeros(len(names), np.int32)

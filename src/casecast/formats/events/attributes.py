@@ -6,27 +6,15 @@ from typing import NamedTuple
 import polars as pl
 
 from casecast.errors import InputError
-from casecast.formats.events.columns import is_identifier
-from casecast.formats.events.text import (
-    as_text,
-    blank_to_null,
-    compact,
-    decode,
-    encode,
-    is_text,
-    quoted,
-)
-from casecast.formats.events.times import ORDERS, TimeReading, Times, parse_times
-from casecast.log import NO_TIME
+from casecast.eventlog.attributes import MISSING
+from casecast.eventlog.events import NO_TIME
+from casecast.eventlog.roles import is_identifier
+from casecast.eventlog.timestamps import ORDERS, TimeReading, Times, parse_times
+from casecast.support.text import as_text, blank_to_null, compact, decode, encode, is_text
+from casecast.support.wording import quoted
 
 MAX_CATEGORIES = 100_000  # text with more distinct values gains nothing from a dictionary
 
-MISSING = (
-    *("NA", "N/A", "n/a", "NaN", "nan", "NaT", "null", "NULL", "None", "<NA>", "-"),
-    *("inf", "-inf", "Inf", "-Inf", "Infinity", "-Infinity"),
-    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"),
-    *("\\N", "0000-00-00", "0000-00-00 00:00:00"),  # as MySQL writes them
-)
 _CURRENCY = "[$€£¥]"
 _TRUTH = {"true": True, "false": False, "wahr": True, "falsch": False}
 # No leading zeros and at most 15 digits: beyond that, digits are a name.

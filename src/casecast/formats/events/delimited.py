@@ -11,31 +11,31 @@ from typing import NamedTuple, TextIO
 import numpy as np
 import polars as pl
 
-from casecast import limits
-from casecast.arrays import Ints
 from casecast.errors import InputError, UsageError
+from casecast.eventlog.roles import ROW_KIND
 from casecast.formats.events.assembly import check_table_size
-from casecast.formats.events.columns import ROW_KIND, find_header
+from casecast.formats.events.columns import find_header
 from casecast.formats.events.settings import Settings
 from casecast.formats.events.tables import Table, named_columns, no_rows, shows_decimal_comma
-from casecast.formats.events.text import (
+from casecast.formats.table_output import unguard_formulas
+from casecast.support import limits
+from casecast.support.arrays import Ints
+from casecast.support.text import (
     blank_to_null,
     compact,
-    counted,
     per_value,
     private_categories,
-    quoted,
     repeats,
     tidy,
 )
-from casecast.formats.table_output import unguard_formulas
+from casecast.support.wording import counted, quoted
 
 HEADER_ROWS = 50  # how far down a header is looked for
 _HEAD_CHARACTERS = 2**17 - 1  # the csv module refuses longer cells
 _BLOCK = 2**23
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _QUOTE, _NEWLINE = b'"\n'
-_ENCODING_REMEDY = "name its encoding with --encoding, for example cp1252 or utf-16"
+_ENCODING_REMEDY = "name its encoding with `encoding`, for example cp1252 or utf-16"
 
 
 class _Header(NamedTuple):
@@ -141,7 +141,7 @@ def _find_header(head: str, source: str, settings: Settings) -> _Header:
     best, *others = sorted(headers, key=lambda header: header.mark, reverse=True)
     if others and others[0].mark[0] == best.mark[0] >= 4:
         both = " or ".join(_SEPARATORS[header.separator] for header in (best, others[0]))
-        raise InputError(f"{source} could be separated by {both}; say which with --separator.")
+        raise InputError(f"{source} could be separated by {both}; say which with `separator`.")
     if len(head) >= _HEAD_CHARACTERS - 1 and head.count("\n") < best.lines:
         remedy = "check that it is a table"
         limits.check_limit(
@@ -150,7 +150,7 @@ def _find_header(head: str, source: str, settings: Settings) -> _Header:
     if len(best.names) < 2:
         raise InputError(
             f"{source} has only one column, {quoted(best.names[0])}, and a log needs a case and an "
-            "activity; if it is a table, give its --separator."
+            "activity; if it is a table, give its `separator`."
         )
     return best
 
@@ -249,6 +249,6 @@ def _cells(block: _Block, header: _Header, source: str) -> list[pl.Series]:
         raise InputError(
             f"{source}, line {block.lines[row]}: the row has {block.widths[row]} cells and the "
             f"header {width}; put quotes around cells that contain {header.separator!r}, "
-            "or give the right --separator."
+            "or give the right `separator`."
         )
     return cells[:width]

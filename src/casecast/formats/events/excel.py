@@ -6,16 +6,17 @@ from typing import IO
 
 import polars as pl
 
-from casecast import limits
 from casecast.errors import InputError, UsageError
-from casecast.files import StrPath
 from casecast.formats.events.assembly import check_table_size
 from casecast.formats.events.columns import find_header
 from casecast.formats.events.delimited import HEADER_ROWS, clean_cells
 from casecast.formats.events.settings import Settings
 from casecast.formats.events.source import check_size
 from casecast.formats.events.tables import Table, named_columns, no_rows, shows_decimal_comma
-from casecast.formats.events.text import counted, listed, quoted, tidy
+from casecast.support import limits
+from casecast.support.files import StrPath
+from casecast.support.text import tidy
+from casecast.support.wording import counted, listed, quoted
 
 # The address of a cell that has content; an empty cell closes itself.
 _FILLED_CELL = r"""<(?:\w+:)?c\s(?:[^<>]*\s)?r\s*=\s*["'][A-Za-z]+[0-9]+["'](?:[^<>]*[^<>/])?>"""
@@ -35,7 +36,7 @@ def read_excel(path: StrPath, settings: Settings) -> Table:
             if not names:
                 raise UsageError(
                     f"{path} has no sheet {quoted(settings.sheet)}; "
-                    f"give --sheet one of {listed(book.sheet_names)}."
+                    f"give `sheet` one of {listed(book.sheet_names)}."
                 )
         sheets = {}
         for name in names:
@@ -68,7 +69,7 @@ def _log_sheet(sheets: dict[str, pl.DataFrame], source: str, settings: Settings)
     name = max(headers, key=lambda name: headers[name][1])
     if len(logs := [name for name, (_, mark) in headers.items() if mark[0] >= 4]) > 1:
         raise InputError(
-            f"{source} has logs on the sheets {listed(logs)}; choose one with --sheet."
+            f"{source} has logs on the sheets {listed(logs)}; choose one with `sheet`."
         )
     frame, above = sheets[name], headers[name][0]
     notes = [f"Events are read from the sheet {quoted(name)}."] if len(sheets) > 1 else []

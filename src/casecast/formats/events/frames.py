@@ -1,6 +1,6 @@
 """Tables that come with types: Polars and pandas frames."""
 
-from typing import Any
+from typing import Any, Protocol, TypeGuard
 
 import polars as pl
 import polars.selectors as cs
@@ -8,11 +8,31 @@ import polars.selectors as cs
 from casecast.errors import UsageError
 from casecast.formats.events.assembly import check_table_size
 from casecast.formats.events.tables import Table, name_columns
-from casecast.formats.events.text import compact, listed, unique_names
+from casecast.support.text import compact, unique_names
+from casecast.support.wording import listed
 
 
-def read_frame(frame: Any) -> Table:
+class Frame(Protocol):
+    """A Polars or pandas frame. pandas is optional, so its class cannot be named."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
+def is_frame(value: object) -> TypeGuard[Frame]:
+    is_pandas = any(kind.__module__.startswith("pandas") for kind in type(value).__mro__)
+    return isinstance(value, pl.DataFrame | pl.LazyFrame) or (
+        is_pandas and getattr(value, "ndim", 0) == 2
+    )
+
+
+def read_frame(frame: Frame) -> Table:
     source, notes = "The frame", list[str]()
+    if not is_frame(frame):
+        raise UsageError(
+            f"Cannot read a log from a {type(frame).__name__}; "
+            "give a path, or a Polars or pandas frame."
+        )
     if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
         frame = _from_pandas(frame)
     frame = with_nulls(frame.lazy()).collect()
@@ -49,12 +69,6 @@ def plain_columns(frame: pl.LazyFrame, notes: list[str]) -> dict[str, int]:
 
 
 def _from_pandas(frame: Any) -> pl.DataFrame:
-    is_pandas = any(kind.__module__.startswith("pandas") for kind in type(frame).__mro__)
-    if not is_pandas or getattr(frame, "ndim", 0) != 2:
-        raise UsageError(
-            f"Cannot read a log from a {type(frame).__name__}; "
-            "give a path, or a Polars or pandas frame."
-        )
     if levels := [name for name in frame.index.names if name and name not in frame.columns]:
         frame = frame.reset_index(levels)
     columns = (_from_pandas_column(column) for _, column in frame.items())

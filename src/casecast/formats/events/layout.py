@@ -8,11 +8,13 @@ from functools import cached_property
 import polars as pl
 
 from casecast.errors import InputError, UsageError
-from casecast.formats.events import columns as roles
-from casecast.formats.events.columns import ACTIVITY, CASE, ROW_KIND, TIMESTAMP, UTC_OFFSET
+from casecast.eventlog import roles
+from casecast.eventlog.roles import ACTIVITY, CASE, ROW_KIND, TIMESTAMP, UTC_OFFSET
+from casecast.eventlog.spellings import take_apart
+from casecast.formats.events.columns import choose, require
 from casecast.formats.events.settings import Settings
-from casecast.formats.events.spellings import take_apart
-from casecast.formats.events.text import as_text, counted, listed, quoted
+from casecast.support.text import as_text
+from casecast.support.wording import counted, listed, quoted
 
 _CLOCK = r"^[0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.,][0-9]+)?)?\s?([aApP][mM])?$"
 _COMPACT_CLOCK = "^[0-2][0-9][0-5][0-9][0-5][0-9]$"  # as SAP writes it
@@ -84,9 +86,9 @@ def find_layout(
         raise object_centric(source)
     own = ROW_KIND in names
     wanted = settings.case or (CASE if own else None)
-    case = roles.require("case", wanted, names, columns.same, source)
+    case = require("case", wanted, names, columns.same, source)
     wanted = settings.activity or (ACTIVITY if own else None)
-    activity = roles.require("activity", wanted, names, columns.same, source)
+    activity = require("activity", wanted, names, columns.same, source)
     if case == activity:
         raise UsageError(f"{quoted(case)} cannot be both case and activity; name two columns.")
     is_header = columns.is_header(case, activity)
@@ -170,7 +172,7 @@ def _time_columns(
     columns: Columns, names: list[str], wanted: str | None, source: str, notes: list[str]
 ) -> tuple[str, ...]:
     def named(name: str) -> str:
-        return roles.require("timestamp", name, names, columns.same, source)
+        return require("timestamp", name, names, columns.same, source)
 
     if wanted is None:
         usable = [name for name in names if name in columns.filled and not _is_flag(columns, name)]
@@ -187,7 +189,7 @@ def _time_columns(
     if pair := _date_and_clock(columns, names, found):
         notes.append(f"Times are read from {quoted(pair[0])} and {quoted(pair[1])} together.")
         return pair
-    name = roles.choose("timestamp", found, columns.same, source)
+    name = choose("timestamp", found, columns.same, source)
     if wanted is None and name != TIMESTAMP:
         _check_for_lone_clock(columns, names, name, source)
     starts = [other for other in names if other != name and roles.is_start(other)]
@@ -253,7 +255,7 @@ def _check_for_case_date(
     if rivals and columns.is_constant(date, within=case):
         raise InputError(
             f"{source} has several columns that could be the timestamp: {quoted(date)}, which "
-            f"never changes within a case, and {listed(rivals)}; choose one with --timestamp."
+            f"never changes within a case, and {listed(rivals)}; choose one with `timestamp`."
         )
 
 
@@ -265,5 +267,5 @@ def _check_for_lone_clock(columns: Columns, names: list[str], date: str, source:
         if not re.search(_DURATION, roles.plain(name)) and _is_clock(columns, name):
             raise InputError(
                 f"{source} has dates in {quoted(date)}, and {quoted(name)} may be their time of "
-                f"day; give --timestamp {quoted(f'{date}+{name}')} if so, or else {quoted(date)}."
+                f"day; give `timestamp={quoted(f'{date}+{name}')}` if so, or else {quoted(date)}."
             )

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from casecast.arrays import Bools, Ints
 from casecast.errors import InputError
-from casecast.formats.events.columns import LIFECYCLE, candidates
-from casecast.formats.events.text import as_text, counted, encode, listed, quoted
+from casecast.eventlog.roles import LIFECYCLE, candidates
+from casecast.support.arrays import Bools, Ints
+from casecast.support.text import as_text, encode
+from casecast.support.wording import counted, listed, quoted
 
 _START = ("start", "started")
 _COMPLETE = ("complete", "completed", "")  # in XES, an event without a value is complete
@@ -32,7 +33,7 @@ def choose(
     found = candidates("lifecycle", names)
     if mode == "all" or not found:
         if mode in ("complete", "combine"):
-            notes.append(f"There are no lifecycle values, so --lifecycle {mode} does nothing.")
+            notes.append(f"There are no lifecycle values, so `lifecycle={mode!r}` does nothing.")
         return Choice()
     column = LIFECYCLE if LIFECYCLE in found else found[0]
     if len(found) > 1:
@@ -50,18 +51,18 @@ def choose(
         if set(first).isdisjoint(_COMPLETE):
             raise InputError(
                 f"No event is complete (the lifecycle values are {listed(spellings)}); "
-                "use --lifecycle all or combine."
+                "use `lifecycle='all'` or combine."
             )
     elif set(first).isdisjoint(_START) or not pairs(column):
         notes.append(
             f"Kept all events: their lifecycle values ({listed(spellings, 5)}) do not pair a "
-            "start with a complete. --lifecycle combine adds them to the activity names."
+            "start with a complete. `lifecycle='combine'` adds them to the activity names."
         )
         return Choice()
     else:
         notes.append(
             "The log pairs start and complete events, so only complete events are kept. "
-            "--lifecycle all keeps every event."
+            "`lifecycle='all'` keeps every event."
         )
     return Choice("complete", column)
 

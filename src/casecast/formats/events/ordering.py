@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from casecast.arrays import Bools, Ints
-from casecast.formats.events.text import counted
-from casecast.log import NO_TIME
+from casecast.eventlog.events import NO_TIME
+from casecast.support.arrays import Bools, Ints
+from casecast.support.wording import counted
 
 _HOUR = 3_600_000_000
 

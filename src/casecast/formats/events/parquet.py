@@ -9,13 +9,13 @@ from urllib.parse import unquote
 import numpy as np
 import polars as pl
 
-from casecast.arrays import offsets_of
 from casecast.errors import InputError
-from casecast.files import StrPath, open_input
 from casecast.formats.events.assembly import check_table_size
 from casecast.formats.events.frames import plain_columns, with_nulls
 from casecast.formats.events.tables import Table
-from casecast.formats.events.text import compact
+from casecast.support.arrays import offsets_of
+from casecast.support.files import StrPath, open_input
+from casecast.support.text import compact
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 

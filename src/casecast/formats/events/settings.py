@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from casecast.errors import UsageError
-from casecast.formats.events.text import quoted
-from casecast.formats.events.times import check_format
+from casecast.eventlog.timestamps import check_format
+from casecast.support.wording import quoted
 
 _LIFECYCLE_MODES = ("auto", "complete", "all", "combine")
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO
 
-from casecast import limits
 from casecast.errors import InputError
-from casecast.files import StrPath, open_input
+from casecast.support import limits
+from casecast.support.files import StrPath, open_input
 
 
 def check_size(name: object, unpacked: int, packed: int) -> None:

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from casecast.arrays import Bools, Ints
 from casecast.errors import InputError
-from casecast.formats.events import columns as roles
+from casecast.eventlog import roles
+from casecast.eventlog.roles import ROW_KIND, TIMESTAMP, UTC_OFFSET
 from casecast.formats.events.assembly import RawLog
-from casecast.formats.events.columns import ROW_KIND, TIMESTAMP, UTC_OFFSET
 from casecast.formats.events.layout import Columns, Layout, find_layout, joined_time
 from casecast.formats.events.settings import Settings
-from casecast.formats.events.text import as_text, decode, encode_names, unique_names
+from casecast.support.arrays import Bools, Ints
+from casecast.support.text import as_text, decode, encode_names, unique_names
 
 _NAMELESS = re.compile(r"|Unnamed: \d+")
 _FRAME_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")

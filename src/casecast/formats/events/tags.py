@@ -17,10 +17,11 @@ from xml.parsers import expat
 import numpy as np
 import polars as pl
 
-from casecast import limits
-from casecast.arrays import Ints
 from casecast.errors import InputError
-from casecast.formats.events.text import encode, quoted
+from casecast.support import limits
+from casecast.support.arrays import Ints
+from casecast.support.text import encode
+from casecast.support.wording import quoted
 
 _BLOCK = 2**22
 _WORKERS = 2
@@ -69,7 +70,7 @@ def _open_text(stream: io.BufferedReader, source: str, encoding: str) -> TextIO:
     except (LookupError, ValueError):
         raise InputError(
             f"{source} has the unknown encoding {quoted(encoding)}; "
-            "correct its first line or --encoding."
+            "correct its first line or `encoding`."
         ) from None
 
 
@@ -179,7 +180,7 @@ class _Checker:
         except UnicodeError:
             raise InputError(
                 f"{self.source} is not {text.encoding} text, or is truncated; name the right "
-                "encoding in its XML declaration, or if it has none, with --encoding."
+                "encoding in its XML declaration, or if it has none, with `encoding`."
             ) from None
         except expat.ExpatError as error:
             if not block:

@@ -9,25 +9,18 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from casecast.arrays import Bools, Ints
 from casecast.errors import InputError
-from casecast.files import StrPath
+from casecast.eventlog.roles import ACTIVITY, TIMESTAMP, candidates, case_attribute
 from casecast.formats.events.assembly import RawLog, check_table_size
-from casecast.formats.events.columns import ACTIVITY, TIMESTAMP, candidates, case_attribute, require
+from casecast.formats.events.columns import require
 from casecast.formats.events.layout import object_centric
 from casecast.formats.events.settings import Settings
 from casecast.formats.events.source import open_log
 from casecast.formats.events.tags import Elements, line_of, read_elements
-from casecast.formats.events.text import (
-    blank_to_null,
-    compact,
-    counted,
-    decode,
-    encode,
-    listed,
-    quoted,
-    unique_names,
-)
+from casecast.support.arrays import Bools, Ints
+from casecast.support.files import StrPath
+from casecast.support.text import blank_to_null, compact, decode, encode, unique_names
+from casecast.support.wording import counted, listed, quoted
 
 _TYPES = ("string", "date", "int", "float", "boolean", "id", "list", "container")
 _KINDS = (*_TYPES, "values", "trace", "event", "ocel")
@@ -263,7 +256,7 @@ def _activities(
     if wanted is None and not candidates("activity", events):
         raise InputError(
             f"No event in {source} has a concept:name, so it has no activities; name another "
-            f"attribute with --activity (it has {listed(events) or 'none'})."
+            f"attribute with `activity` (it has {listed(events) or 'none'})."
         )
     key = _key("activity", wanted, events, source)
     if wanted is None:

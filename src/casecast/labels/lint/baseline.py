@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from casecast.errors import InputError
-from casecast.files import StrPath, atomic_output
 from casecast.labels.lint.results import Finding
 from casecast.labels.lint.settings import spaced
 from casecast.labels.sources.text import Source
+from casecast.support.files import StrPath, atomic_output
 
 
 class Entry(NamedTuple):

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from casecast.files import StrPath
 from casecast.labels.lint.baseline import new_findings
 from casecast.labels.lint.consistency import usual_wordings
 from casecast.labels.lint.results import RULES, Finding, LintResult, StyleMix
@@ -14,12 +13,13 @@ from casecast.labels.lint.rules import Judge, Verdict
 from casecast.labels.lint.settings import Settings, as_settings, spaced
 from casecast.labels.meaning import Interpreter
 from casecast.labels.parsed import ParsedLabel
-from casecast.labels.parsing import parse_labels
-from casecast.labels.rewording import reword
+from casecast.labels.rewriting.rewording import reword
 from casecast.labels.sources import Collection, Document, Kind, Node, Reader, read_collection
-from casecast.labels.storage import load_tagger
-from casecast.labels.tagger import Tagger
+from casecast.labels.tagging.parsing import parse_labels
+from casecast.labels.tagging.storage import load_tagger
+from casecast.labels.tagging.tagger import Tagger
 from casecast.labels.tags import STYLES
+from casecast.support.files import StrPath
 
 
 class _Element(NamedTuple):

@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from casecast.display import Tabular
 from casecast.labels.sources import Problem
+from casecast.support.display import Tabular
 
 if TYPE_CHECKING:
     import polars as pl

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from casecast.errors import InputError
-from casecast.files import StrPath
 from casecast.labels.lint.results import RULES, SEVERITIES, THRESHOLDS
 from casecast.labels.sources import Node
 from casecast.labels.sources.text import Source
+from casecast.support.files import StrPath
 
 FILE_NAME = "casecast.toml"
 VAGUE_VERBS = (

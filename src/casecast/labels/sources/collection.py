@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import casecast
 from casecast.errors import CasecastError, InputError
-from casecast.files import StrPath, open_input
 from casecast.labels.sources.diagrams import read_diagram
 from casecast.labels.sources.nodes import Document, Node
 from casecast.labels.sources.signavio import read_signavio
 from casecast.labels.sources.text import Source, Span, verbatim
 from casecast.labels.words import MAX_LABEL_LENGTH
-from casecast.limits import check_limit
+from casecast.support.files import StrPath, open_input
+from casecast.support.limits import check_limit
 
 if TYPE_CHECKING:
-    from casecast.log import EventLog
+    from casecast.eventlog.log import EventLog
 
 Format = Literal["diagram", "signavio", "list", "log"]
 

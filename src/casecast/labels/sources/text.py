@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from casecast.errors import InputError, OutputError
-from casecast.files import open_input
 from casecast.formats.xml import MAX_MODEL_BYTES
-from casecast.limits import check_limit
+from casecast.support.files import open_input
+from casecast.support.limits import check_limit
 
 # A byte order mark stays in the text, and the codec names the order, so both survive a change.
 _MARKS = {
@@ -58,7 +58,7 @@ class Source:
     def _not_text(self, line: int) -> InputError:
         return InputError(
             f"{self.path}, line {line}: not {self.encoding.upper()} text; save the file as UTF-8"
-            " or, for a list of labels, give its --encoding."
+            " or, for a list of labels, give its `encoding`."
         )
 
     @cached_property

@@ -1,1 +1,0 @@
-"""The experiment: fit methods on the same splits, and rank them on the unseen cases."""

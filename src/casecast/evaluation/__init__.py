@@ -1,0 +1,1 @@
+"""Scoring forecasts on unseen cases: comparisons, studies and backtests."""

@@ -1,0 +1,142 @@
+"""A study's results table, written after every fit so that an interrupted run can resume."""
+
+import hashlib
+import json
+import platform
+from collections.abc import Iterable, Mapping
+from dataclasses import fields
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from casecast.errors import InputError
+from casecast.evaluation.design import Design
+from casecast.evaluation.trial import Run
+from casecast.eventlog.log import EventLog
+from casecast.formats.table_output import output_suffix, read_table, write_table
+from casecast.support.files import StrPath, check_output
+
+_TYPES = {
+    "log": pl.String,
+    "method": pl.String,
+    "family": pl.String,
+    "repeat": pl.Int64,
+    "brier": pl.Float64,
+    "squared_error": pl.Float64,
+    "log_loss": pl.Float64,
+    "accuracy": pl.Float64,
+    "seconds": pl.Float64,
+    "fit_seconds": pl.Float64,
+    "predictions": pl.Int64,
+    "classes": pl.Int64,
+    "clipped": pl.Int64,
+    "fallbacks": pl.String,
+    "summary": pl.String,
+    "error": pl.String,
+    "uses_attributes": pl.Boolean,
+    "may_have_seen_test": pl.Boolean,
+    "split": pl.String,
+    "seed": pl.Int64,
+    "scoring": pl.String,
+    "settings": pl.String,
+    "input_hash": pl.String,
+    "versions": pl.String,
+    "detail": pl.String,
+}
+_SCORES = ("brier", "squared_error", "log_loss", "accuracy", "seconds", "fit_seconds")
+_KEY = ("log", "method", "repeat", "split", "seed", "scoring", "settings", "input_hash", "versions")
+
+
+@cache
+def versions() -> str:
+    """What a score can depend on."""
+    packages = ("casecast", "jax", "numba", "numpy", "optax", "polars", "scikit-learn", "scipy")
+    found = [f"{package} {version(package)}" for package in packages]
+    return ", ".join([*found, f"Python {platform.python_version()}"])
+
+
+def input_hash(log: EventLog) -> str:
+    """SHA-256 of the log as it was read, so that reading options count too."""
+    digest = hashlib.sha256(json.dumps([log.activities, log.case_ids.to_list()]).encode())
+    for array in (log.codes, log.offsets, log.finished, log.times, log.utc_offsets):
+        digest.update(b"-" if array is None else array.astype("<i8").tobytes())
+    for attributes in (log.event_attributes, log.case_attributes):
+        for part in attributes.iter_slices(100_000):
+            digest.update(part.write_ndjson().encode())
+    return digest.hexdigest()
+
+
+def runs_table(runs: Iterable[Run], design: Design, hashes: Mapping[str, str]) -> pl.DataFrame:
+    """A row per log, method and repeat."""
+    return pl.DataFrame([_record(run, design, hashes[run.log]) for run in runs], _TYPES)
+
+
+def _record(run: Run, design: Design, digest: str) -> dict[str, Any]:
+    record = {name: getattr(run, name) for name in _TYPES if hasattr(run, name)}
+    record |= {
+        "brier": run.squared_error / max(run.classes, 1),
+        "fallbacks": json.dumps(run.fallbacks),
+        "detail": json.dumps(run.detail, separators=(",", ":")),
+        "split": f"{design.repeats} folds" if design.split == "folds" else design.split,
+        "seed": design.seed,
+        "scoring": design.scoring,
+        "settings": json.dumps(design.settings),
+        "input_hash": digest,
+        "versions": versions(),
+    }
+    return record if run.error is None else record | dict.fromkeys(_SCORES)
+
+
+class Checkpoint:
+    """Rows from other inputs, settings or versions stay in the file, but are never reused."""
+
+    def __init__(self, path: StrPath, design: Design, hashes: Mapping[str, str]) -> None:
+        output_suffix(path)
+        check_output(path)
+        self._path, self._design, self._hashes = path, design, hashes
+        self._records = {_key(record): record for record in _read(path)}
+
+    def find(self, log: str, method: str, repeat: int) -> Run | None:
+        wanted = _record(Run(log, method, "", repeat), self._design, self._hashes[log])
+        record = self._records.get(_key(wanted))
+        if record is None or record["error"] is not None:
+            return None
+        try:
+            nested = {name: json.loads(record[name]) for name in ("fallbacks", "detail")}
+        except (TypeError, ValueError):  # as when a spreadsheet cut the cell short
+            return None
+        values = {f.name: record[f.name] for f in fields(Run) if f.name in record}
+        values |= nested | {"summary": record["summary"] or ""}
+        return Run(**values)
+
+    def add(self, runs: Iterable[Run]) -> None:
+        for run in runs:
+            record = _record(run, self._design, self._hashes[run.log])
+            self._records[_key(record)] = record
+        table = pl.DataFrame(list(self._records.values()), _TYPES)
+        write_table(table.sort(_KEY), self._path)
+
+
+def _key(record: Mapping[str, Any]) -> tuple[Any, ...]:
+    return tuple(record[name] for name in _KEY)
+
+
+def _read(path: StrPath) -> list[dict[str, Any]]:
+    if not Path(path).exists() or not Path(path).stat().st_size:
+        return []
+    table = read_table(path)
+    refusal = InputError(f"{path} exists and is not a table of results; choose another name.")
+    if set(table.columns) != set(_TYPES):
+        raise refusal
+    try:
+        return table.select(
+            pl.col(name).cast(pl.String).str.to_lowercase() == "true"
+            if kind == pl.Boolean
+            else pl.col(name).cast(kind)
+            for name, kind in _TYPES.items()
+        ).to_dicts()
+    except pl.exceptions.PolarsError:
+        raise refusal from None

@@ -1,0 +1,140 @@
+"""`compare`: the first paper's experiment as one call."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from casecast.errors import CasecastError, UsageError
+from casecast.evaluation.checkpoint import Checkpoint, input_hash
+from casecast.evaluation.design import Design
+from casecast.evaluation.method_specs import MethodSpec, method_specs
+from casecast.evaluation.outside import outside_spec
+from casecast.evaluation.results import Comparison
+from casecast.evaluation.trial import Run, run_trial
+from casecast.eventlog.log import EventLog
+from casecast.models.petri import ProcessModel
+from casecast.predictors.catalog import NEURAL
+from casecast.support.files import StrPath
+from casecast.support.workers import open_workers
+
+
+def compare(
+    log: EventLog | Mapping[str, EventLog],
+    methods: Any = "quick",
+    *,
+    net: ProcessModel | Mapping[str, ProcessModel] | None = None,
+    repeats: int | None = None,
+    folds: int | None = None,
+    seed: int = 0,
+    split: str = "random",
+    scoring: str = "full",
+    control_flow_only: bool = False,
+    use_columns: Sequence[str] = (),
+    ignore_columns: Sequence[str] = (),
+    predictions: StrPath | Sequence[StrPath] = (),
+    results: StrPath | None = None,
+    threads: int | None = None,
+    cluster: Any = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Comparison:
+    """Fit every method on the same splits of whole cases, and score it on the others.
+
+    Args:
+        log: A log, or several by name.
+        methods: Names ("akom", "paper", "module:name"), miners, predictors and models, as a
+            comma-separated string, a list, or a mapping from the names to show. Miners and
+            predictors are fitted afresh on each split.
+        net: Models to score as they are. They are marked as having maybe seen the test cases.
+        repeats: How many splits: by default 3 random ones, or 1 with `split="temporal"`.
+        folds: Cross-validate instead.
+        scoring: "paper" leaves out each case's end, and gives Student's interval over repeats.
+        control_flow_only, use_columns, ignore_columns: What `boosted` and `auto` may read.
+        predictions: Files with an outside program's forecasts.
+        results: A table to write after every fit, and to resume from if it exists.
+        threads: Fits at once; by default one per core.
+        cluster: Fit on a Dask cluster instead: its scheduler's address, or a client.
+        progress: Called with the number of runs done and their total.
+
+    >>> log = EventLog.from_traces([["order", "pay"], ["order", "remind", "pay"]] * 10)
+    >>> compare(log, "markov1,flower-uniform").table["method"].to_list()
+    ['markov1', 'flower-uniform']
+    """
+    logs = dict(log) if isinstance(log, Mapping) else {"log": log}
+    if not logs or not all(isinstance(each, EventLog) for each in logs.values()):
+        raise UsageError("compare takes an event log, or several by name; use read_log first.")
+    design = Design.of(split=split, repeats=repeats, folds=folds, seed=seed, scoring=scoring)
+    chosen = {
+        "control_flow_only": control_flow_only,
+        "use_columns": use_columns,
+        "ignore_columns": ignore_columns,
+    }
+    design = replace(design, settings={key: value for key, value in chosen.items() if value})
+    nets = net if isinstance(net, Mapping) else {} if net is None else {"net": net}
+    if not all(isinstance(model, ProcessModel) for model in nets.values()):
+        raise UsageError("net takes a model, or several by name; use read_model first.")
+    files = [predictions] if isinstance(predictions, str | os.PathLike) else predictions
+    shared = method_specs(methods, nets, **design.settings)
+    field = {}
+    for name, each in logs.items():
+        one_log = len(logs) == 1
+        with blaming(None if one_log else name):
+            design.split_of(each, 0)
+        outside = [outside_spec(p, name, each, design, one_log=one_log) for p in files]
+        field[name] = shared + outside
+        if not field[name]:
+            raise UsageError("No method is named; give some, such as akom,imf20, or quick.")
+        if len({c.name for c in field[name]}) < len(field[name]):
+            raise UsageError("A forecast file has the name of another, or of a method; rename it.")
+    checkpoint = None
+    if results is not None:
+        checkpoint = Checkpoint(
+            results, design, {name: input_hash(each) for name, each in logs.items()}
+        )
+
+    runs: dict[tuple[str, str, int], Run | None] = {}
+    trials: dict[tuple[str, int, str], list[MethodSpec]] = {}
+    for name, specs in field.items():
+        for spec in specs:
+            for repeat in range(design.repeats):
+                # The user's own code and files may have changed, so only ours is resumed.
+                resumable = checkpoint is not None and spec.built_in
+                run = checkpoint.find(name, spec.name, repeat) if checkpoint and resumable else None
+                runs[name, spec.name, repeat] = run
+                if run is None:
+                    trials.setdefault((name, repeat, spec.shares), []).append(spec)
+    done = resumed = sum(run is not None for run in runs.values())
+    report = progress or (lambda done, total: None)
+    report(done, len(runs))
+
+    with open_workers(cluster, threads) as workers:
+        sent = {name: workers.share(each) for name, each in logs.items()}
+        tasks = [
+            (name, sent[name], design, repeat, specs)
+            for (name, repeat, _), specs in sorted(trials.items(), key=_starting_order)
+        ]
+        for _, finished in workers.run(run_trial, tasks):
+            runs |= {(run.log, run.method, run.repeat): run for run in finished}
+            if checkpoint is not None:
+                checkpoint.add(finished)
+            done += len(finished)
+            report(done, len(runs))
+    return Comparison(logs, design, [run for run in runs.values() if run is not None], resumed)
+
+
+@contextmanager
+def blaming(log: str | None) -> Iterator[None]:
+    """Put the name of one of several logs before an error that concerns it."""
+    try:
+        yield
+    except CasecastError as error:
+        if log is None:
+            raise
+        raise type(error)(f"{log}: {error}") from None
+
+
+def _starting_order(trial: tuple[tuple[str, int, str], list[MethodSpec]]) -> tuple[int, bool]:
+    """Repeat by repeat, slow networks first: threads then compile different things at once."""
+    (_, repeat, _), specs = trial
+    return repeat, specs[0].family != NEURAL

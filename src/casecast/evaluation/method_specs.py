@@ -1,0 +1,126 @@
+"""Turning what the user named (methods, models, miners, predictors) into things to fit."""
+
+import copy
+import inspect
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pkgutil import resolve_name
+from typing import Any
+
+from casecast.errors import InputError, UsageError
+from casecast.eventlog.log import EventLog
+from casecast.models.petri import ProcessModel
+from casecast.predictors import catalog
+from casecast.predictors.catalog import METHOD_SETS, METHODS, TRAINED_NET, UNIFORM, UNIFORM_NET
+from casecast.predictors.protocol import Predictor
+
+OWN = "own"
+Miner = Callable[[EventLog], ProcessModel]
+
+
+@dataclass(frozen=True)
+class MethodSpec:
+    """One row of the ranking. `make` takes a seed, and gives a net's miner or else a predictor."""
+
+    name: str
+    family: str
+    make: Callable[[int], Any]
+    shares: str  # specs with the same value use one discovered net
+    built_in: bool = False
+    may_have_seen_test: bool = False
+
+    @property
+    def is_net(self) -> bool:
+        return self.family in (TRAINED_NET, UNIFORM_NET)
+
+
+def method_specs(
+    methods: Any, nets: Mapping[str, ProcessModel], **settings: Any
+) -> list[MethodSpec]:
+    """`methods` is a comma-separated string, a list of names and objects, or a mapping of names.
+
+    `settings` go to the built-in methods that read attributes.
+    """
+    named: Iterable[tuple[str | None, Any]]
+    if isinstance(methods, str):
+        named = [(None, name) for name in methods.split(",") if name.strip()]
+    elif isinstance(methods, Mapping):
+        named = methods.items()
+    else:
+        named = [(None, item) for item in (methods if isinstance(methods, Iterable) else [methods])]
+    found: list[MethodSpec] = []
+    for name, method in [*named, *nets.items()]:
+        for spec in _resolve(name, method, settings):
+            if not (spec.built_in and any(c.name == spec.name and c.built_in for c in found)):
+                found.append(spec)
+    if repeated := [name for name, count in Counter(c.name for c in found).items() if count > 1]:
+        raise UsageError(
+            f"Two methods are called {repeated[0]!r}; name each, as in methods={{'mine': ...}}."
+        )
+    return found
+
+
+def _resolve(name: str | None, method: Any, settings: Mapping[str, Any]) -> list[MethodSpec]:
+    if isinstance(method, str) and ":" in method:
+        return _own(name or method.strip(), _imported(method.strip()))
+    if isinstance(method, str):
+        known = catalog.known_name(method, [*METHODS, *METHOD_SETS], "method")
+        if known in METHOD_SETS:
+            return [_built_in(member, member, settings) for member in METHOD_SETS[known]]
+        return [_built_in(name or known, known, settings)]
+    plain = method.func if isinstance(method, partial) else method
+    return _own(name or getattr(plain, "__name__", None) or type(plain).__name__, method)
+
+
+def _built_in(name: str, key: str, settings: Mapping[str, Any]) -> MethodSpec:
+    method = METHODS[key]
+    make = method.recipe.load if method.is_net else partial(method.predictor, **settings)
+    return MethodSpec(name, method.family, make, key.removesuffix(UNIFORM), built_in=name == key)
+
+
+def _imported(target: str) -> Any:
+    try:
+        return resolve_name(target)
+    except (Exception, SystemExit) as error:  # importing runs the user's code
+        cause = f"{type(error).__name__}: {error}"
+        raise UsageError(f"Cannot load {target} ({cause}); write it as module:name.") from error
+
+
+def _own(name: str, thing: Any) -> list[MethodSpec]:
+    shares = f"own {name}"
+    if isinstance(thing, ProcessModel) and not isinstance(thing, type):
+        miner = partial(_given, thing)
+        return [
+            MethodSpec(name + suffix, family, lambda _: miner, shares, may_have_seen_test=True)
+            for suffix, family in (("", TRAINED_NET), (UNIFORM, UNIFORM_NET))
+        ]
+    if isinstance(thing, Predictor) and not isinstance(thing, type):
+        return [MethodSpec(name, OWN, lambda _: copy.deepcopy(thing), shares)]
+    if not callable(thing):
+        raise UsageError(
+            f"{name} is no method; give a miner (log to model), a model, or a predictor with"
+            " fit(log) and predict(log, rows)."
+        )
+    if _makes_predictors(thing):
+        return [MethodSpec(name, OWN, lambda _: thing(), shares)]
+    if isinstance(thing, type):
+        raise UsageError(f"{name} needs settings; give an instance of it.")
+    return [MethodSpec(name, TRAINED_NET, lambda _: thing, shares)]
+
+
+def _makes_predictors(thing: Callable[..., Any]) -> bool:
+    """A miner needs an argument, or at least takes a `log`."""
+    signature = inspect.signature(thing)
+    try:
+        signature.bind()
+    except TypeError:
+        return False
+    return isinstance(thing, type) or "log" not in signature.parameters
+
+
+def _given(model: ProcessModel, log: EventLog) -> ProcessModel:
+    if not set(model.to_net().labels) & set(log.activities):
+        raise InputError("None of the model's labels is an activity of the log; check their names.")
+    return model

@@ -1,0 +1,74 @@
+"""A study file: several logs, each with its own reading options."""
+
+import inspect
+import tomllib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from casecast.errors import InputError
+from casecast.formats.logs import read_log
+from casecast.support.files import StrPath, open_input
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    path: Path
+    options: dict[str, Any] = field(default_factory=dict)  # `read_log`'s, map and group_by
+    rule: dict[str, Any] = field(default_factory=dict)  # for finished cases, if it has its own
+
+
+def sources_of(paths: Sequence[StrPath]) -> list[Source]:
+    """Logs named directly or in .toml files. A log is named after its file unless that clashes."""
+    sources = []
+    for path in map(Path, paths):
+        is_study = path.suffix.lower() == ".toml"
+        sources += _read_study(path) if is_study else [Source(_short_name(path), path)]
+    uses = Counter(source.name for source in sources)
+    sources = [s if uses[s.name] == 1 else replace(s, name=str(s.path)) for s in sources]
+    if repeated := [name for name, n in Counter(s.name for s in sources).items() if n > 1]:
+        raise InputError(f"{repeated[0]} is listed twice; give each use a name in a study file.")
+    return sources
+
+
+def _short_name(path: Path) -> str:
+    return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
+
+
+def _read_study(path: Path) -> list[Source]:
+    with open_input(path) as file:
+        try:
+            study = tomllib.loads(file.read().decode("utf-8-sig"))
+        except ValueError as error:
+            raise InputError(f"{path} is not valid TOML in UTF-8: {error}.") from None
+    entries = study.get("log")
+    if set(study) != {"log"} or not isinstance(entries, list) or not entries:
+        raise InputError(f"{path} must hold only [[log]] sections, each with a path.")
+    _, *keywords = inspect.signature(read_log).parameters.values()
+    kinds = dict.fromkeys(("name", "path", "map", "group_by", "ends_with", "finished"), str) | {
+        keyword.name: bool if isinstance(keyword.default, bool) else str for keyword in keywords
+    }
+    sources = []
+    for number, entry in enumerate(entries, 1):
+        where = f"{path}, log {number}"
+        if not isinstance(entry, dict) or "path" not in entry:
+            raise InputError(f'{where} has no path; add path = "orders.csv".')
+        options = {key.replace("-", "_"): value for key, value in entry.items()}
+        for key, value in options.items():
+            if key not in kinds:
+                raise InputError(f"{where} has the unknown key {key!r}; use {', '.join(kinds)}.")
+            if not isinstance(value, kinds[key]):
+                wanted = "true or false" if kinds[key] is bool else "text in quotes"
+                raise InputError(f"{where}: give {key} as {wanted}.")
+        if "map" in options:
+            options["map"] = path.parent / Path(options["map"]).expanduser()
+        if options.get("group_by", "object") not in ("object", "action"):
+            raise InputError(f'{where}: give group_by as "object" or "action".')
+        file_path = path.parent / Path(options.pop("path")).expanduser()
+        name = options.pop("name", _short_name(file_path))
+        rule = {key: options.pop(key, None) for key in ("ends_with", "finished")}
+        sources.append(Source(name, file_path, options, rule if any(rule.values()) else {}))
+    return sources

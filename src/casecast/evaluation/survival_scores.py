@@ -1,0 +1,150 @@
+"""Scoring remaining time, remaining path and risk on the splits of a comparison.
+
+Open test cases are censored. A risk is asked for only as far ahead as the log shows. Time and
+path are known only for finished cases, which favours quick ones, so each is weighted by the
+inverse of the share of test cases that were watched for as long as it took.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from rapidfuzz.distance import DamerauLevenshtein
+
+from casecast.errors import InputError
+from casecast.evaluation.design import Design
+from casecast.eventlog.durations import DAY, Duration
+from casecast.eventlog.events import NO_TIME
+from casecast.eventlog.log import EventLog, Prefixes
+from casecast.eventlog.prefixes import whole_cases
+from casecast.eventlog.times import filled_times, last_times, moment_of, require_times, start_times
+from casecast.features.leaks import choose_columns
+from casecast.forecasting.options import PredictOptions
+from casecast.support.arrays import Floats, Ints, ranges
+from casecast.survival.forest import BATCH_ROWS, Draws, SurvivalForest
+from casecast.survival.intervals import INTERVAL
+from casecast.survival.paths import MAX_STEPS, central_paths
+from casecast.survival.risks import Risk
+
+TIME_ERROR = "remaining time: mean absolute error in days"
+COVERAGE = f"remaining time: share inside the {INTERVAL:.0%} interval"
+SIMILARITY = "remaining path: Damerau-Levenshtein similarity"
+
+_LEAST_WATCHED = 0.05  # bounds a case's weight
+
+
+class _Test(NamedTuple):
+    log: EventLog  # by the outlook's activities
+    rows: Prefixes
+    end: float  # of the observation; infinite if every case is finished
+
+
+def score_survival(
+    log: EventLog,
+    design: Design,
+    *,
+    remaining_time: bool = False,
+    path: bool = False,
+    risk_of: str | None = None,
+    within: Duration | None = None,
+) -> pl.DataFrame:
+    """A row per measure: its `score`, the `baseline` from the last activity alone, and `prefixes`.
+
+    Every prefix at which a test case was running is scored as of its last event, or a sample of
+    10,000 per split. Scores are means over the splits.
+    """
+    question = PredictOptions(
+        risk_of=risk_of, within=within, remaining_time=remaining_time, path=path
+    )
+    require_times(log, question.outlook_option or "This score")
+    risk = Risk.of(question, log.activities, log) if question.has_risk else None
+    end = moment_of(log, None)
+    scores: dict[str, list[tuple[float, float, int]]] = defaultdict(list)
+    for repeat in range(design.repeats):
+        split = design.split_of(log, repeat)
+        train = split.training_log(log)
+        require_times(train, "Training")
+        columns: tuple[str, ...] = ()
+        if not design.settings.get("control_flow_only"):
+            wishes = (design.settings.get(name, ()) for name in ("use_columns", "ignore_columns"))
+            columns, _ = choose_columns(train, *wishes)
+        moment = end if split.until is None else split.until - 1
+        outlook = SurvivalForest.fit(train, moment, columns, seed=design.seed + repeat)
+        cases = log.take(split.test).recode(outlook.activities)
+        test = _Test(cases, _running(cases, repeat), np.inf if log.finished.all() else end)
+        silence = np.zeros(len(test.rows.case), np.int64)
+        situation = outlook.situation(test.log, test.rows, silence, running=True)
+        ours, plain = (
+            list(_measures(outlook, outlook.draw(known), test, question, risk))
+            for known in (situation, situation._replace(levels=None))
+        )
+        for (name, values, weights), (_, baseline, _) in zip(ours, plain, strict=True):
+            if weights.sum():
+                means = (float(np.average(v, weights=weights)) for v in (values, baseline))
+                scores[name].append((next(means), next(means), int((weights > 0).sum())))
+    if not scores:
+        raise InputError("No test case shows what followed a running prefix, so nothing is scored.")
+    return pl.DataFrame(
+        [
+            (name, *np.mean(runs, axis=0)[:2].tolist(), sum(r[2] for r in runs))
+            for name, runs in scores.items()
+        ],
+        ["measure", "score", "baseline", "prefixes"],
+        orient="row",
+    )
+
+
+def _running(log: EventLog, seed: int) -> Prefixes:
+    counts = np.maximum(log.lengths - log.finished, 0)
+    rows = Prefixes(np.repeat(np.arange(len(log)), counts), ranges(1, counts))
+    timed = np.flatnonzero(last_times(log, rows) != NO_TIME)
+    kept = np.sort(np.random.default_rng(seed).permutation(timed)[:BATCH_ROWS])
+    return Prefixes(rows.case[kept], rows.position[kept])
+
+
+def _measures(
+    outlook: SurvivalForest, draws: Draws, test: _Test, question: PredictOptions, risk: Risk | None
+) -> Iterator[tuple[str, Floats, Floats]]:
+    """Each measure's name, and its value and weight per prefix."""
+    log, rows, end = test
+    now, weights = last_times(log, rows), _weights(log, end)[rows.case]
+    if question.remaining_time:
+        truth = last_times(log, whole_cases(log))[rows.case] - now
+        # Where no similar case ever finished, the forecast counts as zero and so as a miss.
+        median, low, high, _ = map(np.nan_to_num, outlook.remaining(draws))
+        yield TIME_ERROR, np.abs(median - truth) / DAY, weights
+        yield COVERAGE, ((low <= truth) & (truth <= high)).astype(np.float64), weights
+    if question.path:
+        starts, stops = log.offsets[rows.case] + rows.position, log.offsets[rows.case + 1]
+        paths = central_paths(outlook.futures, draws.rows)
+        similar = [
+            DamerauLevenshtein.normalized_similarity(
+                path, log.codes[start:stop][:MAX_STEPS].tolist()
+            )
+            for path, start, stop in zip(paths, starts, stops, strict=True)
+        ]
+        yield SIMILARITY, np.array(similar), weights
+    if risk is not None:
+        horizons = np.minimum(risk.horizons(log, rows, now), end - now)
+        waits = _time_until(log, rows, risk.step(log.activities), now)
+        errors = (
+            risk.chances(outlook, draws, horizons) - (np.isfinite(waits) & (waits <= horizons))
+        ) ** 2
+        yield f"risk of {risk}: Brier score", errors, np.ones(len(errors))
+
+
+def _weights(log: EventLog, end: float) -> Floats:
+    starts = start_times(log).astype(np.float64)
+    watched = np.sort(end - starts)
+    took = last_times(log, whole_cases(log)) - starts
+    share = 1 - watched.searchsorted(took) / len(log)
+    return log.finished / np.maximum(share, _LEAST_WATCHED)
+
+
+def _time_until(log: EventLog, rows: Prefixes, step: int, now: Ints) -> Floats:
+    events = np.append(np.flatnonzero(log.codes == step), len(log.codes))
+    following = events[events.searchsorted(log.offsets[rows.case] + rows.position)]
+    comes = following < log.offsets[rows.case + 1]
+    return np.where(comes, np.append(filled_times(log), 0)[following] - now, np.inf)

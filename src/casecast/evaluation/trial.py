@@ -1,0 +1,179 @@
+"""Fitting methods on one split and scoring their forecasts."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from casecast.errors import CasecastError, InputError, UsageError
+from casecast.evaluation.design import Design
+from casecast.evaluation.method_specs import MethodSpec
+from casecast.evaluation.metrics import MAX_GROUPS, Errors, case_groups, errors
+from casecast.evaluation.outside import OutsideForecasts
+from casecast.eventlog.log import EventLog, Prefixes
+from casecast.predictors.catalog import TRAINED_NET, net_predictor
+from casecast.predictors.protocol import Predictor, forecast
+from casecast.support.arrays import Bools, Floats, Ints
+
+LENGTH_EDGES = (0, 1, 2, 3, 5, 9, 17, 33, 65)
+CONFIDENCE_BINS = 10
+_CELLS_PER_BATCH = 1 << 24
+
+
+@dataclass(frozen=True)
+class Run:
+    """One method on one split. With an `error` it has no scores."""
+
+    log: str
+    method: str
+    family: str
+    repeat: int
+    may_have_seen_test: bool = False
+    uses_attributes: bool = False
+    error: str | None = None
+    summary: str = ""
+    classes: int = 0  # K: the whole log's activities and END
+    predictions: int = 0
+    squared_error: float = 0.0  # S / N
+    log_loss: float = 0.0
+    clipped: int = 0
+    accuracy: float = 0.0
+    seconds: float = 0.0  # fitting and forecasting
+    fit_seconds: float = 0.0
+    fallbacks: dict[str, int] = field(default_factory=dict)
+    # Sums: "groups" holds forecasts and squared error per group of cases; "seen" and "length"
+    # add log loss and hits; "calibration" holds forecasts, confidence and hits.
+    detail: dict[str, list[list[float]]] = field(default_factory=dict)
+    predictor: Predictor | None = field(default=None, repr=False, compare=False)
+
+
+def run_trial(
+    name: str, log: EventLog, design: Design, repeat: int, specs: Sequence[MethodSpec]
+) -> list[Run]:
+    """Fit and score specs that share one miner, or a single one. Failures become rows."""
+    split = design.split_of(log, repeat)
+    train, seed = split.training_log(log), design.seed + repeat
+    test = log.take(split.test)
+    rows = design.rows(test)
+    known = np.zeros(len(log.prefix_tree), np.bool_)
+    learned = replace(train, finished=np.ones(len(train), np.bool_)).rows()
+    known[log.nodes(Prefixes(split.train[learned.case], learned.position))] = True
+    seen = known[log.nodes(Prefixes(split.test[rows.case], rows.position))]
+    groups = case_groups(len(log))[split.test[rows.case]]
+
+    runs, model, mining = [], None, 0.0
+    for spec in specs:
+        run = Run(name, spec.name, spec.family, repeat, spec.may_have_seen_test)
+        try:
+            if not len(rows.case):
+                raise InputError("The test cases hold nothing to forecast; use a larger log.")
+            if spec.is_net and model is None:
+                start = time.perf_counter()
+                model = spec.make(seed)(train)
+                mining = time.perf_counter() - start
+            start = time.perf_counter() - mining
+            predictor = _fit(spec, model, train, seed)
+            fit_seconds = time.perf_counter() - start
+            scores, fallbacks = _score(predictor, train, test, rows)
+            run = replace(
+                run,
+                uses_attributes=bool(getattr(predictor, "uses_attributes", False)),
+                summary=_summary(spec, predictor, train, seed),
+                classes=len(log.activities) + 1,
+                predictions=len(rows.case),
+                squared_error=float(scores.squared.mean()),
+                log_loss=float(scores.log_loss.mean()),
+                clipped=int(scores.clipped.sum()),
+                accuracy=float(scores.correct.mean()),
+                seconds=time.perf_counter() - start,
+                fit_seconds=fit_seconds,
+                fallbacks=fallbacks,
+                detail=_detail(scores, groups, seen, rows.position),
+                predictor=None if repeat else predictor,
+            )
+        except (Exception, SystemExit) as error:  # one method's failure must not lose the others
+            kind = "" if isinstance(error, CasecastError) else f"{type(error).__name__}: "
+            run = replace(run, error=kind + " ".join(str(error).split()))
+        runs.append(run)
+    return runs
+
+
+def _fit(spec: MethodSpec, model: Any, train: EventLog, seed: int) -> Predictor:
+    if spec.is_net:
+        predictor = net_predictor(partial(_mined, model), trained=spec.family == TRAINED_NET)
+    else:
+        predictor = spec.make(seed)
+    predictor.fit(train)
+    return predictor
+
+
+def _mined(model: Any, log: EventLog) -> Any:
+    """Not a lambda, so that a comparison with nets in it can be pickled."""
+    return model
+
+
+def _summary(spec: MethodSpec, predictor: Predictor, train: EventLog, seed: int) -> str:
+    summary = str(getattr(predictor, "summary_", ""))
+    if spec.shares != "etm":
+        return summary
+    from casecast.discovery.evolutionary import describe_budget
+
+    return f"{describe_budget(train, seed=seed)}; {summary}"
+
+
+def _score(
+    predictor: Predictor, train: EventLog, test: EventLog, rows: Prefixes
+) -> tuple[Errors, dict[str, int]]:
+    activities = (
+        predictor.activities if isinstance(predictor, OutsideForecasts) else train.activities
+    )
+    test = test.recode(activities)
+    codes = test.targets(rows)
+    targets = np.where(codes < len(activities), codes, -1)
+    targets[codes == len(test.activities)] = len(activities)
+    parts, fallbacks = [], Counter[str]()
+    for batch in _batches(len(targets), len(activities) + 1):
+        some = Prefixes(rows.case[batch], rows.position[batch])
+        probabilities, reasons = forecast(predictor, test, some)
+        shape = (len(some.case), len(activities) + 1)
+        parts.append(errors(_checked(probabilities, shape), targets[batch]))
+        fallbacks.update({reason: int(used.sum()) for reason, used in reasons.items()})
+    return Errors(*map(np.concatenate, zip(*parts, strict=True))), dict(+fallbacks)
+
+
+def _batches(rows: int, columns: int) -> Iterator[slice]:
+    size = max(1, _CELLS_PER_BATCH // columns)
+    return (slice(start, start + size) for start in range(0, rows, size))
+
+
+def _checked(answer: Any, shape: tuple[int, int]) -> Floats:
+    probabilities = np.asarray(answer, np.float64)
+    if probabilities.shape != shape:
+        raise UsageError(
+            f"predict gave shape {probabilities.shape}; give {shape}: a row per prefix, and a"
+            " column per training activity and then END."
+        )
+    if not (probabilities.min() >= 0 and np.allclose(probabilities.sum(axis=1), 1, atol=1e-3)):
+        raise UsageError("predict gave a row that is no distribution; each must add up to 1.")
+    return probabilities
+
+
+def _detail(
+    scores: Errors, groups: Ints, seen: Bools, positions: Ints
+) -> dict[str, list[list[float]]]:
+    def sums(bins: Any, size: int, *values: Floats) -> list[Any]:
+        return [np.bincount(bins, v, size).round(6).tolist() for v in (None, *values)]
+
+    losses = scores.squared, scores.log_loss, scores.correct
+    lengths = np.searchsorted(LENGTH_EDGES, positions, "right") - 1
+    confidence = np.minimum(scores.confidence * CONFIDENCE_BINS, CONFIDENCE_BINS - 1).astype(int)
+    return {
+        "groups": sums(groups, MAX_GROUPS, scores.squared),
+        "seen": sums(~seen, 2, *losses),
+        "length": sums(lengths, len(LENGTH_EDGES), *losses),
+        "calibration": sums(confidence, CONFIDENCE_BINS, scores.confidence, scores.correct),
+    }

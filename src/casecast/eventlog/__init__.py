@@ -1,0 +1,1 @@
+"""The event log: its frames, variants, prefixes, times, open cases and splits."""

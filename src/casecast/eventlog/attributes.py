@@ -1,0 +1,80 @@
+"""Activities and columns as users type them, and what a column says about a prefix."""
+
+import numpy as np
+import polars as pl
+
+from casecast.errors import InputError
+from casecast.eventlog.log import EventLog, Prefixes
+from casecast.eventlog.roles import case_attribute
+from casecast.support.names import _lookup
+from casecast.support.text import as_text, decode
+from casecast.support.wording import quoted
+
+
+def attribute_names(log: EventLog) -> dict[str, str]:
+    """Each attribute's own name, by every name that it may have in a file."""
+    names = {name: name for name in column_names(log)}
+    return {CASE_PREFIX + name: name for name in log.case_attributes.columns} | names
+
+
+def attribute_named(log: EventLog, typed: str) -> str | None:
+    names = attribute_names(log)
+    return names.get(_lookup(typed, names) or case_attribute(typed) or "")
+
+
+def values_at(log: EventLog, name: str, rows: Prefixes) -> pl.Series:
+    """What an attribute last said in each prefix."""
+    column, per_case = find_column(log, name)
+    if per_case:
+        return column.gather(rows.case)
+    filled = np.append(-1, np.flatnonzero(column.is_not_null().to_numpy()))
+    starts = log.offsets[rows.case]
+    latest = filled[np.searchsorted(filled, starts + rows.position) - 1]
+    return decode(np.where(latest < starts, -1, latest), column)
+
+
+def dates_at(log: EventLog, name: str, rows: Prefixes) -> pl.Series:
+    """`values_at`, as dates if all are written like 20240131, where SAP has 00000000 for none.
+
+    Reading cannot tell these from numbers, but an option that asks for dates can.
+    """
+    values = values_at(log, name, rows)
+    if values.dtype.is_temporal():
+        return values
+    text = as_text(values).cast(pl.String)
+    compact = text.str.contains("^(?:(?:19|20|99)[0-9]{6}|0{8})$")
+    if compact.any() and (compact | (text == "0")).all():
+        return text.str.to_date("%Y%m%d", strict=False)
+    return values
+
+
+CASE_PREFIX = "case:"
+
+
+def column_names(log: EventLog) -> list[str]:
+    """Event attributes, then case attributes; one with an event attribute's name gets a prefix."""
+    names = log.event_attributes.columns
+    return names + [CASE_PREFIX * (name in names) + name for name in log.case_attributes.columns]
+
+
+def find_column(log: EventLog, name: str) -> tuple[pl.Series, bool]:
+    """A column, and whether it has a row per case instead of one per event."""
+    for frame, own in (
+        (log.event_attributes, name),
+        (log.case_attributes, name),
+        (log.case_attributes, name.removeprefix(CASE_PREFIX)),
+    ):
+        if (series := frame.get_column(own, default=None)) is not None:
+            return series, frame is not log.event_attributes
+    raise InputError(
+        f"The log has no column {quoted(name)}, which the model uses; add it, or train again"
+        " with `ignore_columns`."
+    )
+
+
+MISSING = (
+    *("NA", "N/A", "n/a", "NaN", "nan", "NaT", "null", "NULL", "None", "<NA>", "-"),
+    *("inf", "-inf", "Inf", "-Inf", "Infinity", "-Infinity"),
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"),
+    *("\\N", "0000-00-00", "0000-00-00 00:00:00"),  # as MySQL writes them
+)

@@ -1,0 +1,38 @@
+"""The columns that hold a log's cases and events."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from casecast.support.arrays import Bools, Ints
+
+NO_TIME = np.iinfo(np.int64).min  # an event without a timestamp, in a log that has some
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Events:
+    """Events are stored case by case, each case in its order of time."""
+
+    activities: tuple[str, ...]  # sorted when read; an activity's code is its index
+    codes: Ints  # int32; case c is codes[offsets[c]:offsets[c + 1]]
+    offsets: Ints  # int64
+    case_ids: pl.Series  # text
+    finished: Bools  # per case; an open case has no END
+    times: Ints | None = None  # int64 microseconds since 1970 in UTC, or NO_TIME
+    utc_offsets: Ints | None = None  # int32 seconds east of UTC; None when the source has no zones
+    # A row per event and per case, or no columns at all.
+    event_attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
+    case_attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
+    notes: tuple[str, ...] = ()  # every guess and change made while reading
+    reading: Mapping[str, Any] = field(default_factory=dict)  # the keywords it was read with
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @cached_property
+    def lengths(self) -> Ints:
+        return np.diff(self.offsets)

@@ -1,0 +1,189 @@
+"""The ways a date and time are spelled, taken apart into numbers."""
+
+import polars as pl
+
+from casecast.support.text import decode, encode
+
+# What a date's three parts are; NUMBERS leaves that to the whole column.
+YEAR_FIRST, DAY_FIRST, MONTH_FIRST, NUMBERS = range(4)
+
+# English, German, French, Spanish, Dutch and Italian.
+_MONTH_NAMES = (
+    "january januar jänner janvier enero januari gennaio",
+    "february februar février febrero februari febbraio",
+    "march märz mrz mars marzo maart mrt",
+    "april avril abril aprile",
+    "may mai mayo mei maggio",
+    "june juni juin junio giugno",
+    "july juli juillet julio luglio",
+    "august août agosto augustus",
+    "september septembre septiembre settembre",
+    "october oktober octobre octubre ottobre",
+    "november novembre noviembre",
+    "december dezember décembre diciembre dicembre",
+)
+_MONTHS = {
+    name[:length]: number
+    for number, names in enumerate(_MONTH_NAMES, 1)
+    for name in names.split()
+    for length in range(3, len(name) + 1)
+    if name[:length] != "jui"  # juin or juillet
+}
+# Hours east of UTC. Names with several meanings, such as CST and IST, are left out.
+_ZONE_NAMES = {
+    "": 0,
+    "z": 0,
+    "utc": 0,
+    "gmt": 0,
+    "wet": 0,
+    "west": 1,
+    "cet": 1,
+    "cest": 2,
+    "mez": 1,
+    "mesz": 2,
+    "eet": 2,
+    "eest": 3,
+    "jst": 9,
+    "aest": 10,
+    "aedt": 11,
+    "bst": 1,
+    "est": -5,
+    "edt": -4,
+    "mst": -7,
+    "mdt": -6,
+    "pst": -8,
+    "pdt": -7,
+}
+ZONE = (
+    rf"(?:(?:{'|'.join(filter(None, _ZONE_NAMES))}) ?)?"
+    r"(?:[+-][0-9]{1,2}(?::?[0-9]{2})?)?(?: ?\[[^\]]+\]| \([^)]+\)| [a-z]{3,4})??"
+)
+_ZONE_PARTS = r"^ ?([a-z]*) ?(?:([+-])([0-9]{1,2}?):?([0-9]{2})?(?: ?[\[(].*| [a-z]+)?)?(?:\[.*)?$"
+_WORD = "[a-zäéû]{3,10}"
+_SPELLING = (
+    rf"^(?P<a>[0-9]{{4}}|[0-9]{{1,2}}|{_WORD})[-/., ]+(?P<b>[0-9]{{1,2}}|{_WORD})[-/., ]+"
+    r"(?P<c>[0-9]{4}|[0-9]{1,2})\.?"
+    r"(?:[t ,:_-]+(?P<hour>[0-9]{1,2})(?:[:.h](?P<minute>[0-9]{2})"
+    r"(?:[:.](?P<second>[0-9]{2})(?:[.,:](?P<fraction>[0-9]+))?)?)?(?: ?(?P<half>[ap])\.?m\.?)?)?"
+    rf" ?(?P<zone>{ZONE})$"
+)
+# Rarer spellings are rewritten as common ones, in this order.
+_REWRITES = (
+    ("[年月日]", " "),
+    (r"\s{2,}|[^\S ]", " "),
+    (r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ", ""),
+    (r"([0-9])(?:st|nd|rd|th)\b", "${1}"),
+    (r" (?:at|of|de|um) | uhr$", " "),
+    (r"^([a-z]{3} [0-9]{1,2}) ([0-9]{1,2}:.+) ([0-9]{4})$", "${1} ${3} ${2}"),  # Unix and Java
+    (rf"^([0-9]{{1,2}})({_WORD})([0-9]{{2}})", "${1} ${2} ${3}"),  # SAS
+    (r"^((?:19|20)[0-9]{2})([0-9]{2})([0-9]{2})(t| |_|$|[0-9]{4})", "${1}-${2}-${3} ${4}"),
+    (r"^([0-9-]{10})[t _]+([0-9]{2})([0-9]{2})([0-9]{2})?", "${1} ${2}:${3}:${4}"),
+    (r":($|[ z+-])", "${1}"),
+)
+_ISO = "%Y-%m-%d{}%H:%M:%S%.f"
+MICROSECONDS = 1_000_000
+
+
+def zone_offsets(zones: pl.Series) -> pl.Series:
+    """Seconds east of UTC, or null for what is no zone.
+
+    >>> zone_offsets(pl.Series(["Z", "-03:30", "+0100", "GMT+2", "CEST", "+25:00", ""])).to_list()
+    [0, -12600, 3600, 7200, 7200, None, None]
+    """
+    codes, values = encode(zones)
+    parts = values.str.to_lowercase().str.extract_groups(_ZONE_PARTS).struct.unnest()
+    name, sign = pl.col("1"), pl.col("2")
+    hours, minutes = (pl.col(group).cast(pl.Int32).fill_null(0) for group in "34")
+    named = name.replace_strict(_ZONE_NAMES, default=None, return_dtype=pl.Int32) * 3600
+    shift = (hours * 3600 + minutes * 60) * pl.when(sign == "-").then(-1).otherwise(1)
+    valid = (hours < 24) & (minutes < 60) & ((name != "") | sign.is_not_null())
+    valid &= (named == 0) | sign.is_null()
+    return decode(codes, parts.select(pl.when(valid).then(named + shift)).to_series())
+
+
+def take_apart(text: pl.Series) -> pl.DataFrame:
+    """A row per value: `order`, the date's parts `a b c`, `clock` in microseconds, and `offset`.
+
+    `clock` is null where the value is no date. A part written with two digits stays below 100.
+    """
+    text = text.str.to_lowercase()
+    parts = text.str.extract_groups(_SPELLING).struct.unnest()
+    missed = (parts["a"].is_null() & text.is_not_null()).arg_true()
+    if len(missed):
+        rare = text.gather(missed)
+        for pattern, replacement in _REWRITES:
+            rare = rare.str.replace_all(pattern, replacement)
+        again = rare.str.strip_chars().str.extract_groups(_SPELLING).struct.unnest()
+        parts = pl.DataFrame([column.scatter(missed, again[column.name]) for column in parts])
+    return parts.with_columns(offset=zone_offsets(parts["zone"])).select(_numbers())
+
+
+def _numbers() -> list[pl.Expr]:
+    def number(name: str) -> pl.Expr:
+        return pl.col(name).cast(pl.Int16, strict=False)
+
+    def month(name: str) -> pl.Expr:
+        return pl.col(name).replace_strict(_MONTHS, default=None, return_dtype=pl.Int16)
+
+    order = (
+        pl.when(number("a").is_null())
+        .then(pl.when(number("b").is_not_null()).then(MONTH_FIRST))
+        .when(pl.col("a").str.len_bytes() == 4)
+        .then(pl.when(number("a") >= 1000).then(YEAR_FIRST))
+        .when(number("b").is_null())
+        .then(DAY_FIRST)
+        .otherwise(NUMBERS)
+    )
+    hour, minute, second = (
+        number(name).fill_null(0).cast(pl.Int64) for name in ("hour", "minute", "second")
+    )
+    half = pl.col("half")
+    hour24 = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
+    fraction = pl.col("fraction").str.head(6).str.pad_end(6, "0").cast(pl.Int64).fill_null(0)
+    clock = (hour24 * 3600 + minute * 60 + second) * MICROSECONDS + fraction
+    year_digits = pl.col("c").str.len_bytes()
+    valid = (
+        (minute < 60)
+        & (second <= 60)
+        & ((hour < 24) | (clock == 86_400 * MICROSECONDS))
+        & (half.is_null() | (hour <= 12) | (half == "p") & (hour < 24))
+        & (
+            (pl.col("hour").str.len_bytes() > 1)
+            | half.is_not_null()
+            | number("minute").is_not_null()
+        ).fill_null(True)
+        & ((order == YEAR_FIRST) | (year_digits == 2) | (number("c") >= 1000))
+        & ((pl.col("zone") == "") | pl.col("offset").is_not_null())
+        & order.is_not_null()
+    )
+    return [
+        order.cast(pl.Int8).alias("order"),
+        pl.coalesce(number("a"), month("a")),
+        pl.coalesce(number("b"), month("b")),
+        number("c"),
+        pl.when(valid).then(clock).alias("clock"),
+        pl.col("offset"),
+    ]
+
+
+def read_iso(text: pl.Series) -> pl.DataFrame:
+    """`local` microseconds and `offset` of the values that are ISO in the first one's manner.
+
+    Most logs need nothing else, and Polars' own parser is several times quicker than a pattern.
+    """
+    first = text.drop_nulls().head(1)
+    zone = first.str.extract(r":[0-9.]+(Z|[+-][0-9]{2}:?[0-9]{2}| UTC)$").fill_null("")
+    width = int(zone.str.len_chars().sum())
+    pattern = _ISO.format("T" if first.str.contains("^.{10}T").any() else " ")
+    local = (text.str.head(-width) if width else text).str.to_datetime(
+        pattern, time_unit="us", strict=False, cache=False
+    )
+    frame = pl.DataFrame({"local": local.to_physical(), "year": local.dt.year()})
+    # Polars' %Y also takes the 19 of 19-01-24.
+    valid = pl.col("year").is_between(1000, 9999)
+    if width:
+        frame = frame.with_columns(offset=zone_offsets(text.str.tail(width)))
+        valid &= pl.col("offset").is_not_null()
+    else:
+        frame = frame.with_columns(offset=pl.lit(None, pl.Int32))
+    return frame.select(pl.when(valid).then(pl.col("local", "offset")))

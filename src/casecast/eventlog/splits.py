@@ -1,0 +1,75 @@
+"""Dividing a log's cases into a part to learn from and a part to score."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from casecast.errors import InputError
+from casecast.eventlog.events import NO_TIME
+from casecast.eventlog.log import EventLog
+from casecast.support.arrays import Ints, offsets_of
+
+TRAINING_SHARE = 0.7
+VALIDATION_SHARE = 0.2
+
+
+class Split(NamedTuple):
+    """Case indices, each part in the log's order."""
+
+    train: Ints
+    test: Ints
+    until: int | None = None  # in a temporal split, when the test period begins
+
+    def training_log(self, log: EventLog) -> EventLog:
+        train = log.take(self.train)
+        return train if self.until is None else before(train, self.until)
+
+
+def random_split(cases: int, *, seed: int, repeat: int = 0, share: float = TRAINING_SHARE) -> Split:
+    """Split by whole case; both parts get at least one."""
+    if cases < 2:
+        raise InputError(f"Splitting needs at least 2 cases, and the log has {cases}.")
+    order = np.random.default_rng([seed, repeat]).permutation(cases)
+    size = min(max(round(share * cases), 1), cases - 1)
+    return Split(np.sort(order[:size]), np.sort(order[size:]))
+
+
+def fold_split(cases: int, *, seed: int, fold: int, folds: int) -> Split:
+    """One fold of a cross-validation: every case is tested in exactly one."""
+    if cases < folds:
+        raise InputError(f"{folds} folds need as many cases, and the log has {cases}; use fewer.")
+    tested = np.random.default_rng([seed, 0]).permutation(cases) % folds == fold
+    return Split(np.flatnonzero(~tested), np.flatnonzero(tested))
+
+
+def temporal_split(log: EventLog) -> Split:
+    """Test on the cases that start last. Training sees only what happened before the first."""
+    if log.times is None:
+        raise InputError("A temporal split needs timestamps, and the log has none; split randomly.")
+    timed = np.flatnonzero(log.times != NO_TIME)
+    cases, first = np.unique(np.searchsorted(log.offsets, timed, "right") - 1, return_index=True)
+    starts = log.times[timed[first]]
+    moments = np.unique(starts)
+    if len(moments) < 2:
+        raise InputError("A temporal split needs cases that start at different times.")
+    wanted = np.sort(starts)[min(round(TRAINING_SHARE * len(cases)), len(cases) - 1)]
+    until = int(max(wanted, moments[1]))
+    return Split(cases[starts < until], cases[starts >= until], until)
+
+
+def before(log: EventLog, moment: int) -> EventLog:
+    """The log as it stood just before a moment. A case that goes on afterwards is open."""
+    if log.times is None:
+        raise InputError("The log has no timestamps; name their column with `timestamp`.")
+    # An event without a time goes with the one before it.
+    late = offsets_of(log.times >= moment)
+    early = log.keep_events(late[1:] == np.repeat(late[log.offsets[:-1]], log.lengths))
+    return replace(early, finished=log.finished & (early.lengths == log.lengths))
+
+
+def validation_split(log: EventLog, *, seed: int) -> Split:
+    """Set training cases aside to choose settings on. A single case has to play both parts."""
+    if len(log) < 2:
+        return Split(np.arange(len(log)), np.arange(len(log)))
+    return random_split(len(log), seed=seed, share=1 - VALIDATION_SHARE)

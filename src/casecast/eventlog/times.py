@@ -1,0 +1,113 @@
+"""Moments and durations as users write them, and where a log's events stand in time."""
+
+from dataclasses import replace
+from datetime import date, datetime, timedelta, timezone
+
+import numpy as np
+
+from casecast.errors import InputError
+from casecast.eventlog.durations import SECOND
+from casecast.eventlog.events import NO_TIME
+from casecast.eventlog.log import EventLog, Prefixes
+from casecast.eventlog.timestamps import parse_time
+from casecast.support.arrays import Ints
+
+Timestamp = str | date | np.datetime64 | int  # an int counts microseconds since 1970
+
+
+def has_times(log: EventLog) -> bool:
+    return log.times is not None and log.times.max(initial=NO_TIME) != NO_TIME
+
+
+def with_times(log: EventLog) -> EventLog:
+    """The log with an array of times, even if none is known."""
+    return log if log.times is not None else replace(log, times=np.full(len(log.codes), NO_TIME))
+
+
+def require_times(log: EventLog, subject: str) -> None:
+    if not has_times(log):
+        raise InputError(
+            f"{subject} needs timestamps, and the log has none; name their column with "
+            "`timestamp`, or ask only for next steps."
+        )
+
+
+def moment_of(log: EventLog, value: Timestamp | None) -> int:
+    """The instant that a user means; by default the last in a log that has times.
+
+    A time without a zone is read on the clock of the event nearest to it.
+    """
+    assert log.times is not None
+    if value is None:
+        return int(log.times.max())
+    if isinstance(value, int | np.integer):
+        return int(value)
+    instant, offset = _parsed(value)
+    if log.utc_offsets is None:
+        return instant + (offset or 0) * SECOND
+    return instant if offset is not None else instant - offset_near(log, instant) * SECOND
+
+
+def landmarks(log: EventLog, value: Timestamp | None) -> Ints:
+    """The few events that decide `moment_of` and `moment_text`."""
+    if log.times is None or not len(log.times):
+        return np.zeros(0, np.int64)
+    moments = [moment_of(log, None), moment_of(log, value)]
+    if isinstance(value, str | date | np.datetime64):
+        moments.append(_parsed(value)[0])
+    return np.array([_nearest(log.times, moment) for moment in moments])
+
+
+def _parsed(value: str | date | np.datetime64) -> tuple[int, int | None]:
+    return parse_time(value.isoformat() if isinstance(value, date) else str(value))
+
+
+def moment_text(log: EventLog, moment: int) -> str:
+    """An instant in ISO form, on the log's own clock."""
+    offset = timedelta(seconds=offset_near(log, moment))
+    time = datetime(1970, 1, 1) + (timedelta(microseconds=moment) + offset)
+    return (time if log.utc_offsets is None else time.replace(tzinfo=timezone(offset))).isoformat()
+
+
+def offset_near(log: EventLog, moment: int) -> int:
+    if log.times is None or log.utc_offsets is None or not len(log.times):
+        return 0
+    return int(log.utc_offsets[_nearest(log.times, moment)])
+
+
+def _nearest(times: Ints, moment: int) -> int:
+    return int(np.abs(np.maximum(times, NO_TIME // 2) - max(moment, NO_TIME // 2)).argmin())
+
+
+def filled_times(log: EventLog) -> Ints:
+    """Each event's time; one without takes its predecessor's, if that has one."""
+    assert log.times is not None
+    known = log.times != NO_TIME
+    if known.all():
+        return log.times
+    known[log.offsets[:-1][log.lengths > 0]] = True
+    return log.times[np.maximum.accumulate(np.where(known, np.arange(len(known)), 0))]
+
+
+def last_times(log: EventLog, rows: Prefixes) -> Ints:
+    """When each prefix last had an event, or NO_TIME."""
+    seen = rows.position > 0
+    times = np.full(len(seen), NO_TIME)
+    if log.times is not None:
+        times[seen] = filled_times(log)[log.offsets[rows.case[seen]] + rows.position[seen] - 1]
+    return times
+
+
+def start_times(log: EventLog) -> Ints:
+    """Each case's earliest time, or NO_TIME."""
+    assert log.times is not None
+    never = np.iinfo(np.int64).max
+    times = np.append(np.where(log.times == NO_TIME, never, log.times), never)
+    starts = np.minimum.reduceat(times, log.offsets[:-1])
+    return np.where((log.lengths == 0) | (starts == never), NO_TIME, starts)
+
+
+def silences(log: EventLog, rows: Prefixes, moment: int) -> Ints:
+    """How long each prefix has had no event at a moment; 0 if it has no time."""
+    last = last_times(log, rows)
+    return np.maximum(moment - np.where(last == NO_TIME, moment, last), 0)

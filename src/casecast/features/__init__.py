@@ -1,0 +1,1 @@
+"""What learners read: prefix features, the leak guard, bins and trees."""

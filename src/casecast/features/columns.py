@@ -1,0 +1,102 @@
+"""Attribute columns as numbers, read in a new log the way they were in training."""
+
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from casecast.eventlog.attributes import find_column
+from casecast.eventlog.log import EventLog
+from casecast.formats.events.attributes import typed
+from casecast.support.arrays import Bools, Floats, Ints
+from casecast.support.state import State
+from casecast.support.text import as_text, encode
+
+CATEGORY, NUMBER, DATE = "category", "number", "date"
+_FEW = 200  # values that a loop reads sooner than Polars
+
+
+def kind_of(series: pl.Series) -> str:
+    if series.dtype in (pl.Datetime, pl.Date):
+        return DATE
+    return NUMBER if series.dtype.is_numeric() or series.dtype == pl.Boolean else CATEGORY
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A number stays one, a date becomes seconds since 1970, and a category its rank by frequency.
+
+    Categories are kept as checksums, so a saved model lists no names.
+    """
+
+    name: str
+    kind: str
+    checksums: Ints  # the commonest category first
+
+    @classmethod
+    def of(cls, log: EventLog, name: str) -> Self:
+        series, _ = find_column(log, name)
+        checksums = np.empty(0, np.int64)
+        if (kind := kind_of(series)) == CATEGORY:
+            codes, texts = encode(as_text(series))
+            every = np.array([_checksum(text) for text in texts], np.int64)
+            checksums, merged = np.unique(every, return_inverse=True)
+            counts = np.bincount(merged[codes[codes >= 0]], minlength=len(checksums))
+            checksums = checksums[np.argsort(-counts, kind="stable")]
+        return cls(name, kind, checksums)
+
+    @cached_property
+    def _ranks(self) -> dict[int, int]:
+        return {checksum: rank for rank, checksum in enumerate(self.checksums.tolist())}
+
+    def read(self, series: pl.Series) -> tuple[Floats, Bools]:
+        """The values, NaN where there is none, and which of them are unlike any in training."""
+        if self.kind == CATEGORY:
+            values = self._categories(as_text(series))
+            return values, values == len(self.checksums)
+        if kind_of(series) != CATEGORY:
+            return self._numbers(series), np.zeros(len(series), np.bool_)
+        if not series.count():
+            return np.full(len(series), np.nan), np.zeros(len(series), np.bool_)
+        # Value by value, so that one odd cell does not change how the others are read.
+        codes, texts = encode(as_text(series))
+        values = self._numbers(texts.cast(pl.Float64, strict=False))
+        for odd in np.flatnonzero(np.isnan(values))[:_FEW].tolist():
+            cell, _ = typed(texts[odd : odd + 1].rename("value"), [])
+            values[odd] = self._numbers(cell)[0]
+        values = np.append(values, np.nan)[codes]
+        return values, np.isnan(values) & (codes >= 0)
+
+    def _numbers(self, series: pl.Series) -> Floats:
+        if kind_of(series) != self.kind:
+            return np.full(len(series), np.nan)
+        if self.kind == DATE:
+            series = series.dt.epoch("us") / 1e6
+        values = series.to_numpy().astype(np.float64)
+        values[np.isinf(values)] = np.nan
+        return values
+
+    def _categories(self, text: pl.Series) -> Floats:
+        def ranks(texts: list[str | None]) -> Floats:
+            rank, unseen = self._ranks.get, len(self.checksums)
+            return np.array([rank(_checksum(t), unseen) if t else np.nan for t in texts], float)
+
+        if len(text) <= _FEW:
+            return ranks(text.to_list())
+        codes, texts = encode(text)
+        return ranks([*texts, None])[codes]
+
+    def to_state(self) -> State:
+        return {"name": self.name, "kind": self.kind, "checksums": self.checksums}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(state["name"], state["kind"], state["checksums"])
+
+
+def _checksum(text: str) -> int:
+    # "True" and "true" must agree: a column of only those is read as Boolean.
+    return zlib.crc32(text.casefold().encode())

@@ -1,0 +1,112 @@
+"""Forecasting a Parquet log share by share, in threads or on a Dask cluster.
+
+A first pass finds what the whole log decides, above all its last timestamp. The second gives each
+share to the code that answers a whole log.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from itertools import cycle, islice
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from casecast.errors import UsageError
+from casecast.eventlog.log import EventLog
+from casecast.eventlog.times import Timestamp, landmarks, with_times
+from casecast.forecasting.options import PredictOptions
+from casecast.forecasting.predicting import Findings, Setting, answer
+from casecast.forecasting.reading import Renaming, try_alike
+from casecast.forecasting.tables import ranked
+from casecast.formats.collecting import is_parquet, share_count, share_notes
+from casecast.formats.renaming import renamed
+from casecast.formats.shares import SharePlan, plan_shares
+from casecast.support.arrays import Ints
+from casecast.support.files import StrPath
+from casecast.support.workers import in_order, open_workers
+
+if TYPE_CHECKING:
+    from casecast.forecasting.model import Forecaster
+
+
+def predict_spread(
+    model: "Forecaster",
+    path: StrPath,
+    question: PredictOptions,
+    cluster: Any,
+    reading: Mapping[str, Any],
+    notes: list[str],
+) -> tuple[pl.DataFrame, Setting]:
+    """The table that the whole log would give. Every worker must see `path` under that name."""
+    if not is_parquet(path):
+        raise UsageError(
+            f"Shares are read from Parquet, and {path} is not; use `casecast convert`."
+        )
+    with open_workers(cluster) as workers:
+        count = share_count(path, workers)
+        plan, warnings = try_alike(partial(plan_shares, path, count), model.reading, reading)
+        shares = range(count)
+        sketches = in_order(workers, _sketch, [(plan, index, question.as_of) for index in shares])
+        read = _joined(sketches)
+        whole = Renaming.of(model.reading, reading).apply(read)
+        names = dict(zip(next(read.traces()), next(whole.traces()), strict=True))
+        setting = Setting.of(model, whole, question)
+        shared = workers.share(model)
+        tasks = [(shared, plan, index, names, question, setting) for index in shares]
+        tables, places, found = zip(*in_order(workers, _answer_share, tasks), strict=True)
+
+    table, findings = pl.concat(tables), Findings()
+    for part in found:
+        findings.add(part)
+    notes += [*warnings, *plan.notes, *share_notes(plan, sketches), *whole.notes]
+    notes += findings.notes(model, question, setting)
+    if question.is_ranking:
+        return ranked(table, question.top), setting
+    return table[np.argsort(np.concatenate(places), kind="stable")], setting
+
+
+def _sketch(plan: SharePlan, index: int, as_of: Timestamp | None) -> EventLog:
+    """A share's activities, columns and notes, with only the times that decide the moment."""
+    log = plan.read(index).log
+    events = landmarks(log, as_of)
+    return replace(
+        log.take(np.zeros(0, np.int64)),
+        activities=log.activities,
+        times=None if log.times is None else log.times[events],
+        utc_offsets=None if log.utc_offsets is None else log.utc_offsets[events],
+    )
+
+
+def _joined(sketches: list[EventLog]) -> EventLog:
+    """A log that decides as the whole would: one case, with every activity and every time."""
+    activities = sorted({name for sketch in sketches for name in sketch.activities})
+    times = [sketch.times for sketch in sketches if sketch.times is not None]
+    offsets = [sketch.utc_offsets for sketch in sketches if sketch.utc_offsets is not None]
+    size = max(len(activities), sum(map(len, times)))
+    return replace(
+        EventLog.from_traces([list(islice(cycle(activities), size))]),
+        times=np.resize(np.concatenate(times), size) if times else None,
+        utc_offsets=np.resize(np.concatenate(offsets), size) if offsets else None,
+        event_attributes=sketches[0].event_attributes.clear(size),
+        case_attributes=sketches[0].case_attributes.clear(1),
+    )
+
+
+def _answer_share(
+    model: "Forecaster",
+    plan: SharePlan,
+    index: int,
+    names: dict[str, str],
+    question: PredictOptions,
+    setting: Setting,
+) -> tuple[pl.DataFrame, Ints, Findings]:
+    """The share's rows, and for each its case's place in the whole log."""
+    log, places = plan.read(index)
+    if setting.moment is not None:
+        log = with_times(log)
+    log, findings = renamed(log, [names[name] for name in log.activities], ()), Findings()
+    table = pl.concat(answer(model, log, question, setting, findings))
+    own = table["case"].replace_strict(log.case_ids, places, return_dtype=pl.Int64)
+    return table, own.to_numpy().astype(np.int64), findings

@@ -1,0 +1,241 @@
+"""A model's answers about a log. Each row depends only on its own case and on the moment."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+import numpy as np
+import polars as pl
+
+from casecast.errors import InputError
+from casecast.eventlog.attributes import attribute_names, find_column, values_at
+from casecast.eventlog.durations import DAY
+from casecast.eventlog.log import EventLog, Prefixes
+from casecast.eventlog.open_cases import CaseRule, census_text
+from casecast.eventlog.prefixes import every_prefix, in_batches, last_codes, whole_cases
+from casecast.eventlog.times import (
+    has_times,
+    last_times,
+    moment_of,
+    moment_text,
+    require_times,
+    silences,
+    start_times,
+)
+from casecast.forecasting import warnings
+from casecast.forecasting.options import PredictOptions
+from casecast.forecasting.tables import NEXT, PATH_SEPARATOR, kept_titles, ranked
+from casecast.formats.logs import as_log
+from casecast.support.arrays import Bools, Floats, Ints, offsets_of
+from casecast.support.names import resolve_names
+from casecast.support.text import decode, is_text
+from casecast.survival.forest import BATCH_ROWS
+from casecast.survival.paths import central_paths
+from casecast.survival.risks import Risk
+
+if TYPE_CHECKING:
+    from casecast.forecasting.model import Forecaster
+
+_BATCH_CELLS = 4_000_000
+_BATCH_EVENTS = 500_000
+_UNPRECEDENTED = (
+    "silent far longer than similar cases in training, so risk and path are those after the "
+    "longest waits and remaining time is unknown; `dormant_after` sets such cases apart"
+)
+
+
+class Setting(NamedTuple):
+    """What the whole log decides, and so must be the same for every share of it."""
+
+    rule: CaseRule
+    moment: int | None  # None in a log without times
+    when: str | None  # the same as text
+
+    @classmethod
+    def of(cls, model: "Forecaster", log: EventLog, question: PredictOptions) -> Self:
+        log = as_log(log)
+        for name in model.columns:
+            find_column(log, name)
+        if option := question.outlook_option or (question.as_of is not None and "`as_of`"):
+            require_times(log, option)
+        rule = model.rule if has_times(log) else replace(model.rule, dormant_after=None)
+        rule = rule.updated(question.rule and question.rule.checked(log, model.activities))
+        if question.every_prefix:
+            rule = CaseRule()
+        elif question.all_cases:
+            rule = rule.as_far_as_known(log)
+        if not has_times(log):
+            return cls(rule, None, None)
+        moment = moment_of(log, question.as_of)
+        return cls(rule, moment, moment_text(log, moment))
+
+
+@dataclass
+class Findings:
+    """What the notes are made from. Those of a log's shares add up."""
+
+    cases: Counter[str] = field(default_factory=Counter)
+    activities: set[str] = field(default_factory=set)
+    fallbacks: Counter[str] = field(default_factory=Counter)
+    forecasts: int = 0
+
+    def add(self, other: "Findings") -> None:
+        self.cases.update(other.cases)
+        self.activities |= other.activities
+        self.fallbacks.update(other.fallbacks)
+        self.forecasts += other.forecasts
+
+    def notes(self, model: "Forecaster", question: PredictOptions, setting: Setting) -> list[str]:
+        notes = []
+        if not question.every_prefix:
+            when = "Cases" if setting.when is None else f"As of {setting.when}"
+            notes.append(f"{when}: {census_text(self.cases)}.")
+            if not (setting.rule.tells_finished or question.all_cases):
+                notes.append("No rule says which cases are finished, so all are forecast.")
+            if setting.moment is not None:
+                notes += warnings.timeless(model)
+        if model.uses_time and setting.moment is None and self.activities:
+            notes.append("The log has no timestamps, so next steps are forecast without times.")
+        notes += warnings.unseen_activities(self.activities, model.activities, suggest=True)
+        return notes + warnings.fallback_notes(self.fallbacks, self.forecasts)
+
+
+def predict_batches(
+    model: "Forecaster", log: EventLog, question: PredictOptions, notes: list[str] | None = None
+) -> Iterator[pl.DataFrame]:
+    """The table in pieces of bounded size, at least one. `notes` is complete after the last."""
+    setting, findings = Setting.of(model, log, question), Findings()
+    batches = answer(model, log, question, setting, findings)
+    if question.is_ranking:
+        yield ranked(pl.concat(batches), question.top)
+    else:
+        yield from batches
+    if notes is not None:
+        notes += findings.notes(model, question, setting)
+
+
+def answer(
+    model: "Forecaster",
+    log: EventLog,
+    question: PredictOptions,
+    setting: Setting,
+    findings: Findings,
+) -> Iterator[pl.DataFrame]:
+    """Rows for a log, or for a share of one, in its own order. Adds to `findings`."""
+    rule, moment, _ = setting
+    tabulator = Tabulator(model, log, question, rule, None if question.every_prefix else moment)
+    then = rule.mark(log, moment)
+    # The rule's own column is not in the marked log, and may still be kept.
+    source = CaseRule().mark(log, moment) if tabulator.kept else then
+    listed = np.flatnonzero(rule.running(then, moment) | question.all_cases)
+    most = max(_BATCH_CELLS // len(model.outcomes), 1)
+    most = min(most, BATCH_ROWS) if tabulator.outlook else most
+    size = most if question.every_prefix else _BATCH_EVENTS
+    cuts = np.flatnonzero(np.diff(offsets_of(then.lengths[listed] + 1)[:-1] // size)) + 1
+    for low, high in pairwise([0, *cuts, len(listed)]):
+        part = then.take(listed[low:high])
+        kept = source.take(listed[low:high]) if tabulator.kept else part
+        rows = every_prefix(part) if question.every_prefix else whole_cases(part)
+        running = ~part.finished & rule.tells_finished
+        for some in in_batches(rows, most):
+            table = tabulator.table(part, some, running, kept=kept)
+            findings.forecasts += len(table)
+            yield table
+    findings.add(Findings(rule.census(then, moment), warnings.occurring(then), tabulator.fallbacks))
+
+
+class Tabulator:
+    """Makes the table's rows, as of a moment or else of each prefix's own last event."""
+
+    def __init__(
+        self,
+        model: "Forecaster",
+        log: EventLog,
+        question: PredictOptions,
+        rule: CaseRule,
+        moment: int | None,
+    ) -> None:
+        self.model, self.question, self.rule, self.moment = model, question, rule, moment
+        self.outlook = model.outlook if question.outlook_option else None
+        if question.outlook_option and self.outlook is None:
+            raise InputError(
+                f"{question.outlook_option} needs a model that was trained on a log with "
+                "timestamps, and without `next_step_only`; train it again."
+            )
+        self.risk = Risk.of(question, model.activities, log) if question.has_risk else None
+        names = attribute_names(log)
+        self.kept = [names[name] for name in resolve_names(question.keep, names, "column")]
+        self.fallbacks: Counter[str] = Counter()
+
+    def table(
+        self,
+        log: EventLog,
+        rows: Prefixes,
+        running: Bools,
+        *,
+        kept: EventLog,
+        bare: Bools | None = None,
+    ) -> pl.DataFrame:
+        """`running` and `bare` are per case: known not to have ended, and given as names only."""
+        model, question = self.model, self.question
+        if question.top is not None and len(rows.case) > question.top:
+            brief = self._columns(log, rows, running, brief=True).with_row_index()
+            best = np.sort(ranked(brief, question.top)["index"].to_numpy())
+            rows = Prefixes(*(column[best] for column in rows))
+        columns = self._columns(log, rows, running, brief=False).get_columns()
+        for name, title in zip(self.kept, kept_titles(self.kept), strict=True):
+            values = values_at(kept, name, rows).alias(title)
+            columns.append(values.cast(pl.String) if is_text(values) else values)
+        chances = model.next_steps(log, rows, self.fallbacks, self.moment, running, bare)
+        if question.reasons:
+            columns.append(pl.Series("next_reason", model.explain(log, rows, bare), pl.String))
+        names = [*(NEXT + name for name in model.activities), "end"]
+        return pl.DataFrame(columns).hstack(pl.DataFrame(chances, names, orient="row"))
+
+    def _columns(self, log: EventLog, rows: Prefixes, running: Bools, brief: bool) -> pl.DataFrame:
+        """All but the kept columns and next steps; if brief, only what ranking needs."""
+        columns = {"case": log.case_ids.gather(rows.case), "position": pl.Series(rows.position)}
+        if (outlook := self.outlook) is None:
+            return pl.DataFrame(columns)
+        if self.moment is None:
+            now = np.where(rows.position > 0, last_times(log, rows), start_times(log)[rows.case])
+            silence = np.zeros(len(now), np.int64)
+        else:
+            now, silence = np.full(len(rows.case), self.moment), silences(log, rows, self.moment)
+        situation = outlook.situation(log, rows, silence, running=running[rows.case])
+        draws = outlook.draw(situation)
+        names = pl.Series(log.activities, dtype=pl.String)
+        columns["last_activity"] = decode(last_codes(log, rows), names)
+        columns["idle_days"] = _days(silence)
+        if self.risk is not None:
+            # Whether a finished case met its deadline was settled at its last event.
+            settled = ~running[rows.case] & (self.rule.tells_finished and not self.risk.activity)
+            horizons = self.risk.horizons(log, rows, now - silence * settled)
+            settled &= ~np.isnan(horizons)
+            risks = np.where(settled, horizons < 0, self.risk.chances(outlook, draws, horizons))
+            columns["risk"] = pl.Series(risks, nan_to_null=True)
+            if brief:
+                return pl.DataFrame(columns)
+            reasons = self.risk.reasons(outlook, log, rows, situation, horizons, risks)
+            for row in np.flatnonzero(settled).tolist():
+                reasons[row] = "finished late" if risks[row] else "finished in time"
+            columns["reason"] = pl.Series(reasons, dtype=pl.String)
+        unprecedented = outlook.unprecedented(situation, draws)
+        self.fallbacks[_UNPRECEDENTED] += int(unprecedented.sum())
+        if self.question.remaining_time:
+            # Such a case would seem about to finish, like the longest waits in training.
+            median, low, high, finishes = np.where(unprecedented, np.nan, outlook.remaining(draws))
+            columns["remaining_days"] = _days(median)
+            columns["remaining_low"], columns["remaining_high"] = _days(low), _days(high)
+            columns["finishes"] = pl.Series(finishes, nan_to_null=True)
+        if self.question.path:
+            paths = central_paths(outlook.futures, draws.rows)
+            texts = [PATH_SEPARATOR.join(outlook.activities[c] for c in path) for path in paths]
+            columns["path"] = pl.Series(texts, dtype=pl.String)
+        return pl.DataFrame(columns)
+
+
+def _days(microseconds: Floats | Ints) -> pl.Series:
+    return pl.Series(microseconds / DAY, nan_to_null=True)

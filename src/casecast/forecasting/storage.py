@@ -1,0 +1,55 @@
+"""The file of a trained model: an archive of the kind "predictor", laid out in docs/forecasting.md.
+
+A predictor is found again by its method's name, so classes may move between releases.
+"""
+
+from collections.abc import Callable
+from pkgutil import resolve_name
+from typing import Any, TypeVar
+
+from casecast.errors import InputError, LimitError
+from casecast.formats.archive import read_archive, write_archive
+from casecast.predictors.catalog import METHODS
+from casecast.predictors.protocol import Predictor
+from casecast.support.files import StrPath
+from casecast.support.state import State
+
+KIND = "predictor"
+VERSION = 1
+GIVEN_NET = "net"  # the method of a model that was trained on the user's own net
+
+T = TypeVar("T")
+
+
+class _UnknownMethodError(Exception):
+    pass
+
+
+def write_state(path: StrPath, state: State) -> None:
+    write_archive(path, KIND, VERSION, state)
+
+
+def read_state(path: StrPath, build: Callable[[State], T]) -> T:
+    """Build a model from a file. Whatever does not fit together is refused as damage."""
+    state = read_archive(path, KIND, VERSION)
+    try:
+        return build(state)
+    except _UnknownMethodError as error:
+        raise InputError(
+            f"{path} was trained with the method {error}, which this casecast lacks; upgrade it."
+        ) from None
+    except LimitError:
+        raise
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
+        raise InputError(
+            f"{path} is damaged: its parts do not fit together; copy or train it again."
+        ) from None
+
+
+def predictor_from_state(method: str, state: State) -> Predictor:
+    if method != GIVEN_NET and method not in METHODS:
+        raise _UnknownMethodError(repr(method))
+    is_net = method == GIVEN_NET or METHODS[method].is_net
+    target = "predictors.nets:PetriNetPredictor" if is_net else METHODS[method].recipe.target
+    kind: Any = resolve_name(f"casecast.{target}")
+    return kind.from_state(state)

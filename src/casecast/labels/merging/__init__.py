@@ -1,0 +1,1 @@
+"""Activities that are one step under several names."""

@@ -1,0 +1,63 @@
+"""A coarser log, whose activities are business objects or actions."""
+
+import re
+
+from casecast.errors import UsageError
+from casecast.eventlog.log import EventLog
+from casecast.formats.renaming import renamed
+from casecast.labels.meaning import Interpreter
+from casecast.labels.parsed import ParsedLabel
+from casecast.labels.tagging.parsing import parse_labels
+from casecast.labels.tagging.storage import load_tagger
+from casecast.labels.tagging.tagger import Tagger
+from casecast.support.files import StrPath
+
+_LEAST_CONFIDENCE = 0.3
+_COUNTER = re.compile(r"\d{1,2}|[A-Za-z]")
+
+
+def group_activities(log: EventLog, by: str, *, tagger: Tagger | StrPath = "default") -> EventLog:
+    """The log with each activity named after its `object` or its `action`. Every event stays.
+
+    An activity that has none, or is not understood, keeps its name. Each name is read alone, so
+    it gets the same group in every log.
+
+    >>> log = EventLog.from_traces([["Create order", "Orders approved", "Send invoice"]])
+    >>> list(group_activities(log, "object").traces())
+    [('Order', 'Order', 'Invoice')]
+    """
+    if by not in ("object", "action"):
+        raise UsageError(f"Cannot group by {by!r}; choose object or action.")
+    model = load_tagger(tagger)
+    interpreter = Interpreter(model.lexicon)
+    groups = [
+        _object(parsed, interpreter) if by == "object" else _action(parsed)
+        for parsed in parse_labels(log.activities, tagger=model, context=False)
+    ]
+    names = [
+        group[0].upper() + group[1:] if group else name
+        for group, name in zip(groups, log.activities, strict=True)
+    ]
+    note = f"Grouped {len(names):,} activities by {by} into {len(set(names)):,}."
+    if kept := groups.count(""):
+        note += f" With no clear {by}, {kept:,} kept their name."
+    return renamed(log, names, [note], group_by=by)
+
+
+def _object(parsed: ParsedLabel, interpreter: Interpreter) -> str:
+    # The "2" of "Check invoice 2" and the "A" of "Release A" only tell steps apart.
+    words = [w for w in (parsed.object or "").split() if not _COUNTER.fullmatch(w)]
+    if words and parsed.style_confidence >= _LEAST_CONFIDENCE:
+        *front, head = words
+        singular = interpreter.singular(head)
+        return " ".join([*front, head if head == "goods" else singular])
+    # The letter of "O_SENT" stands for its object.
+    first = parsed.words[0] if parsed.words else None
+    return first.text if first and first.role == "code" and first.text.isalpha() else ""
+
+
+def _action(parsed: ParsedLabel) -> str:
+    if parsed.style_confidence < _LEAST_CONFIDENCE or not parsed.actions:
+        return ""
+    is_negated = any(word.text.lower() in ("not", "never") for word in parsed.words)
+    return "not " * is_negated + " and ".join(parsed.actions)

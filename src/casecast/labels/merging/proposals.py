@@ -1,0 +1,192 @@
+"""Finding the activities that are one step under several names."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
+
+from casecast.eventlog.log import EventLog
+from casecast.labels.meaning import (
+    LIGHT_VERBS,
+    PREPOSITION_OF,
+    Interpreter,
+    Meaning,
+    with_usual_verbs,
+)
+from casecast.labels.merging.neighbours import Neighbours
+from casecast.labels.parsed import ParsedLabel
+from casecast.labels.rewriting.rewording import reword
+from casecast.labels.tagging.parsing import parse_labels
+from casecast.labels.tagging.storage import load_tagger
+from casecast.labels.tagging.tagger import Tagger
+from casecast.support.files import StrPath
+
+SAME_WORDS = "same action and object"
+SAME_PLACE = "like words, same place in the process"
+REWORDED = "as verb and object"
+
+_TWO_SENSES = {("apply",), ("appeal",), ("ask",)}  # "Apply discount", "Apply for discount"
+_ALIKE = 0.4
+_SURE = 0.9
+_MOST_RIVALS = 50  # steps that differ only in their code
+
+
+class Merge(NamedTuple):
+    activity: str
+    merge_into: str
+    events: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class _Name:
+    parsed: ParsedLabel
+    meaning: Meaning
+    gist: tuple[str, ...]
+    directions: dict[str, str]
+
+    @property
+    def sure_verbs(self) -> set[str]:
+        """The actions, if the label has them as verbs and not as nouns."""
+        parsed = self.parsed
+        is_verbal = parsed.style == "DES" or (parsed.style == "VO" and bool(parsed.objects))
+        is_verbal &= parsed.style_confidence >= _SURE
+        return set(with_usual_verbs(self.meaning).actions) - LIGHT_VERBS if is_verbal else set()
+
+    def may_be(self, other: "_Name") -> bool:
+        """Whether two names with one gist can be one step. Word order alone may say no."""
+        mine, theirs = self.meaning, other.meaning
+        if mine.code and theirs.code and mine.code != theirs.code:
+            return False
+        if any(other.directions.get(link, word) != word for link, word in self.directions.items()):
+            return False  # "from store to shop", "from shop to store"
+        if self.sure_verbs and other.sure_verbs and not self.sure_verbs & other.sure_verbs:
+            return False  # "Request payment", "Pay request"
+        for order, sentence in ((self, other), (other, self)):
+            if order.parsed.style == "VO" and sentence.meaning.rest == ("by", *order.meaning.rest):
+                return False  # "Call customer", "Customer calls"
+        same_form = (self.parsed.style, mine.actions) == (other.parsed.style, theirs.actions)
+        if not same_form or mine.rest == theirs.rest:
+            return True
+        differences = set(mine.rest) ^ set(theirs.rest)
+        if self.parsed.style == "VO" and mine.actions in _TWO_SENSES:
+            differences -= set(PREPOSITION_OF.values())
+        return bool(differences)
+
+
+def propose_merges(
+    log: EventLog,
+    *,
+    tagger: Tagger | StrPath = "default",
+    preferred: Mapping[str, str] | None = None,
+    verb_object: bool = False,
+    notes: list[str] | None = None,
+) -> list[Merge]:
+    """Activities that mean the same as a more frequent one. The log is not changed.
+
+    Names with the same action, object and addition are one step, unless cases go through one and
+    then the other. Names that only have like words (a synonym, another order, no code) must also
+    stand between the same activities. Every other word must agree, so opposites never merge.
+    `preferred` maps a team's terms to those that mean the same. With `verb_object`, names in
+    another style are also reworded. `notes` gets a line for each pair that the log keeps apart.
+
+    >>> log = EventLog.from_traces([["Send invoice"]] * 2 + [["Invoice sent"], ["Receive invoice"]])
+    >>> propose_merges(log)
+    [Merge(activity='Invoice sent', merge_into='Send invoice', events=1, reason='same action and object')]
+    """  # noqa: E501
+    names = _read(log.activities, tagger, preferred)
+    gists: dict[tuple[str, ...], int] = {}
+    neighbours = Neighbours(log, [gists.setdefault(name.gist, len(gists)) for name in names])
+    counts = neighbours.counts.tolist()
+    order = sorted(range(len(names)), key=lambda at: (-counts[at], names[at].parsed.style != "VO"))
+    apart = []
+
+    def joins(step: list[int], other: list[int]) -> bool:
+        if are_stages := neighbours.are_stages(step, other):
+            apart.append(f"{log.activities[step[0]]!r} and {log.activities[other[0]]!r}")
+        return not are_stages
+
+    # A step is a list of activities, the most frequent first.
+    by_meaning: defaultdict[Meaning, list[list[int]]] = defaultdict(list)
+    for at in (at for at in order if counts[at] and names[at].gist):
+        own = by_meaning[names[at].meaning]
+        if step := next((step for step in own if joins(step[:1], [at])), None):
+            step.append(at)
+        else:
+            own.append([at])
+
+    by_gist: defaultdict[tuple[str, ...], list[list[int]]] = defaultdict(list)
+    merges = []
+    for step in sorted(chain(*by_meaning.values()), key=lambda step: -counts[step[0]]):
+        name = names[step[0]]
+        matches = [
+            other
+            for other in by_gist[name.gist][:_MOST_RIVALS]
+            if names[other[0]].may_be(name)
+            and neighbours.likeness(other, step) >= _ALIKE
+            and joins(other, step)
+        ]
+        leader, reason = (matches[0][0], SAME_PLACE) if len(matches) == 1 else (step[0], SAME_WORDS)
+        if len(matches) != 1:
+            by_gist[name.gist].append(step)
+        target = log.activities[leader]
+        others = (at for at in step if at != leader)
+        merges += [Merge(log.activities[at], target, counts[at], reason) for at in others]
+    if verb_object:
+        merges = _with_rewordings(merges, [name.parsed for name in names], counts, tagger)
+    if notes is not None:
+        notes += [f"{pair} read alike, but cases go through both." for pair in dict.fromkeys(apart)]
+    return sorted(merges, key=lambda merge: (merge.merge_into, -merge.events, merge.activity))
+
+
+def suggest_mapping(
+    unknown: Iterable[str], known: Iterable[str], *, tagger: Tagger | StrPath = "default"
+) -> dict[str, str]:
+    """For each unknown activity, the known one that means the same, if there is exactly one.
+
+    >>> suggest_mapping(["Approval of order", "Order rejected"], ["Approve order", "Ship order"])
+    {'Approval of order': 'Approve order'}
+    """
+    old = dict.fromkeys([known] if isinstance(known, str) else known)
+    unknown = [unknown] if isinstance(unknown, str) else unknown
+    names = _read([*old, *(name for name in dict.fromkeys(unknown) if name not in old)], tagger)
+    by_meaning, by_gist = defaultdict(list), defaultdict(list)
+    for name in names[: len(old)]:
+        by_meaning[name.meaning].append(name)
+        by_gist[name.gist].append(name)
+    mapping = {}
+    for name in names[len(old) :]:
+        matches = by_meaning[name.meaning] or list(filter(name.may_be, by_gist[name.gist]))
+        if name.gist and len(matches) == 1:
+            mapping[name.parsed.label] = matches[0].parsed.label
+    return mapping
+
+
+def _with_rewordings(
+    merges: list[Merge], labels: list[ParsedLabel], counts: list[int], tagger: Tagger | StrPath
+) -> list[Merge]:
+    """A new wording must not join activities that were kept apart."""
+    leader = {merge.activity: merge.merge_into for merge in merges}
+    owner = {parsed.label: leader.get(parsed.label, parsed.label) for parsed in labels}
+    rewordings = reword(labels, [None] * len(labels), load_tagger(tagger))
+    renames = {}
+    for parsed, count, (new, _) in zip(labels, counts, rewordings, strict=True):
+        old = parsed.label
+        if new and old not in leader and owner.setdefault(new, old) == old:
+            renames[old] = Merge(old, new, count, REWORDED)
+    merges = [m._replace(merge_into=renames.get(m.merge_into, m).merge_into) for m in merges]
+    return [m for m in (*merges, *renames.values()) if m.activity != m.merge_into]
+
+
+def _read(
+    labels: Iterable[str], tagger: Tagger | StrPath, preferred: Mapping[str, str] | None = None
+) -> list[_Name]:
+    model = load_tagger(tagger)
+    interpreter = Interpreter(model.lexicon, preferred)
+    names = []
+    for parsed in parse_labels(labels, tagger=model):
+        meaning = interpreter.meaning(parsed)
+        gist, directions = interpreter.gist(parsed), interpreter.directions(meaning)
+        names.append(_Name(parsed, meaning, gist, directions))
+    return names

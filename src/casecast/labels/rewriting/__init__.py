@@ -1,0 +1,1 @@
+"""Rewording labels as verb and object."""

@@ -1,0 +1,1 @@
+"""From a label's text to its tags: the CRF, the HMM and the rules."""

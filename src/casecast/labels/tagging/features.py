@@ -1,0 +1,179 @@
+"""The CRF's features, hashed to slots with NumPy for a whole batch at once.
+
+Saved weights refer to these slots, so any change here needs a new format version.
+"""
+
+from collections.abc import Sequence
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from casecast.labels import lexicon as form
+from casecast.labels.lexicon import Lexicon
+from casecast.labels.tagging.grammar import ASIDES
+from casecast.labels.tagging.tagger import Sentences
+from casecast.labels.words import is_number, is_symbol
+from casecast.support.arrays import Ints
+
+SLOT_BITS = 22
+
+Codes = NDArray[np.uint64]
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+_CONTENT, _BREAK, _JOINT = range(3)
+
+
+def describe(vocabulary: Sequence[str], lexicon: Lexicon) -> Codes:
+    """Each word's traits as numbers: trait × word, with a last column for "no word"."""
+    rows = []
+    for word in vocabulary:
+        forms, usual, lean, sense = lexicon.entry(word)
+        shape = (
+            "symbol" if is_symbol(word)
+            else "number" if is_number(word)
+            else "code" if any(map(str.isdigit, word))
+            else "hyphen" if "-" in word
+            else "word" if forms and len(word) > 2
+            else str(min(len(word), 5))
+        )  # fmt: skip
+        closed = shape == "symbol" or usual.isupper()
+        traits = (
+            word,
+            lexicon.verb(word) or word,
+            word[-3:],
+            word[-2:],
+            forms or shape,
+            word if closed else usual + lean or shape,
+            word if closed else usual or shape,
+            sense + "z" * (form.ACTION_NOUN in forms),
+            shape,
+        )
+        role = (
+            _BREAK if word in ASIDES or form.LINK in forms
+            else _JOINT if shape == "symbol" or form.CONJUNCTION in forms
+            else _CONTENT
+        )  # fmt: skip
+        rows.append(
+            [
+                *(crc32(trait.encode(errors="replace")) for trait in traits),
+                role,
+                form.GENITIVE in forms,
+                form.PHRASAL in forms,
+            ]
+        )
+    return np.array([*rows, [0] * 9 + [_BREAK, 0, 0]], dtype=np.uint64).T.copy()
+
+
+class _View:
+    """The traits of one word per position or label."""
+
+    def __init__(self, traits: Codes, words: Ints) -> None:
+        columns = traits.take(words, axis=1)
+        self.word, self.verb, self.suffix, self.ending, self.forms = columns[:5]
+        self.lean, self.usual, self.sense, self.shape, self.role = columns[5:10]
+        self.of, self.phrasal = columns[10:]
+
+
+def extract(traits: Codes, sentences: Sentences) -> tuple[Ints, Ints]:
+    """The slots of every word's features (feature × word) and label's (feature × label)."""
+    words, owners = sentences.words, sentences.owners
+    starts, ends = sentences.offsets[:-1], sentences.offsets[1:]
+    index = np.arange(len(words))
+    position = index - starts[owners]
+
+    def view(places: Ints, labels: Ints) -> _View:
+        inside = (places >= starts[labels]) & (places < ends[labels])
+        return _View(traits, np.where(inside, words.take(places, mode="clip"), -1))
+
+    this, before, after = (view(index + shift, owners) for shift in (0, -1, 1))
+    two_before, two_after = view(index - 2, owners), view(index + 2, owners)
+    breaks = (this.role == _BREAK) & (position > 0)
+    last_break = np.maximum.accumulate(np.where(breaks, index, -1))
+    # "of" goes on with whatever phrase it is in.
+    last_opener = np.maximum.accumulate(np.where(breaks & (this.of == 0), index, -1))
+    opener = view(last_opener, owners)
+    opens_second = _codes(last_opener == starts[owners] + 1)
+    in_main = last_break < starts[owners]
+    lead = view(starts[owners], owners)
+    # In the main phrase, after "of", in an addition, or after a possible particle ("Hand over").
+    stage = np.where(last_opener >= starts[owners], 2 + opens_second * opener.phrasal, ~in_main)
+    # First, second or later, and what kind of word follows.
+    place = _codes(np.minimum(position, 2)) * 12 + after.role * 4 + stage
+    word_features = [
+        (place,),
+        (this.word,),
+        (this.forms,),
+        (this.shape, place),
+        (this.word, place),
+        (this.verb, place),
+        (this.suffix, place),
+        (this.ending, place),
+        (this.forms, place),
+        (this.lean, place),
+        (this.sense, place),
+        (stage, this.role),
+        (before.word,),
+        (after.word,),
+        (before.word, this.word),
+        (this.word, after.word),
+        (before.usual, this.forms),
+        (this.forms, after.usual),
+        (before.role, this.lean, after.role),
+        (before.role, this.word),
+        (before.sense, this.forms, after.role),
+        (two_before.usual, before.usual, this.usual),
+        (before.usual, this.usual, after.usual),
+        (this.usual, after.usual, two_after.usual),
+        (opener.word, this.role, opens_second),
+        (opener.word, opens_second, lead.verb, this.role),
+        (before.role, two_before.lean, place, _codes(position == 2)),
+        (lead.lean, this.usual, place),
+    ]
+
+    labels = np.arange(len(starts))
+    main_length = np.add.reduceat(in_main.astype(int), starts)
+    first, second, third = (view(starts + shift, labels) for shift in range(3))
+    head, link = view(starts + main_length - 1, labels), view(starts + main_length, labels)
+    last = view(ends - 1, labels)
+    size = _codes(np.minimum(main_length, 4))
+    # A word alone is both first and head, and says something else than either.
+    alone = _codes(main_length == 1)
+    label_features = [
+        (size, link.word),
+        (first.word, alone),
+        (first.forms, first.lean, size),
+        (first.word, second.usual),
+        (first.word, head.sense),
+        (first.word, head.word),
+        (first.lean, head.word),
+        (first.lean, head.suffix),
+        (first.lean, head.sense, alone),
+        (first.lean, head.forms, alone),
+        (first.forms, head.forms, alone),
+        (first.sense, head.sense, alone),
+        (first.usual, second.usual, third.usual),
+        (first.forms, second.forms),
+        (head.word, alone),
+        (head.forms, head.lean, link.word),
+        (last.forms, last.lean),
+        (np.add.reduceat(_hash((this.word, _codes(position)), 0), starts),),
+    ]
+    return _slots(word_features, 0), _slots(label_features, len(word_features))
+
+
+def _codes(values: NDArray[np.generic]) -> Codes:
+    return values.astype(np.uint64)
+
+
+def _hash(parts: tuple[Codes, ...], seed: int) -> Codes:
+    code = np.full(len(parts[0]), (seed + 1) << 33, dtype=np.uint64)
+    for part in parts:
+        code += part
+        code *= _MIX
+        code ^= code >> np.uint64(32)
+    return code
+
+
+def _slots(features: Sequence[tuple[Codes, ...]], first_seed: int) -> Ints:
+    codes = np.stack([_hash(parts, seed) for seed, parts in enumerate(features, first_seed)])
+    return (codes * _MIX >> np.uint64(64 - SLOT_BITS)).astype(np.int32)

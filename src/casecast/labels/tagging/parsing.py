@@ -1,0 +1,132 @@
+"""From text to parsed labels."""
+
+import gc
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+
+import numpy as np
+
+from casecast.errors import UsageError
+from casecast.labels.parsed import ParsedLabels, assemble
+from casecast.labels.tagging.storage import english_lexicon, load_tagger
+from casecast.labels.tagging.tagger import Sentence, Sentences, Tagger, Tagging
+from casecast.labels.tags import ACTION, NA
+from casecast.labels.words import split_words
+from casecast.support.arrays import Floats
+from casecast.support.files import StrPath
+
+_ABBREVIATION_LENGTH = 4
+_UNKNOWN_ACTION = 0.3
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Results hold no cycles, yet searching them for some would take a third of the time."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
+
+
+def parse_labels(
+    labels: Iterable[str],
+    *,
+    tagger: Tagger | StrPath = "default",
+    groups: Iterable[Hashable] | None = None,
+    context: bool = True,
+) -> ParsedLabels:
+    """The style, action, business object and addition of each label, in order.
+
+    The labels are read as those of one model or log, so they help to settle each other's
+    ambiguous words. `groups` instead names each label's model or log; without `context`, each is
+    read alone. A label without words has the style NA and confidence 0.
+
+    >>> parsed = parse_labels(["Product delivery to client"])[0]
+    >>> parsed.style, parsed.action, parsed.object, parsed.addition
+    ('AN-NP', 'deliver', 'product', 'to client')
+    """
+    model = load_tagger(tagger)
+    texts = [labels] if isinstance(labels, str) else list(labels)
+    names = [None] * len(texts) if groups is None else list(groups)
+    if len(names) != len(texts):
+        raise UsageError(f"There are {len(texts)} labels and {len(names)} groups; give one each.")
+    with _collector_paused():
+        return _parse(texts, names if context else range(len(texts)), model)
+
+
+def _parse(texts: list[str], names: Iterable[Hashable], model: Tagger) -> ParsedLabels:
+    lexicon = model.lexicon
+    split = [split_words(text, lexicon) for text in texts]
+
+    # A label that a model repeats is tagged once, and is no evidence about itself.
+    distinct: dict[tuple[Hashable, Sentence], int] = {}
+    places = [
+        distinct.setdefault((name, keys[codes:]), len(distinct)) if keys else -1
+        for name, (_, keys, codes) in zip(names, split, strict=True)
+    ]
+    results: list[tuple[int, list[int], float, float]] = []
+    if distinct:
+        numbers: dict[Hashable, int] = {}
+        owners = [numbers.setdefault(name, len(numbers)) for name, _ in distinct]
+        sentences = Sentences.of([sentence for _, sentence in distinct])
+        tagging = model.tag(sentences, np.array(owners))
+        results = _by_sentence(tagging, sentences, model)
+    results.append((NA, [], 0.0, 0.0))
+    return ParsedLabels(
+        assemble(text, words, *results[place], lexicon)
+        for text, words, place in zip(texts, split, places, strict=True)
+    )
+
+
+def to_verb(word: str) -> str | None:
+    """The English base verb behind a verb form or an action noun; None if there is none.
+
+    >>> to_verb("Analysis"), to_verb("analysed"), to_verb("sent"), to_verb("customer")
+    ('analyze', 'analyze', 'send', None)
+    """
+    return english_lexicon().verb(word.lower())
+
+
+def _by_sentence(
+    tagging: Tagging, sentences: Sentences, tagger: Tagger
+) -> list[tuple[int, list[int], float, float]]:
+    familiarity = _familiarity(sentences, tagging, tagger)
+    items, offsets = tagging.items.tolist(), sentences.offsets.tolist()
+    return list(
+        zip(
+            tagging.styles.tolist(),
+            [items[start:stop] for start, stop in pairwise(offsets)],
+            (tagging.confidence * familiarity).round(3).tolist(),
+            (tagging.style_confidence * familiarity).round(3).tolist(),
+            strict=True,
+        )
+    )
+
+
+def _familiarity(sentences: Sentences, tagging: Tagging, tagger: Tagger) -> Floats:
+    """From 0 to 1. A tagger's probabilities mean little for words of another language.
+
+    A short unknown word is likely an abbreviation, and a short known one may be chance, so both
+    count less.
+    """
+    vocabulary, starts = sentences.vocabulary, sentences.offsets[:-1]
+    known = np.array(
+        [word in tagger.vocabulary or tagger.lexicon.knows(word) for word in vocabulary]
+    )
+    weight = np.array(
+        [
+            0.25 if len(word) < _ABBREVIATION_LENGTH + (not is_known) and word.isascii() else 1
+            for word, is_known in zip(vocabulary, known.tolist(), strict=True)
+        ]
+    )
+    weight = np.where(sentences.letterless, 0, weight)[sentences.words]
+    known = known[sentences.words]
+    share = np.add.reduceat(weight * known, starts) / np.maximum(
+        np.add.reduceat(weight, starts), 1e-9
+    )
+    unknown_action = np.logical_or.reduceat((tagging.items == ACTION) & ~known, starts)
+    return share**1.5 * np.where(unknown_action, _UNKNOWN_ACTION, 1)

@@ -1,0 +1,1 @@
+"""Fitting taggers to annotated labels, and scoring them."""

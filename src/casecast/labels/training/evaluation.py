@@ -1,0 +1,152 @@
+"""The experiments of Leopold et al. (2019), Section 5, for any tagger."""
+
+import random
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from typing import NamedTuple
+
+from casecast.errors import InputError, UsageError
+from casecast.labels.lexicon import Lexicon
+from casecast.labels.tagging.examples import Example
+from casecast.labels.tagging.parsing import parse_labels
+from casecast.labels.tagging.storage import english_lexicon, load_tagger
+from casecast.labels.tagging.tagger import Tagger
+from casecast.labels.training.fitting import TRAINABLE, fit, read_corpora
+from casecast.labels.training.scoring import (
+    TOTAL,
+    Outcome,
+    Scores,
+    judge,
+    summarise,
+    weighted_total,
+)
+from casecast.support.files import StrPath
+
+EXPERIMENTS = ("rows", "distinct", "unseen", "unaugmented")
+
+
+class Result(NamedTuple):
+    """Scores by style and in `total`: over all labels, and for each collection."""
+
+    overall: dict[str, Scores]
+    collections: dict[str, dict[str, Scores]]
+
+
+def evaluate_tagger(
+    corpus: StrPath | Iterable[StrPath],
+    *,
+    tagger: Tagger | StrPath = "default",
+    experiments: Collection[str] = EXPERIMENTS,
+    folds: int = 10,
+    english: bool = True,
+    context: bool = True,
+    seed: int = 0,
+    progress: Callable[[int, int], None] | None = None,
+) -> dict[str, Result]:
+    """Results by experiment.
+
+    `default` and `hmm` are trained afresh for each test part, and see nothing of its annotation:
+    `rows` and `distinct` cross-validate by row and by distinct label, `unseen` tests on each
+    collection after training on the others, and `unaugmented` is `rows` without augmentation.
+    Any other tagger is scored as it is, under the name `fixed`.
+    """
+    if unknown := sorted(set(experiments) - set(EXPERIMENTS)):
+        raise UsageError(
+            f"There is no experiment {unknown[0]!r}; choose from {', '.join(EXPERIMENTS)}."
+        )
+    if folds < 2:
+        raise UsageError(f"Cross-validation needs two folds or more, not {folds}.")
+    fixed = None if tagger in TRAINABLE else load_tagger(tagger)
+    lexicon = fixed.lexicon if fixed else english_lexicon() if english else Lexicon()
+    examples = read_corpora(corpus, lexicon)
+    scored = [index for index, example in enumerate(examples) if example.family is not None]
+    if not scored:
+        raise InputError("No label has a style to score against; tag some labels.")
+    if fixed:
+        return {"fixed": _result(examples, score_part(fixed, examples, scored, context=context))}
+
+    plan = {
+        name: parts
+        for name in EXPERIMENTS
+        if name in experiments and len(parts := held_out_parts(examples, name, folds, seed)) > 1
+    }
+    if not plan:
+        raise InputError("The corpus cannot be split; give more labels, or several collections.")
+    results, done = {}, 0
+    for name, parts in plan.items():
+        outcomes: dict[int, Outcome] = {}
+        for part in parts:
+            if progress:
+                progress(done, sum(map(len, plan.values())))
+            training = _without(examples, part, name)
+            model = fit(training, lexicon, str(tagger), augment=name != "unaugmented", seed=seed)
+            outcomes |= score_part(model, examples, part, context=context)
+            done += 1
+        results[name] = _result(examples, outcomes)
+    if "unseen" in results:
+        # As in Table 7, the total weights each collection's score by its size.
+        overall, collections = results["unseen"]
+        overall[TOTAL] = weighted_total(
+            [own[TOTAL] for own in collections.values()], overall[TOTAL]
+        )
+    return results
+
+
+def held_out_parts(
+    examples: Sequence[Example], experiment: str, folds: int, seed: int
+) -> list[list[int]]:
+    """The labels of each test part. Folds are stratified by style and collection."""
+    units: defaultdict[Hashable, list[int]] = defaultdict(list)
+    for index, example in enumerate(examples):
+        if example.family is not None:
+            units[_unit(example, index, experiment)].append(index)
+    dealt = list(units.values())
+    if experiment == "unseen":
+        return dealt
+    random.Random(seed).shuffle(dealt)
+    dealt.sort(key=lambda unit: (examples[unit[0]].family, examples[unit[0]].collection))
+    return [
+        [index for unit in dealt[fold::folds] for index in unit]
+        for fold in range(min(folds, len(dealt)))
+    ]
+
+
+def score_part(
+    tagger: Tagger, examples: Sequence[Example], part: Sequence[int], *, context: bool
+) -> dict[int, Outcome]:
+    """Parse the labels at `part`, each among the texts of its model's other labels."""
+    models = [(example.collection, example.model) for example in examples]
+    tested = {models[index] for index in part}
+    read = [index for index, model in enumerate(models) if model in tested] if context else part
+    parsed = parse_labels(
+        [examples[index].label for index in read],
+        tagger=tagger,
+        groups=[models[index] for index in read],
+        context=context,
+    )
+    by_index = dict(zip(read, parsed, strict=True))
+    return {index: judge(examples[index], by_index[index], tagger.lexicon) for index in part}
+
+
+def _unit(example: Example, index: int, experiment: str) -> Hashable:
+    """What must not be on both sides of a split."""
+    return {"distinct": example.words, "unseen": example.collection}.get(experiment, index)
+
+
+def _without(examples: Sequence[Example], part: Sequence[int], experiment: str) -> list[Example]:
+    held_out = {_unit(examples[index], index, experiment) for index in part}
+    return [
+        example
+        for index, example in enumerate(examples)
+        if _unit(example, index, experiment) not in held_out
+    ]
+
+
+def _result(examples: Sequence[Example], outcomes: dict[int, Outcome]) -> Result:
+    collections = defaultdict(list)
+    for index, outcome in outcomes.items():
+        collections[examples[index].collection].append(outcome)
+    return Result(
+        summarise(list(outcomes.values())),
+        {name: summarise(collections[name]) for name in sorted(collections, key=str.lower)},
+    )

@@ -1,0 +1,1 @@
+"""Petri nets, process trees and BPMN diagrams, and the conversions between them."""

@@ -1,0 +1,89 @@
+"""Joins that wait for every token still on its way: inclusive gateways and the end of a process.
+
+A net cannot ask whether more tokens are coming, so such a join is rebuilt from local ones.
+"""
+
+from casecast.models.flowgraph import FlowGraph, Kind
+
+Skips = dict[int, int]  # a flow out of an inclusive split → the flow that ends its branch
+
+
+def single_end(graph: FlowGraph) -> str:
+    """Lead every token that ends, at an end event or for lack of a flow, to one new end."""
+    nodes = list(graph.nodes.values())
+    end = graph.add(Kind.END, id="sink")
+    for node in nodes:
+        if node.kind is Kind.END:
+            graph.absorb(node.id, into=end)
+        elif not graph.outflows[node.id]:
+            graph.connect(node.id, end)
+    return end
+
+
+def open_forks(graph: FlowGraph, join: str) -> list[str]:
+    """The forks whose tokens can arrive at `join` on two different flows.
+
+    They have two disjoint paths to it, so nothing else post-dominates them (Menger's theorem).
+    """
+    forks = [node for node in graph.nodes if node != join and graph.is_fork(node)]
+    if not forks or len(graph.inflows[join]) < 2:
+        return []
+    import networkx as nx
+
+    backwards = nx.DiGraph([(flow.target, flow.source) for flow in graph.flows.values()])
+    after = nx.immediate_dominators(backwards, join)
+    return [
+        fork
+        for fork in forks
+        if after.get(fork) == join
+        and sum(node == join or node in after for node in graph.successors(fork)) > 1
+    ]
+
+
+def synchronise(graph: FlowGraph, join: str, skips: Skips) -> bool:
+    """Join concurrent branches ahead of `join` until at most one token arrives there.
+
+    A branch that an inclusive split leaves out must hand a token straight to its new parallel
+    join; `skips` records where. False if the branches are too entangled.
+    """
+    while forks := open_forks(graph, join):
+        # A fork's branches can be joined only after those of the forks inside them.
+        waiting, size = set(forks), len(graph.nodes)
+        for fork in reversed(forks):
+            _join_branches(graph, fork, join, waiting, skips)
+            if not graph.is_fork(fork):
+                waiting.remove(fork)
+        if len(graph.nodes) == size:
+            return False
+    return True
+
+
+def _join_branches(graph: FlowGraph, fork: str, join: str, forks: set[str], skips: Skips) -> None:
+    exits = {flow: _branch_exits(graph, flow, join, forks) for flow in graph.outflows[fork]}
+    branches = {flow: ends for flow, ends in exits.items() if ends}
+    if len(branches) < 2:
+        return
+    inclusive = graph.nodes[fork].kind is Kind.OR
+    split, together = graph.add(Kind.OR if inclusive else Kind.AND), graph.add(Kind.AND)
+    for flow, ends in branches.items():
+        merge = graph.add(Kind.XOR)
+        graph.move(flow, source=split)
+        for end in ends:
+            graph.move(end, target=merge)
+        arrival = graph.connect(merge, together)
+        if inclusive:
+            skips[flow] = arrival
+    graph.connect(fork, split)
+    graph.connect(together, join)
+
+
+def _branch_exits(graph: FlowGraph, first: int, join: str, forks: set[str]) -> list[int]:
+    """The flows into `join` of a branch with one way in and no other way out; else none."""
+    inside = graph.reach([graph.flows[first].target], stop=[join])
+    if not inside.isdisjoint(forks):
+        return []
+    for node in inside:
+        sources = (graph.flows[flow].source for flow in graph.inflows[node] if flow != first)
+        if not graph.outflows[node] or not inside.issuperset(sources):
+            return []
+    return [f for f in graph.inflows[join] if f == first or graph.flows[f].source in inside]

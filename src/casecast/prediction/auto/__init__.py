@@ -1,5 +1,0 @@
-"""The default method: boosted trees and small networks, blended on validation cases."""
-
-from casecast.prediction.auto.predictor import AutoPredictor
-
-__all__ = ["AutoPredictor"]

@@ -1,0 +1,248 @@
+"""A network with one hidden layer over the trees' features. It errs differently from them.
+
+Each bin of a feature adds a vector to the hidden layer; a number's bins interpolate between a
+few knots. A pair's score is the rectified sum times a shared vector plus its candidate's own.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from casecast.features.bins import Bins, Bytes
+from casecast.predictors.boosted.encoder import ALWAYS, PAIR_FEATURES, Examples
+from casecast.predictors.boosted.pairs import MAX_CANDIDATES
+from casecast.support.arrays import Bools, Float32Array, Floats, Ints, offsets_of
+from casecast.support.hashing import uniform
+from casecast.support.jit import helper, inlined, kernel
+
+UNITS = 64
+TRUST = 0.6  # the share of the prior's logarithm that a score starts from
+LEARNING_RATE, WEIGHT_DECAY = 0.006, 0.1
+FEATURE_DROPOUT, UNIT_DROPOUT = 0.2, 0.1
+MAX_EPOCHS, PATIENCE = 16, 3
+MAX_PAIRS = 2_500_000  # seen over all epochs
+KNOTS = 8
+
+
+class Layout(NamedTuple):
+    """Per feature and bin: its vector's row among the weights, and the next row's share."""
+
+    row: Ints
+    share: Float32Array
+    varies: Bools  # per feature
+    output: int  # the row of the shared output vector; those of the candidates follow
+
+    @classmethod
+    def of(cls, bins: Bins) -> Self:
+        row = np.zeros((len(bins.sizes), 256), np.int32)
+        share = np.zeros(row.shape, np.float32)
+        widths = np.where(bins.categorical, bins.sizes, np.minimum(bins.sizes, KNOTS + 1))
+        firsts = offsets_of(widths)
+        for feature, (size, width) in enumerate(zip(bins.sizes, widths, strict=True)):
+            places = np.append(0, np.linspace(1, width - 1, size - 1))
+            share[feature, :size], whole = np.modf(places)
+            row[feature, :size] = firsts[feature] + whole
+        return cls(row, share, bins.sizes > 1, int(firsts[-1]))
+
+
+class Trained(NamedTuple):
+    weights: Float32Array
+    scores: Floats  # per pair; only the held-out rows' are filled in
+
+
+def add_scores(
+    weights: Float32Array, layout: Layout, offsets: Ints, binned: Bytes, scores: Floats
+) -> None:
+    """Add one network's output to each pair's score."""
+    _score(weights, layout, offsets, binned, np.arange(len(offsets) - 1), scores)
+
+
+def train(examples: Examples, layout: Layout, held_out: Bools, seed: int) -> Trained:
+    """RMSProp with weight decay. The average of the weights that suits the held-out rows wins."""
+    rng = np.random.default_rng(seed)
+    offsets, binned, start, rest, happened, bins, *_ = examples
+    weights = rng.normal(0, 0.05, (layout.output + bins.sizes[0] + 1, UNITS)).astype(np.float32)
+    weights[layout.output :] *= 0.3
+    average, gradient, squares = weights.copy(), np.zeros_like(weights), np.zeros_like(weights)
+    learned, checked = np.flatnonzero(~held_out), np.flatnonzero(held_out)
+    batch = int(np.clip(len(learned) // 64, 4, 256))
+    trusted = TRUST * start
+    best, lowest, best_at, step = Trained(weights, trusted), np.inf, 0, 0
+    for epoch in range(min(MAX_EPOCHS, MAX_PAIRS // (len(start) + 1) + 1)):
+        order = rng.permutation(learned)
+        for first in range(0, len(order), batch):
+            rows, key = order[first : first + batch], int(rng.integers(2**62))
+            data = offsets, binned, trusted, rest, happened
+            _add_gradient(weights, layout, *data, rows, key, gradient)
+            step += 1
+            _update(weights.ravel(), gradient.ravel(), squares.ravel(), average.ravel(), step)
+        scores = trusted.copy()
+        _score(average, layout, offsets, binned, checked, scores)
+        error = squared_error(examples, held_out, scores)
+        if error < lowest:
+            best, lowest, best_at = Trained(average.copy(), scores), error, epoch
+        elif epoch - best_at >= PATIENCE:
+            break
+    return best
+
+
+def squared_error(examples: Examples, rows: Bools, scores: Floats) -> float:
+    sizes, odds = np.diff(examples.offsets), np.exp(scores)
+    totals = np.add.reduceat(odds, examples.offsets[:-1]) + examples.rest
+    errors = odds / np.repeat(totals, sizes) - examples.happened
+    return float(np.square(errors[np.repeat(rows, sizes)]).sum())
+
+
+@inlined
+def _gather(
+    weights: Float32Array,
+    layout: Layout,
+    bins: Bytes,
+    scale: Float32Array,
+    low: int,
+    high: int,
+    sums: Float32Array,
+) -> None:
+    """Add the vectors of the features from `low` to `high`."""
+    for feature in range(low, high):
+        if scale[feature]:
+            row, share = layout.row[feature, bins[feature]], layout.share[feature, bins[feature]]
+            own, above = weights[row], weights[row + 1]
+            far = share * scale[feature]
+            near = scale[feature] - far
+            for unit in range(UNITS):
+                sums[unit] += near * own[unit] + far * above[unit]
+
+
+@inlined
+def _scatter(
+    gradient: Float32Array,
+    layout: Layout,
+    bins: Bytes,
+    scale: Float32Array,
+    low: int,
+    high: int,
+    by: Float32Array,
+) -> None:
+    for feature in range(low, high):
+        if scale[feature]:
+            row, share = layout.row[feature, bins[feature]], layout.share[feature, bins[feature]]
+            _add(gradient[row], by, scale[feature] - share * scale[feature])
+            if share:
+                _add(gradient[row + 1], by, share * scale[feature])
+
+
+@inlined
+def _add(sums: Float32Array, vector: Float32Array, factor: np.float32) -> None:
+    for unit in range(UNITS):
+        sums[unit] += factor * vector[unit]
+
+
+@helper
+def _forward(
+    weights: Float32Array,
+    layout: Layout,
+    binned: Bytes,
+    scale: Float32Array,
+    mask: Float32Array,
+    hidden: Float32Array,
+    outputs: Floats,
+) -> None:
+    """Fill `hidden` and `outputs` for the pairs of one row. The last of `hidden` is scratch."""
+    base = hidden[-1]
+    for unit in range(UNITS):
+        base[unit] = 0
+    _gather(weights, layout, binned[0], scale, PAIR_FEATURES, len(scale), base)
+    for pair in range(len(binned)):
+        units = hidden[pair]
+        for unit in range(UNITS):
+            units[unit] = base[unit]
+        _gather(weights, layout, binned[pair], scale, 0, PAIR_FEATURES, units)
+        shared, own = weights[layout.output], weights[layout.output + binned[pair, 0]]
+        for unit in range(UNITS):
+            units[unit] = max(units[unit], np.float32(0)) * mask[unit]
+        output = np.float32(0)
+        for unit in range(UNITS):
+            output += units[unit] * (shared[unit] + own[unit])
+        outputs[pair] = output
+
+
+@kernel
+def _score(
+    weights: Float32Array, layout: Layout, offsets: Ints, binned: Bytes, rows: Ints, scores: Floats
+) -> None:
+    scale, mask = layout.varies.astype(np.float32), np.ones(UNITS, np.float32)
+    hidden, outputs = np.empty((MAX_CANDIDATES + 1, UNITS), np.float32), np.empty(MAX_CANDIDATES)
+    for row in rows:
+        first, last = offsets[row], offsets[row + 1]
+        if first < last:
+            _forward(weights, layout, binned[first:last], scale, mask, hidden, outputs)
+            for pair in range(first, last):
+                scores[pair] += outputs[pair - first]
+
+
+@kernel
+def _add_gradient(
+    weights: Float32Array,
+    layout: Layout,
+    offsets: Ints,
+    binned: Bytes,
+    start: Floats,
+    rest: Floats,
+    happened: Bools,
+    rows: Ints,
+    key: int,
+    gradient: Float32Array,
+) -> None:
+    """Add the gradient of these rows' cross-entropy."""
+    scale, mask = np.empty(len(layout.varies), np.float32), np.empty(UNITS, np.float32)
+    hidden, odds = np.empty((MAX_CANDIDATES + 1, UNITS), np.float32), np.empty(MAX_CANDIDATES)
+    back, row_back = np.empty(UNITS, np.float32), np.empty(UNITS, np.float32)
+    for row in rows:
+        first, last = offsets[row], offsets[row + 1]
+        for feature in range(len(scale)):
+            kept = uniform(key + row, feature) >= FEATURE_DROPOUT
+            scale[feature] = layout.varies[feature] * kept / (1 - FEATURE_DROPOUT)
+        for feature in range(ALWAYS):
+            scale[feature] = 1
+        for unit in range(UNITS):
+            mask[unit] = (uniform(key - row - 1, unit) >= UNIT_DROPOUT) / (1 - UNIT_DROPOUT)
+            row_back[unit] = 0
+        _forward(weights, layout, binned[first:last], scale, mask, hidden, odds)
+        total = rest[row]
+        for pair in range(first, last):
+            odds[pair - first] = np.exp(start[pair] + odds[pair - first])
+            total += odds[pair - first]
+        for pair in range(first, last):
+            error = np.float32(odds[pair - first] / total - happened[pair])
+            if abs(error) < 0.002:
+                continue
+            units, candidate = hidden[pair - first], layout.output + binned[pair, 0]
+            shared, own = weights[layout.output], weights[candidate]
+            for unit in range(UNITS):
+                slope = mask[unit] * np.float32(units[unit] > 0)
+                back[unit] = error * (shared[unit] + own[unit]) * slope
+            _add(row_back, back, np.float32(1))
+            _add(gradient[layout.output], units, error)
+            _add(gradient[candidate], units, error)
+            _scatter(gradient, layout, binned[pair], scale, 0, PAIR_FEATURES, back)
+        _scatter(gradient, layout, binned[first], scale, PAIR_FEATURES, len(scale), row_back)
+
+
+@kernel
+def _update(
+    weights: Float32Array,
+    gradient: Float32Array,
+    squares: Float32Array,
+    average: Float32Array,
+    step: int,
+) -> None:
+    single = np.float32
+    bias, recent = single(1 / (1 - 0.99**step)), single(8 / (8 + step))
+    for place in range(len(weights)):
+        slope, gradient[place] = gradient[place], 0
+        # The floor keeps the squares of unused weights from decaying into slow subnormal numbers.
+        squares[place] += single(0.01) * (slope * slope + single(1e-12) - squares[place])
+        change = np.divide(slope, np.sqrt(squares[place] * bias) + single(0.1))
+        weights[place] -= single(LEARNING_RATE) * (change + single(WEIGHT_DECAY) * weights[place])
+        average[place] += recent * (weights[place] - average[place])

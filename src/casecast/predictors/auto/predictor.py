@@ -1,0 +1,116 @@
+"""The auto predictor."""
+
+import operator
+from typing import Self
+
+import numpy as np
+
+from casecast.eventlog.log import EventLog, Prefixes
+from casecast.features.blocks import Block
+from casecast.predictors import neural
+from casecast.predictors.auto import perceptron
+from casecast.predictors.auto.blend import blend_weights
+from casecast.predictors.auto.perceptron import Layout
+from casecast.predictors.boosted.encoder import FOLDS, Examples, FeatureBatch
+from casecast.predictors.boosted.predictor import BoostedPredictor, held_out_parts
+from casecast.support.arrays import Bools, Floats, ranges
+from casecast.support.state import State
+from casecast.support.workers import Threads, in_order
+
+MEMBERS = ("context", "trees", "perceptrons", "LSTM")
+# The members' weights where validation cases say nothing.
+USUAL_WEIGHTS, USUAL_WITH_LSTM = (0.0, 0.5, 0.5), (0.0, 0.3, 0.2, 0.5)
+MIN_LSTM_ROWS = 500  # with a choice of next steps; on fewer, a network is not worth loading JAX
+# A few cases cannot tell times and attributes from noise, so the plain context model keeps a share
+# of each forecast. Saved models depend on these two.
+MAX_CAUTION, ENOUGH_CASES = 0.6, 200
+_BATCH_ROWS = 10_000
+
+
+class AutoPredictor(BoostedPredictor):
+    """Blends a context model, boosted trees and small networks, as validation cases suggest.
+
+    With only control flow to go by, an LSTM joins them. It takes the settings of
+    `BoostedPredictor`, and explains a forecast by its trees.
+    """
+
+    def _learn(self, examples: Examples, log: EventLog) -> str:
+        parts = held_out_parts(examples)
+        self.layout_ = Layout.of(examples.bins)
+        networks = [
+            (perceptron.train, examples, self.layout_, held, self.seed + n)
+            for n, held in enumerate(parts)
+        ]
+        tasks = [(self._grow, examples, parts), *networks]
+        by_trees, *trained = in_order(Threads(), operator.call, tasks)
+        self.perceptrons_ = np.stack([each.weights for each in trained])
+
+        members = np.array([examples.start] * 3)
+        for held, trees, network in zip(parts, by_trees, trained, strict=True):
+            pairs = np.repeat(held, np.diff(examples.offsets))
+            members[1:, pairs] = trees[pairs], network.scores[pairs]
+        self.lstm_: neural.NeuralPredictor | None = None
+        if self._wants_lstm(examples, log):
+            members = np.vstack((members, self._fit_lstm(examples, parts[0], log)))
+            self.weights_ = blend_weights(examples, parts[0], members, USUAL_WITH_LSTM)
+        else:
+            self.weights_ = blend_weights(examples, np.any(parts, axis=0), members, USUAL_WEIGHTS)
+        weights = zip(MEMBERS, self.weights_[:-1], strict=False)
+        return ", ".join(f"{name} {weight:.2f}" for name, weight in weights)
+
+    def _wants_lstm(self, examples: Examples, log: EventLog) -> bool:
+        small = len(examples.rest) < MIN_LSTM_ROWS or len(np.unique(examples.fold)) < FOLDS
+        return not (self.uses_attributes or small or len(log.activities) > neural.MAX_ACTIVITIES)
+
+    def _fit_lstm(self, examples: Examples, held: Bools, log: EventLog) -> Floats:
+        """Gives the held-out rows' pairs their scores from before the network saw those cases."""
+        self.lstm_ = neural.NeuralPredictor("lstm", seed=self.seed)
+        early = self.lstm_.fit_in_stages(log, np.unique(examples.rows.case[held]))
+        scores, sizes = np.zeros(len(examples.start)), np.diff(examples.offsets)
+        for some in np.array_split(np.flatnonzero(held), held.sum() // _BATCH_ROWS + 1):
+            chances = early.predict(log, Prefixes(*(part[some] for part in examples.rows)))
+            pairs = ranges(examples.offsets[some], sizes[some])
+            row = np.repeat(np.arange(len(some)), sizes[some])
+            scores[pairs] = _logarithm(chances[row, examples.outcome[pairs]])
+        return scores
+
+    def _scores(self, log: EventLog, block: Block, question: FeatureBatch) -> Floats:
+        pairs = question.pairs
+        start, outputs = np.log(pairs.prior), np.zeros(len(pairs.prior))
+        for weights in self.perceptrons_:
+            perceptron.add_scores(weights, self.layout_, pairs.offsets, question.binned, outputs)
+        by_perceptrons = perceptron.TRUST * start + outputs / len(self.perceptrons_)
+        members = [start, super()._scores(log, block, question), by_perceptrons]
+        if self.lstm_ and len(start):
+            chances = self.lstm_.predict(log, Prefixes(block.case, block.position))
+            members.append(_logarithm(chances[pairs.row, pairs.outcome]))
+        return np.einsum("m,mp->p", self.weights_[: len(members)], members) + self.weights_[-1]
+
+    def _probabilities(self, log: EventLog, block: Block, question: FeatureBatch) -> Floats:
+        blended = super()._probabilities(log, block, question)
+        if self.context_ is None or self.context_.cases_ >= ENOUGH_CASES:
+            return blended
+        caution = MAX_CAUTION * (1 - self.context_.cases_ / ENOUGH_CASES)
+        plain = self.context_.predict(log, Prefixes(block.case, block.position))
+        return blended + caution * (plain - blended)
+
+    def to_state(self) -> State:
+        return super().to_state() | {
+            "layout": self.layout_._asdict(),
+            "perceptrons": self.perceptrons_,
+            "lstm": self.lstm_.to_state() if self.lstm_ else None,
+            "blend": self.weights_,
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        predictor = super().from_state(state)
+        predictor.layout_, predictor.perceptrons_ = Layout(**state["layout"]), state["perceptrons"]
+        predictor.lstm_ = state["lstm"] and neural.NeuralPredictor.from_state(state["lstm"])
+        predictor.weights_ = state["blend"]
+        return predictor
+
+
+def _logarithm(chances: Floats) -> Floats:
+    """One member alone may not rule a candidate out."""
+    return np.log(chances + 1e-4)

@@ -1,0 +1,125 @@
+"""Views of a prefix that add a time or an attribute to a view of its activities."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from casecast.features.columns import CATEGORY
+from casecast.features.prefix_features import Features
+from casecast.predictors.context.histories import VIEWS, View
+from casecast.support.arrays import Float32Array, Floats, Ints
+from casecast.support.hashing import combine
+from casecast.support.jit import kernel
+
+MAX_COLUMNS = 8
+RICH_COLUMNS = 2  # those with the most categories, such as the resource, get more situations
+LOG_SCALE = 0  # in place of a width: ranges that grow about threefold
+NO_FEATURE = -1
+
+# What the cases that match a view have in common with the row, beside activities.
+KINDS = (
+    "after similar histories",
+    "at similar times",
+    "around this date",
+    "with the same attributes",
+    "with the same attributes around this date",
+)
+
+_LAST, _LAST_TWO, _DONE = map(VIEWS.index, (View(recent=1), View(recent=2), View(recent=1, done=1)))
+
+_Part = tuple[int, float]  # a feature, and the width of the ranges that agree
+_Wanted = list[tuple[int, list[_Part]]]
+
+
+class AttributeContexts(NamedTuple):
+    """Per situation: its view, and up to two features with the width of the ranges that agree."""
+
+    views: Ints
+    features: Ints
+    widths: Floats
+    kinds: Ints  # in KINDS
+
+    def keys(self, history_keys: Ints, matrix: Float32Array) -> Ints:
+        """The histories' keys, followed by a key per situation and row."""
+        return _keys(history_keys, matrix, self.views, self.features, self.widths)
+
+
+def situations_of(features: Features) -> AttributeContexts:
+    # An attribute may share its name with a feature.
+    index = {feature.name: n for n, feature in reversed(list(enumerate(features.table)))}
+    sizes = {column.name: len(column.checksums) for column in features.columns}
+    columns = {
+        number: sizes[feature.column]
+        for number, feature in enumerate(features.table)
+        if feature.column and feature.unit == CATEGORY
+    }
+    wanted = _with_times(index) if features.timed else []
+    for rank, column in enumerate(sorted(columns, key=lambda n: -columns[n])[:MAX_COLUMNS]):
+        wanted += _with_column(column, index if features.timed else {}, rank < RICH_COLUMNS)
+    padded = np.array([[*parts, (NO_FEATURE, 1)][:2] for _, parts in wanted]).reshape(-1, 2, 2)
+    numbers = padded[..., 0].astype(np.int64)
+    by_date = (numbers == index["date"]).any(axis=1) if features.timed else 0
+    kinds = 1 + by_date + 2 * np.isin(numbers[:, 0], list(columns))
+    views = np.array([view for view, _ in wanted], np.int64)
+    return AttributeContexts(views, numbers, padded[..., 1].astype(np.float64), kinds)
+
+
+def _with_times(index: dict[str, int]) -> _Wanted:
+    wait: _Part = (index["wait before the last event"], LOG_SCALE)
+    age = (index["time since the start"], LOG_SCALE)
+    tied = (index["events at the same moment"], 1)
+    date, hour = index["date"], index["hour"]
+    return [
+        *((view, [wait]) for view in (_LAST, _LAST_TWO, _DONE)),
+        (_LAST_TWO, [wait, (index["wait before the second last event"], LOG_SCALE)]),
+        (_LAST_TWO, [tied, (hour, 2)]),
+        (_LAST_TWO, [tied, (index["events at the moment before"], 1)]),
+        (_DONE, [age]),
+        (_LAST, [age, wait]),
+        (_LAST, [(hour, 2)]),
+        (_LAST, [(hour, 1), wait]),
+        (_LAST, [(index["weekday"], 1), (hour, 4)]),
+        *((_LAST, [(date, days)]) for days in (1 / 24, 1, 7, 49)),
+        (_DONE, [(date, 49)]),
+    ]
+
+
+def _with_column(column: int, index: dict[str, int], rich: bool) -> _Wanted:
+    """`index` is empty for a log without times."""
+    same = (column, 1)
+    wanted: _Wanted = [(view, [same]) for view in (_LAST, _LAST_TWO, _DONE)]
+    if rich:
+        previous, run = (column + 1, 1), (column + 2, LOG_SCALE)
+        wanted += [(_LAST, [same, previous]), (_LAST, [same, run])]
+    if index:
+        date = index["date"]
+        wanted += [(_LAST, [same, (index["wait before the last event"], LOG_SCALE)])]
+        wanted += [(_LAST, [same, (date, 49)])]
+        if rich:
+            wanted += [(_LAST, [same, (date, days)]) for days in (1, 7)]
+            wanted += [(_DONE, [same, (date, 49)])]
+    return wanted
+
+
+@kernel
+def _keys(
+    histories: Ints, matrix: Float32Array, views: Ints, features: Ints, widths: Floats
+) -> Ints:
+    keys = np.empty((len(histories) + len(views), len(matrix)), np.int64)
+    for view in range(len(histories)):
+        for row in range(len(matrix)):
+            keys[view, row] = histories[view, row]
+    for row in range(len(matrix)):
+        for number in range(len(views)):
+            key = combine(histories[views[number], row], number)
+            for part in range(2):
+                if features[number, part] != NO_FEATURE:
+                    value, width = float(matrix[row, features[number, part]]), widths[number, part]
+                    if np.isnan(value):
+                        key = combine(key, -(2**40))
+                    elif width == LOG_SCALE:
+                        key = combine(key, int(np.log1p(10 * max(value, 0.0)) / 1.2))
+                    else:
+                        key = combine(key, int(np.floor(value / width)))
+            keys[len(histories) + number, row] = key
+    return keys

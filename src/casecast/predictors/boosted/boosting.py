@@ -1,0 +1,81 @@
+"""Boosting a softmax over each row's candidates, with early stopping on held-out cases."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from casecast.features.trees import Growth, Indices, Trees, add_scores, grow, pack
+from casecast.predictors.boosted.encoder import ALWAYS, Examples
+from casecast.predictors.boosted.pairs import MAX_CANDIDATES
+from casecast.support.arrays import Bools, Floats, Ints
+from casecast.support.hashing import uniform
+from casecast.support.jit import kernel
+
+GROWTH = Growth(leaves=24, rate=0.1, penalty=10.0, least=2.0, smoothing=10.0)
+FEATURE_SHARE = 0.35
+PAIR_SHARE = 0.7
+SURE = 0.1  # pairs with a smaller gradient are sampled in proportion to it
+MAX_ROUNDS = 600
+PATIENCE = 30
+
+
+class Boosted(NamedTuple):
+    trees: Trees
+    scores: Floats  # per pair
+
+
+def boost(examples: Examples, held_out: Bools, seed: int) -> Boosted:
+    """Add trees until the held-out rows stop gaining."""
+    rng = np.random.default_rng(seed)
+    offsets, binned, start, rest, happened, bins, *_ = examples
+    always = np.arange(ALWAYS)
+    scores, best = start.copy(), start.copy()
+    pairs, packed = np.empty(len(scores), np.uint32), np.empty(len(scores), np.int64)
+    useful = np.setdiff1d(np.flatnonzero(bins.sizes > 1), always)
+    trees: list[Trees] = []
+    lowest, rounds = np.inf, 0
+    while True:
+        key = int(rng.integers(2**62))
+        count, error = _gradients(offsets, scores, rest, happened, held_out, key, pairs, packed)
+        if error < lowest:
+            lowest, rounds, best[:] = error, len(trees), scores
+        if len(trees) >= min(rounds + PATIENCE, MAX_ROUNDS):
+            return Boosted(Trees.joined(trees[:rounds]), best)
+        some = rng.permutation(useful)[: round(FEATURE_SHARE * len(useful))]
+        features = np.sort(np.concatenate((always, some))).astype(np.uint32)
+        sample = pairs[:count], packed[:count]
+        trees.append(grow(binned, *sample, features, bins.sizes, bins.categorical, GROWTH))
+        add_scores(trees[-1], binned, scores)
+
+
+@kernel
+def _gradients(
+    offsets: Ints,
+    scores: Floats,
+    rest: Floats,
+    happened: Bools,
+    held_out: Bools,
+    key: int,
+    pairs: Indices,
+    packed: Ints,
+) -> tuple[int, float]:
+    """Sample pairs to learn from. Gives their number, and the held-out rows' squared error."""
+    count, error = 0, 0.0
+    odds = np.empty(MAX_CANDIDATES)
+    for row in range(len(rest)):
+        first, total = offsets[row], rest[row]
+        for pair in range(first, offsets[row + 1]):
+            odds[pair - first] = np.exp(scores[pair])
+            total += odds[pair - first]
+        for pair in range(first, offsets[row + 1]):
+            probability = odds[pair - first] / total
+            gradient = probability - happened[pair]
+            if held_out[row]:
+                error += gradient * gradient
+                continue
+            chance = min(1.0, abs(gradient) / SURE)
+            if uniform(key, pair) < PAIR_SHARE * chance:
+                pairs[count] = pair
+                packed[count] = pack(gradient / chance, probability * (1 - probability) / chance)
+                count += 1
+    return count, error

@@ -1,0 +1,174 @@
+"""From rows to what a learner sees: each row's candidates, their priors and binned features.
+
+The prior is a context model that also matches times and attributes. Training rows get theirs
+from the other folds' cases, so a learner finds it as reliable as it will be on new cases.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from casecast.eventlog.censoring import settled_rows
+from casecast.eventlog.log import EventLog, Prefixes
+from casecast.eventlog.sampling import deal_folds
+from casecast.features.bins import Bins, Bytes
+from casecast.features.blocks import Block, whole_block
+from casecast.features.columns import CATEGORY
+from casecast.features.prefix_features import NUMBER, Facts, Feature, Features
+from casecast.predictors.boosted.attribute_contexts import AttributeContexts, situations_of
+from casecast.predictors.boosted.pairs import OWN_PAST, Pairs, candidates, own_past
+from casecast.predictors.boosted.rates import RATES, rates
+from casecast.predictors.context.histories import VIEWS, history_keys
+from casecast.predictors.context.mixture import Mixture
+from casecast.support.arrays import Bools, Float32Array, Floats, Ints
+from casecast.support.state import State
+
+FOLDS = 10
+MAX_PAIRS = 400_000  # past this, a learner sees a sample of the cases
+_CELLS = 1 << 22  # of priors at once
+
+_CANDIDATE = (Feature("candidate", CATEGORY), Feature("prior", NUMBER), *OWN_PAST, *RATES)
+PAIR_FEATURES = len(_CANDIDATE)  # these come first, and then the row's
+ALWAYS = 2  # every tree may use the candidate and its prior
+
+
+class Examples(NamedTuple):
+    """Row r owns pairs `offsets[r]` to `offsets[r + 1]`."""
+
+    offsets: Ints
+    binned: Bytes
+    start: Floats  # per pair, the log of its prior
+    rest: Floats  # per row, the prior of all outcomes that are no candidates
+    happened: Bools  # per pair
+    bins: Bins
+    fold: Ints  # per row
+    rows: Prefixes
+    outcome: Ints  # per pair
+
+
+class FeatureBatch(NamedTuple):
+    """A block's rows, ready to be scored."""
+
+    facts: Facts
+    matches: Ints
+    priors: Floats  # rows × outcomes
+    pairs: Pairs
+    pair_values: Float32Array
+    row_values: Float32Array
+    binned: Bytes
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    features: Features
+    views: Ints
+    situations: AttributeContexts
+    mixture: Mixture
+    bins: Bins
+
+    @classmethod
+    def learn(cls, log: EventLog, features: Features, seed: int) -> tuple[Self, Examples, int]:
+        """Also gives the examples for a learner, and the number of cases that they come from."""
+        rows = settled_rows(log) if features.timed else log.rows()
+        outcomes = len(log.activities) + 1
+        block, targets = whole_block(log, rows), log.targets(rows)
+        facts = features.facts(log, block)
+        row_values = features.of_block(block, facts)
+        views, situations = np.array(VIEWS), situations_of(features)
+        keys = situations.keys(history_keys(block, views, outcomes - 1), row_values)
+        mixture, matches = Mixture.of(keys, targets, rows.case, outcomes, seed)
+        del keys
+
+        place = deal_folds(len(log), len(log) + 1, seed + 1)[rows.case]  # in a random order
+        fold = place % FOLDS
+        kinds = _kinds(views, situations)
+        asked, parts = [np.empty(0, np.int64)], [candidates(np.empty((0, outcomes)))]
+        rated = [np.empty((0, len(RATES)), np.float32)]
+        for held in mixture.tally.holding_out(matches, targets, rows.case, fold):
+            for some in np.array_split(held, len(held) * outcomes // _CELLS + 1):
+                matched = matches.take(some, axis=1)
+                asked.append(some)
+                parts.append(candidates(mixture.probabilities(matched)))
+                rated.append(rates(mixture.tally, matched, kinds, parts[-1]))
+        pairs, of_row = Pairs.joined(parts), np.argsort(np.concatenate(asked))
+
+        sizes = np.diff(pairs.offsets)[of_row]
+        cases = int(np.cumsum(np.bincount(place, sizes, len(log))).searchsorted(MAX_PAIRS)) + 1
+        kept = np.flatnonzero((place < cases) & (sizes > 0))
+        pairs, taken = pairs.take(of_row[kept])
+        block, row_values = block.take(kept), row_values[kept]
+        pair_values = _pair_values(features, block, facts, pairs, np.concatenate(rated)[taken])
+        categorical = np.array([feature.unit == CATEGORY for feature in _CANDIDATE])
+        bins = Bins.of(pair_values, categorical)
+        bins = bins.followed_by(Bins.of(row_values, features.categorical))
+        examples = Examples(
+            offsets=pairs.offsets,
+            binned=_binned(bins, pairs, pair_values, row_values),
+            start=np.log(pairs.prior),
+            rest=pairs.rest,
+            happened=pairs.outcome == targets[kept][pairs.row],
+            bins=bins,
+            fold=fold[kept],
+            rows=Prefixes(block.case, block.position),
+            outcome=pairs.outcome,
+        )
+        return cls(features, views, situations, mixture, bins), examples, min(cases, len(log))
+
+    @cached_property
+    def table(self) -> list[Feature]:
+        """The features in the order of `binned`."""
+        return [*_CANDIDATE, *self.features.table]
+
+    def question(self, log: EventLog, block: Block) -> FeatureBatch:
+        facts = self.features.facts(log, block)
+        row_values = self.features.of_block(block, facts)
+        histories = history_keys(block, self.views, len(self.features.activities))
+        matches = self.mixture.tally.match(self.situations.keys(histories, row_values))
+        priors = self.mixture.probabilities(matches)
+        pairs = candidates(priors)
+        rated = rates(self.mixture.tally, matches, _kinds(self.views, self.situations), pairs)
+        values = _pair_values(self.features, block, facts, pairs, rated), row_values
+        return FeatureBatch(
+            facts, matches, priors, pairs, *values, _binned(self.bins, pairs, *values)
+        )
+
+    def to_state(self) -> State:
+        return {
+            "features": self.features.to_state(),
+            "views": self.views,
+            "situations": self.situations._asdict(),
+            "mixture": self.mixture.to_state(),
+            "bins": self.bins._asdict(),
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(
+            Features.from_state(state["features"]),
+            state["views"],
+            AttributeContexts(**state["situations"]),
+            Mixture.from_state(state["mixture"]),
+            Bins(**state["bins"]),
+        )
+
+
+def _kinds(views: Ints, situations: AttributeContexts) -> Ints:
+    return np.concatenate((np.zeros(len(views), np.int64), situations.kinds))
+
+
+def _pair_values(
+    features: Features, block: Block, facts: Facts, pairs: Pairs, rated: Float32Array
+) -> Float32Array:
+    end = len(features.activities)
+    values = np.empty((len(pairs.prior), PAIR_FEATURES), np.float32)
+    values[:, 0] = np.where(pairs.outcome == end, 0, features.ranks[pairs.outcome] + 1)
+    values[:, 1] = pairs.prior
+    values[:, ALWAYS : -len(RATES)] = own_past(block, facts.seconds, end + 1, pairs)
+    values[:, -len(RATES) :] = rated
+    return values
+
+
+def _binned(bins: Bins, pairs: Pairs, pair_values: Float32Array, row_values: Float32Array) -> Bytes:
+    return np.hstack((bins.apply(pair_values, 0), bins.apply(row_values, PAIR_FEATURES)[pairs.row]))

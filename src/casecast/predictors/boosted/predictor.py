@@ -1,0 +1,167 @@
+"""The boosted predictor."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+
+from casecast.eventlog.log import EventLog, Prefixes
+from casecast.eventlog.sampling import sample_cases
+from casecast.features.blocks import Block, blocks
+from casecast.features.leaks import choose_columns
+from casecast.features.prefix_features import Features
+from casecast.features.trees import Trees, add_scores, contributions
+from casecast.predictors.boosted.boosting import boost
+from casecast.predictors.boosted.encoder import FOLDS, Encoder, Examples, FeatureBatch
+from casecast.predictors.boosted.reasons import reasons
+from casecast.predictors.context import ContextPredictor
+from casecast.predictors.protocol import UNSEEN_ACTIVITY, UNSEEN_VALUE, Forecasts
+from casecast.support.arrays import Bools, Floats
+from casecast.support.state import State
+from casecast.support.workers import Threads, in_order
+
+NO_TIMES = "no timestamps"
+MAX_STEPS = 600_000  # past this many prefixes, cases are sampled
+BAGGED_PAIRS = 200_000  # models are averaged while they see this many pairs in all
+MAX_BAGS = 5
+
+
+class BoostedPredictor:
+    """Trees that correct a context model with counts, times, the calendar and attributes.
+
+    The leak guard chooses the attributes. `use_columns` adds to its choice, `ignore_columns`
+    takes from it, and `control_flow_only` leaves out times and attributes altogether.
+    """
+
+    def __init__(
+        self,
+        *,
+        seed: int = 0,
+        control_flow_only: bool = False,
+        use_columns: Sequence[str] = (),
+        ignore_columns: Sequence[str] = (),
+    ) -> None:
+        self.seed, self.control_flow_only = seed, control_flow_only
+        self.use_columns, self.ignore_columns = use_columns, ignore_columns
+        self.uses_attributes = not control_flow_only
+
+    @property
+    def activities_(self) -> tuple[str, ...]:
+        return self.evidence_.features.activities
+
+    @property
+    def columns_(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.evidence_.features.columns)
+
+    @property
+    def uses_times_(self) -> bool:
+        return self.evidence_.features.timed
+
+    @property
+    def control_flow_(self) -> ContextPredictor | Self:
+        """A fitted predictor that needs activity names only."""
+        return self.context_ or self
+
+    def fit(self, log: EventLog) -> Self:
+        columns: tuple[str, ...] = ()
+        self.left_out_: dict[str, str] = {}
+        if not self.control_flow_only:
+            columns, self.left_out_ = choose_columns(log, self.use_columns, self.ignore_columns)
+        features = Features.of(log, columns, timed=not self.control_flow_only)
+        self.uses_attributes = features.timed or bool(columns)
+        self.context_ = ContextPredictor(seed=self.seed).fit(log) if self.uses_attributes else None
+
+        sample, notes = sample_cases(log, MAX_STEPS, self.seed)
+        self.evidence_, examples, cases = Encoder.learn(sample, features, self.seed)
+        if cases < len(sample):
+            notes.append(f"trees grown on a sample of {cases:,} of {len(log):,} cases")
+        self.summary_ = "; ".join([self._learn(examples, sample), *notes])
+        return self
+
+    def predict(self, log: EventLog, rows: Prefixes) -> Floats:
+        return self.forecast(log, rows).probabilities
+
+    def forecast(self, log: EventLog, rows: Prefixes) -> Forecasts:
+        """A prefix without any of the timestamps that the model uses is left to `control_flow_`."""
+        probabilities = np.empty((len(rows.case), len(self.activities_) + 1))
+        activity, value, untimed = np.zeros((3, len(rows.case)), np.bool_)
+        for block in blocks(log, rows, self.activities_):
+            question = self.evidence_.question(log, block)
+            probabilities[block.asked] = self._probabilities(log, block, question)
+            activity[block.asked] = block.has_seen(block.codes == len(self.activities_))
+            value[block.asked] = question.facts.unseen
+            untimed[block.asked] = self._untimed(block, question)
+        if untimed.any():
+            some = Prefixes(rows.case[untimed], rows.position[untimed])
+            probabilities[untimed] = self.control_flow_.predict(log, some)
+        fallbacks = {UNSEEN_ACTIVITY: activity, UNSEEN_VALUE: value, NO_TIMES: untimed}
+        return Forecasts(probabilities, fallbacks)
+
+    def explain(self, log: EventLog, rows: Prefixes) -> list[str]:
+        """The likeliest step, the most similar cases, and the features that the trees weighed."""
+        texts = np.empty(len(rows.case), object)
+        for block in blocks(log, rows, self.activities_):
+            question = self.evidence_.question(log, block)
+            probabilities = self._probabilities(log, block, question)
+            effects = contributions(self.trees_, question.binned)
+            own = reasons(self.evidence_, log, block, question, probabilities, effects)
+            texts[block.asked] = own
+            if (untimed := self._untimed(block, question)).any():
+                some = Prefixes(block.case[untimed], block.position[untimed])
+                texts[block.asked[untimed]] = self.control_flow_.explain(log, some)
+        return texts.tolist()
+
+    def _untimed(self, block: Block, question: FeatureBatch) -> Bools:
+        timed = block.has_seen(~np.isnan(question.facts.seconds))
+        return ~timed & (block.position > 0) & self.uses_times_
+
+    def _learn(self, examples: Examples, log: EventLog) -> str:
+        """Fit what scores the pairs, and say what was chosen."""
+        self._grow(examples, held_out_parts(examples))
+        return f"{len(self.trees_.roots):,} trees"
+
+    def _grow(self, examples: Examples, parts: list[Bools]) -> list[Floats]:
+        """Average a boosted model per held-out part. Gives each one's scores."""
+        tasks = [(examples, held, self.seed + n) for n, held in enumerate(parts)]
+        bags = in_order(Threads(), boost, tasks)
+        trees = Trees.joined([bag.trees for bag in bags])
+        self.trees_ = trees._replace(value=trees.value / np.float32(len(bags)))
+        return [bag.scores for bag in bags]
+
+    def _scores(self, log: EventLog, block: Block, question: FeatureBatch) -> Floats:
+        scores = np.log(question.pairs.prior)
+        add_scores(self.trees_, question.binned, scores)
+        return scores
+
+    def _probabilities(self, log: EventLog, block: Block, question: FeatureBatch) -> Floats:
+        odds, pairs = question.priors.copy(), question.pairs
+        odds[pairs.row, pairs.outcome] = np.exp(self._scores(log, block, question))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    def to_state(self) -> State:
+        settings = ("seed", "control_flow_only", "use_columns", "ignore_columns")
+        return {
+            "settings": {name: getattr(self, name) for name in settings},
+            "left_out": self.left_out_,
+            "context": self.context_.to_state() if self.context_ else None,
+            "evidence": self.evidence_.to_state(),
+            "trees": self.trees_._asdict(),
+            "summary": self.summary_,
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        predictor = cls(**state["settings"])
+        predictor.left_out_, predictor.summary_ = state["left_out"], state["summary"]
+        predictor.uses_attributes = state["context"] is not None
+        predictor.context_ = state["context"] and ContextPredictor.from_state(state["context"])
+        predictor.evidence_ = Encoder.from_state(state["evidence"])
+        predictor.trees_ = Trees(**state["trees"])
+        return predictor
+
+
+def held_out_parts(examples: Examples) -> list[Bools]:
+    """Per model to average, its validation rows: a fifth of a small log, a tenth of a large one."""
+    bags = int(np.clip(BAGGED_PAIRS // (len(examples.start) + 1), 1, MAX_BAGS))
+    parts = MAX_BAGS if bags > 1 else FOLDS
+    return [examples.fold % parts == bag for bag in range(bags)]

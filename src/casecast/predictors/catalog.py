@@ -1,0 +1,125 @@
+"""The one table of method names. Nothing heavy is imported until a method is used."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from functools import partial
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from casecast.errors import UsageError
+
+if TYPE_CHECKING:
+    from casecast.eventlog.log import EventLog
+    from casecast.models.petri import ProcessModel
+    from casecast.predictors.protocol import Predictor
+
+TRAINED_NET, UNIFORM_NET, MARKOV, NEURAL = "net, trained", "net, uniform", "Markov", "neural"
+OURS = "casecast"
+UNIFORM = "-uniform"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A function or class of this package, by name, with the keywords that it is given."""
+
+    target: str
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    seeded: bool = False
+
+    def load(self, seed: int = 0) -> "partial[Any]":
+        seeds = {"seed": seed} if self.seeded else {}
+        return partial(resolve_name(f"casecast.{self.target}"), **self.settings, **seeds)
+
+
+MINERS = {
+    "flower": Recipe("discovery.flower:discover_flower"),
+    "im": Recipe("discovery.inductive:discover_inductive"),
+    "imf20": Recipe("discovery.inductive:discover_inductive", {"noise": 0.2}),
+    "imf50": Recipe("discovery.inductive:discover_inductive", {"noise": 0.5}),
+    "heuristics": Recipe("discovery.heuristics:discover_heuristics"),
+    "split": Recipe("discovery.split:discover_split"),
+    "ilp": Recipe("discovery.ilp:discover_ilp"),
+    "etm": Recipe("discovery.evolutionary:discover_evolutionary", seeded=True),
+}
+
+
+@dataclass(frozen=True)
+class Method:
+    """A way to forecast. A net's recipe is its miner; any other recipe is the predictor."""
+
+    family: str
+    recipe: Recipe
+    reads_attributes: bool = False
+
+    @property
+    def is_net(self) -> bool:
+        return self.family in (TRAINED_NET, UNIFORM_NET)
+
+    def predictor(self, seed: int = 0, **settings: Any) -> "Predictor":
+        """A new, unfitted predictor.
+
+        The settings `control_flow_only`, `use_columns` and `ignore_columns` concern only a method
+        that reads attributes.
+        """
+        if self.is_net:
+            return net_predictor(self.recipe.load(seed), trained=self.family == TRAINED_NET)
+        return self.recipe.load(seed)(**(settings if self.reads_attributes else {}))
+
+
+def net_predictor(miner: "Callable[[EventLog], ProcessModel]", *, trained: bool) -> "Predictor":
+    from casecast.predictors.nets import PetriNetPredictor
+
+    return PetriNetPredictor(miner, trained=trained)
+
+
+def _network(cell: str, layers: int) -> Method:
+    settings = {"cell": cell, "layers": layers}
+    return Method(NEURAL, Recipe("predictors.neural:NeuralPredictor", settings, seeded=True))
+
+
+_PAPER = {
+    **{name: Method(TRAINED_NET, miner) for name, miner in MINERS.items()},
+    **{name + UNIFORM: Method(UNIFORM_NET, miner) for name, miner in MINERS.items()},
+    "markov1": Method(MARKOV, Recipe("predictors.markov:MarkovPredictor", {"order": 1})),
+    "markov2": Method(MARKOV, Recipe("predictors.markov:MarkovPredictor", {"order": 2})),
+    "akom": Method(MARKOV, Recipe("predictors.markov:AkomPredictor", seeded=True)),
+    **{cell: _network(cell, 1) for cell in ("rnn", "lstm", "gru")},
+    **{f"{cell}3": _network(cell, 3) for cell in ("rnn", "lstm", "gru")},
+}
+
+METHODS = {
+    **_PAPER,
+    "context": Method(OURS, Recipe("predictors.context:ContextPredictor", seeded=True)),
+    "boosted": Method(OURS, Recipe("predictors.boosted:BoostedPredictor", seeded=True), True),
+    "auto": Method(OURS, Recipe("predictors.auto:AutoPredictor", seeded=True), True),
+}
+
+METHOD_SETS = {
+    "quick": ("flower", "imf20", "imf20-uniform", "markov1", "akom", "gru", "context", "auto"),
+    "paper": tuple(_PAPER),
+    "all": tuple(METHODS),
+}
+
+
+def find_method(name: str) -> Method:
+    return METHODS[known_name(name, METHODS, "method")]
+
+
+def find_miner(name: str) -> Recipe:
+    return MINERS[known_name(name, MINERS, "miner")]
+
+
+def known_name(name: str, names: Iterable[str], kind: str) -> str:
+    """The name as the table spells it.
+
+    >>> known_name(" IMf20", MINERS, "miner")
+    'imf20'
+    """
+    choices, typed = list(names), name.strip().lower()
+    if typed in choices:
+        return typed
+    guess = "".join(
+        f"did you mean {close!r}? Or " for close in get_close_matches(typed, choices, 1)
+    )
+    raise UsageError(f"Unknown {kind} {name!r}; {guess}choose from {', '.join(choices)}.")

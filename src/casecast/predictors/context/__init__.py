@@ -1,0 +1,5 @@
+"""The context model: a learned average of what followed several views of a case's history."""
+
+from casecast.predictors.context.predictor import ContextPredictor
+
+__all__ = ["ContextPredictor"]

@@ -1,0 +1,129 @@
+"""The views of a prefix. Each gives a 64-bit key that is equal for prefixes that look alike."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from casecast.features.blocks import Block
+from casecast.support.arrays import Ints
+from casecast.support.hashing import combine
+from casecast.support.jit import kernel
+
+START = -1  # stands before a case's first event
+ALL = -1
+
+
+class View(NamedTuple):
+    """Which parts of a prefix must agree."""
+
+    recent: int = 0  # this many last activities, or ALL
+    distinct: int = 0  # this many last different activities, in order of their latest occurrence
+    done: int = 0  # 1: which activities have occurred; 2: and how often
+    repeats: int = 0  # 1: how often in a row the last activity has occurred; 2: how often in all
+    window: int = 0  # this many last activities, in any order
+
+
+# A saved model holds keys, so its views are saved with it.
+VIEWS = (
+    View(),
+    *(View(recent=length) for length in (1, 2, 3, 4, 5, 6, 8, 12, ALL)),
+    *(View(distinct=length) for length in (2, 3, 4, 6)),
+    *(View(recent=length, done=1) for length in (0, 1, 2, 3)),
+    View(recent=1, done=2),
+    View(distinct=2, repeats=1),
+    View(recent=2, repeats=2),
+    View(recent=1, window=3),
+    View(recent=1, window=6),
+)
+
+
+def history_keys(block: Block, views: Ints, activities: int) -> Ints:
+    """A key per view and row. `views` has a row of numbers per `View`."""
+    return _keys(block.codes, block.start, block.position, views, activities)
+
+
+def describe(view: View, prefix: Sequence[str]) -> str:
+    """What the cases that share this view with a prefix have in common.
+
+    >>> describe(View(recent=2), ["order", "pay", "ship"])
+    'after pay → ship'
+    >>> describe(View(distinct=2, repeats=1), ["order", "call", "call"])
+    'after order → call (repeats aside), with call 2 times in a row'
+    """
+    if view == View():
+        return "at any step"
+    if not prefix:
+        return "at the start"
+    parts = []
+    if view.recent:
+        length = len(prefix) + 1 if view.recent == ALL else view.recent
+        parts.append(f"after {_chain(['start', *prefix][-length:])}")
+    if view.distinct:
+        latest_first = list(dict.fromkeys(reversed(prefix)))
+        order = [*latest_first, "start"][: view.distinct][::-1]
+        parts.append(f"after {_chain(order)} (repeats aside)")
+    if view.window:
+        parts.append(f"with {', '.join(sorted(prefix[-view.window :]))} last, in any order")
+    if view.done:
+        names = [
+            name + f" ×{prefix.count(name)}" * (view.done == 2 and prefix.count(name) > 1)
+            for name in dict.fromkeys(prefix)
+        ]
+        parts.append(f"having done {', '.join(names)}")
+    if view.repeats:
+        others = (n for n, name in enumerate(reversed(prefix)) if name != prefix[-1])
+        count = next(others, len(prefix)) if view.repeats == 1 else prefix.count(prefix[-1])
+        times = "once" if count == 1 else f"{count} times"
+        parts.append(f"with {prefix[-1]} {times} {'in a row' if view.repeats == 1 else 'so far'}")
+    return ", ".join(parts)
+
+
+def _chain(names: Sequence[str]) -> str:
+    return " → ".join(names)
+
+
+@kernel
+def _keys(codes: Ints, starts: Ints, positions: Ints, views: Ints, activities: int) -> Ints:
+    keys = np.empty((len(views), len(starts)), np.int64)
+    depth = max(int(views[:, 0].max()), int(views[:, 1].max()), int(views[:, 4].max()), 1)
+    occurred = np.zeros(activities + 1, np.int64)
+    distinct = np.full(depth, START)
+    recents, distincts = np.zeros(depth + 1, np.int64), np.zeros(depth + 1, np.int64)
+    windows = np.zeros(depth + 1, np.int64)
+    start = at = whole = done = bag = run = 0
+    for row in range(len(starts)):
+        if starts[row] != start:
+            for event in range(start, at):
+                occurred[codes[event]] = 0
+            distinct[:] = START
+            start = at = starts[row]
+            whole = done = bag = run = 0
+        while at < start + positions[row]:
+            code = codes[at]
+            whole = combine(whole, code)
+            run = run + 1 if code == distinct[0] else 1
+            occurred[code] += 1
+            if code < activities:  # an unseen activity would spoil these for the rest of the case
+                bag += combine(1, code)
+                done += combine(1, code) if occurred[code] == 1 else 0
+            moved = code
+            for place in range(depth):
+                distinct[place], moved = moved, distinct[place]
+                if moved == code:
+                    break
+            at += 1
+        for back in range(depth):
+            code = codes[at - 1 - back] if at - back > start else START
+            recents[back + 1] = combine(recents[back], code)
+            windows[back + 1] = windows[back] + combine(1, code)
+            distincts[back + 1] = combine(distincts[back], distinct[back])
+        for view in range(len(views)):
+            key = combine(view, whole if views[view, 0] == ALL else recents[views[view, 0]])
+            key += 3 * distincts[views[view, 1]] + 5 * windows[views[view, 4]]
+            if views[view, 2]:
+                key = combine(key, done if views[view, 2] == 1 else bag)
+            if views[view, 3] and at > start:
+                key = combine(key, run if views[view, 3] == 1 else occurred[codes[at - 1]])
+            keys[view, row] = key
+    return keys

@@ -1,0 +1,271 @@
+"""Petri nets as predictors (Tax et al., Section 4.1): align the prefix, walk from its marking."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from casecast.conformance.alignments import (
+    UNIT_COSTS,
+    Outcome,
+    cheapest_run,
+    make_query,
+    run_variants,
+)
+from casecast.conformance.engine import Engine
+from casecast.conformance.jobs import Job, MarkingList
+from casecast.conformance.net_arrays import SILENT, keys_before, marking_key
+from casecast.errors import UsageError
+from casecast.eventlog.log import EventLog, Prefixes
+from casecast.models.petri import PetriNet, ProcessModel, Transition
+from casecast.models.tree import ProcessTree
+from casecast.predictors.protocol import Forecasts
+from casecast.predictors.walks import Policy, explore, next_activities
+from casecast.support.arrays import Bools, Floats, Ints, offsets_of
+from casecast.support.limits import check_limit
+from casecast.support.state import State
+
+MAX_TRANSITIONS = 5_000
+MAX_STATES = 100_000  # per trace, beyond which its alignment goes on greedily
+# A net gets few states if MAX_STATES would run out in traces that hold so many of the events.
+_MOST_HARD_EVENTS, _MOST_HARD_SHARE, _FEW_STATES = 10_000, 1 / 3, 4_096
+_RUN_STATES = 5 * MAX_STATES  # to show that the net can finish
+_PROBED_CASES, _RETRIED_CASES = 50, 8
+
+DEAD_END = "dead end"
+SEARCH_BUDGET = "search budget"
+SAMPLED = "sampled"
+UNSEEN_MARKING = "unseen marking"
+
+
+class Counts(NamedTuple):
+    """How often a marking made a choice in training, sorted by marking key and then choice."""
+
+    key: Ints
+    choice: Ints  # a transition's index, or their number for ending the case
+    cases: Ints
+
+
+_NO_COUNTS = Counts(*np.zeros((3, 0), np.int64))
+
+
+class PetriNetPredictor:
+    """Forecasts from a discovered net, with a trained or a uniform choice in each marking.
+
+    One rule covers unsound nets: a dead end counts as the end of the case. So a walk that meets
+    a deadlock or an endless silent cycle gives END, and a net that cannot reach its final
+    marking at all is aligned without it. A label that the training log lacks is walked
+    through like a silent transition.
+
+    >>> from casecast.discovery.flower import discover_flower
+    >>> log = EventLog.from_traces([["order", "order", "pay"]])
+    >>> PetriNetPredictor(discover_flower).fit(log).predict(log, log.rows())[1].round(2).tolist()
+    [0.5, 0.25, 0.25]
+    """
+
+    def __init__(
+        self, discover: Callable[[EventLog], ProcessModel], *, trained: bool = True
+    ) -> None:
+        self.discover = discover
+        self.trained = trained
+
+    def fit(self, log: EventLog) -> Self:
+        model = self.discover(log)
+        if not isinstance(model, ProcessModel):
+            kind = type(model).__name__
+            raise UsageError(f"The miner returned a {kind}; return a casecast net, tree or BPMN.")
+        self.activities_, self.net_ = log.activities, model.to_net()
+        remedy = "use a miner that filters more, such as imf20"
+        check_limit(len(self.net_.transitions), MAX_TRANSITIONS, "The net", "transitions", remedy)
+        self.sound_ = isinstance(model, ProcessTree)
+        self._engine = Engine(self.net_)
+        self.finishes_ = (
+            self.sound_ or cheapest_run(self._engine, max_states=_RUN_STATES)[0] == Outcome.OPTIMAL
+        )
+        if not self.finishes_:
+            self._engine = Engine(self.net_, ignore_final=True)
+        self.summary_ = f"{len(self.net_.places)} places, {len(self.net_.transitions)} transitions"
+
+        # Settled here, so that a forecast never depends on the others in its batch.
+        probe = log.take(np.arange(0, len(log), max(1, len(log) // _PROBED_CASES)))
+        self.max_states_ = self._budget(probe, len(log.variants.codes))
+        if self.max_states_ < MAX_STATES:
+            self.summary_ += "; too hard to align optimally, so trained and asked greedily"
+        self.counts_ = self._count(log) if self.trained else _NO_COUNTS
+        markings = self._align_prefixes(probe, self.max_states_).markings()
+        self.solvable_ = (
+            explore(self._engine.arrays, self._policy(_NO_COUNTS), markings) is not None
+        )
+        return self
+
+    def predict(self, log: EventLog, rows: Prefixes) -> Floats:
+        return self.forecast(log, rows).probabilities
+
+    def forecast(self, log: EventLog, rows: Prefixes) -> Forecasts:
+        markings, marking, proven = self.locate(log, rows)
+        seen = _contains(self.counts_.key, markings.key)
+        chances = np.zeros((len(seen), len(self.activities_) + 2))
+        sampled = np.zeros(len(seen), np.bool_)
+        for part, counts, solve in (
+            (seen, self.counts_, True),
+            (~seen, _NO_COUNTS, self.solvable_),
+        ):
+            if part.any():
+                chances[part], sampled[part] = next_activities(
+                    self._engine.arrays,
+                    self._policy(counts),
+                    markings.take(np.flatnonzero(part)),
+                    solve=solve,
+                )
+        chances[:, -2] += chances[:, -1]
+        fallbacks = {
+            DEAD_END: (chances[marking, -1] > 0) | (not self.finishes_),
+            SEARCH_BUDGET: ~proven,
+            SAMPLED: sampled[marking],
+            UNSEEN_MARKING: ~seen[marking] & self.trained,
+        }
+        return Forecasts(chances[marking, :-1], fallbacks)
+
+    def locate(self, log: EventLog, rows: Prefixes) -> tuple[MarkingList, Ints, Bools]:
+        """The distinct markings, each row's index among them, and whether it is proven optimal."""
+        cases, case = np.unique(rows.case, return_inverse=True)
+        asked = log if len(cases) == len(log) else log.take(cases)
+        job = self._align_prefixes(asked, self.max_states_)
+        variant = asked.variants.of_case[case]
+        keys = job.results.prefix_marking[asked.variants.offsets[variant] + variant + rows.position]
+        markings = job.markings()
+        used, marking = np.unique(np.searchsorted(markings.key, keys), return_inverse=True)
+        return markings.take(used), marking, rows.position < job.results.proven[variant]
+
+    def frequencies(self) -> dict[str, int]:
+        """How often each transition fired in training, by its id."""
+        fired = np.bincount(self.counts_.choice, self.counts_.cases, len(self.net_.transitions) + 1)
+        return {t.id: int(count) for t, count in zip(self.net_.transitions, fired, strict=False)}
+
+    def probabilities(self) -> dict[str, float]:
+        """Each transition's share of the training firings that took a token from its inputs.
+
+        This is the chance of a branch, averaged over markings; forecasts use each marking's own.
+        """
+        fired = self.frequencies()
+        rivals: list[set[str]] = [set() for _ in self.net_.places]
+        for transition in self.net_.transitions:
+            for place, _ in transition.inputs:
+                rivals[place].add(transition.id)
+        chances = {}
+        for transition in self.net_.transitions:
+            offered = [sum(fired[rival] for rival in rivals[p]) for p, _ in transition.inputs]
+            chances[transition.id] = fired[transition.id] / max(
+                min(offered, default=0), 1, fired[transition.id]
+            )
+        return chances
+
+    def _policy(self, counts: Counts) -> Policy:
+        column = {activity: number for number, activity in enumerate(self.activities_)}
+        labels = [transition.label for transition in self.net_.transitions]
+        outcomes = [SILENT if label is None else column.get(label, SILENT) for label in labels]
+        outcome = np.array([*outcomes, len(self.activities_)], np.int64)
+        return Policy(outcome, *counts, marking_key(self.net_.final))
+
+    def _budget(self, probe: EventLog, events: int) -> int:
+        """MAX_STATES, unless a sample shows that they would mostly be spent in vain."""
+        hard_events, most = float(events), max(_MOST_HARD_EVENTS, _MOST_HARD_SHARE * events)
+        for states in (_FEW_STATES, MAX_STATES):
+            if hard_events > most:
+                lengths = np.diff(probe.variants.offsets)
+                failed = self._align_prefixes(probe, states).results.proven <= lengths
+                hard_events *= lengths[failed].sum() / max(1, lengths.sum())
+                probe = probe.take(np.flatnonzero(failed[probe.variants.of_case])[:_RETRIED_CASES])
+        return _FEW_STATES if hard_events > most else MAX_STATES
+
+    def _align_prefixes(self, log: EventLog, max_states: int) -> Job:
+        query = make_query(UNIT_COSTS, max_states=max_states, prefixes=True)
+        checked = query._replace(check_finishing=self.finishes_ and not self.sound_)
+        return run_variants(log, self._engine, checked)
+
+    def _count(self, log: EventLog) -> Counts:
+        """Count choices in the full alignments of finished cases, or else in prefix alignments."""
+        parts, pending = [], np.ones(len(log), np.bool_)
+        fully = self.finishes_ and self.max_states_ == MAX_STATES
+        if fully:
+            cases = np.flatnonzero(log.finished)
+            finished = log.take(cases)
+            query = make_query(UNIT_COSTS, max_states=MAX_STATES)
+            job = run_variants(finished, self._engine, query)
+            aligned = job.results.outcome == Outcome.OPTIMAL
+            weights = finished.variants.counts * aligned
+            parts.append(self._choices(job, weights, weights))
+            pending[cases] = ~aligned[finished.variants.of_case]
+        if pending.any():
+            rest = log.take(np.flatnonzero(pending))
+            ends = np.bincount(rest.variants.of_case, rest.finished).astype(np.int64)
+            job = self._align_prefixes(rest, self.max_states_)
+            parts.append(self._choices(job, rest.variants.counts, ends))
+            if cases_past := int(ends.sum()) * fully:
+                self.summary_ += f"; {cases_past:,} training cases past the search budget"
+        key, choice, count = (np.concatenate(column) for column in zip(*parts, strict=True))
+        order = np.lexsort((choice, key))
+        key, choice = key[order], choice[order]
+        first = np.flatnonzero(np.diff(key, prepend=key[:1] ^ 1) | np.diff(choice, prepend=0))
+        return Counts(key[first], choice[first], np.add.reduceat(count[order], first))
+
+    def _choices(self, job: Job, cases: Ints, ends: Ints) -> Counts:
+        """Every firing weighted by its variant's cases, and every ending by its finished ones."""
+        moves, offsets = job.moves()
+        fires = moves[:, 1] >= 0
+        run_ends = offsets_of(fires)[offsets]
+        choice = np.insert(
+            moves[fires, 1].astype(np.int64), run_ends[1:], len(self.net_.transitions)
+        )
+        offsets = run_ends + np.arange(len(run_ends))
+        count = np.repeat(cases, np.diff(offsets))
+        count[offsets[1:] - 1] = ends
+        changes = np.append(self._engine.arrays.key_change, 0)[choice]
+        key = keys_before(marking_key(self.net_.initial), changes, offsets)
+        return Counts(key[count > 0], choice[count > 0], count[count > 0])
+
+    def to_state(self) -> State:
+        net = self.net_
+        return {
+            "activities": list(self.activities_),
+            "places": list(net.places),
+            "transitions": [
+                [t.id, t.label, [*map(list, t.inputs)], [*map(list, t.outputs)]]
+                for t in net.transitions
+            ],
+            "initial": list(net.initial),
+            "final": list(net.final),
+            "counts": self.counts_._asdict(),
+            "trained": self.trained,
+            "sound": self.sound_,
+            "finishes": bool(self.finishes_),
+            "solvable": self.solvable_,
+            "max_states": self.max_states_,
+            "summary": self.summary_,
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        transitions = tuple(
+            Transition(id, label, tuple(map(tuple, inputs)), tuple(map(tuple, outputs)))
+            for id, label, inputs, outputs in state["transitions"]
+        )
+        markings = tuple(state["initial"]), tuple(state["final"])
+        net = PetriNet(tuple(state["places"]), transitions, *markings)
+        predictor = cls(lambda _: net, trained=state["trained"])
+        predictor.activities_, predictor.net_ = tuple(state["activities"]), net
+        predictor.sound_, predictor.finishes_ = state["sound"], state["finishes"]
+        predictor.solvable_, predictor.summary_ = state["solvable"], state["summary"]
+        predictor.max_states_ = min(int(state["max_states"]), MAX_STATES)
+        predictor.counts_ = Counts(
+            *(np.array(state["counts"][f], np.int64) for f in Counts._fields)
+        )
+        choices = predictor.counts_.choice
+        if np.any((choices < 0) | (choices > len(transitions))):
+            raise ValueError("a count belongs to no transition")
+        predictor._engine = Engine(net, ignore_final=not predictor.finishes_)
+        return predictor
+
+
+def _contains(ordered: Ints, values: Ints) -> Bools:
+    return np.searchsorted(ordered, values, "right") > np.searchsorted(ordered, values)

@@ -1,0 +1,123 @@
+"""The neural predictor: its settings, its limits and its saved form."""
+
+from copy import copy
+from typing import Self
+
+import numpy as np
+
+from casecast.errors import InputError, LimitError, UsageError
+from casecast.eventlog.log import EventLog, Prefixes
+from casecast.eventlog.sampling import cut_cases
+from casecast.eventlog.splits import Split, validation_split
+from casecast.predictors.neural.inference import probabilities
+from casecast.predictors.neural.network import CELLS, FIRST_ACTIVITY, Architecture, Array, Weights
+from casecast.support.arrays import Floats, Ints
+from casecast.support.state import State
+
+MAX_ACTIVITIES = 5_000
+MAX_LENGTH = 5_000  # training reads this many events of a case
+# Events in distinct variants; past these, cases are sampled.
+MAX_TRAINING_EVENTS = 1_000_000
+MAX_VALIDATION_EVENTS = 50_000
+
+
+class NeuralPredictor:
+    """An RNN, LSTM or GRU over a case's activities, stopped early on validation cases.
+
+    `summary_` gives the length of the training and names any sampling or cutting. On one
+    machine, the same log and seed give the same network.
+    """
+
+    def __init__(self, cell: str = "lstm", layers: int = 1, *, seed: int = 0) -> None:
+        if cell not in CELLS:
+            raise UsageError(f"Unknown cell {cell!r}; choose from {', '.join(CELLS)}.")
+        if layers < 1:
+            raise UsageError(f"A network needs at least 1 layer, not {layers}.")
+        self.cell, self.layers, self.seed = cell, layers, seed
+
+    def fit(self, log: EventLog) -> Self:
+        self.fit_in_stages(log, None)
+        return self
+
+    def fit_in_stages(self, log: EventLog, validation: Ints | None) -> Self:
+        """Fit with these validation cases. Gives a copy from before the network learned them."""
+        count = len(log.activities)
+        if not len(log):
+            raise InputError("The log has no cases; a network needs at least one to learn from.")
+        if count > MAX_ACTIVITIES:
+            raise LimitError(
+                f"The log has {count:,} activities and networks take at most {MAX_ACTIVITIES:,}; "
+                "check the activity column, or use a Markov model."
+            )
+        from casecast.predictors.neural.training import train  # loads JAX
+
+        log, split, notes = _within_limits(log, validation, self.seed)
+        network = Architecture.of(self.cell, self.layers, count)
+        trained = train(network, log, split, self.seed)
+        self.activities_ = log.activities
+        self.weights_ = _weights(network, trained.parameters, count)
+        length = f"{trained.batches:,} batches" + ", stopped by the limit" * (not trained.converged)
+        self.summary_ = "; ".join([length, *notes])
+        early = copy(self)
+        early.weights_ = _weights(network, trained.early, count)
+        return early
+
+    def predict(self, log: EventLog, rows: Prefixes) -> Floats:
+        return probabilities(CELLS[self.cell], self.weights_, log.recode(self.activities_), rows)
+
+    def to_state(self) -> State:
+        return {
+            "cell": self.cell,
+            "layers": self.layers,
+            "seed": self.seed,
+            "activities": list(self.activities_),
+            "summary": self.summary_,
+            # Trained in single precision, so nothing is lost.
+            "weights": {name: array.astype(np.float32) for name, array in self.weights_.items()},
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        predictor = cls(state["cell"], state["layers"], seed=state["seed"])
+        predictor.activities_ = tuple(state["activities"])
+        predictor.summary_ = state["summary"]
+        predictor.weights_ = {
+            name: array.astype(np.float64) for name, array in state["weights"].items()
+        }
+        return predictor
+
+
+def _weights(network: Architecture, parameters: Array, activities: int) -> Weights:
+    """Without the padding that lets logs share a compilation."""
+    weights = network.unflatten(np, parameters.astype(np.float64))
+    weights["embedding"] = weights["embedding"][: FIRST_ACTIVITY + activities]
+    for name in ("output", "output_bias"):
+        weights[name] = weights[name][..., : activities + 1].copy()
+    return weights
+
+
+def _within_limits(
+    log: EventLog, validation: Ints | None, seed: int
+) -> tuple[EventLog, Split, list[str]]:
+    """The log to learn from, its training and validation cases, and what was left out."""
+    log, notes = cut_cases(log, MAX_LENGTH)
+    rng = np.random.default_rng(seed)
+    if validation is None:
+        split = validation_split(log, seed=seed)
+        checked = _sample(log, split.test, MAX_VALIDATION_EVENTS, rng)
+        others = np.union1d(split.train, np.setdiff1d(split.test, checked))
+    else:
+        checked, others = validation, np.setdiff1d(np.arange(len(log)), validation)
+    learned = _sample(log, others, MAX_TRAINING_EVENTS, rng)
+    if len(learned) < len(others):
+        notes.append(f"a sample of {len(learned) + len(checked):,} of {len(log):,} cases")
+    return log, Split(learned, checked), notes
+
+
+def _sample(log: EventLog, cases: Ints, limit: int, rng: np.random.Generator) -> Ints:
+    """As many random cases as have at most `limit` events in their distinct variants."""
+    cases = rng.permutation(cases)
+    _, firsts = np.unique(log.variants.of_case[cases], return_index=True)
+    added = np.zeros(len(cases), np.int64)
+    added[firsts] = log.lengths[cases[firsts]]
+    return np.sort(cases[np.cumsum(added) <= limit])

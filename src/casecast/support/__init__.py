@@ -1,0 +1,1 @@
+"""What every other folder needs: limits, files, workers, compilation, arrays and wording."""

@@ -1,0 +1,137 @@
+"""Where independent tasks run: in threads here, or on the workers of a Dask cluster."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
+from importlib.metadata import version
+from typing import Any, Protocol, TypeVar
+
+from casecast.errors import CasecastError, UsageError
+
+T = TypeVar("T")
+Tasks = Sequence[tuple[Any, ...]]
+
+CONNECT_SECONDS = 15
+
+
+class Workers(Protocol):
+    count: int  # tasks that run at once
+
+    def share(self, value: T) -> T:
+        """A stand-in for a large argument of many tasks, which is then sent only once."""
+        ...
+
+    def run(self, function: Callable[..., T], tasks: Tasks) -> Iterator[tuple[int, T]]:
+        """Call a function with each task's arguments; give its index and result when it ends."""
+        ...
+
+
+def in_order(workers: Workers, function: Callable[..., T], tasks: Tasks) -> list[T]:
+    results = dict(workers.run(function, tasks))
+    return [results[index] for index in range(len(tasks))]
+
+
+class Threads:
+    """Compiled code releases the GIL, so threads use every core without copying the log."""
+
+    def __init__(self, count: int | None = None) -> None:
+        if count is not None and count < 1:
+            raise UsageError(f"Cannot work with {count} threads; give 1 or more.")
+        self.count = count or _usable_cores()
+
+    def share(self, value: T) -> T:
+        return value
+
+    def run(self, function: Callable[..., T], tasks: Tasks) -> Iterator[tuple[int, T]]:
+        pool = ThreadPoolExecutor(self.count)
+        try:
+            futures = {pool.submit(function, *task): index for index, task in enumerate(tasks)}
+            for future in as_completed(futures):
+                yield futures[future], future.result()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _usable_cores() -> int:
+    """A batch system may lend a process few of a machine's cores."""
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+class Cluster:
+    """Dask runs the tasks of a worker that dies again on another."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        self.count: int = sum(client.nthreads().values())
+
+    def share(self, value: T) -> T:
+        # Unlike scattered data, a task's result can be made again when its worker dies.
+        return self._client.submit(_same, value, pure=False)
+
+    def run(self, function: Callable[..., T], tasks: Tasks) -> Iterator[tuple[int, T]]:
+        import distributed
+
+        futures = {
+            self._client.submit(function, *task, pure=False, priority=-index): index
+            for index, task in enumerate(tasks)
+        }
+        try:
+            for future in distributed.as_completed(list(futures), loop=self._client.loop):
+                yield futures.pop(future), future.result()
+        except distributed.KilledWorker:
+            raise CasecastError(
+                "Several workers died on one task, most likely out of memory; give them more."
+            ) from None
+        except CancelledError:
+            raise CasecastError("The cluster dropped the work; check its scheduler.") from None
+
+
+def _same(value: T) -> T:
+    return value
+
+
+@contextmanager
+def open_workers(cluster: Any = None, threads: int | None = None) -> Iterator[Workers]:
+    """Threads, or a cluster given by its scheduler's address or as a `distributed.Client`."""
+    if cluster is None:
+        yield Threads(threads)
+    elif isinstance(cluster, Cluster | Threads):
+        yield cluster
+    elif isinstance(cluster, str):
+        with _connect(cluster) as client:
+            yield _checked(client)
+    else:
+        yield _checked(cluster)
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise UsageError("A cluster needs Dask; install casecast's extra 'distributed'.") from None
+    try:
+        if not address.strip():  # Dask would start a cluster of its own
+            raise ValueError("the address is empty")
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UsageError(
+            f"Cannot reach a Dask scheduler at {address!r} ({error}); check the address."
+        ) from None
+
+
+def _checked(client: Any) -> Cluster:
+    from distributed.exceptions import WorkerStartTimeoutError
+
+    try:
+        client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+    except WorkerStartTimeoutError:
+        raise UsageError("The cluster has no workers; start some with `dask worker`.") from None
+    ours = version("casecast")
+    for worker, theirs in client.run(version, "casecast", on_error="return").items():
+        if theirs != ours:
+            raise UsageError(f"The worker at {worker} lacks casecast {ours}; install it there.")
+    return Cluster(client)

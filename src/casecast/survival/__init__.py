@@ -1,0 +1,1 @@
+"""Risks, remaining time and remaining paths of running cases."""

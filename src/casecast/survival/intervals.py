@@ -1,0 +1,41 @@
+"""Making the interval of remaining time hold as many cases as it promises."""
+
+import numpy as np
+
+from casecast.eventlog.events import NO_TIME
+from casecast.eventlog.log import EventLog, Prefixes
+from casecast.eventlog.prefixes import whole_cases
+from casecast.eventlog.times import last_times
+from casecast.support.arrays import Ints
+from casecast.survival.suffixes import ENDS, Suffixes
+
+INTERVAL = 0.8
+TAIL = (1 - INTERVAL) / 2
+
+_TAILS = (0.03, 0.2)  # the least and the most
+_DOUBT = 100  # so many cases count as much as the plain tail
+
+
+def calibrated_tail(
+    futures: Suffixes, places: Ints, drawn: Ints, log: EventLog, rows: Prefixes
+) -> float:
+    """The share of futures to leave out at each end, judged by prefixes of the training log.
+
+    `places` are their own rows in the futures, and `drawn` holds the rows of similar prefixes.
+    """
+    until, now = futures.until(ENDS), last_times(log, rows)
+    # The futures' waits are rounded, and a true time can miss an interval by a second.
+    exact = log.finished[rows.case] & (now != NO_TIME)
+    truth = np.where(exact, last_times(log, whole_cases(log))[rows.case] - now, until[places])
+    times = until[drawn]
+    others = np.isfinite(times) & (futures.last_row[drawn] != futures.last_row[places, None])
+    judged = np.isfinite(truth) & others.any(axis=1)
+    if not judged.any():
+        return TAIL
+    below, above = (
+        (others & side).sum(axis=1) for side in (times <= truth[:, None], times >= truth[:, None])
+    )
+    depth = np.minimum(below, above)[judged] / others.sum(axis=1)[judged]
+    cases = len(np.unique(rows.case[judged]))
+    tail = np.clip(np.quantile(depth, 1 - INTERVAL), *_TAILS)
+    return float((cases * tail + _DOUBT * TAIL) / (cases + _DOUBT))

@@ -1,0 +1,185 @@
+"""The risk that a list is ranked by, and the reason that it gives for each case."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from casecast.errors import InputError, UsageError
+from casecast.eventlog.attributes import attribute_named, column_names, dates_at, values_at
+from casecast.eventlog.durations import DAY, SECOND, duration_text, parse_duration
+from casecast.eventlog.events import NO_TIME
+from casecast.eventlog.log import EventLog, Prefixes
+from casecast.eventlog.times import start_times
+from casecast.features.prefix_features import ACTIVITY, COUNT, SECONDS, Feature
+from casecast.forecasting.options import PredictOptions
+from casecast.support.arrays import Floats, Ints
+from casecast.support.names import resolve_names, unknown_name
+from casecast.support.text import as_text
+from casecast.support.wording import quoted
+from casecast.survival.forest import Draws, PrefixState, SurvivalForest
+from casecast.survival.suffixes import ENDS
+
+_NOTABLE = 0.03  # a smaller change in risk gets no clause in the reason
+_UNSEEN = -9  # a step that no future has
+
+
+@dataclass(frozen=True)
+class Risk:
+    """That an activity happens within some time, or that a case misses its deadline."""
+
+    activity: str | None = None
+    within: int | None = None  # microseconds from the moment of the forecast
+    deadline: int | str | None = None  # microseconds from the start, or a column
+
+    @classmethod
+    def of(cls, question: PredictOptions, activities: tuple[str, ...], log: EventLog) -> Self:
+        if question.risk_of is not None:
+            names = resolve_names(question.risk_of, activities, "activity")
+            if len(names) != 1:
+                raise UsageError(f"`risk_of` takes one activity, not {question.risk_of!r}.")
+            within = question.within
+            return cls(names[0], None if within is None else parse_duration(within, "`within`"))
+        deadline = question.deadline
+        assert deadline is not None
+        if isinstance(deadline, str):
+            if column := attribute_named(log, deadline):
+                return cls(deadline=column)
+            if not deadline.strip()[:1].isdigit():
+                raise unknown_name(deadline, column_names(log), "column")
+        return cls(deadline=parse_duration(deadline, "`deadline`"))
+
+    def __str__(self) -> str:
+        if self.activity is not None:
+            soon = "" if self.within is None else f" within {duration_text(self.within)}"
+            return self.activity + soon
+        if isinstance(self.deadline, int):
+            return f"not finishing within {duration_text(self.deadline)} of the start"
+        return f"not finishing by {self.deadline}"
+
+    def step(self, activities: tuple[str, ...]) -> int:
+        if self.activity is None:
+            return ENDS
+        return activities.index(self.activity) if self.activity in activities else _UNSEEN
+
+    def horizons(self, log: EventLog, rows: Prefixes, now: Ints) -> Floats:
+        """Microseconds from now until the question is settled; NaN for a case with no deadline."""
+        if self.deadline is None:
+            return np.full(len(now), self.within or np.inf, np.float64)
+        if isinstance(self.deadline, int):
+            starts = start_times(log)[rows.case]
+            due = np.where(starts == NO_TIME, np.nan, starts + float(self.deadline))
+        else:
+            due = _due_times(log, self.deadline, rows)
+        return np.where(now == NO_TIME, np.nan, due - now)
+
+    def chances(self, outlook: SurvivalForest, draws: Draws, horizons: Floats) -> Floats:
+        chances = outlook.chance(draws, self.step(outlook.activities), horizons)
+        return np.where(np.isnan(horizons), np.nan, chances if self.activity else 1 - chances)
+
+    def usual(self, outlook: SurvivalForest, situation: PrefixState, horizons: Floats) -> Floats:
+        """The rate per last activity: the risk if the case had only just done it."""
+        fresh = situation._replace(levels=None, silence=np.zeros_like(situation.silence))
+        spent = situation.silence * (self.activity is None)  # a deadline does not move
+        return self.chances(outlook, outlook.draw(fresh), horizons + spent)
+
+    def reasons(
+        self,
+        outlook: SurvivalForest,
+        log: EventLog,
+        rows: Prefixes,
+        situation: PrefixState,
+        horizons: Floats,
+        risks: Floats,
+    ) -> list[str]:
+        """From the last activity's usual risk, by way of the silence, to the case's own."""
+        plain, usual = situation._replace(levels=None), self.usual(outlook, situation, horizons)
+        silent = self.chances(outlook, outlook.draw(plain), horizons)
+        marks = self._marks(outlook, log, rows, situation, risks - silent)
+        names = (*log.recode(outlook.activities).activities, None)
+        texts = []
+        for row, last in enumerate(situation.last.tolist()):
+            if np.isnan(horizons[row]):
+                texts.append("no deadline")
+                continue
+            parts = [f"usually {usual[row]:.0%} " + (f"after {names[last]}" if names[last] else "")]
+            if last >= len(outlook.activities):
+                parts = [f"{names[last]} was not in training"]
+            if self.activity is None:
+                late = horizons[row] < 0
+                due = duration_text(abs(horizons[row]))
+                parts = [f"overdue by {due}"] if late else [f"due in {due}", *parts]
+                if late:
+                    texts.append(parts[0])
+                    continue
+            if abs(silent[row] - usual[row]) >= _NOTABLE:
+                idle = duration_text(situation.silence[row])
+                parts.append(f"{silent[row]:.0%} once silent for {idle}")
+            if abs(risks[row] - silent[row]) >= _NOTABLE:
+                parts.append(f"{risks[row]:.0%} for cases like this{marks[row]}")
+            texts.append("; ".join(part.strip() for part in parts))
+        return texts
+
+    def _marks(
+        self,
+        outlook: SurvivalForest,
+        log: EventLog,
+        rows: Prefixes,
+        situation: PrefixState,
+        change: Floats,
+    ) -> list[str]:
+        """Per case, the feature that did most to move its risk in the direction that it moved."""
+        assert situation.levels is not None
+        scale = (self.within or np.inf) if self.activity else None
+        moved = outlook.contributions(situation.levels, self.step(outlook.activities), scale)
+        moved *= np.sign(change if self.activity else -change)[:, None]
+        moved[:, 0] = 0  # the last activity has its own clause
+        leading, matrix = moved.argmax(axis=1), outlook.features.matrix(log, rows)
+        by_rank = [outlook.activities[code] for code in np.argsort(outlook.features.ranks)[:-1]]
+        marks = np.full(len(change), "", object)
+        for number in np.unique(leading[leading > 0]).tolist():
+            feature, chosen = outlook.features.table[number], np.flatnonzero(leading == number)
+            if feature.column:
+                asked = Prefixes(rows.case[chosen], rows.position[chosen])
+                values = as_text(values_at(log, feature.column, asked)).to_list()
+            else:
+                values = [
+                    _shown(feature, value, by_rank) for value in matrix[chosen, number].tolist()
+                ]
+            marks[chosen] = [
+                f" ({feature.name})" if value == "" else f" ({feature.name}: {value or 'none'})"
+                for value in values
+            ]
+        return marks.tolist()
+
+
+def _shown(feature: Feature, value: float, activities: list[str]) -> str | None:
+    if np.isnan(value):
+        return None
+    if feature.unit == ACTIVITY and value < len(activities):
+        return activities[int(value)]
+    if feature.unit == SECONDS:
+        return "-" * (value < 0) + duration_text(abs(value) * SECOND)
+    return f"{value:g}" if feature.unit == COUNT else ""
+
+
+def _due_times(log: EventLog, column: str, rows: Prefixes) -> Floats:
+    values = dates_at(log, column, rows)
+    if not values.count():
+        return np.full(len(values), np.nan)
+    if values.dtype not in (pl.Datetime, pl.Date):
+        raise InputError(
+            f"{quoted(column)} holds values like {quoted(values.drop_nulls()[0])}, not dates; give "
+            "`deadline` a column of dates, or a length of time such as 30d. If day and month "
+            "cannot be told apart, give `timestamp_format`."
+        )
+    due = values.dt.epoch("us").cast(pl.Float64).to_numpy()
+    if getattr(values.dtype, "time_zone", None):
+        return due
+    # A date without a time of day lasts until the day is over, by the clock of the case's events.
+    due = due + np.where(due % DAY == 0, DAY - 1, 0)
+    if log.utc_offsets is None or not len(log.codes):
+        return due
+    events = np.clip(log.offsets[rows.case] + rows.position - 1, 0, len(log.codes) - 1)
+    return due - log.utc_offsets[events] * float(SECOND)

@@ -1,0 +1,103 @@
+"""What happened after each prefix of the training cases: activities and waits, nothing else."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from casecast.eventlog.durations import DAY, SECOND
+from casecast.eventlog.events import NO_TIME
+from casecast.eventlog.log import EventLog
+from casecast.eventlog.prefixes import whole_cases
+from casecast.eventlog.times import filled_times, silences
+from casecast.support.arrays import Bools, Floats, Ints, offsets_of
+from casecast.support.state import State
+
+# Steps that are no activity. Each is the last of its case.
+ENDS, STALLS, CENSORED = -1, -2, -3
+FOREVER = np.iinfo(np.int64).max
+
+REMEMBERED = 8  # questions whose tables are kept
+_UNITS = np.array([1, SECOND, 60 * SECOND, 3_600 * SECOND, DAY])
+
+
+@dataclass(frozen=True, eq=False)
+class Suffixes:
+    """A row per prefix, case by case, so the rows from one to its case's end are its future.
+
+    A case ends, stalls for good without finishing, or is censored: open, and silent for its wait.
+    """
+
+    steps: Ints  # what follows the prefix
+    waits: Ints  # microseconds until then
+    _until: dict[int, Floats] = field(default_factory=dict, repr=False)  # the latest answers
+
+    @classmethod
+    def of(cls, log: EventLog, moment: int) -> Self:
+        """Waits keep about three digits: no forecast needs more, and they identify less."""
+        times = filled_times(log)
+        earlier = np.roll(times, 1)
+        follows = (times != NO_TIME) & (earlier != NO_TIME)
+        follows[log.offsets[:-1][log.lengths > 0]] = False
+        waits = np.where(follows, np.maximum(times - earlier, 0), 0)
+        silent = np.where(log.finished, 0, silences(log, whole_cases(log), moment))
+        steps = np.insert(log.codes, log.offsets[1:], np.where(log.finished, ENDS, CENSORED))
+        return cls(steps, rounded(np.insert(waits, log.offsets[1:], silent)))
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+    @cached_property
+    def last_row(self) -> Ints:
+        """Per row, the last row of its case."""
+        last = np.flatnonzero(self.steps < 0)
+        return np.repeat(last, np.diff(last, prepend=-1))
+
+    @cached_property
+    def last_activity(self) -> Ints:
+        """Per row, the prefix's last activity, or -1 if it is empty."""
+        return np.maximum(np.roll(self.steps, 1), -1)
+
+    @cached_property
+    def silent(self) -> Ints:
+        """Per row, how long it was seen to have no further event."""
+        return np.where((self.steps == ENDS) | (self.steps == STALLS), FOREVER, self.waits)
+
+    @cached_property
+    def text(self) -> str:
+        """The steps with a character per activity, which RapidFuzz compares fastest."""
+        return "".join(map(chr, np.maximum(self.steps, 0).tolist()))
+
+    def next_row(self, step: int) -> tuple[Ints, Bools]:
+        """Per row, where the step next occurs, and whether that is in the same case."""
+        at = np.where(self.steps == step, np.arange(len(self)), len(self))
+        following = np.minimum.accumulate(at[::-1])[::-1]
+        return np.minimum(following, self.last_row), following <= self.last_row
+
+    def until(self, step: int) -> Floats:
+        """Per row, the microseconds until an activity or ENDS; infinite if that never comes."""
+        if (times := self._until.get(step)) is None:
+            following, comes = self.next_row(step)
+            clock = offsets_of(self.waits)  # it may overflow, which leaves differences right
+            times = np.where(comes, clock[following + 1] - clock[:-1], np.inf)
+            if len(self._until) >= REMEMBERED:
+                self._until.clear()
+            self._until[step] = times
+        return times
+
+    def to_state(self) -> State:
+        return {"steps": self.steps.astype(np.int16), "waits": self.waits}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        steps, waits = state["steps"].astype(np.int32), state["waits"].astype(np.int64)
+        if steps.shape != waits.shape or steps[-1] >= 0 or steps.min() < STALLS:
+            raise ValueError("the futures are cut short")
+        return cls(steps, waits)
+
+
+def rounded(waits: Ints) -> Ints:
+    """To whole seconds, minutes, hours or days, where that changes them by at most 0.5%."""
+    unit = _UNITS[np.maximum(np.searchsorted(_UNITS, waits // 100, "right") - 1, 0)]
+    return (waits + unit // 2) // unit * unit
