@@ -1,6 +1,7 @@
 from .conformance.alignments import MoveCosts as MoveCosts
 from .conformance.alignments import align as align
 from .conformance.alignments import align_prefix as align_prefix
+from .conformance.checking import Conformance as Conformance
 from .conformance.checking import check as check
 from .conformance.soundness import soundness as soundness
 from .discovery.evolutionary import discover_evolutionary as discover_evolutionary
@@ -12,13 +13,17 @@ from .discovery.split import discover_split as discover_split
 from .errors import CasecastError as CasecastError
 from .evaluation.backtest import backtest as backtest
 from .evaluation.experiment import compare as compare
+from .evaluation.results import Comparison as Comparison
 from .eventlog.log import END as END
+from .eventlog.log import End as End
 from .eventlog.log import EventLog as EventLog
+from .eventlog.log import Prefixes as Prefixes
 from .eventlog.open_cases import CaseRule as CaseRule
 from .eventlog.simulation import simulate_orders as simulate_orders
-from .forecasting.model import Forecaster as Forecaster
-from .forecasting.model import load as load
+from .forecasting.forecaster import Forecaster as Forecaster
+from .forecasting.forecaster import load as load
 from .forecasting.training import train as train
+from .formats.logs import LogLike as LogLike
 from .formats.logs import read_log as read_log
 from .formats.logs import write_log as write_log
 from .formats.models import read_model as read_model
@@ -33,7 +38,9 @@ from .labels.merging.proposals import suggest_mapping as suggest_mapping
 from .labels.tagging.parsing import parse_labels as parse_labels
 from .models.bpmn import Bpmn as Bpmn
 from .models.petri import PetriNet as PetriNet
+from .models.petri import ProcessModel as ProcessModel
 from .models.tree import ProcessTree as ProcessTree
+from .predictors.protocol import Predictor as Predictor
 from .report.check_page import write_check_report as write_check_report
 from .report.comparison_page import write_comparison_report as write_comparison_report
 from .report.forecast_page import write_forecast_report as write_forecast_report

@@ -3,7 +3,7 @@ from forecasting_support import ENDINGS
 
 import casecast as cc
 from casecast.eventlog.open_cases import as_it_stood
-from casecast.eventlog.times import moment_of
+from casecast.eventlog.times import resolve_as_of
 
 
 @pytest.fixture(scope="session")
@@ -14,7 +14,7 @@ def orders():
 @pytest.fixture(scope="session")
 def export(orders):
     """The orders as they stood on 1 October, with some still open."""
-    return cc.read_log(as_it_stood(orders, moment_of(orders, "2025-10-01")).to_polars())
+    return cc.read_log(as_it_stood(orders, resolve_as_of(orders, "2025-10-01")).to_polars())
 
 
 @pytest.fixture(scope="session")

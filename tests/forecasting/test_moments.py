@@ -12,7 +12,7 @@ from polars.testing import assert_frame_equal
 
 import casecast as cc
 from casecast.errors import CasecastError, InputError
-from casecast.eventlog.times import moment_of
+from casecast.eventlog.times import resolve_as_of
 
 QUESTION = {"risk_of": "Payment received", "within": "5d", "remaining_time": True, "path": True}
 
@@ -119,7 +119,7 @@ def test_a_status_column_tells_finished_cases_as_they_stood():
     )
     for rule in (cc.CaseRule.of(finished="state"), cc.CaseRule.of(finished="state=Closed")):
         assert rule.mark(log).finished.tolist() == [True, False, True, False]
-        then = rule.mark(log, moment_of(log, "2024-01-05"))
+        then = rule.mark(log, resolve_as_of(log, "2024-01-05"))
         assert then.finished.tolist() == [False, True, True, False]
         assert "state" not in then.event_attributes.columns
 
@@ -127,8 +127,8 @@ def test_a_status_column_tells_finished_cases_as_they_stood():
 def test_a_closing_date_that_has_not_come_yet_leaves_the_case_open():
     closed = [("1", "a", 0, "2024-01-03"), ("2", "a", 0, "2024-01-09"), ("3", "a", 10, None)]
     log, rule = log_of(closed, "closed"), cc.CaseRule.of(finished="closed")
-    assert rule.mark(log, moment_of(log, "2024-01-05")).finished.tolist() == [True, False]
-    assert rule.mark(log, moment_of(log, None)).finished.tolist() == [True, True, False]
+    assert rule.mark(log, resolve_as_of(log, "2024-01-05")).finished.tolist() == [True, False]
+    assert rule.mark(log, resolve_as_of(log, None)).finished.tolist() == [True, True, False]
 
 
 def test_a_finished_case_is_late_only_if_it_finished_late():

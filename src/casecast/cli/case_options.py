@@ -34,20 +34,18 @@ class CaseOptions:
     def rule(self) -> "CaseRule":
         from casecast.eventlog.open_cases import CaseRule
 
-        return CaseRule.of(
-            ends_with=self.ends_with or (), finished=self.finished, dormant_after=self.dormant_after
-        )
+        return CaseRule(self.ends_with or (), self.finished, self.dormant_after)
 
     def mark(self, log: "EventLog") -> "EventLog":
         """The log with its finished cases marked. Prints how many there are."""
         if self == DEFAULT_CASES:
             return log
         from casecast.eventlog.open_cases import census_text
-        from casecast.eventlog.times import has_times, moment_of
+        from casecast.eventlog.times import has_times, resolve_as_of
 
         rule = self.rule()
         log = rule.mark(log)
-        counts = rule.census(log, moment_of(log, None) if has_times(log) else None)
+        counts = rule.census(log, resolve_as_of(log, None) if has_times(log) else None)
         note(f"Cases: {census_text(counts)}.")
         return log
 

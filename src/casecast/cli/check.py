@@ -61,7 +61,7 @@ def check(
     from casecast.cli.verdict import show_conformance
     from casecast.conformance import checking
     from casecast.conformance.alignments import MAX_STATES
-    from casecast.formats.collecting import gather_traces, is_parquet
+    from casecast.formats.collecting import collect_traces, is_parquet
     from casecast.formats.table_output import output_suffix, write_table
     from casecast.support.workers import open_workers
 
@@ -76,7 +76,7 @@ def check(
     process = modelling.read(model)
     with open_workers(cluster) as workers:
         in_shares = cluster is not None and is_parquet(log)
-        reader = partial(gather_traces, workers=workers) if in_shares else None
+        reader = partial(collect_traces, workers=workers) if in_shares else None
         events = reading.read(log, reader=reader)
         _check_names(events, process.to_net().labels, show or (), log)
         budget = MAX_STATES if max_states is None else max_states

@@ -13,7 +13,7 @@ from casecast.cli.column_options import DEFAULT_COLUMNS, ColumnOptions
 from casecast.cli.model_options import DEFAULT_MODEL_OPTIONS, ModelOptions, note_misspelt_labels
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import check_outputs, check_page_name, note, progress_bar
-from casecast.cli.survival_scores import NO_OUTLOOK, OutlookOptions
+from casecast.cli.survival_scores import NO_SURVIVAL, SurvivalOptions
 from casecast.errors import CasecastError, UsageError
 from casecast.support.files import atomic_output
 
@@ -39,7 +39,7 @@ def compare(
     json: bool = False,
     cases: CaseOptions = DEFAULT_CASES,
     columns: ColumnOptions = DEFAULT_COLUMNS,
-    outlook: OutlookOptions = NO_OUTLOOK,
+    survival: SurvivalOptions = NO_SURVIVAL,
     reading: ReadOptions = DEFAULT_READING,
     modelling: ModelOptions = DEFAULT_MODEL_OPTIONS,
 ) -> None:
@@ -131,7 +131,7 @@ def compare(
     beyond = []
     for name, log in read.items():
         with experiment.blaming(name if several else None):
-            beyond.append(outlook.score({name: log}, replace(design, settings=settings)))
+            beyond.append(survival.score({name: log}, replace(design, settings=settings)))
     if save_splits is not None:
         write_table(splits_table(read, design), save_splits)
     with progress_bar("Fitting and scoring") as progress, redirect_stdout(sys.stderr):
@@ -154,7 +154,7 @@ def compare(
     if comparison.resumed:
         note(f"{comparison.resumed} of {len(comparison.runs)} runs were taken from {results}.")
     show_comparison(
-        comparison, by=by or (), json=json, outlook=[b for b in beyond if b is not None]
+        comparison, by=by or (), json=json, survival=[b for b in beyond if b is not None]
     )
     if latex is not None:
         with atomic_output(latex) as file:

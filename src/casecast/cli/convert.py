@@ -32,7 +32,7 @@ def convert(
 
     check_output(output, log)
     output_suffix(output, LOG_SUFFIXES)
-    if reading.lifecycle == "auto":  # a change of format must not lose events
+    if reading.lifecycle in (None, "auto"):  # a change of format must not lose events
         reading = replace(reading, lifecycle="all")
     events = reading.read(log)
     write_log(events, output)

@@ -1,8 +1,8 @@
 """The options of every command that reads a log."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -37,8 +37,8 @@ class ReadOptions:
     encoding
         A table's text encoding, if it is not UTF-8; for example cp1252 or utf-16.
     lifecycle
-        Which events to keep. `auto` keeps only complete events if the log pairs them with start
-        events; `combine` keeps all and adds the lifecycle value to the activity's name.
+        Which events to keep. `auto`, the default, keeps only complete events if the log pairs them
+        with start events; `combine` keeps all and adds the lifecycle value to the activity's name.
     sheet
         The worksheet of an Excel file.
     drop_bad_rows
@@ -55,9 +55,9 @@ class ReadOptions:
     timestamp_format: str | None = None
     separator: str | None = None
     encoding: str | None = None
-    lifecycle: Literal["auto", "complete", "all", "combine"] = "auto"
+    lifecycle: Literal["auto", "complete", "all", "combine"] | None = None
     sheet: str | None = None
-    drop_bad_rows: bool = False
+    drop_bad_rows: Annotated[bool | None, Parameter(negative="--no-drop-bad-rows")] = None
     map: Path | None = None
     group_by: Literal["object", "action"] | None = None
 
@@ -65,6 +65,10 @@ class ReadOptions:
     def inputs(self) -> tuple[Path, ...]:
         """The files that are read besides the log, which no output may replace."""
         return () if self.map is None else (self.map,)
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None}
 
     def read(
         self, path: StrPath, *, named: bool = False, reader: "Callable[..., EventLog] | None" = None
@@ -75,8 +79,7 @@ class ReadOptions:
         from casecast.formats.mappings import read_mapping
         from casecast.formats.renaming import map_activities
 
-        options = asdict(self)
-        del options["map"], options["group_by"]
+        options = replace(self, map=None, group_by=None).given
         mapping = None if self.map is None else read_mapping(self.map)
         log = (reader or read_log)(path, **options)
         if mapping is not None:

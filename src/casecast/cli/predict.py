@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterable
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,7 +14,7 @@ from casecast.cli.output import check_outputs, check_page_name, note, print_tabl
 if TYPE_CHECKING:
     import polars as pl
 
-    from casecast.forecasting.model import Forecaster
+    from casecast.forecasting.forecaster import Forecaster
     from casecast.forecasting.options import PredictOptions
 
 SHOWN_ROWS = 50
@@ -90,7 +89,7 @@ def predict(
     """
     import polars as pl
 
-    from casecast.forecasting.model import load
+    from casecast.forecasting.forecaster import load
     from casecast.forecasting.options import PredictOptions
     from casecast.forecasting.tables import json_lines
     from casecast.formats.table_output import output_suffix, write_tables
@@ -146,14 +145,12 @@ def _answer(
     """The table in batches, and its moment. Options that are not given are those of training."""
     from casecast.forecasting.predicting import Setting, predict_batches
 
-    defaults = asdict(DEFAULT_READING)
-    given = {name: value for name, value in asdict(reading).items() if value != defaults[name]}
     if cluster is not None:
-        from casecast.forecasting.distributed import predict_spread
+        from casecast.forecasting.distributed import predict_distributed
 
-        table, setting = predict_spread(model, path, question, cluster, given, notes)
+        table, setting = predict_distributed(model, path, question, cluster, reading.given, notes)
         return table.iter_slices(_PRINTED_AT_ONCE) if len(table) else [table], setting.when
-    log = model.read_log(path, **given)
+    log = model.read_log(path, **reading.given)
     for text in log.notes:
         note(text)
     return predict_batches(model, log, question, notes), Setting.of(model, log, question).when

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from casecast.cli.output import print_json, print_table, printable
-from casecast.cli.survival_scores import show_outlook_scores
+from casecast.cli.survival_scores import show_survival_scores
 from casecast.evaluation.ranks import mean_ranks
 from casecast.evaluation.results import Comparison
 from casecast.support.wording import as_flags, counted
@@ -26,10 +26,10 @@ def show_comparison(
     *,
     by: Sequence[str] = (),
     json: bool = False,
-    outlook: Sequence[pl.DataFrame] = (),  # a table per log
+    survival: Sequence[pl.DataFrame] = (),  # a table per log
 ) -> None:
     if json:
-        beyond = {"outlook": pl.concat(outlook).fill_nan(None).to_dicts()} if outlook else {}
+        beyond = {"outlook": pl.concat(survival).fill_nan(None).to_dicts()} if survival else {}
         print_json(_as_json(comparison, by) | beyond)
         return
     for number, (name, log) in enumerate(comparison.logs.items()):
@@ -41,8 +41,8 @@ def show_comparison(
             _print_breakdown(comparison.breakdown(kind).filter(pl.col("log") == name), kind)
     if len(comparison.logs) > 1:
         _print_ranks(comparison)
-    if outlook:
-        show_outlook_scores(pl.concat(outlook))
+    if survival:
+        show_survival_scores(pl.concat(survival))
 
 
 def _as_json(comparison: Comparison, by: Sequence[str]) -> dict[str, Any]:

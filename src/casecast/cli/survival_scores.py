@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 @Parameter(name="*", group="Beyond the next step")
 @dataclass(frozen=True, kw_only=True)
-class OutlookOptions:
-    """What else to score. A command takes `outlook: OutlookOptions = NO_OUTLOOK`.
+class SurvivalOptions:
+    """What else to score. A command takes `survival: SurvivalOptions = NO_SURVIVAL`.
 
     Parameters
     ----------
@@ -40,7 +40,7 @@ class OutlookOptions:
 
     def score(self, logs: "Mapping[str, EventLog]", design: "Design") -> "pl.DataFrame | None":
         """A row per log and measure, or None if nothing is asked for."""
-        if self == NO_OUTLOOK:
+        if self == NO_SURVIVAL:
             return None
         import polars as pl
 
@@ -52,10 +52,10 @@ class OutlookOptions:
         )
 
 
-NO_OUTLOOK = OutlookOptions()
+NO_SURVIVAL = SurvivalOptions()
 
 
-def show_outlook_scores(table: "pl.DataFrame") -> None:
+def show_survival_scores(table: "pl.DataFrame") -> None:
     first = 0 if table["log"].n_unique() > 1 else 1
     header = ("log", "measure", "score", "last activity alone", "prefixes")
     rows = [

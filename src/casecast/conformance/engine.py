@@ -140,7 +140,7 @@ class Engine:
         return job
 
     def _spread(self, job: Job, query: Query, numbers: Ints, parts: int, workers: Workers) -> None:
-        pieces, engine = np.array_split(numbers, min(len(numbers), parts)), workers.share(self)
+        pieces, engine = np.array_split(numbers, min(len(numbers), parts)), workers.broadcast(self)
         tasks = [(engine, job.part(piece, query), query) for piece in pieces]
         for index, part in workers.run(Engine._fill, tasks):
             job.absorb(part, pieces[index])

@@ -9,25 +9,25 @@ import polars as pl
 
 from casecast.errors import InputError, UsageError
 from casecast.eventlog.attributes import CASE_PREFIX
+from casecast.eventlog.censoring import observe
 from casecast.eventlog.durations import DAY, Duration
 from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.open_cases import CaseRule, as_it_stood, cases_begun
-from casecast.eventlog.prefixes import last_codes, whole_cases
+from casecast.eventlog.prefixes import last_codes
 from casecast.eventlog.times import (
     Timestamp,
-    filled_times,
-    last_times,
-    moment_of,
-    moment_text,
+    idle_times,
     require_times,
-    silences,
+    resolve_as_of,
     start_times,
+    timestamp_text,
 )
 from casecast.features.leaks import choose_columns, column_settings
 from casecast.forecasting.options import PredictOptions
-from casecast.formats.logs import as_log
-from casecast.support.arrays import Bools, Floats, Ints, offsets_of
+from casecast.formats.logs import LogLike, as_log
+from casecast.support.arrays import Bools, Floats, Ints
+from casecast.support.limits import whole_number
 from casecast.support.names import Names
 from casecast.survival.forest import BATCH_ROWS, SurvivalForest
 from casecast.survival.risks import Risk
@@ -35,11 +35,11 @@ from casecast.survival.risks import Risk
 MAX_MORNINGS = 1_000
 ALL = "all"
 _BRIERS = ("brier", "baseline_brier", "open_baseline_brier")
-_EARLIER_MORNINGS = 24  # on which the rate per last activity is counted
+_EARLIER_CUTOFFS = 24  # on which the rate per last activity is counted
 
 
-class _Morning(NamedTuple):
-    """The cases that were open on a morning and whose question has since been settled."""
+class _Snapshot(NamedTuple):
+    """The cases that were open on a morning and whose outcome the log shows."""
 
     log: EventLog  # as it stood
     rows: Prefixes
@@ -48,7 +48,7 @@ class _Morning(NamedTuple):
 
 
 def backtest(
-    log: EventLog,
+    log: LogLike,
     *,
     risk_of: str | None = None,
     within: Duration | None = None,
@@ -56,7 +56,7 @@ def backtest(
     ends_with: Names = (),
     finished: str | None = None,
     dormant_after: Duration | None = None,
-    mornings: Timestamp | Iterable[Timestamp] = 6,
+    mornings: int | Timestamp | Iterable[Timestamp] = 6,
     top: int = 100,
     control_flow_only: bool = False,
     use_columns: Names = (),
@@ -66,7 +66,7 @@ def backtest(
 ) -> pl.DataFrame:
     """Train and rank as on each of some past mornings, and score the list by what came after.
 
-    `mornings` are moments, or how many to spread over the log's second half. The other options
+    `mornings` are cutoffs, or how many to spread over the log's second half. The other options
     are those of `train` and `predict`. The table has a row per morning and a last one, "all":
 
     - `cases`, and the share of them in which it `happened`;
@@ -78,44 +78,43 @@ def backtest(
     """
     log = as_log(log)
     question = PredictOptions(risk_of=risk_of, within=within, deadline=deadline)
-    if not question.has_risk:
+    risk = question.risk(log, log.activities)
+    if risk is None:
         raise UsageError("A backtest needs a ranking to judge; give `risk_of` or `deadline`.")
-    if top < 1 or seed < 0:
-        raise UsageError("Give `top` 1 or more, and a seed of 0 or more.")
+    top, seed = whole_number(top, "top", 1), whole_number(seed, "seed", 0)
     require_times(log, "A backtest")
-    rule = CaseRule.of(ends_with=ends_with, finished=finished, dormant_after=dormant_after)
-    rule = rule.checked(log)
+    rule = CaseRule(ends_with, finished, dormant_after).checked(log)
     if not rule.tells_finished:
         raise UsageError(
             "A backtest must know which cases were open; give `ends_with` or `finished`."
         )
     status = rule.column(log)
     settings = column_settings(log, status, control_flow_only, use_columns, ignore_columns)
-    risk, end = Risk.of(question, log.activities, log), moment_of(log, None)
-    moments = _moments(log, mornings, end - (risk.within or 0))
+    end = resolve_as_of(log, None)
+    cutoffs = _cutoffs(log, mornings, end - (risk.within or 0))
     whole = _History(log, rule, risk, end)
     lean = _with_columns(log, {status, risk.deadline})  # replayed many times, for the baseline
     scores = []
-    for number, moment in enumerate(moments):
+    for number, cutoff in enumerate(cutoffs):
         if progress is not None:
-            progress(number, len(moments))
-        morning = whole.morning(moment)
-        if not len(morning.happened):
-            scores.append({"morning": moment_text(log, moment), "cases": 0, "listed": 0})
+            progress(number, len(cutoffs))
+        snapshot = whole.snapshot(cutoff)
+        if not len(snapshot.happened):
+            scores.append({"morning": timestamp_text(log, cutoff), "cases": 0, "listed": 0})
             continue
         columns: tuple[str, ...] = ()
         if not control_flow_only:
             columns, _ = choose_columns(
-                morning.log, settings["use_columns"], settings["ignore_columns"]
+                snapshot.log, settings["use_columns"], settings["ignore_columns"]
             )
-        outlook = SurvivalForest.fit(morning.log, moment, columns, seed=seed)
-        idle = silences(morning.log, morning.rows, moment)
-        risks, usual = _risks(outlook, risk, morning, idle)
-        rates = _rates(_History(as_it_stood(lean, moment), rule, risk, moment), morning)
+        outlook = SurvivalForest.fit(snapshot.log, cutoff, columns, seed=seed)
+        idle = idle_times(snapshot.log, snapshot.rows, cutoff)
+        risks, usual = _risks(outlook, risk, snapshot, idle)
+        rates = _rates(_History(as_it_stood(lean, cutoff), rule, risk, cutoff), snapshot)
         scores.append(
             {
-                "morning": moment_text(log, moment),
-                **_score(morning, (risks, usual, rates), idle, top),
+                "morning": timestamp_text(log, cutoff),
+                **_score(snapshot, (risks, usual, rates), idle, top),
             }
         )
     table = pl.DataFrame(scores, infer_schema_length=None)
@@ -143,83 +142,81 @@ class _History:
 
     def __init__(self, log: EventLog, rule: CaseRule, risk: Risk, end: int) -> None:
         self.log, self.rule, self.risk, self.end = log, rule, risk, end
-        if risk.activity is None:
-            ends = last_times(log, whole_cases(log))
-            self.finish = np.where(rule.mark(log).finished, ends, np.inf)
+        self._marked = rule.mark(log)
 
-    def morning(self, moment: int) -> _Morning:
-        then = self.rule.mark(self.log, moment)
-        cases = np.flatnonzero(self.rule.running(then, moment))
+    def snapshot(self, cutoff: int) -> _Snapshot:
+        then = self.rule.mark(self.log, cutoff)
+        cases = np.flatnonzero(self.rule.running(then, cutoff))
         rows = Prefixes(cases, then.lengths[cases])
-        horizons = self.risk.horizons(then, rows, np.full(len(cases), moment))
-        horizons[np.isinf(horizons)] = self.end - moment
+        now = np.full(len(cases), cutoff)
+        asked = self.risk.horizons(then, rows, now)
+        later = Prefixes(cases_begun(self.log, cutoff)[cases], rows.position)
+        step = self.risk.step(self.log.activities)
+        horizons, censored, came = observe(self._marked, later, step, now, asked, self.end)
         # Neither a case that was already overdue nor one whose deadline is yet to come is a test.
-        settled = (horizons > 0) & (horizons <= self.end - moment)
-        rows, horizons = Prefixes(*(column[settled] for column in rows)), horizons[settled]
-        own = cases_begun(self.log, moment)[rows.case]
-        if self.risk.activity is None:
-            return _Morning(then, rows, horizons, self.finish[own] > moment + horizons)
-        step, times = self.risk.step(self.log.activities), filled_times(self.log)
-        hits = (self.log.codes == step) & (times > moment)
-        hits &= times <= min(moment + (self.risk.within or self.end - moment), self.end)
-        before = offsets_of(hits)[self.log.offsets]
-        return _Morning(then, rows, horizons, np.diff(before)[own] > 0)
+        tested = (horizons > 0) & (np.isinf(asked) | ~censored)
+        happened = came if self.risk.activity else ~came
+        rows = Prefixes(*(column[tested] for column in rows))
+        return _Snapshot(then, rows, horizons[tested], happened[tested])
 
 
-def _moments(log: EventLog, mornings: Timestamp | Iterable[Timestamp], latest: int) -> list[int]:
-    if not isinstance(mornings, int):
+def _cutoffs(
+    log: EventLog, mornings: int | Timestamp | Iterable[Timestamp], latest: int
+) -> list[int]:
+    if isinstance(mornings, Timestamp | Iterable):
         mornings = [mornings] if isinstance(mornings, Timestamp) else mornings
-        moments = sorted({moment_of(log, moment) for moment in mornings})
-        if not moments or moments[-1] > latest:
+        cutoffs = sorted({resolve_as_of(log, cutoff) for cutoff in mornings})
+        if not cutoffs or cutoffs[-1] > latest:
             raise UsageError(
-                f"The log shows what followed only mornings up to {moment_text(log, latest)}; "
+                f"The log shows what followed only mornings up to {timestamp_text(log, latest)}; "
                 "name earlier ones."
             )
-        return moments
-    if not 1 <= mornings <= MAX_MORNINGS:
-        raise UsageError(f"Cannot replay {mornings} mornings; ask for 1 to {MAX_MORNINGS:,}.")
+        return cutoffs
+    mornings = whole_number(mornings, "mornings", 1, MAX_MORNINGS)
     starts = start_times(log)
     first, middle = np.quantile(starts[starts != NO_TIME], [0, 0.5])
     if latest <= first:
         raise InputError("The log is no longer than the time asked about; give a shorter one.")
     earliest = middle if middle < latest else (first + latest) / 2
-    moments = np.linspace(earliest, latest, mornings, endpoint=False).astype(np.int64).tolist()
+    cutoffs = np.linspace(earliest, latest, mornings, endpoint=False).astype(np.int64).tolist()
     if latest - earliest > mornings * DAY:
-        moments = [moment_of(log, moment_text(log, moment)[:10]) for moment in moments]
-    return sorted(set(moments))
+        cutoffs = [resolve_as_of(log, timestamp_text(log, cutoff)[:10]) for cutoff in cutoffs]
+    return sorted(set(cutoffs))
 
 
-def _risks(outlook: SurvivalForest, risk: Risk, morning: _Morning, idle: Ints) -> Floats:
+def _risks(outlook: SurvivalForest, risk: Risk, snapshot: _Snapshot, idle: Ints) -> Floats:
     """The risk of each case, and the rate after its last activity."""
     risks = np.empty((2, len(idle)))
     for start in range(0, len(idle), BATCH_ROWS):
         part = slice(start, start + BATCH_ROWS)
-        rows = Prefixes(*(column[part] for column in morning.rows))
-        situation = outlook.situation(morning.log, rows, idle[part], running=True)
-        risks[0, part] = risk.chances(outlook, outlook.draw(situation), morning.horizons[part])
-        risks[1, part] = risk.usual(outlook, situation, morning.horizons[part])
+        rows = Prefixes(*(column[part] for column in snapshot.rows))
+        situation = outlook.situation(snapshot.log, rows, idle[part], running=True)
+        risks[0, part] = risk.chances(outlook, outlook.draw(situation), snapshot.horizons[part])
+        risks[1, part] = risk.usual(outlook, situation, snapshot.horizons[part])
     return risks
 
 
-def _rates(known: _History, morning: _Morning) -> Floats:
+def _rates(known: _History, snapshot: _Snapshot) -> Floats:
     """Per case, how often it had happened to cases open with the same last activity."""
     starts = start_times(known.log)
     first = starts[starts != NO_TIME].min(initial=known.end)
-    latest = max(known.end - morning.horizons.min(), (first + known.end) / 2)
+    latest = max(known.end - snapshot.horizons.min(), (first + known.end) / 2)
     latest = min(latest, known.end - (known.risk.within or 0))
     size = len(known.log.activities) + 1
     cases, hits = np.zeros(size), np.zeros(size)
-    for moment in np.linspace(latest, first, _EARLIER_MORNINGS, endpoint=False).tolist():
-        earlier = known.morning(int(moment))
+    for cutoff in np.linspace(latest, first, _EARLIER_CUTOFFS, endpoint=False).tolist():
+        earlier = known.snapshot(int(cutoff))
         last = last_codes(earlier.log.recode(known.log.activities), earlier.rows) + 1
         cases += np.bincount(last, minlength=size)
         hits += np.bincount(last, earlier.happened, size)
     rates = (hits + hits.sum() / max(cases.sum(), 1)) / (cases + 1)
-    return rates[last_codes(morning.log, morning.rows) + 1]
+    return rates[last_codes(snapshot.log, snapshot.rows) + 1]
 
 
-def _score(morning: _Morning, risks: tuple[Floats, ...], idle: Ints, top: int) -> dict[str, object]:
-    happened = morning.happened
+def _score(
+    snapshot: _Snapshot, risks: tuple[Floats, ...], idle: Ints, top: int
+) -> dict[str, object]:
+    happened = snapshot.happened
     return {
         "cases": len(happened),
         "listed": min(top, len(happened)),

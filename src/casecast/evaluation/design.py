@@ -7,6 +7,7 @@ from typing import Any
 from casecast.errors import InputError, UsageError
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.splits import Split, fold_split, random_split, temporal_split
+from casecast.support.limits import whole_number
 
 SCORINGS = ("full", "paper")
 MAX_REPEATS = 1_000
@@ -29,19 +30,14 @@ class Design:
             raise UsageError(f"Unknown split {split!r}; choose random or temporal.")
         if scoring not in SCORINGS:
             raise UsageError(f"Unknown scoring {scoring!r}; choose full or paper.")
-        if not 0 <= seed <= MAX_SEED:
-            raise UsageError(f"The seed is {seed}; give 0 to {MAX_SEED:,}.")
+        seed = whole_number(seed, "seed", 0, MAX_SEED)
         if folds is not None:
             if repeats is not None or split == "temporal":
                 raise UsageError("Folds replace repeats and the temporal split; give only one.")
-            if not 2 <= folds <= MAX_REPEATS:
-                raise UsageError(f"Cannot make {folds} folds; ask for 2 to {MAX_REPEATS:,}.")
-            return cls("folds", folds, seed, scoring)
+            return cls("folds", whole_number(folds, "folds", 2, MAX_REPEATS), seed, scoring)
         if repeats is None:
             repeats = 3 if split == "random" else 1
-        if not 1 <= repeats <= MAX_REPEATS:
-            raise UsageError(f"Cannot make {repeats} repeats; ask for 1 to {MAX_REPEATS:,}.")
-        return cls(split, repeats, seed, scoring)
+        return cls(split, whole_number(repeats, "repeats", 1, MAX_REPEATS), seed, scoring)
 
     def split_of(self, log: EventLog, repeat: int) -> Split:
         if not len(log.codes):

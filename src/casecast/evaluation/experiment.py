@@ -9,20 +9,25 @@ from typing import Any
 from casecast.errors import CasecastError, UsageError
 from casecast.evaluation.checkpoint import Checkpoint, input_hash
 from casecast.evaluation.design import Design
-from casecast.evaluation.method_specs import MethodSpec, method_specs
+from casecast.evaluation.method_specs import Methods, MethodSpec, method_specs
 from casecast.evaluation.outside import outside_spec
 from casecast.evaluation.results import Comparison
 from casecast.evaluation.trial import Run, run_trial
+from casecast.eventlog.durations import Duration
 from casecast.eventlog.log import EventLog
+from casecast.eventlog.open_cases import CaseRule
+from casecast.features.leaks import column_settings
+from casecast.formats.logs import LogLike, as_log
 from casecast.models.petri import ProcessModel
 from casecast.predictors.catalog import NEURAL
 from casecast.support.files import StrPath
+from casecast.support.names import Names, names_of
 from casecast.support.workers import open_workers
 
 
 def compare(
-    log: EventLog | Mapping[str, EventLog],
-    methods: Any = "quick",
+    log: LogLike | Mapping[str, LogLike],
+    methods: Methods = "quick",
     *,
     net: ProcessModel | Mapping[str, ProcessModel] | None = None,
     repeats: int | None = None,
@@ -31,8 +36,11 @@ def compare(
     split: str = "random",
     scoring: str = "full",
     control_flow_only: bool = False,
-    use_columns: Sequence[str] = (),
-    ignore_columns: Sequence[str] = (),
+    use_columns: Names = (),
+    ignore_columns: Names = (),
+    ends_with: Names = (),
+    finished: str | None = None,
+    dormant_after: Duration | None = None,
     predictions: StrPath | Sequence[StrPath] = (),
     results: StrPath | None = None,
     threads: int | None = None,
@@ -42,7 +50,7 @@ def compare(
     """Fit every method on the same splits of whole cases, and score it on the others.
 
     Args:
-        log: A log, or several by name.
+        log: A log or a frame, or several by name.
         methods: Names ("akom", "paper", "module:name"), miners, predictors and models, as a
             comma-separated string, a list, or a mapping from the names to show. Miners and
             predictors are fitted afresh on each split.
@@ -51,6 +59,7 @@ def compare(
         folds: Cross-validate instead.
         scoring: "paper" leaves out each case's end, and gives Student's interval over repeats.
         control_flow_only, use_columns, ignore_columns: What `boosted` and `auto` may read.
+        ends_with, finished, dormant_after: The rule for open cases, as in `train`.
         predictions: Files with an outside program's forecasts.
         results: A table to write after every fit, and to resume from if it exists.
         threads: Fits at once; by default one per core.
@@ -61,31 +70,32 @@ def compare(
     >>> compare(log, "markov1,flower-uniform").table["method"].to_list()
     ['markov1', 'flower-uniform']
     """
-    logs = dict(log) if isinstance(log, Mapping) else {"log": log}
-    if not logs or not all(isinstance(each, EventLog) for each in logs.values()):
-        raise UsageError("compare takes an event log, or several by name; use read_log first.")
+    given = dict(log) if isinstance(log, Mapping) else {"log": log}
+    if not given:
+        raise UsageError("compare takes an event log, or several by name; give at least one.")
     design = Design.of(split=split, repeats=repeats, folds=folds, seed=seed, scoring=scoring)
-    chosen = {
-        "control_flow_only": control_flow_only,
-        "use_columns": use_columns,
-        "ignore_columns": ignore_columns,
-    }
-    design = replace(design, settings={key: value for key, value in chosen.items() if value})
+    rule, logs = CaseRule(ends_with, finished, dormant_after), dict[str, EventLog]()
+    used, ignored, one_log = names_of(use_columns), names_of(ignore_columns), len(given) == 1
+    for name, source in given.items():
+        with blaming(None if one_log else name):
+            each = as_log(source)
+            # Each log must have the columns.
+            settings = column_settings(each, rule.column(each), control_flow_only, used, ignored)
+            logs[name] = rule.mark(each)
+            design.split_of(logs[name], 0)
+    design = replace(design, settings={key: value for key, value in settings.items() if value})
     nets = net if isinstance(net, Mapping) else {} if net is None else {"net": net}
     if not all(isinstance(model, ProcessModel) for model in nets.values()):
-        raise UsageError("net takes a model, or several by name; use read_model first.")
+        raise UsageError("`net` takes a model, or several by name; use read_model first.")
     files = [predictions] if isinstance(predictions, str | os.PathLike) else predictions
-    shared = method_specs(methods, nets, **design.settings)
-    field = {}
+    common = method_specs(methods, nets, design.settings)
+    specs_of = {}
     for name, each in logs.items():
-        one_log = len(logs) == 1
-        with blaming(None if one_log else name):
-            design.split_of(each, 0)
         outside = [outside_spec(p, name, each, design, one_log=one_log) for p in files]
-        field[name] = shared + outside
-        if not field[name]:
+        specs_of[name] = common + outside
+        if not specs_of[name]:
             raise UsageError("No method is named; give some, such as akom,imf20, or quick.")
-        if len({c.name for c in field[name]}) < len(field[name]):
+        if len({c.name for c in specs_of[name]}) < len(specs_of[name]):
             raise UsageError("A forecast file has the name of another, or of a method; rename it.")
     checkpoint = None
     if results is not None:
@@ -95,7 +105,7 @@ def compare(
 
     runs: dict[tuple[str, str, int], Run | None] = {}
     trials: dict[tuple[str, int, str], list[MethodSpec]] = {}
-    for name, specs in field.items():
+    for name, specs in specs_of.items():
         for spec in specs:
             for repeat in range(design.repeats):
                 # The user's own code and files may have changed, so only ours is resumed.
@@ -103,22 +113,22 @@ def compare(
                 run = checkpoint.find(name, spec.name, repeat) if checkpoint and resumable else None
                 runs[name, spec.name, repeat] = run
                 if run is None:
-                    trials.setdefault((name, repeat, spec.shares), []).append(spec)
+                    trials.setdefault((name, repeat, spec.fit_key), []).append(spec)
     done = resumed = sum(run is not None for run in runs.values())
     report = progress or (lambda done, total: None)
     report(done, len(runs))
 
     with open_workers(cluster, threads) as workers:
-        sent = {name: workers.share(each) for name, each in logs.items()}
+        sent = {name: workers.broadcast(each) for name, each in logs.items()}
         tasks = [
             (name, sent[name], design, repeat, specs)
             for (name, repeat, _), specs in sorted(trials.items(), key=_starting_order)
         ]
-        for _, finished in workers.run(run_trial, tasks):
-            runs |= {(run.log, run.method, run.repeat): run for run in finished}
+        for _, scored in workers.run(run_trial, tasks):
+            runs |= {(run.log, run.method, run.repeat): run for run in scored}
             if checkpoint is not None:
-                checkpoint.add(finished)
-            done += len(finished)
+                checkpoint.add(scored)
+            done += len(scored)
             report(done, len(runs))
     return Comparison(logs, design, [run for run in runs.values() if run is not None], resumed)
 

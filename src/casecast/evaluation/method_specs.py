@@ -18,6 +18,8 @@ from casecast.predictors.protocol import Predictor
 
 OWN = "own"
 Miner = Callable[[EventLog], ProcessModel]
+Method = str | Miner | ProcessModel | Predictor | Callable[[], Predictor]
+Methods = Method | Iterable[Method] | Mapping[str, Method]
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class MethodSpec:
     name: str
     family: str
     make: Callable[[int], Any]
-    shares: str  # specs with the same value use one discovered net
+    fit_key: str  # methods with the same value use one discovered net
     built_in: bool = False
     may_have_seen_test: bool = False
 
@@ -37,7 +39,7 @@ class MethodSpec:
 
 
 def method_specs(
-    methods: Any, nets: Mapping[str, ProcessModel], **settings: Any
+    methods: Methods, nets: Mapping[str, ProcessModel], settings: Mapping[str, Any] = {}
 ) -> list[MethodSpec]:
     """`methods` is a comma-separated string, a list of names and objects, or a mapping of names.
 
@@ -89,25 +91,25 @@ def _imported(target: str) -> Any:
 
 
 def _own(name: str, thing: Any) -> list[MethodSpec]:
-    shares = f"own {name}"
+    fit_key = f"own {name}"
     if isinstance(thing, ProcessModel) and not isinstance(thing, type):
         miner = partial(_given, thing)
         return [
-            MethodSpec(name + suffix, family, lambda _: miner, shares, may_have_seen_test=True)
+            MethodSpec(name + suffix, family, lambda _: miner, fit_key, may_have_seen_test=True)
             for suffix, family in (("", TRAINED_NET), (UNIFORM, UNIFORM_NET))
         ]
     if isinstance(thing, Predictor) and not isinstance(thing, type):
-        return [MethodSpec(name, OWN, lambda _: copy.deepcopy(thing), shares)]
+        return [MethodSpec(name, OWN, lambda _: copy.deepcopy(thing), fit_key)]
     if not callable(thing):
         raise UsageError(
             f"{name} is no method; give a miner (log to model), a model, or a predictor with"
             " fit(log) and predict(log, rows)."
         )
     if _makes_predictors(thing):
-        return [MethodSpec(name, OWN, lambda _: thing(), shares)]
+        return [MethodSpec(name, OWN, lambda _: thing(), fit_key)]
     if isinstance(thing, type):
         raise UsageError(f"{name} needs settings; give an instance of it.")
-    return [MethodSpec(name, TRAINED_NET, lambda _: thing, shares)]
+    return [MethodSpec(name, TRAINED_NET, lambda _: thing, fit_key)]
 
 
 def _makes_predictors(thing: Callable[..., Any]) -> bool:

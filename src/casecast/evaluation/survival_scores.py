@@ -1,9 +1,4 @@
-"""Scoring remaining time, remaining path and risk on the splits of a comparison.
-
-Open test cases are censored. A risk is asked for only as far ahead as the log shows. Time and
-path are known only for finished cases, which favours quick ones, so each is weighted by the
-inverse of the share of test cases that were watched for as long as it took.
-"""
+"""Scoring remaining time, remaining path and risk on the splits of a comparison."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,14 +10,18 @@ from rapidfuzz.distance import DamerauLevenshtein
 
 from casecast.errors import InputError
 from casecast.evaluation.design import Design
+from casecast.eventlog.censoring import ENDS, censoring_weights, observe, time_of
 from casecast.eventlog.durations import DAY, Duration
 from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.log import EventLog, Prefixes
-from casecast.eventlog.prefixes import whole_cases
-from casecast.eventlog.times import filled_times, last_times, moment_of, require_times, start_times
+from casecast.eventlog.times import (
+    last_times,
+    require_times,
+    resolve_as_of,
+)
 from casecast.features.leaks import choose_columns
 from casecast.forecasting.options import PredictOptions
-from casecast.support.arrays import Floats, Ints, ranges
+from casecast.support.arrays import Floats, ranges
 from casecast.survival.forest import BATCH_ROWS, Draws, SurvivalForest
 from casecast.survival.intervals import INTERVAL
 from casecast.survival.paths import MAX_STEPS, central_paths
@@ -31,8 +30,6 @@ from casecast.survival.risks import Risk
 TIME_ERROR = "remaining time: mean absolute error in days"
 COVERAGE = f"remaining time: share inside the {INTERVAL:.0%} interval"
 SIMILARITY = "remaining path: Damerau-Levenshtein similarity"
-
-_LEAST_WATCHED = 0.05  # bounds a case's weight
 
 
 class _Test(NamedTuple):
@@ -58,9 +55,9 @@ def score_survival(
     question = PredictOptions(
         risk_of=risk_of, within=within, remaining_time=remaining_time, path=path
     )
-    require_times(log, question.outlook_option or "This score")
-    risk = Risk.of(question, log.activities, log) if question.has_risk else None
-    end = moment_of(log, None)
+    require_times(log, question.survival_option or "This score")
+    risk = question.risk(log, log.activities)
+    end = resolve_as_of(log, None)
     scores: dict[str, list[tuple[float, float, int]]] = defaultdict(list)
     for repeat in range(design.repeats):
         split = design.split_of(log, repeat)
@@ -109,9 +106,9 @@ def _measures(
 ) -> Iterator[tuple[str, Floats, Floats]]:
     """Each measure's name, and its value and weight per prefix."""
     log, rows, end = test
-    now, weights = last_times(log, rows), _weights(log, end)[rows.case]
+    now, weights = last_times(log, rows), censoring_weights(log, end)[rows.case]
     if question.remaining_time:
-        truth = last_times(log, whole_cases(log))[rows.case] - now
+        truth = np.where(weights > 0, time_of(log, rows, ENDS) - now, 0)
         # Where no similar case ever finished, the forecast counts as zero and so as a miss.
         median, low, high, _ = map(np.nan_to_num, outlook.remaining(draws))
         yield TIME_ERROR, np.abs(median - truth) / DAY, weights
@@ -127,24 +124,7 @@ def _measures(
         ]
         yield SIMILARITY, np.array(similar), weights
     if risk is not None:
-        horizons = np.minimum(risk.horizons(log, rows, now), end - now)
-        waits = _time_until(log, rows, risk.step(log.activities), now)
-        errors = (
-            risk.chances(outlook, draws, horizons) - (np.isfinite(waits) & (waits <= horizons))
-        ) ** 2
+        asked = risk.horizons(log, rows, now)
+        observed = observe(log, rows, risk.step(log.activities), now, asked, end)
+        errors = (risk.chances(outlook, draws, observed.horizons) - observed.happened) ** 2
         yield f"risk of {risk}: Brier score", errors, np.ones(len(errors))
-
-
-def _weights(log: EventLog, end: float) -> Floats:
-    starts = start_times(log).astype(np.float64)
-    watched = np.sort(end - starts)
-    took = last_times(log, whole_cases(log)) - starts
-    share = 1 - watched.searchsorted(took) / len(log)
-    return log.finished / np.maximum(share, _LEAST_WATCHED)
-
-
-def _time_until(log: EventLog, rows: Prefixes, step: int, now: Ints) -> Floats:
-    events = np.append(np.flatnonzero(log.codes == step), len(log.codes))
-    following = events[events.searchsorted(log.offsets[rows.case] + rows.position)]
-    comes = following < log.offsets[rows.case + 1]
-    return np.where(comes, np.append(filled_times(log), 0)[following] - now, np.inf)

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from casecast.errors import CasecastError, InputError, UsageError
+from casecast.errors import CasecastError, InputError
 from casecast.evaluation.design import Design
 from casecast.evaluation.method_specs import MethodSpec
 from casecast.evaluation.metrics import MAX_GROUPS, Errors, case_groups, errors
 from casecast.evaluation.outside import OutsideForecasts
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.predictors.catalog import TRAINED_NET, net_predictor
-from casecast.predictors.protocol import Predictor, forecast
+from casecast.predictors.protocol import Predictor, check_distributions, forecast, traits
 from casecast.support.arrays import Bools, Floats, Ints
 
 LENGTH_EDGES = (0, 1, 2, 3, 5, 9, 17, 33, 65)
@@ -54,7 +54,7 @@ class Run:
 def run_trial(
     name: str, log: EventLog, design: Design, repeat: int, specs: Sequence[MethodSpec]
 ) -> list[Run]:
-    """Fit and score specs that share one miner, or a single one. Failures become rows."""
+    """Fit and score methods that have one miner, or a single one. Failures become rows."""
     split = design.split_of(log, repeat)
     train, seed = split.training_log(log), design.seed + repeat
     test = log.take(split.test)
@@ -81,7 +81,7 @@ def run_trial(
             scores, fallbacks = _score(predictor, train, test, rows)
             run = replace(
                 run,
-                uses_attributes=bool(getattr(predictor, "uses_attributes", False)),
+                uses_attributes=bool(traits(predictor).uses_attributes),
                 summary=_summary(spec, predictor, train, seed),
                 classes=len(log.activities) + 1,
                 predictions=len(rows.case),
@@ -117,8 +117,8 @@ def _mined(model: Any, log: EventLog) -> Any:
 
 
 def _summary(spec: MethodSpec, predictor: Predictor, train: EventLog, seed: int) -> str:
-    summary = str(getattr(predictor, "summary_", ""))
-    if spec.shares != "etm":
+    summary = str(traits(predictor).summary_)
+    if spec.fit_key != "etm":
         return summary
     from casecast.discovery.evolutionary import describe_budget
 
@@ -139,8 +139,8 @@ def _score(
     for batch in _batches(len(targets), len(activities) + 1):
         some = Prefixes(rows.case[batch], rows.position[batch])
         probabilities, reasons = forecast(predictor, test, some)
-        shape = (len(some.case), len(activities) + 1)
-        parts.append(errors(_checked(probabilities, shape), targets[batch]))
+        probabilities = check_distributions(probabilities, len(some.case), len(activities) + 1)
+        parts.append(errors(probabilities, targets[batch]))
         fallbacks.update({reason: int(used.sum()) for reason, used in reasons.items()})
     return Errors(*map(np.concatenate, zip(*parts, strict=True))), dict(+fallbacks)
 
@@ -148,18 +148,6 @@ def _score(
 def _batches(rows: int, columns: int) -> Iterator[slice]:
     size = max(1, _CELLS_PER_BATCH // columns)
     return (slice(start, start + size) for start in range(0, rows, size))
-
-
-def _checked(answer: Any, shape: tuple[int, int]) -> Floats:
-    probabilities = np.asarray(answer, np.float64)
-    if probabilities.shape != shape:
-        raise UsageError(
-            f"predict gave shape {probabilities.shape}; give {shape}: a row per prefix, and a"
-            " column per training activity and then END."
-        )
-    if not (probabilities.min() >= 0 and np.allclose(probabilities.sum(axis=1), 1, atol=1e-3)):
-        raise UsageError("predict gave a row that is no distribution; each must add up to 1.")
-    return probabilities
 
 
 def _detail(

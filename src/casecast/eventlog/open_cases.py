@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from typing import Self
 
 import numpy as np
@@ -21,9 +22,10 @@ from casecast.eventlog.durations import DAY, SECOND, Duration, parse_duration
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.prefixes import last_codes, whole_cases
 from casecast.eventlog.splits import before
-from casecast.eventlog.times import has_times, last_times, offset_near, require_times, silences
+from casecast.eventlog.times import has_times, idle_times, last_times, offset_near, require_times
 from casecast.support.arrays import Bools, Ints, offsets_of
 from casecast.support.names import Names, names_of, resolve_names, unknown_name
+from casecast.support.state import State
 from casecast.support.text import as_text
 from casecast.support.wording import listed, quoted
 
@@ -37,14 +39,24 @@ class CaseRule:
     """How to tell finished cases from open ones. A case is finished if either test says so.
 
     >>> log = EventLog.from_traces([["order", "pay"], ["order"], ["order", "cancel"]])
-    >>> CaseRule.of(ends_with="pay,cancel").mark(log).finished.tolist()
+    >>> CaseRule(ends_with="pay,cancel").mark(log).finished.tolist()
     [True, False, True]
     """
 
-    ends_with: tuple[str, ...] = ()
+    ends_with: Names = ()
     finished: str | None = None  # COLUMN or COLUMN=VALUE,VALUE
-    dormant_after: int | None = None  # microseconds
-    as_typed: bool = False  # its activities may hold commas between names, or typos
+    dormant_after: Duration | None = None  # such as "365d"
+    # Until `checked`, the activities may hold commas between names, or typos.
+    is_checked: bool = field(default=False, kw_only=True, repr=False)
+    max_idle: int | None = field(init=False, repr=False)  # `dormant_after` in microseconds
+
+    def __post_init__(self) -> None:
+        endings, dormant = names_of(self.ends_with), self.dormant_after
+        if not all(text.strip(", ") for text in (*endings, *names_of(self.finished))):
+            raise UsageError("The rule for finished cases is empty; name an activity or a column.")
+        max_idle = None if dormant is None else parse_duration(dormant, "`dormant_after`")
+        object.__setattr__(self, "ends_with", endings)
+        object.__setattr__(self, "max_idle", max_idle)
 
     @classmethod
     def of(
@@ -54,15 +66,8 @@ class CaseRule:
         finished: str | None = None,
         dormant_after: Duration | None = None,
     ) -> Self:
-        """A rule from what users type: activities, a column, and a length of time such as 365d."""
-        if not all(
-            text.strip(", ") for text in (*names_of(ends_with), finished) if text is not None
-        ):
-            raise UsageError("The rule for finished cases is empty; name an activity or a column.")
-        silence = (
-            None if dormant_after is None else parse_duration(dormant_after, "`dormant_after`")
-        )
-        return cls(names_of(ends_with), finished, silence, as_typed=True)
+        """A rule from the keywords of `train`."""
+        return cls(ends_with, finished, dormant_after)
 
     @property
     def tells_finished(self) -> bool:
@@ -74,7 +79,9 @@ class CaseRule:
             return self
         source = other if other.tells_finished else self
         dormant_after = other.dormant_after or self.dormant_after
-        return type(self)(source.ends_with, source.finished, dormant_after)
+        return type(self)(
+            source.ends_with, source.finished, dormant_after, is_checked=source.is_checked
+        )
 
     def checked(self, log: EventLog, known: Collection[str] = ()) -> Self:
         """The rule with activities spelt as in the log, or else as known. A typo is an error."""
@@ -82,7 +89,7 @@ class CaseRule:
             require_times(log, "`dormant_after`")
         activities = sorted({*log.activities, *known})
         endings = resolve_names(self.ends_with, activities, "activity")
-        return replace(self, ends_with=endings, as_typed=False)
+        return replace(self, ends_with=endings, is_checked=True)
 
     def as_far_as_known(self, log: EventLog) -> Self:
         """The rule without its column, if the log lacks that."""
@@ -91,6 +98,18 @@ class CaseRule:
         except UsageError:
             return replace(self, finished=None)
         return self
+
+    def to_state(self) -> State:
+        return {
+            "ends_with": self.ends_with,
+            "finished": self.finished,
+            "dormant_after": self.max_idle,
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        idle = state["dormant_after"] and timedelta(microseconds=state["dormant_after"])
+        return cls(state["ends_with"], state["finished"], idle, is_checked=True)
 
     def column(self, log: EventLog) -> str | None:
         """The attribute that says which cases are finished."""
@@ -101,7 +120,7 @@ class CaseRule:
 
         Later events and cases are gone, and so is the column that tells finished cases.
         """
-        if self.as_typed:
+        if not self.is_checked:
             return self.checked(log).mark(log, moment)
         then = log if moment is None else as_it_stood(log, moment)
         if not self.tells_finished:
@@ -131,9 +150,9 @@ class CaseRule:
 
     def dormant(self, log: EventLog, moment: int | None) -> Bools:
         """The cases of a marked log that are not known to be finished and have long been silent."""
-        if self.dormant_after is None or moment is None:
+        if self.max_idle is None or moment is None:
             return np.zeros(len(log), np.bool_)
-        silent = silences(log, whole_cases(log), moment) > self.dormant_after
+        silent = idle_times(log, whole_cases(log), moment) > self.max_idle
         return silent & ~(log.finished & self.tells_finished)
 
     def running(self, log: EventLog, moment: int | None) -> Bools:
@@ -172,7 +191,7 @@ def endings(log: EventLog) -> pl.DataFrame:
     rows = whole_cases(log)
     idle = None
     if log.times is not None and has_times(log):
-        idle = pl.Series(silences(log, rows, int(log.times.max())) / DAY)
+        idle = pl.Series(idle_times(log, rows, int(log.times.max())) / DAY)
     cases = pl.DataFrame({"code": last_codes(log, rows)}).with_columns(idle=idle)
     groups = (
         cases.filter(pl.col("code") >= 0)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from casecast.errors import UsageError
 from casecast.eventlog.log import EventLog
+from casecast.support.limits import whole_number
 
 _OPENING = datetime(2025, 1, 6, 8, tzinfo=UTC)
 _TEAMS = {
@@ -36,8 +36,7 @@ def simulate_orders(cases: int = 1_000, *, seed: int = 0) -> EventLog:
     >>> next(simulate_orders(5).traces())[0] in ("Receive web order", "Take phone order")
     True
     """
-    if cases < 1 or seed < 0:
-        raise UsageError("Simulate at least 1 case, with a seed of 0 or more.")
+    cases, seed = whole_number(cases, "cases", 1), whole_number(seed, "seed", 0)
     chance = random.Random(seed)
     orders, amounts, arrival = [], [], _OPENING
     for _ in range(cases):

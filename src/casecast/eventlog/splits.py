@@ -10,8 +10,8 @@ from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.log import EventLog
 from casecast.support.arrays import Ints, offsets_of
 
-TRAINING_SHARE = 0.7
-VALIDATION_SHARE = 0.2
+TRAINING_FRACTION = 0.7
+VALIDATION_FRACTION = 0.2
 
 
 class Split(NamedTuple):
@@ -26,12 +26,14 @@ class Split(NamedTuple):
         return train if self.until is None else before(train, self.until)
 
 
-def random_split(cases: int, *, seed: int, repeat: int = 0, share: float = TRAINING_SHARE) -> Split:
+def random_split(
+    cases: int, *, seed: int, repeat: int = 0, fraction: float = TRAINING_FRACTION
+) -> Split:
     """Split by whole case; both parts get at least one."""
     if cases < 2:
         raise InputError(f"Splitting needs at least 2 cases, and the log has {cases}.")
     order = np.random.default_rng([seed, repeat]).permutation(cases)
-    size = min(max(round(share * cases), 1), cases - 1)
+    size = min(max(round(fraction * cases), 1), cases - 1)
     return Split(np.sort(order[:size]), np.sort(order[size:]))
 
 
@@ -53,7 +55,7 @@ def temporal_split(log: EventLog) -> Split:
     moments = np.unique(starts)
     if len(moments) < 2:
         raise InputError("A temporal split needs cases that start at different times.")
-    wanted = np.sort(starts)[min(round(TRAINING_SHARE * len(cases)), len(cases) - 1)]
+    wanted = np.sort(starts)[min(round(TRAINING_FRACTION * len(cases)), len(cases) - 1)]
     until = int(max(wanted, moments[1]))
     return Split(cases[starts < until], cases[starts >= until], until)
 
@@ -72,4 +74,4 @@ def validation_split(log: EventLog, *, seed: int) -> Split:
     """Set training cases aside to choose settings on. A single case has to play both parts."""
     if len(log) < 2:
         return Split(np.arange(len(log)), np.arange(len(log)))
-    return random_split(len(log), seed=seed, share=1 - VALIDATION_SHARE)
+    return random_split(len(log), seed=seed, fraction=1 - VALIDATION_FRACTION)

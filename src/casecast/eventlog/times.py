@@ -1,18 +1,18 @@
-"""Moments and durations as users write them, and where a log's events stand in time."""
+"""Timestamps as users write them, and where a log's events stand in time."""
 
 from dataclasses import replace
 from datetime import date, datetime, timedelta, timezone
 
 import numpy as np
 
-from casecast.errors import InputError
+from casecast.errors import InputError, UsageError
 from casecast.eventlog.durations import SECOND
 from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.timestamps import parse_time
 from casecast.support.arrays import Ints
 
-Timestamp = str | date | np.datetime64 | int  # an int counts microseconds since 1970
+Timestamp = str | date | np.datetime64
 
 
 def has_times(log: EventLog) -> bool:
@@ -32,7 +32,7 @@ def require_times(log: EventLog, subject: str) -> None:
         )
 
 
-def moment_of(log: EventLog, value: Timestamp | None) -> int:
+def resolve_as_of(log: EventLog, value: Timestamp | None) -> int:
     """The instant that a user means; by default the last in a log that has times.
 
     A time without a zone is read on the clock of the event nearest to it.
@@ -40,29 +40,29 @@ def moment_of(log: EventLog, value: Timestamp | None) -> int:
     assert log.times is not None
     if value is None:
         return int(log.times.max())
-    if isinstance(value, int | np.integer):
-        return int(value)
     instant, offset = _parsed(value)
     if log.utc_offsets is None:
         return instant + (offset or 0) * SECOND
     return instant if offset is not None else instant - offset_near(log, instant) * SECOND
 
 
-def landmarks(log: EventLog, value: Timestamp | None) -> Ints:
-    """The few events that decide `moment_of` and `moment_text`."""
+def deciding_events(log: EventLog, value: Timestamp | None) -> Ints:
+    """The few events that decide `resolve_as_of` and `timestamp_text`."""
     if log.times is None or not len(log.times):
         return np.zeros(0, np.int64)
-    moments = [moment_of(log, None), moment_of(log, value)]
-    if isinstance(value, str | date | np.datetime64):
+    moments = [resolve_as_of(log, None), resolve_as_of(log, value)]
+    if value is not None:
         moments.append(_parsed(value)[0])
     return np.array([_nearest(log.times, moment) for moment in moments])
 
 
-def _parsed(value: str | date | np.datetime64) -> tuple[int, int | None]:
+def _parsed(value: Timestamp) -> tuple[int, int | None]:
+    if not isinstance(value, Timestamp):  # a number could be a date, or a count in any unit
+        raise UsageError(f"`as_of` takes a date or a text such as '2025-10-01', not {value!r}.")
     return parse_time(value.isoformat() if isinstance(value, date) else str(value))
 
 
-def moment_text(log: EventLog, moment: int) -> str:
+def timestamp_text(log: EventLog, moment: int) -> str:
     """An instant in ISO form, on the log's own clock."""
     offset = timedelta(seconds=offset_near(log, moment))
     time = datetime(1970, 1, 1) + (timedelta(microseconds=moment) + offset)
@@ -107,7 +107,7 @@ def start_times(log: EventLog) -> Ints:
     return np.where((log.lengths == 0) | (starts == never), NO_TIME, starts)
 
 
-def silences(log: EventLog, rows: Prefixes, moment: int) -> Ints:
+def idle_times(log: EventLog, rows: Prefixes, moment: int) -> Ints:
     """How long each prefix has had no event at a moment; 0 if it has no time."""
     last = last_times(log, rows)
     return np.maximum(moment - np.where(last == NO_TIME, moment, last), 0)

@@ -72,10 +72,12 @@ def parse_times(
     subject: str = "The log",
     *,
     like: TimeReading | None = None,
+    is_saved: bool = False,
 ) -> Times:
     """Read text, numbers or typed dates. Stops if the column can be read in two ways.
 
     `like` is the reading of a whole column that this one is part of; then nothing is guessed.
+    A format that `is_saved` with a model gives way to one that fits the column better.
 
     >>> times = parse_times(pl.Series(["01/02/1970 00:00+01:00", "13/02/1970 00:00Z"]))
     >>> times.reading.format, times.offsets.tolist(), int(times.instants[0]) // 3_600_000_000
@@ -88,6 +90,8 @@ def parse_times(
         frame = _from_typed(column)
     else:
         column = as_text(column).cast(pl.String)
+        if is_saved and not _reads_any(column, format):
+            format = None
         if format is None and like is None and (format := _count_format(column, subject)):
             notes.append(f"Times are read as {_COUNTS[format].meaning}.")
             guessed = True
@@ -96,7 +100,7 @@ def parse_times(
         elif format is not None and format not in ORDERS:
             frame = _from_pattern(column, format)
         else:
-            frame, format = _from_spellings(column, format, notes, subject)
+            frame, format = _from_spellings(column, format, is_saved, notes, subject)
     known = frame["local"].is_between(*_YEARS_1000_TO_9999).fill_null(False)
     offset = like.offset if like else _usual_offset(frame["offset"], known, column, subject, notes)
     instants, offsets = frame["local"].fill_null(0).to_numpy(), None
@@ -125,6 +129,10 @@ def parse_time(value: str | datetime, format: str | None = None) -> tuple[int, i
         if times.instants[0] != NO_TIME:
             return int(times.instants[0]), None if times.offsets is None else int(times.offsets[0])
     raise UsageError(f"{quoted(text)} is not a time; {remedy}.")
+
+
+def _reads_any(text: pl.Series, format: str | None) -> bool:
+    return bool((parse_times(text.drop_nulls().head(100), format).instants != NO_TIME).any())
 
 
 def _usual_offset(
@@ -222,7 +230,7 @@ def _from_pattern(text: pl.Series, format: str) -> pl.DataFrame:
 
 
 def _from_spellings(
-    text: pl.Series, order: str | None, notes: list[str], subject: str
+    text: pl.Series, order: str | None, is_saved: bool, notes: list[str], subject: str
 ) -> tuple[pl.DataFrame, str | None]:
     frame = _in_batches(spellings.read_iso, text)
     rest = (frame["local"].is_null() & text.is_not_null()).arg_true()
@@ -241,9 +249,10 @@ def _from_spellings(
                 f"{subject} mixes year-first dates with dates like {quoted(example)}; write them "
                 "alike, or give `timestamp_format` day-first or month-first for the latter."
             )
-        if order is None:
-            order = _decide_order(undecided, example, subject)
-            notes.append(f"Dates like {quoted(example)} are read {order}.")
+        if order is None or is_saved:
+            saved, order = order, _decide_order(undecided, order, example, subject)
+            if order != saved:
+                notes.append(f"Dates like {quoted(example)} are read {order}.")
         parts = parts.with_columns(pl.col("order").replace(NUMBERS, ORDERS.index(order)))
     local, offset = frame["local"].rechunk(), frame["offset"].rechunk()
     for (kind,), group in parts.group_by("order"):
@@ -272,12 +281,14 @@ def _days(parts: pl.DataFrame, order: int) -> pl.Series:
     return pl.Series(dates.astype(np.int64)).set(pl.Series(~valid), None)
 
 
-def _decide_order(parts: pl.DataFrame, example: str, subject: str) -> str:
-    """The order that makes dates of the most values, if all such orders agree."""
+def _decide_order(parts: pl.DataFrame, saved: str | None, example: str, subject: str) -> str:
+    """The order that makes dates of the most values, if it is saved or all such orders agree."""
     dates = parts.select("a", "b", "c").unique()
     readings = {ORDERS[order]: _days(dates, order) for order in (1, 2, 0)}
     most = max(days.count() for days in readings.values())
     best = {name: days for name, days in readings.items() if days.count() == most}
+    if saved is not None and saved in best:
+        return saved
 
     def span(name: str) -> int:
         days = best[name].drop_nulls().to_numpy()

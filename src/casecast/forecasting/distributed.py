@@ -6,33 +6,30 @@ share to the code that answers a whole log.
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from itertools import cycle, islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from casecast.errors import UsageError
 from casecast.eventlog.log import EventLog
-from casecast.eventlog.times import Timestamp, landmarks, with_times
+from casecast.eventlog.times import Timestamp, deciding_events, with_times
+from casecast.forecasting.model import TrainedModel
 from casecast.forecasting.options import PredictOptions
 from casecast.forecasting.predicting import Findings, Setting, answer
-from casecast.forecasting.reading import Renaming, try_alike
+from casecast.forecasting.reading import Renaming, read_settings
 from casecast.forecasting.tables import ranked
 from casecast.formats.collecting import is_parquet, share_count, share_notes
 from casecast.formats.renaming import renamed
-from casecast.formats.shares import SharePlan, plan_shares
+from casecast.formats.shares import SharePlan, plan_with
 from casecast.support.arrays import Ints
 from casecast.support.files import StrPath
 from casecast.support.workers import in_order, open_workers
 
-if TYPE_CHECKING:
-    from casecast.forecasting.model import Forecaster
 
-
-def predict_spread(
-    model: "Forecaster",
+def predict_distributed(
+    model: TrainedModel,
     path: StrPath,
     question: PredictOptions,
     cluster: Any,
@@ -46,21 +43,21 @@ def predict_spread(
         )
     with open_workers(cluster) as workers:
         count = share_count(path, workers)
-        plan, warnings = try_alike(partial(plan_shares, path, count), model.reading, reading)
+        plan = plan_with(path, count, read_settings(model.reading, reading))
         shares = range(count)
         sketches = in_order(workers, _sketch, [(plan, index, question.as_of) for index in shares])
         read = _joined(sketches)
         whole = Renaming.of(model.reading, reading).apply(read)
         names = dict(zip(next(read.traces()), next(whole.traces()), strict=True))
         setting = Setting.of(model, whole, question)
-        shared = workers.share(model)
-        tasks = [(shared, plan, index, names, question, setting) for index in shares]
+        sent = workers.broadcast(model)
+        tasks = [(sent, plan, index, names, question, setting) for index in shares]
         tables, places, found = zip(*in_order(workers, _answer_share, tasks), strict=True)
 
     table, findings = pl.concat(tables), Findings()
     for part in found:
         findings.add(part)
-    notes += [*warnings, *plan.notes, *share_notes(plan, sketches), *whole.notes]
+    notes += [*plan.notes, *share_notes(plan, sketches), *whole.notes]
     notes += findings.notes(model, question, setting)
     if question.is_ranking:
         return ranked(table, question.top), setting
@@ -70,7 +67,7 @@ def predict_spread(
 def _sketch(plan: SharePlan, index: int, as_of: Timestamp | None) -> EventLog:
     """A share's activities, columns and notes, with only the times that decide the moment."""
     log = plan.read(index).log
-    events = landmarks(log, as_of)
+    events = deciding_events(log, as_of)
     return replace(
         log.take(np.zeros(0, np.int64)),
         activities=log.activities,
@@ -95,7 +92,7 @@ def _joined(sketches: list[EventLog]) -> EventLog:
 
 
 def _answer_share(
-    model: "Forecaster",
+    model: TrainedModel,
     plan: SharePlan,
     index: int,
     names: dict[str, str],

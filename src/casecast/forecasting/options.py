@@ -1,37 +1,20 @@
 """What a user can ask a model about a log."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, field
 
 from casecast.errors import UsageError
 from casecast.eventlog.durations import Duration, parse_duration
-from casecast.eventlog.log import End
+from casecast.eventlog.log import End, EventLog
 from casecast.eventlog.open_cases import CaseRule
 from casecast.eventlog.times import Timestamp
+from casecast.support.limits import whole_number
 from casecast.support.names import Names
-
-_RULE_OPTIONS = ("ends_with", "finished", "dormant_after")
+from casecast.survival.risks import Risk
 
 
 @dataclass(frozen=True, kw_only=True)
 class PredictOptions:
-    """By default: the next step of each open case, as of the log's last timestamp.
-
-    Attributes:
-        every_prefix: forecast every prefix of every case, each as of its own last event.
-        all_cases: forecast finished and dormant cases too.
-        as_of: the moment of the forecast; later events are ignored.
-        risk_of: rank cases by the chance that this activity still happens.
-        within: count the activity only if it happens this soon, such as "30d".
-        deadline: rank cases by the chance of not being finished by the time in this column, or
-            this long after their start.
-        top: keep only the first cases of the ranking.
-        keep: attributes to copy into the table, as they stood at the moment.
-        remaining_time: add the median remaining days and an 80% interval.
-        path: add the likeliest remaining path.
-        reasons: add what the next-step forecast rests on.
-        rule: replaces the parts that it gives of the model's rule for open cases.
-    """
+    """The keywords of `Forecaster.predict`, which explains them."""
 
     every_prefix: bool = False
     all_cases: bool = False
@@ -44,19 +27,13 @@ class PredictOptions:
     remaining_time: bool = False
     path: bool = False
     reasons: bool = False
-    rule: CaseRule | None = None
-
-    @classmethod
-    def of(cls, **options: Any) -> Self:
-        """From the command's options, where `ends_with` and its siblings stand for `rule`."""
-        parts = {name: options.pop(name) for name in _RULE_OPTIONS if name in options}
-        return cls(**options, rule=CaseRule.of(**parts)) if parts else cls(**options)
+    rule: CaseRule = field(default_factory=CaseRule)  # replaces those parts of the model's
 
     def __post_init__(self) -> None:
         if isinstance(self.risk_of, End):
             raise UsageError(
-                "risk_of takes an activity, not END; remaining_time=True gives the chance that a "
-                "case finishes, and deadline the chance that it does not in time."
+                "`risk_of` takes an activity, not END; `remaining_time` gives the chance that a "
+                "case finishes, and `deadline` the chance that it does not in time."
             )
         if self.risk_of is not None and self.deadline is not None:
             raise UsageError("`risk_of` and `deadline` are two rankings; ask for one at a time.")
@@ -67,8 +44,8 @@ class PredictOptions:
                 "`top` cuts the ranking of open cases; give it with `risk_of` or `deadline`, and "
                 "without `every_prefix`."
             )
-        if self.top is not None and self.top < 1:
-            raise UsageError(f"`top` is {self.top}; give 1 or more.")
+        if self.top is not None:
+            whole_number(self.top, "top", 1)
         if self.within is not None:
             parse_duration(self.within, "`within`")
 
@@ -81,7 +58,7 @@ class PredictOptions:
         return self.has_risk and not self.every_prefix
 
     @property
-    def outlook_option(self) -> str | None:
+    def survival_option(self) -> str | None:
         """The first option that looks beyond the next step."""
         asked = {
             "`risk_of`": self.risk_of is not None,
@@ -90,6 +67,11 @@ class PredictOptions:
             "`path`": self.path,
         }
         return next((option for option, given in asked.items() if given), None)
+
+    def risk(self, log: EventLog, activities: tuple[str, ...]) -> Risk | None:
+        if not self.has_risk:
+            return None
+        return Risk.of(log, activities, self.risk_of, self.within, self.deadline)
 
     def facts(self, when: str | None) -> dict[str, str]:
         """What was asked, in words for a page's heading."""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -17,26 +17,22 @@ from casecast.eventlog.open_cases import CaseRule, census_text
 from casecast.eventlog.prefixes import every_prefix, in_batches, last_codes, whole_cases
 from casecast.eventlog.times import (
     has_times,
+    idle_times,
     last_times,
-    moment_of,
-    moment_text,
     require_times,
-    silences,
+    resolve_as_of,
     start_times,
+    timestamp_text,
 )
 from casecast.forecasting import warnings
+from casecast.forecasting.model import TrainedModel
 from casecast.forecasting.options import PredictOptions
 from casecast.forecasting.tables import NEXT, PATH_SEPARATOR, kept_titles, ranked
-from casecast.formats.logs import as_log
 from casecast.support.arrays import Bools, Floats, Ints, offsets_of
 from casecast.support.names import resolve_names
 from casecast.support.text import decode, is_text
 from casecast.survival.forest import BATCH_ROWS
 from casecast.survival.paths import central_paths
-from casecast.survival.risks import Risk
-
-if TYPE_CHECKING:
-    from casecast.forecasting.model import Forecaster
 
 _BATCH_CELLS = 4_000_000
 _BATCH_EVENTS = 500_000
@@ -54,22 +50,21 @@ class Setting(NamedTuple):
     when: str | None  # the same as text
 
     @classmethod
-    def of(cls, model: "Forecaster", log: EventLog, question: PredictOptions) -> Self:
-        log = as_log(log)
+    def of(cls, model: TrainedModel, log: EventLog, question: PredictOptions) -> Self:
         for name in model.columns:
             find_column(log, name)
-        if option := question.outlook_option or (question.as_of is not None and "`as_of`"):
+        if option := question.survival_option or (question.as_of is not None and "`as_of`"):
             require_times(log, option)
         rule = model.rule if has_times(log) else replace(model.rule, dormant_after=None)
-        rule = rule.updated(question.rule and question.rule.checked(log, model.activities))
+        rule = rule.updated(question.rule.checked(log, model.activities))
         if question.every_prefix:
             rule = CaseRule()
         elif question.all_cases:
             rule = rule.as_far_as_known(log)
         if not has_times(log):
             return cls(rule, None, None)
-        moment = moment_of(log, question.as_of)
-        return cls(rule, moment, moment_text(log, moment))
+        moment = resolve_as_of(log, question.as_of)
+        return cls(rule, moment, timestamp_text(log, moment))
 
 
 @dataclass
@@ -87,7 +82,7 @@ class Findings:
         self.fallbacks.update(other.fallbacks)
         self.forecasts += other.forecasts
 
-    def notes(self, model: "Forecaster", question: PredictOptions, setting: Setting) -> list[str]:
+    def notes(self, model: TrainedModel, question: PredictOptions, setting: Setting) -> list[str]:
         notes = []
         if not question.every_prefix:
             when = "Cases" if setting.when is None else f"As of {setting.when}"
@@ -103,7 +98,7 @@ class Findings:
 
 
 def predict_batches(
-    model: "Forecaster", log: EventLog, question: PredictOptions, notes: list[str] | None = None
+    model: TrainedModel, log: EventLog, question: PredictOptions, notes: list[str] | None = None
 ) -> Iterator[pl.DataFrame]:
     """The table in pieces of bounded size, at least one. `notes` is complete after the last."""
     setting, findings = Setting.of(model, log, question), Findings()
@@ -117,7 +112,7 @@ def predict_batches(
 
 
 def answer(
-    model: "Forecaster",
+    model: TrainedModel,
     log: EventLog,
     question: PredictOptions,
     setting: Setting,
@@ -151,20 +146,20 @@ class Tabulator:
 
     def __init__(
         self,
-        model: "Forecaster",
+        model: TrainedModel,
         log: EventLog,
         question: PredictOptions,
         rule: CaseRule,
         moment: int | None,
     ) -> None:
         self.model, self.question, self.rule, self.moment = model, question, rule, moment
-        self.outlook = model.outlook if question.outlook_option else None
-        if question.outlook_option and self.outlook is None:
+        self.outlook = model.outlook if question.survival_option else None
+        if question.survival_option and self.outlook is None:
             raise InputError(
-                f"{question.outlook_option} needs a model that was trained on a log with "
+                f"{question.survival_option} needs a model that was trained on a log with "
                 "timestamps, and without `next_step_only`; train it again."
             )
-        self.risk = Risk.of(question, model.activities, log) if question.has_risk else None
+        self.risk = question.risk(log, model.activities)
         names = attribute_names(log)
         self.kept = [names[name] for name in resolve_names(question.keep, names, "column")]
         self.fallbacks: Counter[str] = Counter()
@@ -203,7 +198,7 @@ class Tabulator:
             now = np.where(rows.position > 0, last_times(log, rows), start_times(log)[rows.case])
             silence = np.zeros(len(now), np.int64)
         else:
-            now, silence = np.full(len(rows.case), self.moment), silences(log, rows, self.moment)
+            now, silence = np.full(len(rows.case), self.moment), idle_times(log, rows, self.moment)
         situation = outlook.situation(log, rows, silence, running=running[rows.case])
         draws = outlook.draw(situation)
         names = pl.Series(log.activities, dtype=pl.String)

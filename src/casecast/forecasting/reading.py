@@ -1,29 +1,26 @@
 """Reading tomorrow's export the way the training log was read."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import replace
-from functools import partial
-from typing import Any, NamedTuple, Self, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
 import polars as pl
 
-from casecast.errors import InputError, UsageError
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.roles import candidates
-from casecast.eventlog.timestamps import ORDERS
-from casecast.formats.events.columns import AbsentColumnError, UnnamedColumnError
-from casecast.formats.logs import read_log
+from casecast.formats.events.settings import ReadKeywords, Settings
 from casecast.formats.mappings import read_mapping
 from casecast.formats.renaming import map_activities
 from casecast.support.files import StrPath
 from casecast.support.text import as_text
 
-T = TypeVar("T")
-
 _RENAMING = ("map", "group_by")
-_FORM = ("encoding", "separator", "sheet", "timestamp_format")
-_OTHER_FORM = "The log differs in form from the training log, so its columns were guessed."
+
+
+class ModelReadKeywords(ReadKeywords, total=False):
+    """The keywords of `read_log`, and the renaming that the commands do after it."""
+
+    map: Mapping[str, str] | StrPath | None
+    group_by: str | None
 
 
 def reading_of(log: EventLog) -> dict[str, Any]:
@@ -48,11 +45,11 @@ class Renaming(NamedTuple):
     group_by: str | None
 
     @classmethod
-    def of(cls, trained: Mapping[str, Any], given: Mapping[str, Any]) -> Self:
+    def of(cls, saved: Mapping[str, Any], given: Mapping[str, Any]) -> Self:
         added = given.get("map") or {}
         added = added if isinstance(added, Mapping) else read_mapping(added)
-        group_by = given.get("group_by", trained.get("group_by"))
-        return cls({**trained.get("map", {}), **added}, group_by)
+        group_by = given.get("group_by", saved.get("group_by"))
+        return cls({**saved.get("map", {}), **added}, group_by)
 
     def apply(self, log: EventLog) -> EventLog:
         if self.mapping:
@@ -69,48 +66,7 @@ class Renaming(NamedTuple):
         return dict(zip(activities, new, strict=True))
 
 
-def read_alike(source: StrPath | Any, trained: Mapping[str, Any], **given: Any) -> EventLog:
-    """`read_log` with the options of training, except those that are given."""
-    renaming = Renaming.of(trained, given)
-    log, notes = try_alike(partial(read_log, source), trained, given)
-    return renaming.apply(replace(log, notes=(*notes, *log.notes)))
-
-
-def try_alike(
-    read: Callable[..., T], trained: Mapping[str, Any], given: Mapping[str, Any]
-) -> tuple[T, list[str]]:
-    """Call a reader; those options of training that fail on the file's form are dropped."""
-    remembered = {k: v for k, v in trained.items() if k not in (*given, *_RENAMING)}
-    drops_rows = {**remembered, **given}.get("drop_bad_rows")
-    if drops_rows and remembered.get("timestamp_format") in ORDERS:
-        # The wrong order would not fail, but drop some dates and swap day and month in the rest.
-        with suppress(InputError, UsageError):
-            return try_alike(read, {**trained, "timestamp_format": None}, given)
-    read = partial(read, **{k: v for k, v in given.items() if k not in _RENAMING})
-    # UTF-8 first: it refuses text in other encodings, while they would garble it.
-    in_utf8 = {k: v for k, v in remembered.items() if k != "encoding"}
-    meaning = {k: v for k, v in remembered.items() if k not in _FORM}
-    if in_utf8 != remembered:
-        with suppress(InputError, UsageError):
-            return _with_present_columns(read, in_utf8)
-    try:
-        return _with_present_columns(read, remembered)
-    except (InputError, UsageError):
-        if meaning != in_utf8:
-            with suppress(InputError, UsageError):
-                return _with_present_columns(read, meaning)[0], [_OTHER_FORM]
-        raise
-
-
-def _with_present_columns(
-    read: Callable[..., T], options: Mapping[str, Any]
-) -> tuple[T, list[str]]:
-    """Only an absent column is guessed anew: a bad cell must not give its role to another."""
-    try:
-        return read(**options), []
-    except AbsentColumnError as absent:
-        if absent.role in options:
-            with suppress(UnnamedColumnError):
-                rest = {k: v for k, v in options.items() if k != absent.role}
-                return _with_present_columns(read, rest)[0], [_OTHER_FORM]
-        raise
+def read_settings(saved: Mapping[str, Any], given: Mapping[str, Any]) -> Settings:
+    """The settings of training, except those that are given."""
+    options = {name: value for name, value in {**saved, **given}.items() if name not in _RENAMING}
+    return Settings(**options, saved=frozenset(saved.keys() - given.keys()))

@@ -1,24 +1,30 @@
 """Training a model on a log."""
 
+import copy
+from collections import Counter
 from dataclasses import replace
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 from casecast.errors import InputError, UsageError
 from casecast.eventlog.attributes import column_names
 from casecast.eventlog.durations import Duration
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.open_cases import CaseRule, census_text
-from casecast.eventlog.times import Timestamp, has_times, moment_of, require_times
+from casecast.eventlog.prefixes import every_prefix
+from casecast.eventlog.times import Timestamp, has_times, require_times, resolve_as_of
 from casecast.features.leaks import column_settings
 from casecast.forecasting.events import Column
-from casecast.forecasting.model import Forecaster
+from casecast.forecasting.forecaster import Forecaster
 from casecast.forecasting.reading import reading_of
 from casecast.forecasting.storage import GIVEN_NET
-from casecast.formats.logs import as_log
+from casecast.formats.logs import LogLike, as_log
 from casecast.models.petri import ProcessModel
 from casecast.predictors import catalog
-from casecast.predictors.protocol import Predictor
+from casecast.predictors.protocol import Predictor, traits
+from casecast.support.limits import whole_number
 from casecast.support.names import Names
 from casecast.survival.forest import MAX_ROWS, SurvivalForest
 
@@ -26,11 +32,12 @@ NO_RULE = (
     "Every case counts as finished. If some are still running, say which are finished with "
     "`ends_with` or `finished`."
 )
+_CHECKED_CASES = 20
 _SAMPLED = f"Risks, paths and times are learned from a sample of cases with {MAX_ROWS:,} prefixes."
 
 
 def train(
-    log: EventLog,
+    log: LogLike,
     method: str | Predictor = "auto",
     *,
     net: ProcessModel | None = None,
@@ -47,7 +54,7 @@ def train(
     """Fit a method on a log. Open cases teach their prefixes but no END.
 
     Args:
-        method: a method's name, or an unfitted predictor of your own.
+        method: a method's name, or a predictor of your own, of which a copy is fitted.
         net: forecast from this process model, trained per marking, instead of a method.
         control_flow_only: base next steps on the order of activities alone.
         use_columns: attributes to use although they might give the outcome away.
@@ -63,16 +70,14 @@ def train(
     {'cancel': 0.25, 'order': 0.0, 'pay': 0.75, END: 0.0}
     """
     log = as_log(log)
-    if seed < 0:
-        raise UsageError(f"The seed is {seed}; give 0 or more.")
-    rule = CaseRule.of(ends_with=ends_with, finished=finished, dormant_after=dormant_after)
-    rule = rule.checked(log)
+    seed = whole_number(seed, "seed", 0)
+    rule = CaseRule(ends_with, finished, dormant_after).checked(log)
     status = rule.column(log)
     settings = column_settings(log, status, control_flow_only, use_columns, ignore_columns)
     reading = reading_of(log)
     if as_of is not None:
         require_times(log, "`as_of`")
-    moment = moment_of(log, as_of) if has_times(log) else None
+    moment = resolve_as_of(log, as_of) if has_times(log) else None
     log = rule.mark(log, moment)
     if not len(log.codes):
         when = "" if as_of is None else f" up to {as_of}"
@@ -84,10 +89,11 @@ def train(
         )
 
     name, predictor = _predictor(log, method, net, seed, settings)
-    predictor = predictor.fit(log)
-    columns = {name: Column.of(log, name) for name in getattr(predictor, "columns_", ())}
+    predictor.fit(log)
+    fitted = traits(predictor)
+    columns = {name: Column.of(log, name) for name in fitted.columns_}
     unread = dict.fromkeys(column_names(log), "the method reads only control flow")
-    left_out = dict(getattr(predictor, "left_out_", None) or ({} if columns else unread))
+    left_out = dict(fitted.left_out_ or ({} if columns else unread))
     if status is not None:
         left_out[status] = "says which cases are finished"
     timed = moment is not None and has_times(log)
@@ -100,10 +106,13 @@ def train(
         rule=rule,
         reading=reading,
         cases=len(log),
-        uses_time=timed and getattr(predictor, "uses_attributes", False),
+        uses_time=timed and fitted.uses_attributes,
         make_outlook=None,
         notes=_notes(log, rule, moment),
     )
+    if name is None:  # a faulty predictor should fail here, not on the first morning
+        first = log.take(np.arange(min(len(log), _CHECKED_CASES))).recode(log.activities)
+        model.next_steps(first, every_prefix(first), Counter(), None, None)
     if moment is None or not timed or next_step_only:
         return model
     if len(log.codes) + len(log) > MAX_ROWS:
@@ -123,7 +132,7 @@ def _predictor(
     name: str | None
     if net is not None:
         if not isinstance(net, ProcessModel):
-            raise UsageError(f"net is a {type(net).__name__}; read it with read_model first.")
+            raise UsageError(f"`net` is a {type(net).__name__}; read it with read_model first.")
         if method != "auto":
             raise UsageError("`net` is a method of its own; leave out it or `method`.")
         if not set(net.to_net().labels) & set(log.activities):
@@ -135,10 +144,10 @@ def _predictor(
         name = catalog.known_name(method, catalog.METHODS, "method")
         predictor = catalog.METHODS[name].predictor(seed, **settings)
     elif isinstance(method, Predictor) and not isinstance(method, type):
-        name, predictor = None, method
+        name, predictor = None, copy.deepcopy(method)
     else:
         raise UsageError("The method is a name, or an object with fit(log) and predict(log, rows).")
-    if settings["use_columns"] and not (name and getattr(predictor, "uses_attributes", False)):
+    if settings["use_columns"] and not (name and traits(predictor).uses_attributes):
         raise UsageError("This method reads no columns; use `use_columns` with auto or boosted.")
     return name, predictor
 

@@ -2,15 +2,12 @@
 
 from collections import Counter
 from collections.abc import Collection
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from casecast.eventlog.log import EventLog
+from casecast.forecasting.model import TrainedModel
 from casecast.support.wording import counted, listed, quoted
-
-if TYPE_CHECKING:
-    from casecast.forecasting.model import Forecaster
 
 _SUGGESTED = 200  # more unknown names than this are another process, not other spellings
 
@@ -19,7 +16,7 @@ def occurring(log: EventLog) -> set[str]:
     return {log.activities[code] for code in np.bincount(log.codes).nonzero()[0].tolist()}
 
 
-def timeless(model: "Forecaster") -> list[str]:
+def timeless(model: TrainedModel) -> list[str]:
     if model.weighs_silence:
         return []
     return [

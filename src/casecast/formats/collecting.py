@@ -1,14 +1,15 @@
-"""Gathering the control flow of a Parquet log whose attributes would not fit on one machine."""
+"""Collecting the control flow of a Parquet log whose attributes would not fit on one machine."""
 
 import math
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import polars as pl
 
 from casecast.eventlog.log import EventLog
 from casecast.formats.events.parquet import ParquetFiles
+from casecast.formats.events.settings import ReadKeywords
 from casecast.formats.shares import Share, SharePlan, plan_shares
 from casecast.support.arrays import offsets_of
 from casecast.support.files import StrPath, open_input
@@ -37,7 +38,7 @@ def share_notes(plan: SharePlan, logs: list[EventLog]) -> list[str]:
     ]
 
 
-def gather_traces(path: StrPath, workers: Workers, **options: Any) -> EventLog:
+def collect_traces(path: StrPath, workers: Workers, **options: Unpack[ReadKeywords]) -> EventLog:
     """`read_log` without times and attributes. Every worker must see `path` under that name."""
     plan = plan_shares(path, share_count(path, workers), **options)
     shares = in_order(workers, _traces, [(plan, index) for index in range(plan.count)])

@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from casecast.errors import InputError, UsageError
@@ -14,7 +15,7 @@ from casecast.formats.events.frames import Frame, is_frame, read_frame
 from casecast.formats.events.layout import object_centric
 from casecast.formats.events.parquet import ParquetFiles
 from casecast.formats.events.settings import Settings
-from casecast.formats.events.source import open_log
+from casecast.formats.events.source import is_utf8, open_log
 from casecast.formats.events.tables import table_events
 from casecast.formats.events.tags import xml_encoding
 from casecast.formats.events.writing import xes_text
@@ -78,6 +79,10 @@ def read_log(
         sheet=sheet,
         drop_bad_rows=drop_bad_rows,
     )
+    return read_with(source, settings)
+
+
+def read_with(source: StrPath | Frame, settings: Settings) -> EventLog:
     if isinstance(source, str | os.PathLike):
         return assemble(_read_file(source, settings), settings)
     return assemble(table_events(read_frame(source), settings), settings)
@@ -98,6 +103,9 @@ def _read_file(path: StrPath, settings: Settings) -> RawLog:
     source = str(path)
     if Path(path).is_dir():
         return table_events(ParquetFiles(path).read(), settings)
+    # UTF-8 refuses text in other encodings, whereas a saved code page would garble it.
+    if "encoding" in settings.saved and is_utf8(path):
+        settings = replace(settings, encoding=None)
     with open_log(path) as stream:
         start = stream.peek()
         if declared := xml_encoding(start, settings.encoding or "utf-8"):

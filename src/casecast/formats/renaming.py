@@ -7,12 +7,13 @@ import numpy as np
 
 from casecast.errors import InputError
 from casecast.eventlog.log import EventLog
+from casecast.formats.logs import LogLike, as_log
 from casecast.formats.mappings import read_mapping
 from casecast.support.files import StrPath
 from casecast.support.wording import counted, listed
 
 
-def map_activities(log: EventLog, mapping: Mapping[str, str] | StrPath) -> EventLog:
+def map_activities(log: LogLike, mapping: Mapping[str, str] | StrPath) -> EventLog:
     """The log with activities renamed, by a mapping or a mapping file. Every event stays.
 
     Activities that get the same name become one. A new name that is mapped too is followed to the
@@ -22,6 +23,7 @@ def map_activities(log: EventLog, mapping: Mapping[str, str] | StrPath) -> Event
     >>> list(map_activities(log, {"payment": "pay"}).traces())
     [('order', 'pay'), ('order', 'pay')]
     """
+    log = as_log(log)
     pairs = mapping if isinstance(mapping, Mapping) else read_mapping(mapping)
     # Nobody sees, or can type, how many spaces or which line breaks a name has.
     loose = {_spaced(old): new for old, new in pairs.items()}

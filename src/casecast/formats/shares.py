@@ -1,7 +1,7 @@
 """Reading a large Parquet log in shares of whole cases, each of which fits in memory."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple, Unpack
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,7 @@ from casecast.formats.events.assembly import Decisions, assemble, check_table_si
 from casecast.formats.events.attributes import Kind, typed
 from casecast.formats.events.layout import Columns, Layout, find_layout, joined_time
 from casecast.formats.events.parquet import ParquetFiles, parquet_errors
-from casecast.formats.events.settings import Settings
+from casecast.formats.events.settings import ReadKeywords, Settings
 from casecast.formats.events.tables import Table, table_events
 from casecast.support.arrays import Ints
 from casecast.support.files import StrPath
@@ -67,13 +67,16 @@ class SharePlan:
         return Share(log, first_rows.to_numpy().astype(np.int64))
 
 
-def plan_shares(path: StrPath, count: int, **options: Any) -> SharePlan:
+def plan_shares(path: StrPath, count: int, **options: Unpack[ReadKeywords]) -> SharePlan:
     """Prepare to read a Parquet file or folder in `count` shares. `options` are `read_log`'s.
 
     Column roles, the time format, attribute types and the lifecycle mode are decided here, from
     all the data. That holds no more than one column's distinct values in memory at a time.
     """
-    settings = Settings(**options)
+    return plan_with(path, count, Settings(**options))
+
+
+def plan_with(path: StrPath, count: int, settings: Settings) -> SharePlan:
     if count < 1:
         raise UsageError(f"Cannot read a log in {count} shares; ask for at least one.")
     files = ParquetFiles(path)

@@ -1,6 +1,6 @@
 """The one table of method names. Nothing heavy is imported until a method is used."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import partial
@@ -56,15 +56,25 @@ class Method:
     def is_net(self) -> bool:
         return self.family in (TRAINED_NET, UNIFORM_NET)
 
-    def predictor(self, seed: int = 0, **settings: Any) -> "Predictor":
-        """A new, unfitted predictor.
-
-        The settings `control_flow_only`, `use_columns` and `ignore_columns` concern only a method
-        that reads attributes.
-        """
+    def predictor(
+        self,
+        seed: int = 0,
+        *,
+        control_flow_only: bool = False,
+        use_columns: Sequence[str] = (),
+        ignore_columns: Sequence[str] = (),
+    ) -> "Predictor":
+        """A new, unfitted predictor. The keywords concern only a method that reads attributes."""
         if self.is_net:
             return net_predictor(self.recipe.load(seed), trained=self.family == TRAINED_NET)
-        return self.recipe.load(seed)(**(settings if self.reads_attributes else {}))
+        make = self.recipe.load(seed)
+        if not self.reads_attributes:
+            return make()
+        return make(
+            control_flow_only=control_flow_only,
+            use_columns=use_columns,
+            ignore_columns=ignore_columns,
+        )
 
 
 def net_predictor(miner: "Callable[[EventLog], ProcessModel]", *, trained: bool) -> "Predictor":

@@ -1,7 +1,11 @@
 """What every predictor offers, ours and users' own alike."""
 
-from typing import NamedTuple, Protocol, Self, runtime_checkable
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
+import numpy as np
+
+from casecast.errors import UsageError
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.support.arrays import Bools, Floats
 from casecast.support.state import State
@@ -13,8 +17,7 @@ UNSEEN_ACTIVITY, UNSEEN_VALUE = "unseen activity", "unseen value"  # reasons for
 class Predictor(Protocol):
     """Constructors take settings, `fit` starts afresh, learned attributes end in an underscore.
 
-    After `fit`, an optional `summary_` says in a few words what was chosen, such as "order 4".
-    An optional `uses_attributes = True` marks a predictor that reads more than control flow.
+    A predictor may also have any attribute of `Traits`, and the methods of the protocols below.
     """
 
     def fit(self, log: EventLog) -> Self: ...
@@ -25,6 +28,20 @@ class Predictor(Protocol):
         It may depend only on the first `position` events of the row's case.
         """
         ...
+
+
+class Traits(NamedTuple):
+    """A predictor's optional attributes, with the values that stand for absent ones."""
+
+    uses_attributes: bool = False  # whether it reads times or columns
+    summary_: str = ""  # what `fit` chose, in a few words, such as "order 4"
+    columns_: Sequence[str] = ()  # the columns that it reads
+    left_out_: Mapping[str, str] = {}  # the other columns, each with the reason
+    control_flow_: Predictor | None = None  # answers for cases that are given as bare names
+
+
+def traits(predictor: Predictor) -> Traits:
+    return Traits._make(getattr(predictor, *item) for item in Traits._field_defaults.items())
 
 
 class Forecasts(NamedTuple):
@@ -61,3 +78,16 @@ def forecast(predictor: Predictor, log: EventLog, rows: Prefixes) -> Forecasts:
     if isinstance(predictor, ReportsFallbacks):
         return predictor.forecast(log, rows)
     return Forecasts(predictor.predict(log, rows), {})
+
+
+def check_distributions(answer: Any, prefixes: int, outcomes: int) -> Floats:
+    """What a predictor gave, if it keeps to the protocol."""
+    probabilities, shape = np.asarray(answer, np.float64), (prefixes, outcomes)
+    if probabilities.shape != shape:
+        raise UsageError(
+            f"predict gave shape {probabilities.shape}; give {shape}: a row per prefix, and a"
+            " column per training activity and then END."
+        )
+    if not (probabilities.min() >= 0 and np.allclose(probabilities.sum(axis=1), 1, atol=1e-3)):
+        raise UsageError("predict gave a row that is no distribution; each must add up to 1.")
+    return probabilities

@@ -109,7 +109,7 @@ def _fitted(comparison: Comparison, log: str, rows: Sequence[Row]) -> dict[str, 
     missing = dict.fromkeys(row["method"] for row in telling if found[row["method"]] is None)
     trials = defaultdict(list)
     for spec in method_specs(list(missing), {}, **comparison.design.settings):
-        trials[spec.shares].append(spec)
+        trials[spec.fit_key].append(spec)
     for specs in trials.values():
         runs = run_trial(log, comparison.logs[log], comparison.design, 0, specs)
         found |= {run.method: run.predictor for run in runs}

@@ -11,7 +11,7 @@ from pydantic.json_schema import models_json_schema
 from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 
-from casecast.forecasting.model import Forecaster
+from casecast.forecasting.forecaster import Forecaster
 from casecast.labels.tagging.storage import load_tagger
 from casecast.server import schemas
 from casecast.server.forecasts import Answers

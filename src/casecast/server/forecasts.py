@@ -7,7 +7,7 @@ from typing import Any
 from starlette.concurrency import run_in_threadpool
 
 from casecast.errors import CasecastError
-from casecast.forecasting.model import Forecaster
+from casecast.forecasting.forecaster import Forecaster
 from casecast.forecasting.tables import json_lines
 from casecast.server.batching import MicroBatcher
 from casecast.server.problems import RefusalError, unanswerable
@@ -24,18 +24,18 @@ class Answers:
 
     def __init__(self, model: Forecaster) -> None:
         self._model = model
-        self._together = MicroBatcher(self._shared)
+        self._batcher = MicroBatcher(self._batched)
 
     async def to(self, request: PredictRequest) -> Json:
         events, cases = request.events, request.cases
         if (events is None) == (cases is None):
             raise RefusalError(422, "events", "give either events, for one case, or cases.")
         is_plain = events is not None and len(events) <= _FEW_EVENTS and not _options(request)
-        if is_plain and (forecast := await self._together.ask(request)):
+        if is_plain and (forecast := await self._batcher.ask(request)):
             return forecast
         return await run_in_threadpool(self._alone, request)
 
-    def _shared(self, requests: list[PredictRequest]) -> list[Json] | None:
+    def _batched(self, requests: list[PredictRequest]) -> list[Json] | None:
         notes: list[str] = []
         forecasts = self._forecasts(requests, {}, notes)
         if notes and len(requests) > 1:  # a note belongs to one request

@@ -10,7 +10,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from casecast.errors import UsageError
-from casecast.forecasting.model import load
+from casecast.forecasting.forecaster import load
 from casecast.labels.tagging.storage import load_tagger
 from casecast.server.app import create_app
 from casecast.server.guard import is_loopback

@@ -1,6 +1,8 @@
 """How large an input may be. Past one of these, reading stops with a `LimitError`."""
 
-from casecast.errors import LimitError
+from numbers import Integral
+
+from casecast.errors import LimitError, UsageError
 
 MAX_FILE_BYTES = 16 * 2**30  # after decompression
 MAX_COMPRESSION_RATIO = 300  # public logs reach about 60
@@ -25,3 +27,13 @@ def check_limit(amount: int, limit: int, subject: object, unit: str, remedy: str
     """
     if amount > limit:
         raise LimitError(f"{subject} is past the limit of {limit:,} {unit}; {remedy}.")
+
+
+def whole_number(value: object, keyword: str, least: int, most: int | None = None) -> int:
+    """An option's value as a plain int, which NumPy's integers are not."""
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        number = int(value)
+        if least <= number <= (number if most is None else most):
+            return number
+    allowed = f"{least} or more" if most is None else f"{least} to {most:,}"
+    raise UsageError(f"`{keyword}` is {value}; give a whole number, {allowed}.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
+from typing import cast
 
 from casecast.errors import UsageError
 from casecast.support.wording import listed, quoted
@@ -10,7 +11,11 @@ Names = str | Iterable[str]  # in one text, commas stand between the names
 
 
 def names_of(names: Names | None) -> tuple[str, ...]:
-    return () if names is None else (names,) if isinstance(names, str) else tuple(names)
+    many = isinstance(names, Iterable) and not isinstance(names, str)
+    found = () if names is None else tuple(names) if many else (names,)
+    if odd := [name for name in found if not isinstance(name, str)]:
+        raise UsageError(f"Activities and columns are named by text, not by {odd[0]!r}.")
+    return cast(tuple[str, ...], found)
 
 
 def resolve_names(typed: Names, known: Collection[str], kind: str) -> tuple[str, ...]:

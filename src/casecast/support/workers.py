@@ -9,6 +9,7 @@ from importlib.metadata import version
 from typing import Any, Protocol, TypeVar
 
 from casecast.errors import CasecastError, UsageError
+from casecast.support.limits import whole_number
 
 T = TypeVar("T")
 Tasks = Sequence[tuple[Any, ...]]
@@ -19,7 +20,7 @@ CONNECT_SECONDS = 15
 class Workers(Protocol):
     count: int  # tasks that run at once
 
-    def share(self, value: T) -> T:
+    def broadcast(self, value: T) -> T:
         """A stand-in for a large argument of many tasks, which is then sent only once."""
         ...
 
@@ -37,11 +38,9 @@ class Threads:
     """Compiled code releases the GIL, so threads use every core without copying the log."""
 
     def __init__(self, count: int | None = None) -> None:
-        if count is not None and count < 1:
-            raise UsageError(f"Cannot work with {count} threads; give 1 or more.")
-        self.count = count or _usable_cores()
+        self.count = _usable_cores() if count is None else whole_number(count, "threads", 1)
 
-    def share(self, value: T) -> T:
+    def broadcast(self, value: T) -> T:
         return value
 
     def run(self, function: Callable[..., T], tasks: Tasks) -> Iterator[tuple[int, T]]:
@@ -68,7 +67,7 @@ class Cluster:
         self._client = client
         self.count: int = sum(client.nthreads().values())
 
-    def share(self, value: T) -> T:
+    def broadcast(self, value: T) -> T:
         # Unlike scattered data, a task's result can be made again when its worker dies.
         return self._client.submit(_same, value, pure=False)
 

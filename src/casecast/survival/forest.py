@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from casecast.eventlog.censoring import CENSORED, ENDS
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.prefixes import every_prefix, last_codes
 from casecast.eventlog.times import last_times, start_times
@@ -21,7 +22,7 @@ from casecast.survival.idle_time import Waits
 from casecast.survival.imputation import complete
 from casecast.survival.intervals import TAIL, calibrated_tail
 from casecast.survival.neighbours import ABSENT, Leaves, Neighbours
-from casecast.survival.suffixes import CENSORED, ENDS, REMEMBERED, Suffixes
+from casecast.survival.suffixes import REMEMBERED, Suffixes
 from casecast.survival.trees import Forest, Levels, Scale
 
 TREES = 32

@@ -7,9 +7,10 @@ the step is repeated, so futures can be longer than any that the log holds.
 
 import numpy as np
 
+from casecast.eventlog.censoring import CENSORED, ENDS
 from casecast.support.arrays import Ints, ranges
 from casecast.survival.neighbours import Neighbours
-from casecast.survival.suffixes import CENSORED, ENDS, STALLS, Suffixes, rounded
+from casecast.survival.suffixes import STALLS, Suffixes, rounded
 
 _DONORS = 64
 _MAX_BORROWINGS = 200

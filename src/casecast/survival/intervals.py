@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from casecast.eventlog.censoring import ENDS, time_of
 from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.log import EventLog, Prefixes
-from casecast.eventlog.prefixes import whole_cases
 from casecast.eventlog.times import last_times
 from casecast.support.arrays import Ints
-from casecast.survival.suffixes import ENDS, Suffixes
+from casecast.survival.suffixes import Suffixes
 
 INTERVAL = 0.8
 TAIL = (1 - INTERVAL) / 2
@@ -25,8 +25,8 @@ def calibrated_tail(
     """
     until, now = futures.until(ENDS), last_times(log, rows)
     # The futures' waits are rounded, and a true time can miss an interval by a second.
-    exact = log.finished[rows.case] & (now != NO_TIME)
-    truth = np.where(exact, last_times(log, whole_cases(log))[rows.case] - now, until[places])
+    ends = time_of(log, rows, ENDS)
+    truth = np.where(np.isfinite(ends) & (now != NO_TIME), ends - now, until[places])
     times = until[drawn]
     others = np.isfinite(times) & (futures.last_row[drawn] != futures.last_row[places, None])
     judged = np.isfinite(truth) & others.any(axis=1)

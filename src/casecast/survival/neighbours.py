@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from casecast.eventlog.censoring import ENDS
 from casecast.support.arrays import Bools, Floats, Ints
 from casecast.support.jit import kernel
-from casecast.survival.suffixes import ENDS, Suffixes
+from casecast.survival.suffixes import Suffixes
 
 Leaves = NDArray[np.uint16]
 

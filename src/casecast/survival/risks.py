@@ -8,18 +8,17 @@ import polars as pl
 
 from casecast.errors import InputError, UsageError
 from casecast.eventlog.attributes import attribute_named, column_names, dates_at, values_at
-from casecast.eventlog.durations import DAY, SECOND, duration_text, parse_duration
+from casecast.eventlog.censoring import ENDS
+from casecast.eventlog.durations import DAY, SECOND, Duration, duration_text, parse_duration
 from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.times import start_times
 from casecast.features.prefix_features import ACTIVITY, COUNT, SECONDS, Feature
-from casecast.forecasting.options import PredictOptions
 from casecast.support.arrays import Floats, Ints
 from casecast.support.names import resolve_names, unknown_name
 from casecast.support.text import as_text
 from casecast.support.wording import quoted
 from casecast.survival.forest import Draws, PrefixState, SurvivalForest
-from casecast.survival.suffixes import ENDS
 
 _NOTABLE = 0.03  # a smaller change in risk gets no clause in the reason
 _UNSEEN = -9  # a step that no future has
@@ -34,14 +33,19 @@ class Risk:
     deadline: int | str | None = None  # microseconds from the start, or a column
 
     @classmethod
-    def of(cls, question: PredictOptions, activities: tuple[str, ...], log: EventLog) -> Self:
-        if question.risk_of is not None:
-            names = resolve_names(question.risk_of, activities, "activity")
+    def of(
+        cls,
+        log: EventLog,
+        activities: tuple[str, ...],
+        risk_of: str | None,
+        within: Duration | None,
+        deadline: Duration | None,
+    ) -> Self:
+        if risk_of is not None:
+            names = resolve_names(risk_of, activities, "activity")
             if len(names) != 1:
-                raise UsageError(f"`risk_of` takes one activity, not {question.risk_of!r}.")
-            within = question.within
+                raise UsageError(f"`risk_of` takes one activity, not {risk_of!r}.")
             return cls(names[0], None if within is None else parse_duration(within, "`within`"))
-        deadline = question.deadline
         assert deadline is not None
         if isinstance(deadline, str):
             if column := attribute_named(log, deadline):

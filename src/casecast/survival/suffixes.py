@@ -6,16 +6,13 @@ from typing import Self
 
 import numpy as np
 
+from casecast.eventlog.censoring import ENDS, next_steps
 from casecast.eventlog.durations import DAY, SECOND
-from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.log import EventLog
-from casecast.eventlog.prefixes import whole_cases
-from casecast.eventlog.times import filled_times, silences
 from casecast.support.arrays import Bools, Floats, Ints, offsets_of
 from casecast.support.state import State
 
-# Steps that are no activity. Each is the last of its case.
-ENDS, STALLS, CENSORED = -1, -2, -3
+STALLS = -2  # like ENDS and CENSORED, a step that is no activity and the last of its case
 FOREVER = np.iinfo(np.int64).max
 
 REMEMBERED = 8  # questions whose tables are kept
@@ -36,14 +33,8 @@ class Suffixes:
     @classmethod
     def of(cls, log: EventLog, moment: int) -> Self:
         """Waits keep about three digits: no forecast needs more, and they identify less."""
-        times = filled_times(log)
-        earlier = np.roll(times, 1)
-        follows = (times != NO_TIME) & (earlier != NO_TIME)
-        follows[log.offsets[:-1][log.lengths > 0]] = False
-        waits = np.where(follows, np.maximum(times - earlier, 0), 0)
-        silent = np.where(log.finished, 0, silences(log, whole_cases(log), moment))
-        steps = np.insert(log.codes, log.offsets[1:], np.where(log.finished, ENDS, CENSORED))
-        return cls(steps, rounded(np.insert(waits, log.offsets[1:], silent)))
+        steps, waits = next_steps(log, moment)
+        return cls(steps, rounded(waits))
 
     def __len__(self) -> int:
         return len(self.steps)

@@ -1,7 +1,7 @@
 """From events as a file has them to an event log: checked, filtered and ordered."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -109,7 +109,7 @@ def assemble(raw: RawLog, settings: Settings, decided: Decisions | None = None) 
     event_kinds, case_kinds = (decided.event_kinds, decided.case_kinds) if decided else ({}, {})
     event_attributes = attributes(raw.event_columns, raw.event_types, event_kinds, events)
     case_attributes = attributes(raw.case_columns, raw.case_types, case_kinds, kept_cases)
-    reading = asdict(settings)
+    reading = {name: value for name, value in vars(settings).items() if name != "saved"}
     if date_format in ORDERS:  # a later, smaller export may not show the order of day and month
         reading["timestamp_format"] = date_format
     if raw.time_columns not in ((), (TIMESTAMP,)):  # and other columns may lead to another guess
@@ -136,7 +136,8 @@ def read_times(
     if column is None or column.count() == 0:
         notes.append("No timestamps are read, so events keep the file's order.")
         return None
-    times = parse_times(column, settings.timestamp_format, f"{source}, in {quoted(column.name)},")
+    subject, is_saved = f"{source}, in {quoted(column.name)},", "timestamp_format" in settings.saved
+    times = parse_times(column, settings.timestamp_format, subject, is_saved=is_saved)
     notes += times.notes
     return times
 

@@ -13,16 +13,6 @@ from casecast.formats.events.settings import Settings
 from casecast.support.wording import listed, quoted
 
 
-class AbsentColumnError(UsageError):
-    """The log lacks the column that was named for a role."""
-
-    role = ""
-
-
-class UnnamedColumnError(InputError):
-    """No column was named for a role, and none has a usual name."""
-
-
 def header_score(cells: Sequence[str], settings: Settings) -> int:
     """How many roles a row's cells would fill, were it the header. Case and activity count most."""
     roles = (
@@ -79,11 +69,9 @@ def require(
         return choose(role, found, same, source)
     have = f"it has {listed(names, 30) or 'none'}"
     if wanted is not None:
-        error = AbsentColumnError(
+        raise UsageError(
             f"{source} has no {noun} {quoted(wanted)} ({have}); give `{role}` one of its names."
         )
-        error.role = role
-        raise error
-    raise UnnamedColumnError(
+    raise InputError(
         f"{source} has no {role} {noun} of a usual name ({have}); name it with `{role}`."
     )

@@ -132,14 +132,19 @@ def _find_header(head: str, source: str, settings: Settings) -> _Header:
             f"{quoted(given)} is no separator; give one character, such as ';', or tab."
         )
     headers = []
-    for separator in given or _SEPARATORS:
+    is_saved = "separator" in settings.saved
+    for separator in dict.fromkeys(
+        [*(given or ""), *(_SEPARATORS if is_saved or not given else "")]
+    ):
         filled = _filled_rows(head, separator)
         rows, ends = zip(*(list(islice(filled, HEADER_ROWS)) or [([""], 1)]), strict=True)
         index, mark = find_header(rows, settings)
         above = ends[index] - 1 - "".join(rows[index]).count("\n")
         headers.append(_Header(mark, separator, rows[index], above, ends[index]))
     best, *others = sorted(headers, key=lambda header: header.mark, reverse=True)
-    if others and others[0].mark[0] == best.mark[0] >= 4:
+    if is_saved and headers[0].mark[0] == best.mark[0] and len(headers[0].names) > 1:
+        best = headers[0]
+    if others and others[0].mark[0] == best.mark[0] >= 4 and not is_saved:
         both = " or ".join(_SEPARATORS[header.separator] for header in (best, others[0]))
         raise InputError(f"{source} could be separated by {both}; say which with `separator`.")
     if len(head) >= _HEAD_CHARACTERS - 1 and head.count("\n") < best.lines:

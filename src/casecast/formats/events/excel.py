@@ -32,8 +32,9 @@ def read_excel(path: StrPath, settings: Settings) -> Table:
         book = fastexcel.read_excel(str(path))
         names = book.sheet_names
         if settings.sheet is not None:
-            names = [name for name in names if name.casefold() == settings.sheet.casefold()]
-            if not names:
+            named = [name for name in names if name.casefold() == settings.sheet.casefold()]
+            names = named or names
+            if not named and "sheet" not in settings.saved:
                 raise UsageError(
                     f"{path} has no sheet {quoted(settings.sheet)}; "
                     f"give `sheet` one of {listed(book.sheet_names)}."

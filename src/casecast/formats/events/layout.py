@@ -82,6 +82,7 @@ def find_layout(
 ) -> tuple[Layout, Columns]:
     """The layout, and the table without repeats of its header."""
     names = columns.types.names()
+    settings = settings.for_columns(names, notes)
     if any(name.startswith("ocel:") for name in names) and not (CASE in names or settings.case):
         raise object_centric(source)
     own = ROW_KIND in names

@@ -5,7 +5,8 @@ import io
 import os
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, BinaryIO
 
 from casecast.errors import InputError
@@ -53,3 +54,13 @@ def open_log(path: StrPath) -> Iterator[io.BufferedReader]:
             raise InputError(f"{path} is truncated; copy or download it again.") from None
         except (OSError, zlib.error) as error:
             raise InputError(f"Cannot read {path} ({error}); copy or download it again.") from None
+
+
+def is_utf8(path: StrPath) -> bool:
+    """Whether a file, not a pipe, is UTF-8 text. UTF-16 would pass but for its zero bytes."""
+    if not Path(path).is_file():
+        return False
+    with open_log(path) as stream, suppress(UnicodeError):
+        text = io.TextIOWrapper(stream, "utf-8")
+        return all("\0" not in block for block in iter(lambda: text.read(2**20), ""))
+    return False

@@ -12,7 +12,7 @@ from casecast.labels.tagging.rules import RuleTagger
 from casecast.labels.tagging.tagger import Tagger
 from casecast.support.files import StrPath
 
-DATA = Path(__file__).with_name("data")
+DATA = Path(__file__).parents[1] / "data"
 TAGGERS = ("default", "hmm", "rules")
 
 _KIND = "tagger"

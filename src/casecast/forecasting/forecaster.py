@@ -1,0 +1,256 @@
+"""The Python interface of a trained model: from cases, logs and files to forecasts."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, Unpack
+
+import polars as pl
+
+from casecast.errors import InputError
+from casecast.eventlog.durations import Duration
+from casecast.eventlog.events import NO_TIME
+from casecast.eventlog.log import End, EventLog
+from casecast.eventlog.open_cases import CaseRule
+from casecast.eventlog.prefixes import in_batches, whole_cases
+from casecast.eventlog.splits import before
+from casecast.eventlog.times import Timestamp, resolve_as_of, start_times, with_times
+from casecast.forecasting import storage, warnings
+from casecast.forecasting.events import Case, EventReader
+from casecast.forecasting.model import TrainedModel
+from casecast.forecasting.options import PredictOptions
+from casecast.forecasting.predicting import Tabulator, predict_batches
+from casecast.forecasting.reading import ModelReadKeywords, Renaming, read_settings
+from casecast.formats.events.frames import Frame, is_frame
+from casecast.formats.logs import LogLike, as_log, read_with
+from casecast.support.arrays import Bools, Floats
+from casecast.support.files import StrPath
+from casecast.support.names import Names
+from casecast.support.state import State
+from casecast.survival.forest import BATCH_ROWS
+
+
+class Forecaster(TrainedModel):
+    """What `train` and `load` return. Several threads may ask it at once."""
+
+    @cached_property
+    def _reader(self) -> EventReader:
+        return EventReader(self.activities, self.columns, self.reading)
+
+    def predict_proba(
+        self, case: Case, *, as_of: Timestamp | None = None
+    ) -> dict[str | End, float]:
+        """What one case does next, as of its last event or of a later moment.
+
+        A case is a list of activity names, or of mappings with an activity, a timestamp and
+        attributes. Given only names, a model that reads attributes answers from control flow.
+        """
+        chances = self.predict_cases([case], as_of=as_of)[0]
+        return dict(zip(self.outcomes, chances.tolist(), strict=True))
+
+    def predict_cases(
+        self,
+        cases: Iterable[Case],
+        *,
+        as_of: Timestamp | None = None,
+        notes: list[str] | None = None,
+    ) -> Floats:
+        """`predict_proba` for many cases: a row each, over `outcomes`. Appends to `notes`."""
+        log, bare, moment = self._given(cases, as_of)
+        fallbacks: Counter[str] = Counter()
+        running = None if moment is None else self._running(log)
+        chances = self.next_steps(log, whole_cases(log), fallbacks, moment, running, bare)
+        if notes is not None:
+            notes += self._notes(log, fallbacks, moment)
+        return chances
+
+    def ask(
+        self,
+        cases: Iterable[Case],
+        *,
+        as_of: Timestamp | None = None,
+        risk_of: str | None = None,
+        within: Duration | None = None,
+        deadline: Duration | None = None,
+        keep: Names = (),
+        remaining_time: bool = False,
+        path: bool = False,
+        reasons: bool = False,
+        notes: list[str] | None = None,
+    ) -> pl.DataFrame:
+        """The columns of `predict` for such cases: a row each, in their order and numbered from 1.
+
+        Without `as_of`, each is forecast as of its own last event.
+        """
+        question = PredictOptions(
+            as_of=as_of,
+            risk_of=risk_of,
+            within=within,
+            deadline=deadline,
+            keep=keep,
+            remaining_time=remaining_time,
+            path=path,
+            reasons=reasons,
+        )
+        log, bare, moment = self._given(cases, question.as_of, question.survival_option)
+        tabulator, rows = Tabulator(self, log, question, self.rule, moment), whole_cases(log)
+        running = self._running(log)
+        tables = [
+            tabulator.table(log, part, running, kept=log, bare=bare)
+            for part in in_batches(rows, BATCH_ROWS)
+        ]
+        if notes is not None:
+            notes += self._notes(log, tabulator.fallbacks, moment)
+        return pl.concat(tables)
+
+    def _given(
+        self, cases: Iterable[Case], as_of: Timestamp | None, option: str | None = None
+    ) -> tuple[EventLog, Bools, int | None]:
+        """Cases as they stood at the moment, which of them are only names, and the moment."""
+        log, bare = self._reader.read(cases)
+        if option or as_of is not None:
+            log = with_times(log)
+            if ((start_times(log) == NO_TIME) & (log.lengths > 0)).any():
+                raise InputError(f"{option or '`as_of`'} needs timestamps; give each event one.")
+        if as_of is None:
+            return log, bare, None
+        moment = resolve_as_of(log, as_of)
+        return before(log, moment + 1), bare, moment
+
+    def _running(self, log: EventLog) -> Bools:
+        """A case that is asked about is taken for open, unless its last activity says otherwise."""
+        return ~self.rule.at_an_ending(log) & self.rule.tells_finished
+
+    def _notes(self, log: EventLog, fallbacks: Counter[str], moment: int | None) -> list[str]:
+        notes = [] if moment is None else warnings.timeless(self)
+        if log.activities is not self.activities:
+            met = warnings.occurring(log)
+            notes += warnings.unseen_activities(met, self.activities, suggest=False)
+        return notes + warnings.fallback_notes(fallbacks, len(log))
+
+    def log_of(self, cases: Iterable[Case]) -> EventLog:
+        """Such cases as a log for `predict`, numbered from 1."""
+        return self._reader.read(cases)[0]
+
+    def read_log(self, source: StrPath | Frame, **options: Unpack[ModelReadKeywords]) -> EventLog:
+        """`casecast.read_log`, by default with the options that the training log was read with."""
+        renaming = Renaming.of(self.reading, options)
+        return renaming.apply(read_with(source, read_settings(self.reading, options)))
+
+    def predict(
+        self,
+        log: LogLike,
+        *,
+        as_of: Timestamp | None = None,
+        risk_of: str | None = None,
+        within: Duration | None = None,
+        deadline: Duration | None = None,
+        keep: Names = (),
+        remaining_time: bool = False,
+        path: bool = False,
+        reasons: bool = False,
+        top: int | None = None,
+        every_prefix: bool = False,
+        all_cases: bool = False,
+        ends_with: Names = (),
+        finished: str | None = None,
+        dormant_after: Duration | None = None,
+        rule: CaseRule | None = None,
+        notes: list[str] | None = None,
+    ) -> pl.DataFrame:
+        """A row per open case. A frame is read as the training log was.
+
+        Args:
+            as_of: the time of the forecast, by default the log's last; later events are ignored.
+            risk_of: rank cases by the chance that this activity still happens.
+            within: count the activity only if it happens this soon, such as "30d".
+            deadline: rank cases by the chance of not being finished by the time in this column, or
+                this long after their start.
+            keep: attributes to copy into the table, as they stood at `as_of`.
+            remaining_time: add the median remaining days and an 80% interval.
+            path: add the likeliest remaining path.
+            reasons: add what the next-step forecast rests on.
+            top: keep only the first cases of the ranking.
+            every_prefix: forecast every prefix of every case, each as of its own last event.
+            all_cases: forecast finished and dormant cases too.
+            ends_with, finished, dormant_after, rule: replace those parts of the rule of training.
+            notes: a list to append the notes to.
+        """
+        question = PredictOptions(
+            as_of=as_of,
+            risk_of=risk_of,
+            within=within,
+            deadline=deadline,
+            keep=keep,
+            remaining_time=remaining_time,
+            path=path,
+            reasons=reasons,
+            top=top,
+            every_prefix=every_prefix,
+            all_cases=all_cases,
+            rule=CaseRule(ends_with, finished, dormant_after).updated(rule),
+        )
+        if is_frame(log):
+            log = self.read_log(log)
+            if notes is not None:
+                notes += log.notes
+        return pl.concat(predict_batches(self, as_log(log), question, notes), rechunk=False)
+
+    def predict_parquet(
+        self,
+        source: StrPath,
+        /,
+        *,
+        cluster: Any = None,
+        reading: ModelReadKeywords | None = None,
+        as_of: Timestamp | None = None,
+        risk_of: str | None = None,
+        within: Duration | None = None,
+        deadline: Duration | None = None,
+        keep: Names = (),
+        remaining_time: bool = False,
+        path: bool = False,
+        reasons: bool = False,
+        top: int | None = None,
+        every_prefix: bool = False,
+        all_cases: bool = False,
+        ends_with: Names = (),
+        finished: str | None = None,
+        dormant_after: Duration | None = None,
+        rule: CaseRule | None = None,
+        notes: list[str] | None = None,
+    ) -> pl.DataFrame:
+        """`predict` for a Parquet file or folder, read in shares of whole cases.
+
+        `cluster` is a Dask scheduler's address or a `distributed.Client`; without one, threads
+        do the work. `reading` holds keywords of `read_log`.
+        """
+        from casecast.forecasting.distributed import predict_distributed
+
+        notes = [] if notes is None else notes
+        question = PredictOptions(
+            as_of=as_of,
+            risk_of=risk_of,
+            within=within,
+            deadline=deadline,
+            keep=keep,
+            remaining_time=remaining_time,
+            path=path,
+            reasons=reasons,
+            top=top,
+            every_prefix=every_prefix,
+            all_cases=all_cases,
+            rule=CaseRule(ends_with, finished, dormant_after).updated(rule),
+        )
+        return predict_distributed(self, source, question, cluster, reading or {}, notes)[0]
+
+
+def load(path: StrPath) -> Forecaster:
+    """Read a saved model. It runs no code from the file."""
+
+    def build(state: State) -> Forecaster:
+        model = Forecaster.from_state(state)
+        model.predict_proba(model.activities[:1])  # parts that do not fit show here, not later
+        return model
+
+    return storage.read_state(path, build)
