@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from casecast.cli import run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+# A shell's background jobs ignore Ctrl-C, and so would the tests that press it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_make_parametrize_id(val, argname):

@@ -22,7 +22,9 @@ from .eventlog.open_cases import CaseRule as CaseRule
 from .eventlog.simulation import simulate_orders as simulate_orders
 from .forecasting.forecaster import Forecaster as Forecaster
 from .forecasting.forecaster import load as load
+from .forecasting.reading import ModelReadKeywords as ModelReadKeywords
 from .forecasting.training import train as train
+from .formats.events.frames import Frame as Frame
 from .formats.logs import LogLike as LogLike
 from .formats.logs import read_log as read_log
 from .formats.logs import write_log as write_log

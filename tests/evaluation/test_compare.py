@@ -9,6 +9,8 @@ from scipy.stats import friedmanchisquare
 
 import casecast as cc
 from casecast.evaluation.design import Design
+from casecast.evaluation.ranks import mean_ranks
+from casecast.predictors.markov import MarkovPredictor
 
 CHEAP = "markov1,markov2,flower-uniform"
 
@@ -255,3 +257,18 @@ def test_a_given_net_with_misspelt_labels_is_noted(cli, log, path, tmp_path):
     cc.write_model(cc.discover_flower(shouting), tmp_path / "net.pnml")
     done = cli("compare", path, "--methods", "markov1", "--net", tmp_path / "net.pnml")
     assert f"where the log has {log.activities[0]!r}" in done.err
+
+
+def test_methods_that_differ_in_their_last_bits_tie():
+    class Nudged(MarkovPredictor):
+        def predict(self, log, rows):
+            return super().predict(log, rows) * (1 + self.nudge)
+
+    methods = {name: Nudged(order=1) for name in ("a", "b", "c")}
+    for predictor, nudge in zip(methods.values(), (1e-13, 0, -1e-13), strict=True):
+        predictor.nudge, predictor.forecast = nudge, None
+    logs = {str(seed): cc.simulate_orders(30, seed=seed) for seed in range(2)}
+    comparison = cc.compare(logs, methods, repeats=1)
+    assert comparison.table["brier"].n_unique() > 2
+    assert comparison.table["method"].to_list() == list("abcabc")
+    assert mean_ranks(comparison).table["mean_rank"].to_list() == [2, 2, 2]

@@ -106,7 +106,7 @@ def test_each_log_of_a_study_has_its_own_names_and_rule(compared, log, tmp_path)
         ("orders.csv tickets.csv --use-columns mood", "orders: There is no column 'mood'"),
         ("tickets.csv --finished done --use-columns done", "'done' says which cases are finished"),
         ("tickets.csv --methods ,", "No method is named"),
-        (f"tickets.csv --seed {10**20}", "The seed is"),
+        (f"tickets.csv --seed {10**20}", "--seed is"),
     ],
 )
 def test_a_refusal_names_its_log_and_cause(cli, arguments, start):

@@ -159,5 +159,5 @@ def test_a_silence_far_beyond_training_has_no_remaining_time(last):
 
 
 def test_the_end_is_no_activity_to_ask_the_risk_of(model, export):
-    with pytest.raises(cc.CasecastError, match="not END; remaining_time"):
+    with pytest.raises(cc.CasecastError, match="not END; `remaining_time`"):
         model.predict(export, risk_of=cc.END)

@@ -1,11 +1,11 @@
 """New logs and single cases are read as the training log was."""
 
-from datetime import date
+from datetime import date, datetime
 
 import numpy as np
 import polars as pl
 import pytest
-from forecasting_support import ENDINGS, tickets
+from forecasting_support import ENDINGS, assert_refused, lines, tickets
 from polars.testing import assert_frame_equal
 
 import casecast as cc
@@ -60,19 +60,65 @@ def test_only_the_absent_column_is_guessed():
     model = trained(frame, activity="kind")
     log = model.read_log(frame.rename({"When": "timestamp"}))
     assert list(log.traces()) == [("x", "y")]
-    assert "differs in form" in log.notes[0]
+    assert "lacks 'When'" in log.notes[0]
     with pytest.raises(UsageError, match="no column 'kind'"):
         model.read_log(frame.drop("kind", "activity"))
 
 
-def test_a_frame_is_not_taken_for_a_case_or_a_log(model, tmp_path):
+def test_a_frame_is_not_taken_for_a_case(model):
     frame = pytest.importorskip("pandas").DataFrame(STEPS.to_dicts())
     with pytest.raises(InputError, match="not a frame"):
         model.predict_proba(frame)
-    with pytest.raises(UsageError, match="read_log"):
-        cc.backtest(frame, risk_of="a", ends_with="b")
-    with pytest.raises(UsageError, match="read_log"):
-        cc.write_log(frame, tmp_path / "log.csv")
+
+
+@pytest.mark.parametrize(
+    ("options", "before", "after"),
+    [
+        ({"encoding": "cp1252"}, {"encoding": "cp1252"}, {"encoding": "cp1252"}),
+        ({"encoding": "cp1252"}, {"encoding": "cp1252"}, {}),
+        ({"encoding": "utf-16-le"}, {"encoding": "utf-16-le"}, {"encoding": "utf-16-le"}),
+        ({"separator": "~"}, {"separator": "~"}, {"separator": "~"}),
+        ({"separator": ";"}, {"separator": ";"}, {}),
+        ({"timestamp_format": "%d.%m.%Y"}, {"day": "02.01.2024"}, {"day": "02.01.2024"}),
+        ({"timestamp_format": "%d.%m.%Y"}, {"day": "02.01.2024"}, {}),
+        ({}, {"day": "13/01/2024"}, {"day": "02/01/2024"}),
+        ({}, {"day": "13/01/2024"}, {}),
+    ],
+)
+def test_saved_settings_apply_unless_the_file_differs(options, before, after, tmp_path):
+    def saved(encoding="utf-8", separator=",", day="2024-01-02"):
+        text = f"case,activity,date\n1,Prüfung,{day}\n".replace(",", separator)
+        (tmp_path / "log.csv").write_text(text, encoding)
+        return tmp_path / "log.csv"
+
+    log = trained(saved(**before), **options).read_log(saved(**after))
+    assert log.to_polars().rows() == [("1", "Prüfung", datetime(2024, 1, 2))]
+
+
+def test_a_model_trained_on_a_table_reads_xes(tmp_path):
+    frame = pl.DataFrame({"ref": "1", "what": ["a", "b"], "When": TIMES})
+    model = trained(frame, case="ref", activity="what")
+    cc.write_log(model.read_log(frame), tmp_path / "log.xes")
+    assert_frame_equal(
+        model.read_log(tmp_path / "log.xes").to_polars(), model.read_log(frame).to_polars()
+    )
+
+
+def test_a_bad_cell_is_named_under_saved_settings():
+    model = trained(STEPS.with_columns(date=pl.Series(["02/01/2024", "13/01/2024"])))
+    bad = STEPS.with_columns(date=pl.Series(["02/01/2024", "soon"]))
+    with pytest.raises(InputError, match="row 2: the event has an unreadable time, 'soon'"):
+        model.read_log(bad)
+
+
+def test_options_of_predict_replace_saved_ones_with_their_defaults(cli, tmp_path):
+    log, model = tmp_path / "log.csv", tmp_path / "model"
+    log.write_text("case,activity,lifecycle\n1,a,start\n1,a,complete\n,b,complete\n")
+    saved = "--lifecycle", "all", "--drop-bad-rows"
+    assert cli("train", log, "--method", "markov1", *saved, "-o", model).status == 0
+    assert lines(cli("predict", model, log, "--json"))[0]["position"] == 2
+    assert lines(cli("predict", model, log, "--json", "--lifecycle", "auto"))[0]["position"] == 1
+    assert_refused(cli("predict", model, log, "--no-drop-bad-rows"), "line 4")
 
 
 def test_predict_takes_the_rule_as_the_command_does(model, export):

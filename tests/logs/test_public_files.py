@@ -17,7 +17,7 @@ DEFECTS = {
     "xes20-list-container.xes": "has a concept:name",
     "ambiguous-dates.csv": "line 7: .*2019-19-12",
     "empty-case-id.csv": "line 2: the event has no case",
-    "hebrew-legacy-encoding.csv": "--encoding",
+    "hebrew-legacy-encoding.csv": "`encoding`",
     "short-row.csv": "line 3: the event has no time",
     "unparseable-timestamp.csv": "line 5: .*not a timestamp",
 }

@@ -70,15 +70,15 @@ def test_a_file_as_people_save_it(read, name):
         ("", "is empty"),
         (HEADER, "no rows"),
         ("a\n1\n", "only one column"),
-        ("x,y\n1,2\n", r"no case column.*'x', 'y'.*--case"),
-        ("case,Case ID,activity\n1,2,a\n", r"'case', 'Case ID'.*--case"),
-        ("case,activity,activity\n1,a,b\n", "--activity"),
-        ("case,activity,timestamp,end\n1,a,2024-01-01,2024-01-02\n", "--timestamp"),
+        ("x,y\n1,2\n", r"no case column.*'x', 'y'.*`case`"),
+        ("case,Case ID,activity\n1,2,a\n", r"'case', 'Case ID'.*`case`"),
+        ("case,activity,activity\n1,a,b\n", "`activity`"),
+        ("case,activity,timestamp,end\n1,a,2024-01-01,2024-01-02\n", "`timestamp`"),
         ("case,activity,date,End date\n1,a,2024-01-01,2024-01-02\n", "'End date', 'date'"),
-        ("case,activity,ERDAT,ERZET\n1,a,2024-01-01,10:00:00\n", r"--timestamp 'ERDAT\+ERZET'"),
+        ("case,activity,ERDAT,ERZET\n1,a,2024-01-01,10:00:00\n", r"`timestamp='ERDAT\+ERZET'`"),
         ("case,activity\n1.23457E+15,a\n", "a spreadsheet has rounded"),
         (b"\x28\xb5\x2f\xfd", "not with gzip"),
-        ("case,activity,x;case;activity\n1,a,x;1;b\n", "--separator"),
+        ("case,activity,x;case;activity\n1,a,x;1;b\n", "`separator`"),
         ('title\ncase,activity\n1,"a\nb"\n\n,c\n', "line 6: the event has no case"),
         (CSV.replace("pay", " "), "line 2: the event has no activity"),
         (CSV.replace("2024-03-01T09:30:00", ""), "line 3: the event has no time"),
@@ -87,9 +87,9 @@ def test_a_file_as_people_save_it(read, name):
         (CSV.replace("B,order", 'B,"order'), "line 3: a quote is never closed"),
         ("case,activity,x\n1,a,b\n1,a", "truncated"),
         (gzip.compress(CSV.encode())[:-9], "truncated"),
-        (CSV.replace("pay", "prüfen").encode("cp1252"), "--encoding"),
-        (CSV.encode("utf-16"), "--encoding"),
-        (CSV.encode("utf-16-le"), "--encoding"),
+        (CSV.replace("pay", "prüfen").encode("cp1252"), "`encoding`"),
+        (CSV.encode("utf-16"), "`encoding`"),
+        (CSV.encode("utf-16-le"), "`encoding`"),
         ("ocel:eid,ocel:activity\n1,a\n", "object-centric"),
         ('{"objectTypes": [], "events": []}', "object-centric"),
         (b"PAR1 and then nothing", "damaged Parquet"),
@@ -251,7 +251,7 @@ def test_excel_cells_keep_their_meaning(tmp_path):
 def test_excel_sheets_and_separate_clock_cells(tmp_path):
     rows = [["Case", "Activity", "Date", "Time"], [1, "a", date(1970, 1, 2), time(0, 0, 1)]]
     path = workbook(tmp_path / "a.xlsx", Old=rows, New=rows)
-    with pytest.raises(InputError, match="--sheet"):
+    with pytest.raises(InputError, match="`sheet`"):
         read_log(path)
     assert read_log(path, sheet="new").times.tolist() == [86_401_000_000]
 

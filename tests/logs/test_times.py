@@ -84,7 +84,7 @@ def test_what_is_no_time_is_refused(text):
     ],
 )
 def test_an_ambiguous_column_asks_for_the_format(column):
-    with pytest.raises(InputError, match="--timestamp-format"):
+    with pytest.raises(InputError, match="`timestamp_format"):
         parse_times(pl.Series(column))
 
 

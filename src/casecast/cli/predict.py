@@ -161,6 +161,7 @@ def _print(batches: "Iterable[pl.DataFrame]", most: int) -> None:
     import polars as pl
 
     from casecast.forecasting.tables import NEXT
+    from casecast.support.arrays import tied
 
     heads, total = [], 0
     for batch in batches:
@@ -174,7 +175,8 @@ def _print(batches: "Iterable[pl.DataFrame]", most: int) -> None:
     header = [name for name in first if name not in (*texts, *hidden)]
     rows = []
     for row in table.iter_rows(named=True):
-        chances = sorted(zip(list(row.values())[len(first) :], names, strict=True), reverse=True)
+        steps = tied(list(row.values())[len(first) :]).tolist()
+        chances = sorted(zip(steps, names, strict=True), reverse=True)
         shown = chances[: 1 if "risk" in row else _SHOWN_STEPS]
         likely = ", ".join(f"{name} {p:.0%}" for p, name in shown if p >= min(0.005, shown[0][0]))
         rows.append([*(_cell(n, row[n]) for n in header), likely, *(row[n] for n in texts)])

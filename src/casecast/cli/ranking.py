@@ -60,11 +60,11 @@ def _as_json(comparison: Comparison, by: Sequence[str]) -> dict[str, Any]:
 
 def _print_ranking(rows: list[dict[str, Any]]) -> None:
     header = ["", "method", "", "family", "Brier", "95% interval", "S/N", "log loss", "clipped"]
-    lines, remarks, used, tied_above = [], [], set[str](), False
+    lines, warnings, used, tied_above = [], [], set[str](), False
     for rank, row in enumerate(rows, 1):
         if row["error"] is not None:
             lines.append(["", row["method"], "", row["family"], "failed", *[""] * 6])
-            remarks.append((row["method"], as_flags(row["error"])))
+            warnings.append((row["method"], as_flags(row["error"])))
             continue
         ties_best = rank > 1 and row["tied_with_best"]
         flags = (
@@ -94,14 +94,14 @@ def _print_ranking(rows: list[dict[str, Any]]) -> None:
         counts = [f"{rule['predictions']:,} {rule['reason']}" for rule in row["fallbacks"]]
         fallbacks = f"fallbacks: {', '.join(counts)}" if counts else ""
         if remark := "; ".join(filter(None, [row["summary"], fallbacks])):
-            remarks.append((row["method"], remark))
+            warnings.append((row["method"], remark))
     print_table([*header, "accuracy", "seconds"], lines, align="><<<>>>>>>>")
     if predictions := rows[0]["predictions"]:
         print(f"\nLower Brier is better. Counts are out of {predictions:,} predictions.")
     for mark, meaning in _MARKS.items():
         if mark in used:
             print(mark, meaning)
-    for method, remark in remarks:
+    for method, remark in warnings:
         print(printable(f"{method}: {remark}"))
 
 

@@ -69,11 +69,11 @@ def backtest(
     `mornings` are cutoffs, or how many to spread over the log's second half. The other options
     are those of `train` and `predict`. The table has a row per morning and a last one, "all":
 
-    - `cases`, and the share of them in which it `happened`;
+    - `cases`, and the fraction of them in which it `happened`;
     - `brier`, the mean squared error of the risks, and `baseline_brier`, that of the rate per last
       activity; `open_baseline_brier` is harder to beat, as it counts that rate only among the
       cases that were open on earlier mornings;
-    - `top_right`, the share of the first `top` cases in which it happened, and `idle_top_right`,
+    - `top_right`, the fraction of the first `top` cases in which it happened, and `idle_top_right`,
       the same for the cases that had been idle longest.
     """
     log = as_log(log)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casecast.support.arrays import Bools, Floats, Ints
+from casecast.support.arrays import Bools, Floats, Ints, tied
 
 PROBABILITY_FLOOR = 1e-6
 RESAMPLES = 2_000
@@ -17,7 +17,7 @@ class Errors(NamedTuple):
     squared: Floats  # summed over the outcomes
     log_loss: Floats  # in nats
     clipped: Bools  # the target's probability was below the floor
-    correct: Floats  # outcomes that tie for the top share the credit
+    correct: Floats  # outcomes that tie for the top split the credit
     confidence: Floats  # the top probability
 
 
@@ -35,7 +35,7 @@ def errors(probabilities: Floats, targets: Ints) -> Errors:
         log_loss=-np.log(np.maximum(hit, PROBABILITY_FLOOR)),
         clipped=hit < PROBABILITY_FLOOR,
         correct=(hit >= level) / (probabilities >= level[:, None]).sum(axis=1),
-        confidence=top,
+        confidence=tied(top),
     )
 
 
@@ -51,7 +51,7 @@ def bootstrap_interval(sums: Floats, counts: Floats, *, seed: int) -> tuple[floa
     """The 95% interval of the mean, over repeats, of Σ sums / Σ counts.
 
     Both are indexed by [repeat, unit]. A unit is drawn for all repeats at once, since they
-    share their cases.
+    have the same cases.
     """
     tested = counts.any(axis=0)
     units = int(tested.sum())

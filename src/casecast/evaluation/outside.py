@@ -62,7 +62,7 @@ class OutsideForecasts:
             case, position, _ = missing.row(0)
             raise InputError(
                 f"It lacks {counted(len(missing), 'forecast')}, such as case {case!r} at position"
-                f" {position}; use the splits that --save-splits writes with the same options."
+                f" {position}; use the splits of `casecast compare --save-splits` with the same options."
             )
         chances: Floats = self.probabilities[found["row"].to_numpy()]
         totals = chances.sum(axis=1)
@@ -89,7 +89,9 @@ def outside_spec(
     needed = {"log": not one_log, "repeat": design.repeats > 1, "case": True, "position": True}
     for column in _KEYS:
         if needed[column] and column not in table.columns:
-            raise InputError(f"{path} has no column {column!r}; add it, as --save-splits has it.")
+            raise InputError(
+                f"{path} has no column {column!r}; add it, as the saved splits have it."
+            )
     if not one_log or ("log" in table.columns and table["log"].n_unique() > 1):
         table = table.filter(pl.col("log").cast(pl.String) == name)
     outcomes = [*(_NEXT + activity for activity in log.activities), "end"]
@@ -129,7 +131,7 @@ def _separator(path: StrPath) -> str | None:
 
 
 def _whole(column: str) -> pl.Expr:
-    """NumPy and pandas write a count as "3.0" once it shares a row with probabilities."""
+    """NumPy and pandas write a count as "3.0" once it stands in a row with probabilities."""
     return pl.col(column).cast(pl.String).str.replace(r"\.0*$", "").cast(pl.Int64)
 
 

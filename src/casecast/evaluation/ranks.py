@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from casecast.evaluation.results import Comparison
+from casecast.support.arrays import tied
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +20,7 @@ class Ranks:
 def mean_ranks(comparison: Comparison) -> Ranks:
     """Rank the methods by Brier score on each log, and test whether their mean ranks differ.
 
-    Logs are the blocks: repeats share their cases, so they are no independent evidence.
+    Logs are the blocks: repeats have cases in common, so they are no independent evidence.
     """
     from scipy.stats import friedmanchisquare, rankdata
 
@@ -27,7 +28,7 @@ def mean_ranks(comparison: Comparison) -> Ranks:
     for method, brier in comparison.table.select("method", "brier").iter_rows():
         scores.setdefault(method, []).append(brier)
     complete = {method: briers for method, briers in scores.items() if None not in briers}
-    matrix = np.array(list(complete.values()), np.float64).reshape(-1, len(comparison.logs))
+    matrix = tied(np.array(list(complete.values()), np.float64)).reshape(-1, len(comparison.logs))
     ranks = rankdata(matrix, axis=0)
     table = pl.DataFrame({"method": list(complete), "mean_rank": ranks.mean(axis=1)})
     statistic = p_value = None

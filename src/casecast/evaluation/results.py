@@ -17,7 +17,7 @@ from casecast.evaluation.metrics import bootstrap_interval, t_interval
 from casecast.evaluation.trial import CONFIDENCE_BINS, LENGTH_EDGES, Run
 from casecast.eventlog.log import EventLog
 from casecast.predictors.protocol import Predictor
-from casecast.support.arrays import Floats
+from casecast.support.arrays import Floats, tied
 from casecast.support.display import Tabular
 
 # A method wins on all of five cases once in 16 times by chance alone, which is more than 5%.
@@ -61,7 +61,7 @@ class Gap:
 
     @property
     def within_noise(self) -> bool:
-        return self.cases < MIN_TEST_CASES or self.low <= 0 <= self.high
+        return self.cases < MIN_TEST_CASES or bool(tied(self.low) <= 0 <= tied(self.high))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -87,7 +87,7 @@ class Comparison(Tabular):
         rows: list[dict[str, Any]] = []
         for log in self.logs:
             part = [self._row(runs) for (name, _), runs in self._runs.items() if name == log]
-            part.sort(key=lambda row: row.get("brier", np.inf))
+            part.sort(key=lambda row: float(tied(row.get("brier", np.inf))))
             scored = [row for row in part if "brier" in row]
             for row, following in pairwise(scored):
                 best, method = scored[0]["method"], following["method"]

@@ -28,7 +28,7 @@ from casecast.survival.paths import MAX_STEPS, central_paths
 from casecast.survival.risks import Risk
 
 TIME_ERROR = "remaining time: mean absolute error in days"
-COVERAGE = f"remaining time: share inside the {INTERVAL:.0%} interval"
+COVERAGE = f"remaining time: fraction inside the {INTERVAL:.0%} interval"
 SIMILARITY = "remaining path: Damerau-Levenshtein similarity"
 
 

@@ -23,7 +23,7 @@ def activity_rows(log: EventLog) -> list[dict[str, Any]]:
     return [
         {
             "parsed": parsed[code],
-            "share": float(cases[code] / len(log)),
+            "fraction": float(cases[code] / len(log)),
             "events": int(events[code]),
             "findings": [f for f in findings[parsed[code].label.strip()] if f.rule != "unsure"],
             "unsure": any(f.rule == "unsure" for f in findings[parsed[code].label.strip()]),

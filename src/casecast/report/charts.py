@@ -196,7 +196,7 @@ def seen_chart(rows: Sequence[Row], table: pl.DataFrame) -> _Chart:
         chart.mark(row, places, own["brier"].to_numpy(), markersize=7)
     names = [f"{group} ({size / sum(sizes.values()):.0%})" for group, size in sizes.items()]
     chart.axes.set(xticks=range(len(sizes)), xticklabels=names, xlim=(-0.4, len(sizes) - 0.6))
-    chart.axes.set(xlabel="Prefix (share of forecasts)")
+    chart.axes.set(xlabel="Prefix (% of forecasts)")
     chart.axes.set_ylim(bottom=0)
     _brier_axis(chart.axes)
     return chart

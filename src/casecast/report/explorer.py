@@ -16,7 +16,7 @@ from casecast.conformance.net_arrays import PLACE_BITS
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.predictors.nets import PetriNetPredictor
 from casecast.predictors.protocol import Predictor
-from casecast.support.arrays import Floats, Ints
+from casecast.support.arrays import Floats, Ints, tied
 from casecast.support.graphviz import visible
 
 MAX_PREFIXES = 600
@@ -111,7 +111,7 @@ def _steps(observed: Mapping[int, tuple[int, int | None]], chances: Floats) -> d
     common = sorted(observed, key=lambda outcome: -observed[outcome][0])
     stored = [outcome for outcome in common if observed[outcome][1] is not None]
     ending = [outcome for outcome in common if outcome == len(chances) - 1]
-    listed = {*common[:_OBSERVED_STEPS], *stored, *ending, *chances.argmax(axis=0).tolist()}
+    listed = {*common[:_OBSERVED_STEPS], *stored, *ending, *tied(chances).argmax(axis=0).tolist()}
     order = [outcome for outcome in common if outcome in listed] + sorted(listed - {*common})
     unlisted = sum(observed[outcome][0] for outcome in common if outcome not in listed)
     return {

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from casecast.forecasting.tables import NEXT
 from casecast.report.page import write_page
+from casecast.support.arrays import tied
 from casecast.support.files import StrPath
 
 MAX_LISTED_CASES = 2_000
@@ -57,7 +57,7 @@ def write_forecast_report(
         total=len(table),
         one_each=one_each,
         risks=table["risk"].drop_nulls() if "risk" in rest else None,
-        expected=sorted(expected, key=lambda pair: -pair[1])[:_EXPECTED_STEPS],
+        expected=sorted(expected, key=lambda pair: -round(pair[1], 6))[:_EXPECTED_STEPS],
         columns={
             name: _HEADINGS.get(name, name)
             for name in sorted(rest, key=lambda name: (name != "case", name != "risk"))
@@ -65,6 +65,6 @@ def write_forecast_report(
         numeric=[name for name in rest if table.schema[name].is_numeric()],
         rows=[
             (row, steps[best], float(chance[best]))
-            for row, chance, best in zip(rows, chances, np.argmax(chances, axis=1), strict=True)
+            for row, chance, best in zip(rows, chances, tied(chances).argmax(axis=1), strict=True)
         ],
     )

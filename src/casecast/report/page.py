@@ -1,4 +1,4 @@
-"""What every page shares: templates, the spelling of numbers, and writing one offline file."""
+"""The base of every page: templates, the spelling of numbers, and writing one offline file."""
 
 import base64
 import hashlib

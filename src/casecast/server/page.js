@@ -27,7 +27,7 @@ async function call(route, body) {
 
 function choice([activity, chance]) {
   const button = element("button", activity ?? "End of the case", `${(100 * chance).toFixed(1)}%`);
-  button.style.setProperty("--share", chance);
+  button.style.setProperty("--fraction", chance);
   button.disabled = activity === null;
   button.onclick = () => forecast([...events, activity]);
   return button;

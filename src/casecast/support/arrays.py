@@ -28,3 +28,12 @@ def ranges(starts: Ints | int, lengths: Ints) -> Ints:
     """
     offsets = offsets_of(lengths)
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+
+
+def tied(values: ArrayLike) -> Floats:
+    """Scores or probabilities without their last bits, to compare: equals then really tie.
+
+    >>> tied([0.3, 0.1 + 0.2]).argmax().item()
+    0
+    """
+    return np.round(np.asarray(values, np.float64), 10)

@@ -19,7 +19,7 @@ _DOUBT = 100  # so many cases count as much as the plain tail
 def calibrated_tail(
     futures: Suffixes, places: Ints, drawn: Ints, log: EventLog, rows: Prefixes
 ) -> float:
-    """The share of futures to leave out at each end, judged by prefixes of the training log.
+    """The fraction of futures to leave out at each end, judged by prefixes of the training log.
 
     `places` are their own rows in the futures, and `drawn` holds the rows of similar prefixes.
     """

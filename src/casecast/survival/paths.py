@@ -18,7 +18,7 @@ def central_paths(futures: Suffixes, neighbours: Ints) -> list[list[int]]:
     """Per row of neighbours, the path among theirs that is most similar to all of them.
 
     Where cases vary, the single most frequent path is short and untypical; where most cases
-    share a path, this is that path.
+    take one path, this is that path.
     """
     neighbours = neighbours[:, ::_THINNING]
     text = futures.text

@@ -18,12 +18,12 @@ function setUpExplorer(root) {
   const counted = (cases) => `${cases.toLocaleString("en")} ${cases === 1 ? "case" : "cases"}`;
   const current = () => (path.length ? path.at(-1).node : nodes[0]);
 
-  function shareCell(share, isTop) {
-    const text = share > 0 && share < 0.01 ? "<1%"
-      : share > 0.99 && share < 1 ? ">99%" : `${Math.round(share * 100)}%`;
+  function fractionCell(fraction, isTop) {
+    const text = fraction > 0 && fraction < 0.01 ? "<1%"
+      : fraction > 0.99 && fraction < 1 ? ">99%" : `${Math.round(fraction * 100)}%`;
     const bar = element("span", "", text);
-    bar.style.setProperty("--share", share);
-    return element("td", `share${isTop ? " top" : ""}${share ? "" : " muted"}`, bar);
+    bar.style.setProperty("--fraction", fraction);
+    return element("td", `fraction${isTop ? " top" : ""}${fraction ? "" : " muted"}`, bar);
   }
 
   function take(outcome) {
@@ -63,8 +63,8 @@ function setUpExplorer(root) {
     const methods = headers.filter((header) => !header.hidden).map((h) => h.dataset.method);
     const tops = methods.map((m) => Math.max(...node.steps.map((step) => step[3][m])));
     const row = (first, cases, chances, isStep) => element("tr", "",
-      element("td", "", first), shareCell(cases / node.cases, false),
-      ...methods.map((m, n) => shareCell(chances[m] / 1000, isStep && chances[m] === tops[n])));
+      element("td", "", first), fractionCell(cases / node.cases, false),
+      ...methods.map((m, n) => fractionCell(chances[m] / 1000, isStep && chances[m] === tops[n])));
     const rows = node.steps
       .filter(([, cases, , chances]) => cases || methods.some((m) => chances[m]))
       .map(([outcome, cases, next, chances]) => {
