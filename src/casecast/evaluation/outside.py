@@ -62,7 +62,7 @@ class OutsideForecasts:
             case, position, _ = missing.row(0)
             raise InputError(
                 f"It lacks {counted(len(missing), 'forecast')}, such as case {case!r} at position"
-                f" {position}; use the splits of `casecast compare --save-splits` with the same options."
+                f" {position}; use what `casecast compare --save-splits` writes with these options."
             )
         chances: Floats = self.probabilities[found["row"].to_numpy()]
         totals = chances.sum(axis=1)
