@@ -9,11 +9,11 @@ from casecast import parse_labels
 from casecast.labels import train_tagger
 from casecast.labels.lexicon import Lexicon
 from casecast.labels.tagging.chain import Chain, Forward, Packing, viterbi
-from casecast.labels.tagging.examples import allowed_tags
-from casecast.labels.tagging.hmm import train_hmm
 from casecast.labels.tagging.tagger import Sentences
 from casecast.labels.tags import ACTION, EXISTS, NP, OBJECT, SHAPE, VO
 from casecast.labels.training.corpus import read_corpus
+from casecast.labels.training.examples import allowed_tags
+from casecast.labels.training.hmm_training import train_hmm
 
 LENGTHS = np.array([2, 1, 3, 2])
 

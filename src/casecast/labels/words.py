@@ -108,3 +108,8 @@ def _key(text: str, lexicon: Lexicon) -> str:
         is_one_word = "\u00ad" in key or joined in lexicon.entries
         key = joined if is_one_word and hyphenated not in lexicon.entries else hyphenated
     return key.translate(_PLAIN_MARKS) or text
+
+
+def spaced(text: str | None) -> str:
+    """The text on one line, with single spaces."""
+    return " ".join((text or "").split())

@@ -5,13 +5,14 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from casecast.cli.labels.reading import counted, element, one_line, report_problems, settings_in
+from casecast.cli.labels.reading import element, one_line, report_problems, settings_in
 from casecast.cli.output import note, print_json, printable
 from casecast.errors import CasecastError, UsageError
 from casecast.labels.lint.fixing import Fix, fix_document, reader_of_models
 from casecast.labels.sources import Problem, read_collection
 from casecast.labels.tagging.storage import load_tagger
 from casecast.support.files import check_output
+from casecast.support.wording import counted
 
 
 def fix(

@@ -6,14 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from casecast.cli.labels.reading import (
-    counted,
-    element,
-    one_line,
-    reader,
-    report_problems,
-    settings_in,
-)
+from casecast.cli.labels.reading import element, one_line, reader, report_problems, settings_in
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import note, print_json, print_table, printable
 from casecast.errors import UsageError
@@ -21,7 +14,9 @@ from casecast.labels.lint import RULES, Finding, LintResult, lint_labels
 from casecast.labels.lint.baseline import write_baseline
 from casecast.labels.lint.sarif import to_sarif
 from casecast.labels.tags import STYLES
+from casecast.labels.words import spaced
 from casecast.support.files import check_output
+from casecast.support.wording import counted
 
 FINDINGS = 1
 
@@ -115,7 +110,7 @@ def _line(finding: Finding) -> str:
     subject = f'"{one_line(finding.label)}"' if finding.label else finding.kind
     if where := element(finding.model, finding.id, finding.label):
         subject += f" ({where})"
-    is_label = finding.suggestion == " ".join((finding.replacement or "").split())
+    is_label = finding.suggestion == spaced(finding.replacement)
     advice = f'Write "{finding.suggestion}".' if is_label else finding.suggestion
     return f"{place}: {finding.severity} {finding.rule}: {subject}. {printable(advice)}"
 

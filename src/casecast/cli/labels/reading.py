@@ -1,4 +1,4 @@
-"""What the commands that read labels from files share."""
+"""Common parts of the commands that read labels from files."""
 
 import sys
 from collections.abc import Iterable, Sequence
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from casecast.cli import BAD_INPUT
 from casecast.cli.options import ReadOptions
 from casecast.cli.output import note, printable
+from casecast.labels.words import spaced
 from casecast.support.wording import as_flags
 
 if TYPE_CHECKING:
@@ -38,13 +39,9 @@ def report_problems(problems: Sequence["Problem"], skipped: Iterable["Problem"] 
 
 
 def one_line(label: str) -> str:
-    return printable(" ".join(label.split()))
+    return printable(spaced(label))
 
 
 def element(model: str, id: str, label: str) -> str:
     """The model and the id, as far as they say more than the label."""
     return one_line(" / ".join(part for part in (model, id * (id != label)) if part))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from casecast.errors import InputError
 from casecast.labels.lint.results import Finding
-from casecast.labels.lint.settings import spaced
 from casecast.labels.sources.text import Source
+from casecast.labels.words import spaced
 from casecast.support.files import StrPath, atomic_output
 
 
@@ -66,7 +66,7 @@ def _entries(findings: Sequence[Finding]) -> list[Entry]:
 
 def _entry(fields: dict[str, str], file: str) -> Entry:
     model, id, label, replacement = (
-        spaced(fields.get(key) or "") for key in ("model", "id", "label", "replacement")
+        spaced(fields.get(key)) for key in ("model", "id", "label", "replacement")
     )
     rule = fields["rule"]
     return Entry(file, model, id, rule, label, replacement if rule == "same-step" else "")

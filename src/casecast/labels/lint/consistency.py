@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from unicodedata import normalize
 
-from casecast.labels.lint.settings import spaced
 from casecast.labels.meaning import Interpreter, Meaning, with_usual_verbs
 from casecast.labels.parsed import ParsedLabel
+from casecast.labels.words import spaced
 
 
 def usual_wordings(labels: Sequence[ParsedLabel], interpreter: Interpreter) -> list[str | None]:

@@ -10,7 +10,7 @@ from casecast.labels.lint.baseline import new_findings
 from casecast.labels.lint.consistency import usual_wordings
 from casecast.labels.lint.results import RULES, Finding, LintResult, StyleMix
 from casecast.labels.lint.rules import Judge, Verdict
-from casecast.labels.lint.settings import Settings, as_settings, spaced
+from casecast.labels.lint.settings import Settings, as_settings
 from casecast.labels.meaning import Interpreter
 from casecast.labels.parsed import ParsedLabel
 from casecast.labels.rewriting.rewording import reword
@@ -19,6 +19,7 @@ from casecast.labels.tagging.parsing import parse_labels
 from casecast.labels.tagging.storage import load_tagger
 from casecast.labels.tagging.tagger import Tagger
 from casecast.labels.tags import STYLES
+from casecast.labels.words import spaced
 from casecast.support.files import StrPath
 
 

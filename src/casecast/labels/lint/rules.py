@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from casecast.labels import lexicon as form
 from casecast.labels.lexicon import Lexicon
-from casecast.labels.lint.settings import Glossary, spaced
+from casecast.labels.lint.settings import Glossary
 from casecast.labels.meaning import Interpreter, find_term
 from casecast.labels.parsed import ParsedLabel
 from casecast.labels.sources import Kind, Node
+from casecast.labels.words import spaced
 
 SURE = 0.7
 

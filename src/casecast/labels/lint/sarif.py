@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from casecast.labels.lint.results import RULES, Finding, LintResult
-from casecast.labels.lint.settings import spaced
+from casecast.labels.words import spaced
 
 _LEVELS = {"info": "note", "warning": "warning", "error": "error"}
 # In a message, brackets make a link and braces a placeholder (sections 3.11.5 and 3.11.6).

@@ -14,6 +14,7 @@ from casecast.errors import InputError
 from casecast.labels.lint.results import RULES, SEVERITIES, THRESHOLDS
 from casecast.labels.sources import Node
 from casecast.labels.sources.text import Source
+from casecast.labels.words import spaced
 from casecast.support.files import StrPath
 
 FILE_NAME = "casecast.toml"
@@ -87,10 +88,6 @@ class Settings:
         for waiver in self.waivers:
             index.setdefault(waiver.id or waiver.label, []).append(waiver)
         return index
-
-
-def spaced(label: str) -> str:
-    return " ".join(label.split())
 
 
 def as_settings(settings: Settings | StrPath | None) -> Settings:

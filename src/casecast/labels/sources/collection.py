@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-import casecast
 from casecast.errors import CasecastError, InputError
 from casecast.labels.sources.diagrams import read_diagram
 from casecast.labels.sources.nodes import Document, Node
@@ -49,15 +48,18 @@ class Problem(NamedTuple):
 
 @dataclass(frozen=True)
 class Reader:
-    """How to read logs, and the encoding of lists."""
+    """How to read logs, and the encoding of lists. By default, logs are read in it too."""
 
-    read_log: "Callable[[Path], EventLog]" = lambda path: casecast.read_log(path)
+    read_log: "Callable[[Path], EventLog] | None" = None
     encoding: str | None = None
 
     def read(self, path: Path, format: Format) -> Document:
         if format == "log":
-            names = self.read_log(path).activities
-            document = Document(path, [Node("", name, name, None) for name in names], None, True)
+            from casecast.formats.logs import read_log  # loads Polars
+
+            log = self.read_log(path) if self.read_log else read_log(path, encoding=self.encoding)
+            nodes = [Node("", name, name, None) for name in log.activities]
+            document = Document(path, nodes, is_collection=True)
         elif format == "list":
             document = _read_list(path, self.encoding or "utf-8")
         else:

@@ -11,6 +11,7 @@ from casecast.formats.pnml import transition_label
 from casecast.formats.xml import Element, tag
 from casecast.labels.sources.markup import Markup
 from casecast.labels.sources.nodes import Document, Kind, Node
+from casecast.labels.words import spaced
 
 _SUB_PROCESSES = ("subProcess", "adHocSubProcess", "transaction")
 _DECISIONS = ("exclusiveGateway", "inclusiveGateway", "complexGateway")
@@ -31,10 +32,6 @@ def read_diagram(path: Path) -> Document:
     return Document(path, nodes, markup.source, is_collection=several)
 
 
-def _one_line(name: str | None) -> str:
-    return " ".join((name or "").split())
-
-
 def _bpmn(markup: Markup) -> Iterator[Node]:
     pools = {
         bpmn.reference(pool, "processRef"): pool.get("name")
@@ -43,7 +40,7 @@ def _bpmn(markup: Markup) -> Iterator[Node]:
     for process in bpmn.children(markup.root, "*"):
         id = process.get("id", "")
         if tag(process) == "process":
-            model = _one_line(process.get("name")) or _one_line(pools.get(id)) or id
+            model = spaced(process.get("name")) or spaced(pools.get(id)) or id
             yield from _flow_nodes(markup, process, model)
         elif tag(process).startswith("global") and tag(process).endswith("Task"):
             yield markup.named_by_attribute(process, "")
@@ -69,16 +66,16 @@ def _flow_nodes(markup: Markup, container: Element, model: str) -> Iterator[Node
         elif name in _DECISIONS:
             default = element.get("default", "")
             yield node.as_decision(
-                [bool(_one_line(f.get("name"))) or f.get("id") == default for f in flows[node.id]]
+                [bool(spaced(f.get("name"))) or f.get("id") == default for f in flows[node.id]]
             )
 
 
 def _epml(markup: Markup) -> Iterator[Node]:
     shared = {e.get("defId"): e.find("{*}name") for e in markup.root.iter("{*}definition")}
     chains = list(markup.root.iter("{*}epc"))
-    uses = Counter(_one_line(chain.get("name")) for chain in chains)
+    uses = Counter(spaced(chain.get("name")) for chain in chains)
     for number, chain in enumerate(chains, 1):
-        model = _one_line(chain.get("name"))
+        model = spaced(chain.get("name"))
         if uses[model] > 1 or not model:
             model = f"{model} #{chain.get('epcId', number)}".strip()
         # A connector needs no label: the events that follow it name its branches.
@@ -95,7 +92,7 @@ def _epml(markup: Markup) -> Iterator[Node]:
 
 def _pnml(markup: Markup) -> Iterator[Node]:
     for net in markup.root.iterchildren("{*}net"):
-        model = _one_line(net.findtext("{*}name/{*}text")) or net.get("id", "")
+        model = spaced(net.findtext("{*}name/{*}text")) or net.get("id", "")
         for transition in net.iter("{*}transition"):
             label = transition_label(transition)
             if label and not _is_placeholder(label, transition.get("id", "")):
@@ -118,5 +115,5 @@ def _is_placeholder(label: str, id: str) -> bool:
 def _ptml(markup: Markup) -> Iterator[Node]:
     for tree in markup.root.iterchildren("{*}processTree"):
         for task in tree.iterchildren("{*}manualTask"):
-            if (node := markup.named_by_attribute(task, _one_line(tree.get("name")))).label:
+            if (node := markup.named_by_attribute(task, spaced(tree.get("name")))).label:
                 yield node

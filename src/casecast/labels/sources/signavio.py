@@ -9,6 +9,7 @@ from typing import Any
 from casecast.errors import InputError, LimitError
 from casecast.labels.sources.nodes import Document, Kind, Node
 from casecast.labels.sources.text import Source, Span
+from casecast.labels.words import spaced
 
 Shape = dict[str, Any]
 
@@ -46,7 +47,7 @@ class _Diagram:
         self.source, self.decoder = source, json.JSONDecoder()
 
     def nodes(self, root: Shape) -> Iterator[Node]:
-        model = " ".join(self._node(root, "").label.split())
+        model = spaced(self._node(root, "").label)
         shapes = list(_descendants(root["childShapes"]))
         by_id = {self._string(shape.get("resourceId")): shape for shape in shapes}
         attached = {id for s in shapes if _stencil(s) in _ACTIVITIES for id in self._outgoing(s)}

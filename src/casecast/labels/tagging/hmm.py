@@ -8,13 +8,11 @@ import numpy as np
 
 from casecast.labels import lexicon as form
 from casecast.labels.lexicon import UNKNOWN, Entry, Lexicon
-from casecast.labels.tagging.chain import IMPOSSIBLE, Chain, Forward, Packing, Reals
-from casecast.labels.tagging.examples import Example, allowed_tags
+from casecast.labels.tagging.chain import IMPOSSIBLE, Chain, Reals
 from casecast.labels.tagging.tagger import Readings, Sentences, Tagger, Tagging
 from casecast.labels.tags import ACTION, ADDITION, DES, EXISTS, ING, NP, OBJECT, OF, SHAPE, VO
 from casecast.support.arrays import Floats, Ints
 
-_ROUNDS = 5
 _STEP_SMOOTHING = 0.02
 _UNLISTED_SHARE = 0.3
 _RARE_WORD = 0.05
@@ -112,64 +110,6 @@ class HmmTagger(Tagger):
         return cls(
             lexicon, state["words"], transitions, state["emissions"], augment=state["augment"]
         )
-
-
-def train_hmm(
-    examples: Sequence[Example],
-    lexicon: Lexicon,
-    *,
-    augment: bool = True,
-    base: HmmTagger | None = None,
-    rounds: int = _ROUNDS,
-) -> HmmTagger:
-    """Count the fully tagged labels, then add the others by `rounds` of Baum-Welch.
-
-    The counts of `base` are kept and added to.
-    """
-    known = base.vocabulary if base else {}
-    # Sorted, so that a saved tagger does not spell out its training labels.
-    words = [*known, *sorted({word for own in examples for word in own.words}.difference(known))]
-    emissions = np.zeros((*SHAPE, len(words)))
-    transitions = Chain(np.zeros(SHAPE), np.zeros((*SHAPE, SHAPE[1])), np.zeros(SHAPE))
-    if base:
-        emissions[:, :, : len(known)], transitions = base.emissions, base.transitions
-    counted = HmmTagger(lexicon, words, transitions, emissions, augment=augment)
-    # A fully tagged label has one tagging, so its expected counts are its plain counts.
-    if tagged := [example for example in examples if example.fully_tagged]:
-        counted = _add_expected_counts(counted, counted, tagged)
-    model = counted
-    if others := [example for example in examples if not example.fully_tagged]:
-        for _ in range(rounds):
-            model = _add_expected_counts(counted, model, others)
-    return model
-
-
-def _add_expected_counts(
-    counted: HmmTagger, model: HmmTagger, examples: Sequence[Example]
-) -> HmmTagger:
-    """`counted`, plus the counts that `model` expects among the taggings that examples allow."""
-    laid = Sentences.of([example.words for example in examples])
-    scores = model.word_scores(laid.vocabulary)
-    columns = np.array([counted.vocabulary[word] for word in laid.vocabulary])
-    transitions, emissions = counted.transitions, counted.emissions.astype(float)
-    done = 0
-    for batch in laid.batches():
-        count = len(batch.lengths)
-        allowed = allowed_tags(examples[done : done + count])
-        open_scores = np.where(allowed, scores.take(batch.words, axis=2), IMPOSSIBLE)
-        forward = Forward(model.chain, open_scores, Packing(batch.lengths))
-        tags, steps = forward.expectations(np.ones(count))
-        np.add.at(emissions.transpose(2, 0, 1), columns[batch.words], tags.transpose(2, 0, 1))
-        transitions = Chain(*(old + new for old, new in zip(transitions, steps, strict=True)))
-        done += count
-    # Rounding leaves plain counts whole, and most other cells empty.
-    return HmmTagger(
-        counted.lexicon,
-        list(counted.vocabulary),
-        Chain(*(part.round(3) for part in transitions)),
-        emissions.round(3),
-        augment=counted.augment,
-    )
 
 
 def _transition_probabilities(counts: Chain) -> Chain:

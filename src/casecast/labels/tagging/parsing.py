@@ -8,7 +8,8 @@ from itertools import pairwise
 import numpy as np
 
 from casecast.errors import UsageError
-from casecast.labels.parsed import ParsedLabels, assemble
+from casecast.labels.parsed import ParsedLabels
+from casecast.labels.tagging.components import assemble
 from casecast.labels.tagging.storage import english_lexicon, load_tagger
 from casecast.labels.tagging.tagger import Sentence, Sentences, Tagger, Tagging
 from casecast.labels.tags import ACTION, NA

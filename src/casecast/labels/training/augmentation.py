@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 
 from casecast.labels import lexicon as form
 from casecast.labels.lexicon import Lexicon
-from casecast.labels.tagging.examples import Example
 from casecast.labels.tags import (
     ACTION,
     ADDITION,
@@ -25,6 +24,7 @@ from casecast.labels.tags import (
     VO,
     bits,
 )
+from casecast.labels.training.examples import Example
 
 # A style, how often to use the wording, and its parts.
 _WORDINGS = (

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from casecast.errors import InputError
 from casecast.labels.lexicon import Lexicon
-from casecast.labels.tagging.examples import Example
 from casecast.labels.tags import (
     ACTION,
     ANY_ITEM,
@@ -24,6 +23,7 @@ from casecast.labels.tags import (
     bits,
 )
 from casecast.labels.training.derive import ACTION_NOUN, derive_tags
+from casecast.labels.training.examples import Example
 from casecast.labels.words import is_symbol, split_words
 from casecast.support.files import StrPath, open_input
 

@@ -9,10 +9,10 @@ from scipy import sparse
 from casecast.labels.lexicon import Lexicon
 from casecast.labels.tagging.chain import IMPOSSIBLE, Chain, Forward, Packing, Reals
 from casecast.labels.tagging.crf import WEIGHT_UNIT, CrfTagger
-from casecast.labels.tagging.examples import Example, allowed_tags
 from casecast.labels.tagging.features import SLOT_BITS, describe, extract
 from casecast.labels.tagging.tagger import Sentences
 from casecast.labels.tags import EXISTS, FAMILY_OF, SHAPE
+from casecast.labels.training.examples import Example, allowed_tags
 from casecast.support.arrays import Ints
 
 _EPOCHS = 6

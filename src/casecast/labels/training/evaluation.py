@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from casecast.errors import InputError, UsageError
 from casecast.labels.lexicon import Lexicon
-from casecast.labels.tagging.examples import Example
 from casecast.labels.tagging.parsing import parse_labels
 from casecast.labels.tagging.storage import english_lexicon, load_tagger
 from casecast.labels.tagging.tagger import Tagger
+from casecast.labels.training.examples import Example
 from casecast.labels.training.fitting import TRAINABLE, fit, read_corpora
 from casecast.labels.training.scoring import (
     TOTAL,

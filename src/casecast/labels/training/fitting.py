@@ -7,13 +7,14 @@ from collections.abc import Iterable, Sequence
 from casecast.errors import InputError, UsageError
 from casecast.labels.lexicon import Lexicon
 from casecast.labels.tagging.crf import CrfTagger
-from casecast.labels.tagging.examples import Example
-from casecast.labels.tagging.hmm import HmmTagger, train_hmm
+from casecast.labels.tagging.hmm import HmmTagger
 from casecast.labels.tagging.storage import DATA, english_lexicon, load_tagger
 from casecast.labels.tagging.tagger import Tagger
 from casecast.labels.tags import ANY_STYLE
 from casecast.labels.training.augmentation import reworded
 from casecast.labels.training.corpus import read_corpus
+from casecast.labels.training.examples import Example
+from casecast.labels.training.hmm_training import train_hmm
 from casecast.support.files import StrPath
 
 TRAINABLE = ("default", "hmm")

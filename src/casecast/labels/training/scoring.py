@@ -8,9 +8,9 @@ import numpy as np
 from casecast.labels import lexicon as form
 from casecast.labels.lexicon import Lexicon
 from casecast.labels.parsed import ParsedLabel
-from casecast.labels.tagging.examples import Example
 from casecast.labels.tags import FAMILIES, FAMILY_OF, STYLES
 from casecast.labels.training.derive import content_words
+from casecast.labels.training.examples import Example
 from casecast.labels.words import is_symbol, split_words
 
 TOTAL = "total"

@@ -1,4 +1,4 @@
-"""Rebuild the shipped taggers: `python -m casecast.labels.rebuild CORPUS WORDNET`.
+"""Rebuild the shipped taggers: `python tools/rebuild_taggers.py CORPUS WORDNET`.
 
 CORPUS is the folder with COMPLETE_V19.csv and the three collection files. WORDNET is the folder
 with WordNet 3.0's database files, /usr/share/wordnet after `apt-get install wordnet-base`.
@@ -7,14 +7,16 @@ with WordNet 3.0's database files, /usr/share/wordnet after `apt-get install wor
 import argparse
 from pathlib import Path
 
+from wordnet import build_lexicon
+
 from casecast.errors import CasecastError
 from casecast.labels.tagging.storage import DATA, save_tagger
 from casecast.labels.training.corpus import read_corpus
 from casecast.labels.training.fitting import TRAINABLE, fit
-from casecast.labels.wordnet import build_lexicon
 
 
-def rebuild(corpus: Path, wordnet: Path, output: Path = DATA) -> None:
+def rebuild(corpus: Path, wordnet: Path, output: Path) -> None:
+    output.mkdir(parents=True, exist_ok=True)
     lexicon = build_lexicon(wordnet)
     examples = read_corpus(corpus, lexicon)
     for kind in TRAINABLE:
@@ -22,7 +24,7 @@ def rebuild(corpus: Path, wordnet: Path, output: Path = DATA) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser("python -m casecast.labels.rebuild", description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("wordnet", type=Path)
     parser.add_argument("--output", type=Path, default=DATA, help="default: the package's data")
