@@ -18,7 +18,7 @@ def decode(chain, scores, sentences):
     paths = []
     for batch in sentences.batches():
         best, items = viterbi(chain, scores.take(batch.words, axis=2), Packing(batch.lengths))
-        styles = best.argmax(axis=0)[batch.owners]
+        styles = best.argmax(axis=0)[batch.sentence_ids]
         paths.append(styles * SHAPE[1] + items[styles, np.arange(len(styles))])
     return np.concatenate(paths)
 

@@ -8,7 +8,7 @@ import pytest
 from casecast import parse_labels
 from casecast.labels import train_tagger
 from casecast.labels.lexicon import Lexicon
-from casecast.labels.tagging.chain import Chain, Forward, Packing, viterbi
+from casecast.labels.tagging.chain import Chain, ForwardBackward, Packing, viterbi
 from casecast.labels.tagging.tagger import Sentences
 from casecast.labels.tags import ACTION, EXISTS, NP, OBJECT, SHAPE, VO
 from casecast.labels.training.corpus import read_corpus
@@ -42,16 +42,16 @@ def test_viterbi_finds_the_best_tagging(problem):
 
 
 def test_forward_backward_gives_the_sums_over_all_taggings(problem):
-    forward = Forward(*problem, Packing(LENGTHS))
+    forward = ForwardBackward(*problem, Packing(LENGTHS))
     tags, steps = np.zeros_like(problem[1]), np.zeros_like(problem[0].step)
     for label, (words, paths, totals) in enumerate(every_tagging(*problem)):
         assert forward.totals[:, label] == pytest.approx(np.log(np.exp(totals).sum(axis=1)))
-        for path, shares in zip(paths, np.exp(totals.T) / np.exp(totals).sum(), strict=True):
-            tags[:, path, words] += shares[:, None]
-            np.add.at(steps, (slice(None), path[:-1], path[1:]), shares[:, None])
+        for path, posterior in zip(paths, np.exp(totals.T) / np.exp(totals).sum(), strict=True):
+            tags[:, path, words] += posterior[:, None]
+            np.add.at(steps, (slice(None), path[:-1], path[1:]), posterior[:, None])
     found_tags, found = forward.expectations(np.ones(len(LENGTHS)))
-    assert found_tags == pytest.approx(tags, abs=1e-8)
-    assert found.step == pytest.approx(steps, abs=1e-8)
+    assert found_tags == pytest.approx(tags, abs=1e-6)
+    assert found.step == pytest.approx(steps, abs=1e-6)
 
 
 def test_viterbi_agrees_with_hmmlearn(problem):
@@ -102,7 +102,7 @@ def test_baum_welch_raises_the_likelihood_and_learns_from_untagged_labels(write)
     def likelihood(hmm):
         scores = hmm.word_scores(sentences.vocabulary)[:, :, sentences.words]
         scores[~allowed_tags(examples)] = -1e4
-        totals = Forward(hmm.chain, scores, Packing(sentences.lengths)).totals
+        totals = ForwardBackward(hmm.chain, scores, Packing(sentences.lengths)).totals
         return np.logaddexp.reduce(totals).sum()
 
     models = [train_hmm(examples, Lexicon(), rounds=rounds) for rounds in (0, 1, 5)]

@@ -5,10 +5,11 @@ import sys
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from casecast import CasecastError, parse_labels
-from casecast.formats.archive import write_archive
+from casecast.formats.archive import read_archive, write_archive
 from casecast.labels import load_tagger, save_tagger, train_tagger
 
 SAVED = Path(__file__).with_name("saved")
@@ -118,9 +119,64 @@ def test_training_never_replaces_its_corpus(cli, write):
 
 @pytest.mark.parametrize(
     ("kind", "version", "message"),
-    [("tagger", 2, "upgrade"), ("tagger", 1, "not a complete"), ("predictor", 1, "not a tagger")],
+    [("tagger", 2, "upgrade"), ("tagger", 1, "damaged"), ("predictor", 1, "not a tagger")],
 )
 def test_other_files_are_refused(tmp_path, kind, version, message):
     write_archive(tmp_path / "t", kind, version, {"model": "crf"})
     with pytest.raises(CasecastError, match=message):
         load_tagger(tmp_path / "t")
+
+
+def array_places(value):
+    """The container and key of every array in a saved state."""
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        if isinstance(item, np.ndarray):
+            yield value, key
+        elif isinstance(item, dict | list):
+            yield from array_places(item)
+
+
+def damaged_copies(array):
+    yield from (None, array.tolist(), array[:-1], array[..., :1], array[None], array[:0])
+    yield from (array.astype(dtype) for dtype in (np.int16, complex, bool, str))
+    # Every byte is a valid weight.
+    values = {"int8": (), "int32": (-1, 1 << 22)}.get(array.dtype.name, (np.nan, np.inf, -99, 1e30))
+    for value in values:
+        copy = array.copy()
+        copy.flat[-1] = value
+        yield copy
+
+
+def assert_refused(state, path):
+    write_archive(path, "tagger", 1, state)
+    with pytest.raises(CasecastError, match=r"^[^\n]* is damaged[^\n]*$"):
+        load_tagger(path)
+
+
+@pytest.mark.parametrize(("kind", "arrays"), [("default", 7), ("hmm", 5)])
+def test_every_damaged_array_is_refused(tmp_path, kind, arrays):
+    state = read_archive(SAVED / f"{kind}-version-1.tagger", "tagger", 1)
+    places = list(array_places(state))
+    assert len(places) == arrays
+    for container, key in places:
+        array = container[key]
+        for damaged in damaged_copies(array):
+            container[key] = damaged
+            assert_refused(state, tmp_path / "t")
+        container[key] = array
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_damaged_word_lists_are_refused(tmp_path, kind):
+    state = read_archive(SAVED / f"{kind}-version-1.tagger", "tagger", 1)
+    words, lexicon = state["words"], state["lexicon"]
+    for damaged in (None, "pay", [*words[1:], 7], [*words[1:], words[1]]):
+        assert_refused(state | {"words": damaged}, tmp_path / "t")
+    for damaged in ({"words": 7}, {"verbs": ""}, {"kinds": [[7]] * len(lexicon["kinds"])}):
+        assert_refused(state | {"lexicon": lexicon | damaged}, tmp_path / "t")
+
+
+def test_a_style_prior_of_zero_is_refused(tmp_path):
+    state = read_archive(SAVED / "default-version-1.tagger", "tagger", 1)
+    state["style_shares"][0] = 0
+    assert_refused(state, tmp_path / "t")

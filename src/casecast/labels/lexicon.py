@@ -5,6 +5,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from casecast.support.state import State, saved_array
+
 # The letters of `Entry.forms`. Open classes:
 VERB, THIRD_PERSON, PARTICIPLE, GERUND = "vsdg"
 NOUN, PLURAL, ACTION_NOUN, ADJECTIVE, ADVERB = "npzar"
@@ -76,7 +78,7 @@ class Lexicon:
                         return word[:cut], word[cut:]
         return "", ""
 
-    def to_state(self) -> dict[str, Any]:
+    def to_state(self) -> State:
         kinds = {entry: index for index, entry in enumerate(sorted(set(self.entries.values())))}
         return {
             "words": "\n".join(self.entries),
@@ -87,10 +89,20 @@ class Lexicon:
         }
 
     @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Self:
+    def from_state(cls, state: State) -> Self:
         kinds = [Entry(*kind) for kind in state["kinds"]]
-        entries = map(kinds.__getitem__, state["kind_of_word"].tolist())
+        indices = saved_array(state["kind_of_word"], np.int32, None, within=range(len(kinds)))
+        if not all(isinstance(field, str) for kind in kinds for field in kind):
+            raise ValueError("a saved entry is not text")
+        entries = map(kinds.__getitem__, indices.tolist())
         return cls(
             dict(zip(state["words"].splitlines(), entries, strict=True)),
             dict(zip(state["forms"].splitlines(), state["verbs"].splitlines(), strict=True)),
         )
+
+
+def saved_words(words: Any) -> list[str]:
+    """A saved vocabulary, if it is a list of distinct words."""
+    if words != list(dict.fromkeys(map(str, words))):
+        raise ValueError("a saved vocabulary is not a list of distinct words")
+    return words

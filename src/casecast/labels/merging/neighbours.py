@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from math import fsum, sqrt
 
 import numpy as np
 
@@ -29,9 +30,9 @@ class Neighbours:
         overlaps = []
         for step in (-1, 1):
             one, other = self._beside(first, step), self._beside(second, step)
-            shared = sum((count * other[kind]) ** 0.5 for kind, count in one.items())
-            overlaps.append(shared / max(one.total() * other.total(), 1) ** 0.5)
-        return min(overlaps)
+            overlap = fsum(sqrt(count * other[kind]) for kind, count in one.items())
+            overlaps.append(overlap / sqrt(max(one.total() * other.total(), 1)))
+        return round(min(overlaps), 9)  # so that √12 / √75 reaches a threshold of 0.4
 
     def are_stages(self, first: Sequence[int], second: Sequence[int]) -> bool:
         """Whether cases go through both as steps of their own: "Send offer", then "Offer sent".

@@ -23,7 +23,7 @@ _STATES = {
     "be", "have", "exist", "occur", "happen", "arrive", "expire", "fail", "need", "lack",
     "exceed", "miss", "require",
 }  # fmt: skip
-_DEGREES = {"almost", "already", "hardly", "nearly", "still"}  # they describe a state
+_DEGREES = {"almost", "already", "hardly", "nearly", "still"}  # they word_attributes a state
 _MANNERS = {
     "manual": "manually",
     "automatic": "automatically",

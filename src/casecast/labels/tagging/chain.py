@@ -1,23 +1,25 @@
-"""Viterbi and forward-backward for many labels at once, shared by the HMM and the CRF.
+"""Viterbi and forward-backward for many labels at once, for the HMM and the CRF.
 
 No label changes style half-way, so the chain of 54 tags falls apart into seven chains of eight
-items. Word scores are logarithms, laid out as style × item × word.
+items. Word scores are logarithms, laid out as style × item × word. Of equal scores, the first in
+the order of `STYLES` or `ITEMS` wins, here and wherever a tagger chooses.
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike
 
+from casecast.labels.tagging.arithmetic import Reals, exp, log, softmax, sum_rows
 from casecast.labels.tags import SHAPE
 from casecast.support.arrays import Ints, offsets_of
-
-Reals = NDArray[np.floating[Any]]
+from casecast.support.state import saved_array
 
 IMPOSSIBLE = -1e4
-"""The logarithm of nought, kept finite so that differences stay defined."""
+"""The logarithm of zero, kept finite so that differences stay defined."""
 
+CHAIN_SHAPES = SHAPE, (*SHAPE, SHAPE[1]), SHAPE
 _STYLES = np.arange(SHAPE[0])[:, None]
 
 
@@ -28,6 +30,11 @@ class Chain(NamedTuple):
     step: Reals
     end: Reals
 
+    @classmethod
+    def from_state(cls, parts: Any, dtype: DTypeLike, within: range) -> Self:
+        pairs = zip(parts, CHAIN_SHAPES, strict=True)
+        return cls(*(saved_array(part, dtype, *shape, within=within) for part, shape in pairs))
+
 
 class Packing:
     """Labels of one word or more, rearranged so that a step of the chain is one slice.
@@ -36,14 +43,15 @@ class Packing:
     """
 
     def __init__(self, lengths: Ints) -> None:
-        self.order = np.argsort(-lengths, kind="stable")
-        self.rank = np.argsort(self.order)
+        self.order = (-lengths).argsort(kind="stable")
+        self.rank = self.order.argsort()
         self.widths = np.cumsum(np.bincount(lengths)[::-1])[::-1][1:]
         self.starts = offsets_of(self.widths)
         position = np.repeat(np.arange(len(self.widths)), self.widths)
-        self.label = np.arange(self.starts[-1]) - self.starts[position]
-        self.word = offsets_of(lengths)[self.order][self.label] + position
-        self.place = np.argsort(self.word)
+        label = np.arange(self.starts[-1]) - self.starts[position]
+        self.label_starts = offsets_of(lengths)[:-1]
+        self.pack = self.label_starts[self.order][label] + position
+        self.unpack = self.pack.argsort()
         self.last = self.starts[lengths[self.order] - 1] + np.arange(len(lengths))
         self.first = slice(0, len(lengths))
 
@@ -54,17 +62,21 @@ class Packing:
             yield slice(before, before + after - here), slice(here, after)
 
 
+def _product(
+    step: Reals, values: Reals, plus: np.ufunc = np.add, times: np.ufunc = np.multiply
+) -> Reals:
+    """Each style's transposed `step` matrix times its `values`, added up item by item."""
+    terms = times(step.swapaxes(0, 1)[..., None], values.swapaxes(0, 1)[:, :, None], order="C")
+    return plus.reduce(terms)  # NumPy reorders a sum only along the fastest axis
+
+
 def viterbi(chain: Chain, scores: Reals, packing: Packing) -> tuple[Reals, Ints]:
     """The best tagging in every style: its score (style × label) and items (style × word)."""
-    best = scores.take(packing.word, axis=2)
+    best = scores.take(packing.pack, axis=2)
     best[:, :, packing.first] += chain.start[:, :, None]
     steps = list(packing.steps())
     for before, here in steps:
-        reached = best[:, 0, None, before] + chain.step[:, 0, :, None]
-        for item in range(1, SHAPE[1]):
-            via_item = best[:, item, None, before] + chain.step[:, item, :, None]
-            np.maximum(reached, via_item, out=reached)
-        best[:, :, here] += reached
+        best[:, :, here] += _product(chain.step, best[:, :, before], np.maximum, np.add)
     final = best[:, :, packing.last] + chain.end[:, :, None]
     items = np.empty((SHAPE[0], best.shape[2]), dtype=np.int8)
     items[:, packing.last] = final.argmax(axis=1)
@@ -72,58 +84,49 @@ def viterbi(chain: Chain, scores: Reals, packing: Packing) -> tuple[Reals, Ints]
     for before, here in reversed(steps):
         options = arriving[_STYLES, items[:, here]] + best[:, :, before].transpose(0, 2, 1)
         items[:, before] = options.argmax(axis=2)
-    return final.max(axis=1)[:, packing.rank], items[:, packing.place]
+    return final.max(axis=1)[:, packing.rank], items[:, packing.unpack]
 
 
-class Forward:
+class ForwardBackward:
     """Sums over all taggings. `totals` holds their logarithms, as style × label."""
 
     def __init__(self, chain: Chain, scores: Reals, packing: Packing) -> None:
         self._packing = packing
-        self._chain = Chain(*(np.exp(part) for part in chain))
-        weights = scores.take(packing.word, axis=2)
-        peaks = weights.max(axis=1)
-        weights -= peaks[:, None]
-        # The floor keeps single precision clear of subnormal numbers, which are slow.
-        self._weights = np.exp(np.maximum(weights, -40, out=weights), out=weights)
-        self._reach = reach = weights.copy()
-        self._scales = scales = np.empty_like(peaks)
-        reach[:, :, packing.first] *= self._chain.start[:, :, None]
-        self._rescale(packing.first)
-        peaks[:, packing.first] += np.log(scales[:, packing.first])
-        arriving = self._chain.step.transpose(0, 2, 1)
+        self._chain = start, step, end = Chain(*map(exp, chain))
+        scores = scores.take(packing.pack, axis=2)
+        peaks = scores.max(axis=1)
+        scores -= peaks[:, None]
+        self._weights = exp(scores)
+        self._alpha = alpha = self._weights.copy()
+        self._scales = np.empty_like(peaks)
+        self._advance(packing.first, start[:, :, None])
         for before, here in packing.steps():
-            reach[:, :, here] *= arriving @ reach[:, :, before]
-            self._rescale(here)
-            peaks[:, here] += peaks[:, before] + np.log(scales[:, here])
-        self._closing = (self._chain.end[:, None] @ reach[:, :, packing.last])[:, 0]
-        self.totals: Reals = (peaks[:, packing.last] + np.log(self._closing))[:, packing.rank]
+            self._advance(here, _product(step, alpha[:, :, before]))
+        self._closing = sum_rows((alpha[:, :, packing.last] * end[:, :, None]).swapaxes(0, 1))
+        scales = self._scales.astype(np.float64)
+        scales[:, packing.last] *= self._closing
+        by_word = (peaks + log(scales)).take(packing.unpack, axis=1)
+        self.totals: Reals = np.add.reduceat(by_word, packing.label_starts, axis=1)
 
-    def _rescale(self, words: slice) -> None:
-        self._scales[:, words] = self._reach[:, :, words].sum(axis=1)
-        self._reach[:, :, words] /= self._scales[:, None, words]
+    def _advance(self, words: slice, incoming: Reals) -> None:
+        """Scaling each word's largest value to one keeps long labels from underflowing."""
+        alpha = self._alpha[:, :, words]
+        alpha *= incoming
+        alpha /= alpha.max(axis=1, out=self._scales[:, words])[:, None]
 
     def expectations(self, label_weights: Reals) -> tuple[Reals, Chain]:
         """How often each word has each tag, and each start, step and end is taken."""
-        packing, reach = self._packing, self._reach
+        packing, alpha, (_, step, end) = self._packing, self._alpha, self._chain
         styles = (softmax(self.totals) * label_weights)[:, packing.order]
-        styles[np.abs(styles) < 1e-9] = 0
-        rest = np.empty_like(reach)
-        rest[:, :, packing.last] = self._chain.end[:, :, None] * (styles / self._closing)[:, None]
-        steps = np.zeros_like(self._chain.step)
+        styles[np.abs(styles) < 1e-9] = 0  # products with these would be subnormal, and slow
+        beta = np.empty_like(alpha)
+        beta[:, :, packing.last] = end[:, :, None] * (styles / self._closing)[:, None]
+        weights = self._weights / self._scales[:, None]
+        steps = np.zeros_like(step)
         for before, here in reversed(list(packing.steps())):
-            onward = rest[:, :, here] * self._weights[:, :, here] / self._scales[:, None, here]
-            rest[:, :, before] = self._chain.step @ onward
-            steps += reach[:, :, before] @ onward.transpose(0, 2, 1)
-        tags = reach * rest
-        return tags.take(packing.place, axis=2), Chain(
-            tags[:, :, packing.first].sum(axis=2),
-            steps * self._chain.step,
-            tags[:, :, packing.last].sum(axis=2),
-        )
-
-
-def softmax(scores: Reals) -> Reals:
-    """Log scores as probabilities that sum to one down each column."""
-    weights = np.exp(scores - scores.max(axis=0))
-    return weights / weights.sum(axis=0)
+            onward = beta[:, :, here] * weights[:, :, here]
+            beta[:, :, before] = _product(step.swapaxes(1, 2), onward)
+            steps += (alpha[:, :, None, before] * onward[:, None]).sum(axis=3)
+        tags = alpha * beta
+        first, last = (tags[:, :, words].sum(axis=2) for words in (packing.first, packing.last))
+        return tags.take(packing.unpack, axis=2), Chain(first, steps * step, last)

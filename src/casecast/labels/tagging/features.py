@@ -18,13 +18,13 @@ from casecast.support.arrays import Ints
 
 SLOT_BITS = 22
 
-Codes = NDArray[np.uint64]
+Hashes = NDArray[np.uint64]
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _CONTENT, _BREAK, _JOINT = range(3)
 
 
-def describe(vocabulary: Sequence[str], lexicon: Lexicon) -> Codes:
-    """Each word's traits as numbers: trait × word, with a last column for "no word"."""
+def word_attributes(vocabulary: Sequence[str], lexicon: Lexicon) -> Hashes:
+    """Each word's attributes as numbers: attribute × word, with a last column for "no word"."""
     rows = []
     for word in vocabulary:
         forms, usual, lean, sense = lexicon.entry(word)
@@ -37,7 +37,7 @@ def describe(vocabulary: Sequence[str], lexicon: Lexicon) -> Codes:
             else str(min(len(word), 5))
         )  # fmt: skip
         closed = shape == "symbol" or usual.isupper()
-        traits = (
+        attributes = (
             word,
             lexicon.verb(word) or word,
             word[-3:],
@@ -55,7 +55,7 @@ def describe(vocabulary: Sequence[str], lexicon: Lexicon) -> Codes:
         )  # fmt: skip
         rows.append(
             [
-                *(crc32(trait.encode(errors="replace")) for trait in traits),
+                *(crc32(attribute.encode(errors="replace")) for attribute in attributes),
                 role,
                 form.GENITIVE in forms,
                 form.PHRASAL in forms,
@@ -65,38 +65,40 @@ def describe(vocabulary: Sequence[str], lexicon: Lexicon) -> Codes:
 
 
 class _View:
-    """The traits of one word per position or label."""
+    """The attributes of one word per position or label."""
 
-    def __init__(self, traits: Codes, words: Ints) -> None:
-        columns = traits.take(words, axis=1)
+    def __init__(self, attributes: Hashes, words: Ints) -> None:
+        columns = attributes.take(words, axis=1)
         self.word, self.verb, self.suffix, self.ending, self.forms = columns[:5]
         self.lean, self.usual, self.sense, self.shape, self.role = columns[5:10]
         self.of, self.phrasal = columns[10:]
 
 
-def extract(traits: Codes, sentences: Sentences) -> tuple[Ints, Ints]:
+def extract(attributes: Hashes, sentences: Sentences) -> tuple[Ints, Ints]:
     """The slots of every word's features (feature × word) and label's (feature × label)."""
-    words, owners = sentences.words, sentences.owners
+    words, sentence_ids = sentences.words, sentences.sentence_ids
     starts, ends = sentences.offsets[:-1], sentences.offsets[1:]
     index = np.arange(len(words))
-    position = index - starts[owners]
+    position = index - starts[sentence_ids]
 
     def view(places: Ints, labels: Ints) -> _View:
         inside = (places >= starts[labels]) & (places < ends[labels])
-        return _View(traits, np.where(inside, words.take(places, mode="clip"), -1))
+        return _View(attributes, np.where(inside, words.take(places, mode="clip"), -1))
 
-    this, before, after = (view(index + shift, owners) for shift in (0, -1, 1))
-    two_before, two_after = view(index - 2, owners), view(index + 2, owners)
+    this, before, after = (view(index + shift, sentence_ids) for shift in (0, -1, 1))
+    two_before, two_after = view(index - 2, sentence_ids), view(index + 2, sentence_ids)
     breaks = (this.role == _BREAK) & (position > 0)
     last_break = np.maximum.accumulate(np.where(breaks, index, -1))
     # "of" goes on with whatever phrase it is in.
     last_opener = np.maximum.accumulate(np.where(breaks & (this.of == 0), index, -1))
-    opener = view(last_opener, owners)
-    opens_second = _codes(last_opener == starts[owners] + 1)
-    in_main = last_break < starts[owners]
-    lead = view(starts[owners], owners)
+    opener = view(last_opener, sentence_ids)
+    opens_second = _codes(last_opener == starts[sentence_ids] + 1)
+    in_main = last_break < starts[sentence_ids]
+    lead = view(starts[sentence_ids], sentence_ids)
     # In the main phrase, after "of", in an addition, or after a possible particle ("Hand over").
-    stage = np.where(last_opener >= starts[owners], 2 + opens_second * opener.phrasal, ~in_main)
+    stage = np.where(
+        last_opener >= starts[sentence_ids], 2 + opens_second * opener.phrasal, ~in_main
+    )
     # First, second or later, and what kind of word follows.
     place = _codes(np.minimum(position, 2)) * 12 + after.role * 4 + stage
     word_features = [
@@ -156,24 +158,28 @@ def extract(traits: Codes, sentences: Sentences) -> tuple[Ints, Ints]:
         (head.word, alone),
         (head.forms, head.lean, link.word),
         (last.forms, last.lean),
-        (np.add.reduceat(_hash((this.word, _codes(position)), 0), starts),),
+        (np.add.reduceat(_hash([(this.word, _codes(position))], 0)[0], starts),),
     ]
     return _slots(word_features, 0), _slots(label_features, len(word_features))
 
 
-def _codes(values: NDArray[np.generic]) -> Codes:
+def _codes(values: NDArray[np.generic]) -> Hashes:
     return values.astype(np.uint64)
 
 
-def _hash(parts: tuple[Codes, ...], seed: int) -> Codes:
-    code = np.full(len(parts[0]), (seed + 1) << 33, dtype=np.uint64)
-    for part in parts:
-        code += part
-        code *= _MIX
-        code ^= code >> np.uint64(32)
-    return code
+def _hash(features: Sequence[tuple[Hashes, ...]], first_seed: int) -> Hashes:
+    """A row for each feature. Those with equally many parts are hashed together, for speed."""
+    hashes = np.empty((len(features), len(features[0][0])), dtype=np.uint64)
+    for size in set(map(len, features)):
+        rows = [row for row, parts in enumerate(features) if len(parts) == size]
+        codes = _codes(np.array(rows) + first_seed + 1)[:, None] << np.uint64(33)
+        for part in range(size):
+            codes = np.array([features[row][part] for row in rows], dtype=np.uint64) + codes
+            codes *= _MIX
+            codes ^= codes >> np.uint64(32)
+        hashes[rows] = codes
+    return hashes
 
 
-def _slots(features: Sequence[tuple[Codes, ...]], first_seed: int) -> Ints:
-    codes = np.stack([_hash(parts, seed) for seed, parts in enumerate(features, first_seed)])
-    return (codes * _MIX >> np.uint64(64 - SLOT_BITS)).astype(np.int32)
+def _slots(features: Sequence[tuple[Hashes, ...]], first_seed: int) -> Ints:
+    return (_hash(features, first_seed) * _MIX >> np.uint64(64 - SLOT_BITS)).astype(np.int32)

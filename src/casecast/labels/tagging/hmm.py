@@ -1,28 +1,30 @@
 """The hidden Markov model of Leopold et al. (2019), Section 4."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 
 from casecast.labels import lexicon as form
-from casecast.labels.lexicon import UNKNOWN, Entry, Lexicon
-from casecast.labels.tagging.chain import IMPOSSIBLE, Chain, Reals
-from casecast.labels.tagging.tagger import Readings, Sentences, Tagger, Tagging
+from casecast.labels.lexicon import UNKNOWN, Entry, Lexicon, saved_words
+from casecast.labels.tagging.arithmetic import Reals, log, softmax, sum_groups
+from casecast.labels.tagging.chain import IMPOSSIBLE, Chain
+from casecast.labels.tagging.tagger import BestPaths, Sentences, Tagger, Tagging
 from casecast.labels.tags import ACTION, ADDITION, DES, EXISTS, ING, NP, OBJECT, OF, SHAPE, VO
 from casecast.support.arrays import Floats, Ints
+from casecast.support.state import State, saved_array
 
 _STEP_SMOOTHING = 0.02
-_UNLISTED_SHARE = 0.3
+_UNLISTED_MASS = 0.3
 _RARE_WORD = 0.05
+_COUNTS = range(1 << 53)
 
 # Tags in one pool emit much the same words: an item in any style, business and addition objects,
 # and the actions that are nouns.
 _POOLS = np.tile(np.arange(SHAPE[1]), (SHAPE[0], 1))
 _POOLS[:, ADDITION] = OBJECT
 _POOLS[[VO, ING, DES], ACTION] = SHAPE[1] + np.arange(3)
-_SAME_POOL = np.equal.outer(_POOLS.ravel(), _POOLS.ravel()).astype(float)
 
 
 class HmmTagger(Tagger):
@@ -52,51 +54,55 @@ class HmmTagger(Tagger):
                 counts.sum(axis=1, keepdims=True),
                 1 + np.minimum(counts, 1).sum(axis=1, keepdims=True),
             )
-            for counts in (_SAME_POOL @ own, own)
+            for counts in (sum_groups(own, _POOLS.ravel())[_POOLS.ravel()], own)
         ]
         kinds = Counter(lexicon.entries.values() if augment else ())
         listed = {entry: _dictionary_counts(entry) for entry in kinds}
         totals = sum((listed[entry] * count for entry, count in kinds.items()), np.zeros(SHAPE))
-        evenly = np.where(totals > 0, _UNLISTED_SHARE, 1)
+        uniform_mass = np.where(totals > 0, _UNLISTED_MASS, 1)
         # One more word stands for all that were never seen.
         size = 1 + len(words)
         if augment:
             size += len(lexicon.entries) - sum(word in lexicon.entries for word in words)
-        self._unlisted = (evenly / size).ravel()
+        self._unlisted = (uniform_mass / size).ravel()
         self._listed = {
-            entry: self._unlisted + ((1 - evenly) * counts / np.maximum(totals, 1e-9)).ravel()
+            entry: self._unlisted + ((1 - uniform_mass) * counts / np.maximum(totals, 1e-9)).ravel()
             for entry, counts in listed.items()
         }
 
     def emission_probabilities(self, words: Sequence[str]) -> Floats:
         """P(word | tag), as style × item × word.
 
-        A tag's counts are smoothed with its pool's, and those with the dictionary's and with an
-        equal share for every word.
+        A tag's counts are smoothed with its pool's, and those with the dictionary's and with a
+        uniform distribution.
         """
         entries = (self.lexicon.entries.get(word, UNKNOWN) for word in words)
-        shares = np.stack([self._listed.get(entry, self._unlisted) for entry in entries], axis=1)
+        probabilities = np.stack(
+            [self._listed.get(entry, self._unlisted) for entry in entries], axis=1
+        )
         index = np.array([self.vocabulary.get(word, -1) for word in words])
-        for counts, total, kinds in self._levels:
-            shares *= kinds
-            shares[:, index >= 0] += counts[:, index[index >= 0]]
-            shares /= total + kinds
-        return shares.reshape(*SHAPE, -1)
+        seen = index >= 0
+        for counts, total, types in self._levels:
+            probabilities *= types
+            probabilities[:, seen] += counts.take(index[seen], axis=1)
+            probabilities /= total + types
+        return probabilities.reshape(*SHAPE, -1)
 
     def word_scores(self, words: Sequence[str]) -> Reals:
-        scores = np.log(self.emission_probabilities(words))
+        scores = log(self.emission_probabilities(words))
         return np.where(EXISTS[:, :, None], scores, IMPOSSIBLE)
 
     def tag(self, sentences: Sentences, groups: Ints) -> Tagging:
         """The most likely tag sequence of each sentence. As in the paper, context is not used."""
         scores = self.word_scores(sentences.vocabulary)
         batches = [
-            Readings.of(self.chain, scores.take(batch.words, axis=2), batch)
+            BestPaths.of(self.chain, scores.take(batch.words, axis=2), batch)
             for batch in sentences.batches()
         ]
-        return Readings.joined(batches).most_likely(sentences)
+        paths = BestPaths.joined(batches)
+        return paths.choose(paths.best.argmax(axis=0), softmax(paths.totals), sentences)
 
-    def to_state(self) -> dict[str, Any]:
+    def to_state(self) -> State:
         return {
             "words": list(self.vocabulary),
             "transitions": self.transitions,
@@ -105,11 +111,11 @@ class HmmTagger(Tagger):
         }
 
     @classmethod
-    def from_state(cls, state: Mapping[str, Any], lexicon: Lexicon) -> Self:
-        transitions = Chain(*state["transitions"])
-        return cls(
-            lexicon, state["words"], transitions, state["emissions"], augment=state["augment"]
-        )
+    def from_state(cls, state: State, lexicon: Lexicon) -> Self:
+        words = saved_words(state["words"])
+        transitions = Chain.from_state(state["transitions"], np.float64, _COUNTS)
+        emissions = saved_array(state["emissions"], np.float64, *SHAPE, len(words), within=_COUNTS)
+        return cls(lexicon, words, transitions, emissions, augment=state["augment"])
 
 
 def _transition_probabilities(counts: Chain) -> Chain:
@@ -117,8 +123,8 @@ def _transition_probabilities(counts: Chain) -> Chain:
     step = counts.step + _STEP_SMOOTHING * EXISTS[:, None, :]
     end = counts.end + _STEP_SMOOTHING
     leaving = step.sum(axis=2) + end
-    shares = start / start.sum(), step / leaving[:, :, None], end / leaving
-    return Chain(*(np.log(np.maximum(share, 1e-100)) for share in shares))
+    probabilities = start / start.sum(), step / leaving[:, :, None], end / leaving
+    return Chain(*(log(np.maximum(part, 1e-100)) for part in probabilities))
 
 
 def _dictionary_counts(entry: Entry) -> Floats:

@@ -72,9 +72,9 @@ def _parse(texts: list[str], names: Iterable[Hashable], model: Tagger) -> Parsed
     results: list[tuple[int, list[int], float, float]] = []
     if distinct:
         numbers: dict[Hashable, int] = {}
-        owners = [numbers.setdefault(name, len(numbers)) for name, _ in distinct]
+        group_ids = [numbers.setdefault(name, len(numbers)) for name, _ in distinct]
         sentences = Sentences.of([sentence for _, sentence in distinct])
-        tagging = model.tag(sentences, np.array(owners))
+        tagging = model.tag(sentences, np.array(group_ids))
         results = _by_sentence(tagging, sentences, model)
     results.append((NA, [], 0.0, 0.0))
     return ParsedLabels(
@@ -126,8 +126,8 @@ def _familiarity(sentences: Sentences, tagging: Tagging, tagger: Tagger) -> Floa
     )
     weight = np.where(sentences.letterless, 0, weight)[sentences.words]
     known = known[sentences.words]
-    share = np.add.reduceat(weight * known, starts) / np.maximum(
+    coverage = np.add.reduceat(weight * known, starts) / np.maximum(
         np.add.reduceat(weight, starts), 1e-9
     )
     unknown_action = np.logical_or.reduceat((tagging.items == ACTION) & ~known, starts)
-    return share**1.5 * np.where(unknown_action, _UNKNOWN_ACTION, 1)
+    return coverage * np.sqrt(coverage) * np.where(unknown_action, _UNKNOWN_ACTION, 1)

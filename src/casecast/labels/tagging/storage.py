@@ -55,5 +55,5 @@ def _read(path: StrPath) -> Tagger:
     state = read_archive(path, _KIND, _VERSION)
     try:
         return _MODELS[state["model"]].from_state(state, Lexicon.from_state(state["lexicon"]))
-    except (LookupError, TypeError, ValueError):
-        raise InputError(f"{path} is not a complete tagger; train it again.") from None
+    except (AttributeError, LookupError, TypeError, ValueError):
+        raise InputError(f"{path} is damaged or incomplete; copy or train it again.") from None

@@ -9,15 +9,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from casecast.labels.lexicon import Lexicon
-from casecast.labels.tagging.chain import (
-    IMPOSSIBLE,
-    Chain,
-    Forward,
-    Packing,
-    Reals,
-    softmax,
-    viterbi,
-)
+from casecast.labels.tagging.arithmetic import Reals, exp, sum_groups
+from casecast.labels.tagging.chain import IMPOSSIBLE, Chain, ForwardBackward, Packing, viterbi
 from casecast.labels.tags import ACTION, FAMILY_OF, NA, SHAPE, SYMBOL
 from casecast.labels.words import is_symbol
 from casecast.support.arrays import Bools, Ints, offsets_of
@@ -37,7 +30,7 @@ class Sentences:
     words: Ints
     offsets: Ints
     symbols: Bools
-    """Which words of the vocabulary are punctuation marks or other signs."""
+    """Which words of the vocabulary are punctuation marks or other symbols."""
     letterless: Bools
 
     @classmethod
@@ -55,15 +48,18 @@ class Sentences:
 
     @property
     def lengths(self) -> Ints:
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     @property
-    def owners(self) -> Ints:
+    def sentence_ids(self) -> Ints:
         """The sentence of each word."""
         return np.repeat(np.arange(len(self.offsets) - 1), self.lengths)
 
     def batches(self, size: int = _WORDS_PER_BATCH) -> Iterator["Sentences"]:
         """Runs of sentences with about `size` words, which bound the memory in use."""
+        if len(self.words) <= size:
+            yield self
+            return
         cuts = np.flatnonzero(np.diff(self.offsets[:-1] // size, prepend=-1)).tolist()
         for first, last in zip(cuts, [*cuts[1:], len(self.offsets) - 1], strict=True):
             offsets = self.offsets[first : last + 1]
@@ -82,7 +78,7 @@ class Tagging(NamedTuple):
 
 
 class Tagger(ABC):
-    """Tags the words of labels. A tagger never changes, so threads may share one."""
+    """Tags the words of labels. A tagger never changes, so it is thread-safe."""
 
     lexicon: Lexicon
     vocabulary: Container[str] = frozenset()
@@ -93,7 +89,7 @@ class Tagger(ABC):
         """Tag one sentence or more. Those with the same group number are from one model or log."""
 
 
-class Readings(NamedTuple):
+class BestPaths(NamedTuple):
     """The best tagging of each sentence in every style; the first axis is the style."""
 
     best: Reals
@@ -102,22 +98,23 @@ class Readings(NamedTuple):
 
     @classmethod
     def of(cls, chain: Chain, scores: Reals, sentences: Sentences) -> Self:
-        """A sign is a special character, an action has letters, and every style but NA has one.
+        """A symbol is a special character, an action has letters, and every style but NA has one.
 
-        A tagging without an action gets one where that costs least. `scores` is overwritten.
+        A tagging without an action gets one at every word where that costs least. `scores` is
+        overwritten.
         """
         scores[:, _NOT_SYMBOL, sentences.symbols[sentences.words].nonzero()[0]] = IMPOSSIBLE
         scores[:, ACTION, sentences.letterless[sentences.words]] = IMPOSSIBLE
         packing = Packing(sentences.lengths)
         best, items = viterbi(chain, scores, packing)
-        starts, owners = sentences.offsets[:-1], sentences.owners
+        starts, sentence_ids = sentences.offsets[:-1], sentences.sentence_ids
         lacking = ~np.logical_or.reduceat(items == ACTION, starts, axis=1)
         lacking[NA] = False
         costs = np.take_along_axis(scores, items[:, None], axis=1)[:, 0] - scores[:, ACTION]
         least = np.minimum.reduceat(costs, starts, axis=1)
-        items[lacking[:, owners] & (costs == least[:, owners])] = ACTION
+        items[lacking[:, sentence_ids] & (costs == least[:, sentence_ids])] = ACTION
         penalty = lacking * np.maximum(least, 0)
-        return cls(best - penalty, Forward(chain, scores, packing).totals - penalty, items)
+        return cls(best - penalty, ForwardBackward(chain, scores, packing).totals - penalty, items)
 
     @classmethod
     def joined(cls, batches: Sequence[Self]) -> Self:
@@ -127,18 +124,10 @@ class Readings(NamedTuple):
     def choose(self, styles: Ints, probabilities: Reals, sentences: Sentences) -> Tagging:
         """The tagging in the given styles, whose probabilities are style × sentence."""
         chosen = styles, np.arange(len(styles))
-        within_style = np.exp(np.minimum(self.best - self.totals, 0)[chosen])
+        within_style = exp(np.minimum(self.best - self.totals, 0)[chosen])
         return Tagging(
             styles,
-            self.items[styles[sentences.owners], np.arange(len(sentences.words))],
+            self.items[styles[sentences.sentence_ids], np.arange(len(sentences.words))],
             probabilities[chosen] * within_style,
-            family_probabilities(probabilities)[chosen],
+            sum_groups(probabilities, FAMILY_OF)[FAMILY_OF][chosen],
         )
-
-    def most_likely(self, sentences: Sentences) -> Tagging:
-        return self.choose(self.best.argmax(axis=0), softmax(self.totals), sentences)
-
-
-def family_probabilities(probabilities: Reals) -> Reals:
-    """For each style, the summed probability of the styles in its family."""
-    return (FAMILY_OF[:, None] == FAMILY_OF) @ probabilities

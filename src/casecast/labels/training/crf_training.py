@@ -7,30 +7,38 @@ import numpy as np
 from scipy import sparse
 
 from casecast.labels.lexicon import Lexicon
-from casecast.labels.tagging.chain import IMPOSSIBLE, Chain, Forward, Packing, Reals
+from casecast.labels.tagging.arithmetic import Reals, sum_groups
+from casecast.labels.tagging.chain import CHAIN_SHAPES, IMPOSSIBLE, Chain, ForwardBackward, Packing
 from casecast.labels.tagging.crf import WEIGHT_UNIT, CrfTagger
-from casecast.labels.tagging.features import SLOT_BITS, describe, extract
+from casecast.labels.tagging.features import SLOT_BITS, extract, word_attributes
 from casecast.labels.tagging.tagger import Sentences
-from casecast.labels.tags import EXISTS, FAMILY_OF, SHAPE
+from casecast.labels.tags import EXISTS, FAMILIES, FAMILY_OF, SHAPE
 from casecast.labels.training.examples import Example, allowed_tags
 from casecast.support.arrays import Ints
 
 _EPOCHS = 6
 _FEWEST_UPDATES = 60
 _WORDS_PER_UPDATE = 1024
-_RATE = 0.04
-_DAMPING = 0.3
+_LEARNING_RATE = 0.04
+_INITIAL_ACCUMULATOR = 0.3
 _DROPOUT = 0.5
 
-# A weight is the sum of one for the tag, one for its item in any style, one for its style and
-# one for its family, so that rare styles learn from the common ones.
-_STYLE, _ITEM = np.indices(SHAPE).reshape(2, -1)
-_SHARING = np.concatenate(
-    [
-        np.equal.outer(np.unique(key), key)
-        for key in (np.arange(EXISTS.size), _ITEM, _STYLE, FAMILY_OF[_STYLE])
-    ]
-).astype(np.float32)
+# A tag's weight is the sum of four parameters, so that rare styles learn from the common ones:
+# its own, its item's in any style, its style's and its family's.
+_SECTIONS = np.cumsum([EXISTS.size, SHAPE[1], SHAPE[0], len(FAMILIES)])
+
+
+def _by_tag(parameters: Reals) -> Reals:
+    """From parameter × column to style × item × column."""
+    tag, item, style, family = np.split(np.ascontiguousarray(parameters), _SECTIONS[:-1])
+    return tag.reshape(*SHAPE, -1) + item + (style + family[FAMILY_OF])[:, None]
+
+
+def _by_parameter(errors: Reals) -> Reals:
+    """The transpose of `_by_tag`."""
+    styles = errors.sum(axis=1)
+    tags = errors.reshape(EXISTS.size, -1)
+    return np.concatenate((tags, errors.sum(axis=0), styles, sum_groups(styles, FAMILY_OF)))
 
 
 class _Batch:
@@ -53,20 +61,21 @@ class _Batch:
         self.signs = np.append(weights, -weights).astype(np.float32)
         allowed = allowed_tags(examples)
         both = np.append(np.broadcast_to(EXISTS[:, :, None], allowed.shape), allowed, axis=2)
-        self.offsets = np.where(both, 0, IMPOSSIBLE).astype(np.float32)
+        self.mask = np.where(both, 0, IMPOSSIBLE).astype(np.float32)
 
     def gradient(
         self, weights: Reals, chain: Chain, random: np.random.Generator
     ) -> tuple[Reals, Chain]:
         """Of the negative log likelihood, with some features dropped at random."""
+        # SciPy adds in order, and products with 0 and 2 are exact, fused or not.
         features = self.features.copy()
         features.data *= (random.random(features.nnz) >= _DROPOUT) / np.float32(1 - _DROPOUT)
-        scores = (features @ weights @ _SHARING).T.reshape(*SHAPE, -1)
-        both = np.tile(scores, 2) + self.offsets
-        tags, steps = Forward(chain, both, self.packing).expectations(self.signs)
-        errors = tags.reshape(EXISTS.size, 2, -1).sum(axis=1)
+        scores = _by_tag((features @ weights).T)
+        both = np.tile(scores, 2) + self.mask
+        tags, steps = ForwardBackward(chain, both, self.packing).expectations(self.signs)
+        errors = tags.reshape(*SHAPE, 2, -1).sum(axis=2)
         errors[np.abs(errors) < 1e-6] = 0
-        return features.T @ (errors.T @ _SHARING.T), steps
+        return features.T @ _by_parameter(errors).T, steps
 
 
 def train_crf(
@@ -80,13 +89,15 @@ def train_crf(
     random = np.random.default_rng(seed)
     examples = list(weighted)
     examples = [examples[index] for index in random.permutation(len(examples))]
-    importance = np.array([weighted[example] for example in examples])
-    laid = Sentences.of([example.words for example in examples])
-    traits = describe(laid.vocabulary, lexicon)
+    sample_weights = np.array([weighted[example] for example in examples])
+    sentences = Sentences.of([example.words for example in examples])
+    attributes = word_attributes(sentences.vocabulary, lexicon)
     batches, done = [], 0
-    for part in laid.batches(_WORDS_PER_UPDATE):
+    for part in sentences.batches(_WORDS_PER_UPDATE):
         chosen = slice(done, done + len(part.lengths))
-        batches.append(_Batch(examples[chosen], importance[chosen], part, extract(traits, part)))
+        batches.append(
+            _Batch(examples[chosen], sample_weights[chosen], part, extract(attributes, part))
+        )
         done = chosen.stop
 
     used = np.zeros(1 << SLOT_BITS, dtype=bool)
@@ -96,13 +107,14 @@ def train_crf(
         used[base.slots] = True
     slots = np.flatnonzero(used).astype(np.int32)
     rows = [np.searchsorted(slots, batch.slots) for batch in batches]
-    weights = np.zeros((len(slots), len(_SHARING)), np.float32)
-    chain = Chain(*(np.zeros(shape, np.float32) for shape in (SHAPE, (*SHAPE, SHAPE[1]), SHAPE)))
+    weights = np.zeros((len(slots), _SECTIONS[-1]), np.float32)
+    chain = Chain(*(np.zeros(shape, np.float32) for shape in CHAIN_SHAPES))
     if base:
         weights[np.searchsorted(slots, base.slots), : EXISTS.size] = base.weights * WEIGHT_UNIT
         chain = Chain(*(part.copy() for part in base.chain))
-    squares = np.full_like(weights, _DAMPING)
-    chain_squares = [np.full_like(part, _DAMPING) for part in chain]
+    squares = np.full_like(weights, _INITIAL_ACCUMULATOR)
+    chain_squares = [np.full_like(part, _INITIAL_ACCUMULATOR) for part in chain]
+    whole_row = f"V{weights.strides[0]}"  # twice as fast to store as a row of numbers
     for _ in range(max(_EPOCHS, math.ceil(_FEWEST_UPDATES / len(batches)))):
         for index in random.permutation(len(batches)):
             own, own_squares = weights.take(rows[index], 0), squares.take(rows[index], 0)
@@ -110,20 +122,23 @@ def train_crf(
             for step in zip(
                 (own, *chain), (own_squares, *chain_squares), (gradient, *steps), strict=True
             ):
-                _descend(*step)
-            weights[rows[index]], squares[rows[index]] = own, own_squares
+                _adagrad_step(*step)
+            for table, new in ((weights, own), (squares, own_squares)):
+                table.view(whole_row).put(rows[index], new.view(whole_row))
 
-    rounded = np.rint(weights @ _SHARING / WEIGHT_UNIT).clip(-127, 127).astype(np.int8)
+    by_tag = _by_tag(weights.T).reshape(EXISTS.size, -1)
+    rounded = np.rint(by_tag / WEIGHT_UNIT).clip(-127, 127).astype(np.int8).T
     kept = np.abs(rounded).max(axis=1) > 2
-    styles = allowed_tags(examples)[:, :, laid.offsets[:-1]].any(axis=1)
-    shares = (styles / styles.sum(axis=0)) @ importance + 1
-    words = [*laid.vocabulary, *(base.vocabulary if base else ())]
-    shares = base.style_shares if base else shares / shares.sum()
-    return CrfTagger(lexicon, words, slots[kept], rounded[kept], chain, shares)
+    styles = allowed_tags(examples)[:, :, sentences.offsets[:-1]].any(axis=1)
+    counts = (styles / styles.sum(axis=0) * sample_weights).sum(axis=1) + 1
+    words = [*sentences.vocabulary, *(base.vocabulary if base else ())]
+    priors = base.style_priors if base else counts / counts.sum()
+    return CrfTagger(lexicon, words, slots[kept], rounded[kept], chain, priors)
 
 
-def _descend(values: Reals, squares: Reals, gradient: Reals) -> None:
-    squares += np.square(gradient)
-    gradient *= _RATE
-    gradient /= np.sqrt(squares)
+def _adagrad_step(values: Reals, squares: Reals, gradient: Reals) -> None:
+    scratch = np.square(gradient)
+    squares += scratch
+    gradient *= _LEARNING_RATE
+    gradient /= np.sqrt(squares, out=scratch)
     values -= gradient

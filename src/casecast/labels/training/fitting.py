@@ -1,5 +1,6 @@
 """Training a tagger on corpus files."""
 
+import math
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -82,7 +83,7 @@ def _weighted(
 ) -> dict[Example, float]:
     """Distinct labels. One that a corpus repeats counts more, but not in proportion."""
     counts = Counter(Example("", own.words, own.styles, own.items) for own in examples)
-    weights = {example: count**0.5 for example, count in counts.items()}
+    weights = {example: math.sqrt(count) for example, count in counts.items()}
     if augment and lexicon.entries:
         seen = {example.words for example in counts}
         for extra, weight in (

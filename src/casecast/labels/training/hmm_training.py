@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from casecast.labels.lexicon import Lexicon
-from casecast.labels.tagging.chain import IMPOSSIBLE, Chain, Forward, Packing
+from casecast.labels.tagging.chain import CHAIN_SHAPES, IMPOSSIBLE, Chain, ForwardBackward, Packing
 from casecast.labels.tagging.hmm import HmmTagger
 from casecast.labels.tagging.tagger import Sentences
 from casecast.labels.tags import SHAPE
@@ -30,7 +30,7 @@ def train_hmm(
     # Sorted, so that a saved tagger does not spell out its training labels.
     words = [*known, *sorted({word for own in examples for word in own.words}.difference(known))]
     emissions = np.zeros((*SHAPE, len(words)))
-    transitions = Chain(np.zeros(SHAPE), np.zeros((*SHAPE, SHAPE[1])), np.zeros(SHAPE))
+    transitions = Chain(*map(np.zeros, CHAIN_SHAPES))
     if base:
         emissions[:, :, : len(known)], transitions = base.emissions, base.transitions
     counted = HmmTagger(lexicon, words, transitions, emissions, augment=augment)
@@ -48,16 +48,16 @@ def _add_expected_counts(
     counted: HmmTagger, model: HmmTagger, examples: Sequence[Example]
 ) -> HmmTagger:
     """`counted`, plus the counts that `model` expects among the taggings that examples allow."""
-    laid = Sentences.of([example.words for example in examples])
-    scores = model.word_scores(laid.vocabulary)
-    columns = np.array([counted.vocabulary[word] for word in laid.vocabulary])
+    sentences = Sentences.of([example.words for example in examples])
+    scores = model.word_scores(sentences.vocabulary)
+    columns = np.array([counted.vocabulary[word] for word in sentences.vocabulary])
     transitions, emissions = counted.transitions, counted.emissions.astype(float)
     done = 0
-    for batch in laid.batches():
+    for batch in sentences.batches():
         count = len(batch.lengths)
         allowed = allowed_tags(examples[done : done + count])
         open_scores = np.where(allowed, scores.take(batch.words, axis=2), IMPOSSIBLE)
-        forward = Forward(model.chain, open_scores, Packing(batch.lengths))
+        forward = ForwardBackward(model.chain, open_scores, Packing(batch.lengths))
         tags, steps = forward.expectations(np.ones(count))
         np.add.at(emissions.transpose(2, 0, 1), columns[batch.words], tags.transpose(2, 0, 1))
         transitions = Chain(*(old + new for old, new in zip(transitions, steps, strict=True)))
