@@ -30,13 +30,13 @@ from casecast.labels.tags import FAMILIES, VO, bits
 from casecast.labels.training.corpus import read_corpus
 from casecast.labels.training.evaluation import held_out_parts
 from casecast.labels.training.fitting import fit
-from casecast.labels.training.scoring import judge
+from casecast.labels.training.scoring import score_label
 from casecast.labels.words import split_words
 from casecast.predictors.catalog import find_method
 
 OWN_DATA = Path(__file__).with_name("data")
 SAMPLE_SIZE = 40
-REWORDED_SHARE = 0.3
+REWORDED_FRACTION = 0.3
 REPEATS = 3
 
 
@@ -45,7 +45,7 @@ def read(name):
     return casecast.read_log(path, activity="activityNameEN" if name == "bpic2015_1" else None)
 
 
-def share(hits, total):
+def fraction(hits, total):
     return f"{hits / total:.3f} ({hits:,} of {total:,})" if total else "-"
 
 
@@ -61,7 +61,7 @@ def score_corpus(examples, lexicon, develop):
             totals[key] += total
     print_header("labels read", "measure", "result")
     for key, total in totals.items():
-        print_row(*key, share(hits[key], total))
+        print_row(*key, fraction(hits[key], total))
 
 
 def corpus_counts(examples, tested, tagger):
@@ -83,7 +83,7 @@ def corpus_counts(examples, tested, tagger):
         fixes = {at: new for at in flagged if (new := found[at, "not-verb-object"].replacement)}
         parsed = parse_labels(fixes.values(), tagger=tagger, context=False)
         verdicts = {
-            at: judge(examples[at]._replace(styles=bits(VO)), new, tagger.lexicon).components
+            at: score_label(examples[at]._replace(styles=bits(VO)), new, tagger.lexicon).components
             for at, new in zip(fixes, parsed, strict=True)
         }
         comparable = {at for at in worded if verdicts.get(at) is not None}
@@ -121,8 +121,8 @@ def score_rules(examples, lexicon, develop):
         own = {key: verdicts[rule, key] for key in sample if (rule, key) in verdicts}
         new = [own[k] for k in own if split_words(sample[k].label, lexicon).keys not in trained]
         unlabelled += [(key, finding) for key, finding in sample.items() if key not in own]
-        shares = share(sum(own.values()), len(own)), share(sum(new), len(new))
-        print_row(rule, *shares, len(sample) - len(own))
+        fractions = fraction(sum(own.values()), len(own)), fraction(sum(new), len(new))
+        print_row(rule, *fractions, len(sample) - len(own))
     for key, finding in unlabelled:
         label = " ".join(finding.label.split())
         print(finding.rule, key, f"{finding.file}:{finding.line}", finding.id, repr(label))
@@ -186,20 +186,20 @@ def reworded_log(log, name):
     lines = (OWN_DATA / "verb_forms.txt").read_text(encoding="utf-8").splitlines()
     table = [line.split() for line in lines if not line.startswith("#")]
     forms = {word: row for row in table for word in row}
-    roles, chance = annotated_roles(name), np.random.default_rng(0)
+    roles, rng = annotated_roles(name), np.random.default_rng(0)
     origin = {label: label for label in log.activities}
     codes, options = log.codes.copy(), []
     for label in log.activities:
         texts = other_wordings(label, roles.get(letters(label), ()), forms)
-        texts = [text for text in chance.permutation(texts).tolist() if text not in origin][:3]
+        texts = [text for text in rng.permutation(texts).tolist() if text not in origin][:3]
         options.append(np.arange(len(origin), len(origin) + len(texts)))
         origin |= dict.fromkeys(texts, label)
     able = np.flatnonzero(np.array([len(own) > 0 for own in options])[codes])
-    chosen = chance.permutation(able)[: round(REWORDED_SHARE * len(codes))]
+    chosen = rng.permutation(able)[: round(REWORDED_FRACTION * len(codes))]
     for code, own in enumerate(options):
         events = chosen[log.codes[chosen] == code]
         if len(events):
-            codes[events] = chance.choice(own, len(events))
+            codes[events] = rng.choice(own, len(events))
     noisy = replace(log, activities=tuple(origin), codes=codes).take(np.arange(len(log)))
     return noisy, origin, len(chosen) / len(codes)
 

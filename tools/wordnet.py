@@ -156,11 +156,11 @@ def _entry(counts: Counter[str], sense: str) -> Entry:
     forms = "".join(letter for letter in order if letter in counts)
     as_verb = sum(counts[letter] for letter in "vsdg")
     as_other = counts.total() - as_verb
-    lean = round(math.log((as_verb + 0.5) / (as_other + 0.5)) / 1.2)
+    verb_bias = round(math.log((as_verb + 0.5) / (as_other + 0.5)) / 1.2)
     return Entry(
         forms,
         max(forms, key=counts.__getitem__),
-        str(min(max(lean, -2), 2) + 2) if counts.total() else "",
+        str(min(max(verb_bias, -2), 2) + 2) if counts.total() else "",
         sense,
     )
 
@@ -245,9 +245,9 @@ class _WordNet:
             return _FUSED[verb]
         for british, american in _BRITISH:
             other = verb.removesuffix(british) + american
-            shared = set(self.index["verb"].get(other, ())) & set(self.index["verb"].get(verb, ()))
+            common = set(self.index["verb"].get(other, ())) & set(self.index["verb"].get(verb, ()))
             # "advertize" exists, but is the rare spelling everywhere.
-            if verb.endswith(british) and shared and not verb.endswith("vertise"):
+            if verb.endswith(british) and common and not verb.endswith("vertise"):
                 return other
         return verb
 

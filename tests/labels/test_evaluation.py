@@ -9,7 +9,7 @@ from casecast.labels import evaluate_tagger
 from casecast.labels.tagging.storage import english_lexicon
 from casecast.labels.training import evaluation
 from casecast.labels.training.corpus import read_corpus
-from casecast.labels.training.scoring import Outcome, judge, summarise
+from casecast.labels.training.scoring import Outcome, score_label, summarise
 
 
 def test_style_scores_agree_with_scikit_learn():
@@ -35,7 +35,7 @@ def test_style_scores_agree_with_scikit_learn():
 def test_components(write, row, core, exact):
     lexicon = english_lexicon()
     (example,) = read_corpus(write("c.csv", f"label,style,action,object\n{row}"), lexicon)
-    outcome = judge(example, parse_labels([example.label])[0], lexicon)
+    outcome = score_label(example, parse_labels([example.label])[0], lexicon)
     assert (outcome.components, outcome.exact_components) == (core, exact)
 
 

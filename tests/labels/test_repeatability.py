@@ -97,4 +97,4 @@ def test_exp_and_log_agree_with_numpys(dtype):
 def test_a_similarity_on_the_threshold_is_not_rounded_below_it():
     events = EventLog.from_traces(map(list, ["xa"] + ["ya"] * 2 + ["xb"] * 12 + ["zb"] * 13))
     a, b = map(events.activities.index, "ab")
-    assert Neighbours(events, range(5)).likeness([a], [b]) == 0.4  # √(1 · 12) / √(3 · 25)
+    assert Neighbours(events, range(5)).similarity([a], [b]) == 0.4  # √(1 · 12) / √(3 · 25)

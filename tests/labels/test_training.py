@@ -100,9 +100,9 @@ def test_train_and_parse_from_the_command_line(cli, corpora, tmp_path):
     [
         ("Pay rent", [], "No label has a tag"),
         ("Pay/A-VO", ["--base", "rules"], "not a default tagger"),
-        ("Pay/A-VO", ["--base", "default", "--tagger", "hmm"], "not a hmm tagger"),
-        ("Pay/A-VO", ["--base", "default", "--no-lexicon"], "without a base"),
-        ("Pay/A-VO", ["--seed=-1"], "negative"),
+        ("Pay/A-VO", ["--base", "default", "--tagger", "hmm"], "--base is not a hmm tagger"),
+        ("Pay/A-VO", ["--base", "default", "--no-lexicon"], "without --base"),
+        ("Pay/A-VO", ["--seed=-1"], "--seed is negative"),
     ],
 )
 def test_bad_training_writes_nothing(cli, write, tmp_path, text, options, message):

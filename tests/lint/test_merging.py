@@ -94,8 +94,8 @@ def test_stages_of_one_case_stay_apart_and_repeats_do_not():
     notes = []
     assert merges([["Send offer", "Wait", "Offer sent"]] * 5, notes=notes) == {}
     assert len(notes) == 1
-    chance = random.Random(0)
-    repeats = [chance.choices(["Send offer", "Offer sent"], [7, 3], k=6) for _ in range(30)]
+    rng = random.Random(0)
+    repeats = [rng.choices(["Send offer", "Offer sent"], [7, 3], k=6) for _ in range(30)]
     assert merges(repeats) == {"Offer sent": "Send offer"}
 
 

@@ -21,9 +21,9 @@ _SHORTEST_HEAD = 4
 class Entry(NamedTuple):
     forms: str = ""
     """A letter for everything that the word can be."""
-    usual: str = ""
+    main_pos: str = ""
     """The letter of its most frequent use."""
-    lean: str = ""
+    verb_bias: str = ""
     """From "0", nearly always a noun, to "4", nearly always a verb; empty without counts."""
     sense: str = ""
     """The broad class of its first meaning as a noun, such as "act" or "person"."""
@@ -60,7 +60,7 @@ class Lexicon:
             return word if VERB in self.entries[word].forms else None
         front, head = self._split(word)
         verb = self.verb(head) if head else None
-        if verb is None or self.entries.get(front.rstrip("-"), UNKNOWN).usual == ADVERB:
+        if verb is None or self.entries.get(front.rstrip("-"), UNKNOWN).main_pos == ADVERB:
             return verb
         return front + verb
 
@@ -74,7 +74,7 @@ class Lexicon:
                 if word[cut:] in self.entries:
                     first = self.entries.get(word[:cut], UNKNOWN)
                     # Rare short words would make a compound of almost any foreign word.
-                    if PREFIX in first.forms or (cut >= _SHORTEST_HEAD and first.lean):
+                    if PREFIX in first.forms or (cut >= _SHORTEST_HEAD and first.verb_bias):
                         return word[:cut], word[cut:]
         return "", ""
 

@@ -1,6 +1,6 @@
 """The styles and tags of Leopold et al. (2019), Tables 1 and 2.
 
-A tag is an item within a style. All words of a label share one style, so a tagging is a style
+A tag is an item within a style. All words of a label have one style, so a tagging is a style
 and an item per word. Both are small integers here, and saved taggers depend on their order.
 """
 

@@ -18,7 +18,7 @@ _JOINT = rf"{_HYPHEN}(?:{_BREAK})?|(?<=\u00ad){_BREAK}|['’]|(?<=\d)[.,](?=\d)"
 _WORD = re.compile(rf"{_LETTERS}(?:(?:{_JOINT}){_LETTERS})*+|[^\s_\u200b-\u200d\ufe0f\ufeff]")
 _BROKEN = re.compile(_HYPHEN + _BREAK)
 _PLAIN_MARKS = str.maketrans({"\u2010": "-", "\u2011": "-", "\u00ad": None, "’": "'"})
-# In a word's outline of cases: "create|Order" and "PO|Item", but not "eMail" or "RFQs".
+# In a word's shape: "create|Order" and "PO|Item", but not "eMail" or "RFQs".
 _HUMP = re.compile(r"(?<=aa|Aa|a0)(?=A)|(?<=AA)(?=Aaa)")
 _PLAIN_WORD = re.compile(r"[^ ]+")
 _PLAIN_LABEL = re.compile(r"(?:(?:[A-Z]?[a-z]++|[A-Z]++)(?: |\Z))++")
@@ -88,11 +88,11 @@ def _parts(text: str, lexicon: Lexicon, *, alone: bool) -> list[tuple[int, int]]
             return pieces
     if text.islower() or text.isupper():
         return [(0, len(text))]
-    outline = "".join(
-        "A" if sign.isupper() else "a" if sign.islower() else "0" if sign.isdigit() else "-"
-        for sign in text
+    shape = "".join(
+        "A" if char.isupper() else "a" if char.islower() else "0" if char.isdigit() else "-"
+        for char in text
     )
-    return list(pairwise([0, *(hump.start() for hump in _HUMP.finditer(outline)), len(text)]))
+    return list(pairwise([0, *(hump.start() for hump in _HUMP.finditer(shape)), len(text)]))
 
 
 def _is_whole_word(key: str, lexicon: Lexicon) -> bool:

@@ -16,7 +16,7 @@ from casecast.labels.tagging.storage import load_tagger
 from casecast.server import schemas
 from casecast.server.forecasts import Answers
 from casecast.server.guard import Guard
-from casecast.server.labels import Analyses
+from casecast.server.labels import LabelParser
 from casecast.server.problems import RefusalError, malformed
 from casecast.support.files import StrPath
 
@@ -43,7 +43,7 @@ def create_app(
     # FastAPI's own documentation pages would load their scripts from the internet.
     release = version("casecast")
     app = FastAPI(title="casecast", version=release, docs_url=None, redoc_url=None)
-    guard, answers, analyses = Guard(token), Answers(model), Analyses(load_tagger(tagger))
+    guard, answers, analyses = Guard(token), Answers(model), LabelParser(load_tagger(tagger))
 
     async def parsed(request: Request, kind: type[Body]) -> Body:
         """Read here, not by FastAPI, to check the token and the size before any parsing."""

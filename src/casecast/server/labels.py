@@ -14,17 +14,17 @@ from casecast.server.schemas import LabelsRequest
 _SHORT = 200  # characters; a longer label is parsed in a thread, so that others need not wait
 
 
-class Analyses:
+class LabelParser:
     """Requests for a single label are answered together, each label without context."""
 
     def __init__(self, tagger: Tagger) -> None:
         self._tagger = tagger
-        self._together = MicroBatcher(self._parse)
+        self._batcher = MicroBatcher(self._parse)
 
     async def of(self, request: LabelsRequest) -> list[dict[str, Any]]:
         labels = request.labels
         is_small = len(labels) == 1 and len(labels[0]) <= _SHORT
-        if is_small and (parsed := await self._together.ask(labels[0])):
+        if is_small and (parsed := await self._batcher.ask(labels[0])):
             return [parsed]
         try:
             return await run_in_threadpool(self._parse, labels, request.context)

@@ -55,8 +55,9 @@ def fix(
             raise UsageError("-o takes the result of one file; use --write for several.")
         check_output(output, *paths)
     settings, model = settings_in(config), load_tagger(tagger)
+    remedy = "write a mapping with `labels merge --verb-object` and pass it to --map"
     collection = read_collection(
-        paths, reader_of_models(encoding), excluded=settings.excludes, logs_in_folders=False
+        paths, reader_of_models(encoding, remedy), excluded=settings.excludes, logs_in_folders=False
     )
     changed = left = 0
     for document in collection.documents:

@@ -10,13 +10,16 @@ from casecast.cli.labels.reading import element, one_line, reader, report_proble
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import note, print_json, print_table, printable
 from casecast.errors import UsageError
-from casecast.labels.lint import RULES, Finding, LintResult, lint_labels
+from casecast.labels.lint import RULES, Finding, LintResult
 from casecast.labels.lint.baseline import write_baseline
+from casecast.labels.lint.linter import lint_collection
 from casecast.labels.lint.sarif import to_sarif
+from casecast.labels.sources import read_collection
+from casecast.labels.tagging.storage import load_tagger
 from casecast.labels.tags import STYLES
 from casecast.labels.words import spaced
 from casecast.support.files import check_output
-from casecast.support.wording import counted
+from casecast.support.wording import as_flags, counted
 
 FINDINGS = 1
 
@@ -74,10 +77,11 @@ def lint(
 
         check_report(report, *paths, *reading.inputs, *filter(None, (baseline, config)))
 
-    settings = replace(settings, baseline=None if update_baseline else baseline)
-    result = lint_labels(
-        paths, settings=settings, tagger=tagger, strict=strict, reader=reader(reading)
-    )
+    collection = read_collection(paths, reader(reading), excluded=settings.excludes)
+    for problems in (collection.problems, collection.skipped):  # SARIF and the page show them too
+        problems[:] = [problem._replace(message=as_flags(problem.message)) for problem in problems]
+    accepted = None if update_baseline else baseline
+    result = lint_collection(collection, settings, load_tagger(tagger), accepted, strict=strict)
     if update_baseline and baseline:
         write_baseline(result.findings, result.files, baseline)
         note(f"Accepted {counted(len(result.findings), 'finding')} in {baseline}.")

@@ -31,7 +31,8 @@ class Entry(NamedTuple):
 def new_findings(findings: Sequence[Finding], baseline: StrPath) -> list[Finding]:
     if not Path(baseline).exists():
         raise InputError(
-            f"The baseline {baseline} does not exist; write it with --update-baseline."
+            f"The baseline {baseline} does not exist; write it with the command "
+            "`casecast labels lint --update-baseline`."
         )
     entries = _read(Path(baseline))
     accepted = Counter(entry[:-1] for entry in entries)

@@ -53,18 +53,18 @@ def fix_labels(
     """
     if Path(path).is_dir():
         raise InputError(f"{path} is a folder; name one of its files.")
-    collection = read_collection(path, reader_of_models(encoding))
+    remedy = "call propose_merges with verb_object=True, then map_activities"
+    collection = read_collection(path, reader_of_models(encoding, remedy))
     if collection.problems:
         raise InputError(collection.problems[0].message)
     return fix_document(collection.documents[0], as_settings(settings), load_tagger(tagger))
 
 
-def reader_of_models(encoding: str | None) -> Reader:
+def reader_of_models(encoding: str | None, remedy: str) -> Reader:
+    """It refuses logs. Python and the command line reword those in different ways."""
+
     def refuse(path: Path) -> NoReturn:
-        raise InputError(
-            f"{path} is not a model or a list of labels; to reword a log, write a mapping with"
-            " `labels merge --verb-object` and pass it to `map`."
-        )
+        raise InputError(f"{path} is not a model or a list of labels; to reword a log, {remedy}.")
 
     return Reader(refuse, encoding)
 

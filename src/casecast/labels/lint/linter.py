@@ -2,16 +2,16 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from casecast.labels.canonical import Normalizer
 from casecast.labels.lint.baseline import new_findings
 from casecast.labels.lint.consistency import usual_wordings
 from casecast.labels.lint.results import RULES, Finding, LintResult, StyleMix
-from casecast.labels.lint.rules import Judge, Verdict
+from casecast.labels.lint.rules import RuleChecker, Violation
 from casecast.labels.lint.settings import Settings, as_settings
-from casecast.labels.meaning import Interpreter
 from casecast.labels.parsed import ParsedLabel
 from casecast.labels.rewriting.rewording import reword
 from casecast.labels.sources import Collection, Document, Kind, Node, Reader, read_collection
@@ -22,12 +22,15 @@ from casecast.labels.tags import STYLES
 from casecast.labels.words import spaced
 from casecast.support.files import StrPath
 
+if TYPE_CHECKING:
+    from casecast.eventlog.log import EventLog
+
 
 class _Element(NamedTuple):
     document: Document
     node: Node
     style: str | None
-    verdicts: list[Verdict]
+    violations: list[Violation]
 
 
 def lint_labels(
@@ -37,16 +40,18 @@ def lint_labels(
     tagger: Tagger | StrPath = "default",
     baseline: StrPath | None = None,
     strict: bool = False,
-    reader: Reader | None = None,
+    encoding: str | None = None,
+    read_log: "Callable[[Path], EventLog] | None" = None,
 ) -> LintResult:
     """Check the labels of models, logs, lists and folders.
 
     A file that cannot be read is among the result's `problems`, and the rest are still checked.
     `settings` is a TOML file, and findings in the `baseline` file are left out. With `strict`,
-    each label that is too unsure to judge is a finding too.
+    each label that is too unsure to judge is a finding too. `encoding` is that of lists and logs,
+    and `read_log` replaces the reading of logs, as `partial(casecast.read_log, case="Order")` does.
     """
     rules, model = as_settings(settings), load_tagger(tagger)
-    collection = read_collection(paths, reader, excluded=rules.excludes)
+    collection = read_collection(paths, Reader(read_log, encoding), excluded=rules.excludes)
     return lint_collection(collection, rules, model, baseline or rules.baseline, strict=strict)
 
 
@@ -62,6 +67,7 @@ def lint_names(
     >>> [(f.rule, f.suggestion) for f in lint_names(["Check order", "Creation of invoice"]).findings]
     [('not-verb-object', 'Create invoice')]
     """  # noqa: E501
+    names = [names] if isinstance(names, str) else names
     nodes = [Node("", name, name.strip(), None) for name in names]
     collection = Collection([Document(Path("activities"), nodes, is_collection=True)])
     return lint_collection(collection, as_settings(settings), load_tagger(tagger), strict=strict)
@@ -75,10 +81,10 @@ def lint_collection(
     *,
     strict: bool = False,
 ) -> LintResult:
-    elements = _judged(collection.documents, settings, tagger)
+    elements = _checked(collection.documents, settings, tagger)
     findings, used, unsure = [], Counter[object](), 0
-    for document, node, _, verdicts in elements:
-        for rule, suggestion, replacement in verdicts:
+    for document, node, _, violations in elements:
+        for rule, suggestion, replacement in violations:
             severity = settings.severity(rule)
             unsure += rule == "unsure"
             if waiver := settings.waiver_of(document.path, node, rule):
@@ -103,8 +109,8 @@ def lint_collection(
     )
 
 
-def _judged(documents: Sequence[Document], settings: Settings, tagger: Tagger) -> list[_Element]:
-    judge, glossary = Judge(tagger.lexicon, settings.glossary), settings.glossary
+def _checked(documents: Sequence[Document], settings: Settings, tagger: Tagger) -> list[_Element]:
+    checker, glossary = RuleChecker(tagger.lexicon, settings.glossary), settings.glossary
     places = [(document, node) for document in documents for node in document.nodes]
     groups = [(document.path, node.model) for document, node in places]
     named = [at for at, (_, node) in enumerate(places) if node.label]
@@ -122,10 +128,10 @@ def _judged(documents: Sequence[Document], settings: Settings, tagger: Tagger) -
 
     rewordings = reword(activities, own_groups, tagger, glossary.names)
     reworded = {at: new.label for at, new in zip(tasks, rewordings, strict=True)}
-    styles = {at: judge.style(parsed[at]) for at in tasks}
+    styles = {at: checker.style(parsed[at]) for at in tasks}
     sure = [at for at in tasks if styles[at]]
-    interpreter = Interpreter(tagger.lexicon, glossary.preferred)
-    usual = dict(zip(sure, usual_wordings([parsed[at] for at in sure], interpreter), strict=True))
+    normalizer = Normalizer(tagger.lexicon, glossary.preferred)
+    usual = dict(zip(sure, usual_wordings([parsed[at] for at in sure], normalizer), strict=True))
     # One rule must not recommend a wording that another rejects.
     wants_verbs = settings.severity("not-verb-object") != "off"
     rejected = [at for at in sure if wants_verbs and styles[at] != "VO"]
@@ -133,13 +139,13 @@ def _judged(documents: Sequence[Document], settings: Settings, tagger: Tagger) -
 
     elements = []
     for at, (document, node) in enumerate(places):
-        verdicts = list(judge.verdicts(node, parsed.get(at), reworded.get(at)))
+        violations = list(checker.violations(node, parsed.get(at), reworded.get(at)))
         if wording := usual.get(at):
             advice = f'Keep to one wording; the usual one is "{wording}".'
             if wording in instead:
                 advice = f'"{wording}" is the same step; write "{instead[wording]}" for both.'
-            verdicts.append(Verdict("same-step", advice, instead.get(wording, wording)))
-        elements.append(_Element(document, node, styles.get(at), verdicts))
+            violations.append(Violation("same-step", advice, instead.get(wording, wording)))
+        elements.append(_Element(document, node, styles.get(at), violations))
     return elements
 
 

@@ -4,8 +4,10 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
+from casecast.errors import UsageError
 from casecast.labels.sources import Problem
 from casecast.support.display import Tabular
+from casecast.support.wording import listed
 
 if TYPE_CHECKING:
     import polars as pl
@@ -84,6 +86,10 @@ class LintResult(Tabular):
 
     def fails(self, threshold: str = "warning") -> bool:
         """Whether a finding is at least this severe."""
+        if threshold not in THRESHOLDS:
+            raise UsageError(
+                f"`threshold` cannot be {threshold!r}; choose from {listed(THRESHOLDS)}."
+            )
         failing = THRESHOLDS[THRESHOLDS.index(threshold) :]
         return any(finding.severity in failing for finding in self.findings)
 

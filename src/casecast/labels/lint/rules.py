@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from casecast.labels import lexicon as form
+from casecast.labels.canonical import Normalizer, find_term
 from casecast.labels.lexicon import Lexicon
 from casecast.labels.lint.settings import Glossary
-from casecast.labels.meaning import Interpreter, find_term
 from casecast.labels.parsed import ParsedLabel
 from casecast.labels.sources import Kind, Node
 from casecast.labels.words import spaced
 
-SURE = 0.7
+_CONFIDENT = 0.7
 
 _INTRANSITIVE = {"wait", "login", "logout", "logon", "logoff", "pause", "sleep", "leave", "arrive"}
 _INTRANSITIVE |= {"log in", "log out", "log on", "log off", "sign in", "sign out", "sign up"}
@@ -31,31 +31,31 @@ _NAMELESS = {
 }
 
 
-class Verdict(NamedTuple):
+class Violation(NamedTuple):
     rule: str
     suggestion: str
     replacement: str | None = None
 
 
-UNSURE = Verdict("unsure", "Check the spelling, or word it more plainly.")
+UNSURE = Violation("unsure", "Check the spelling, or word it more plainly.")
 
 
-class Judge:
+class RuleChecker:
     def __init__(self, lexicon: Lexicon, glossary: Glossary) -> None:
         self.lexicon, self.glossary = lexicon, glossary
-        self._stems = Interpreter(lexicon)
-        self._terms = {self._stems.stems(old): new for old, new in glossary.preferred.items()}
-        self._events: dict[str, list[Verdict]] = {}
+        self._normalizer = Normalizer(lexicon)
+        self._terms = {self._normalizer.stems(old): new for old, new in glossary.preferred.items()}
+        self._events: dict[str, list[Violation]] = {}
         precise = {verb.lower() for verb in glossary.verbs}
         self._vague = {verb.lower() for verb in glossary.vague_verbs} - precise
 
-    def verdicts(
+    def violations(
         self, node: Node, parsed: ParsedLabel | None, reworded: str | None
-    ) -> Iterator[Verdict]:
+    ) -> Iterator[Violation]:
         """`parsed` is None without a label; `reworded` is the label as verb and object."""
         if parsed is None:
             if node.needs_name:
-                yield Verdict("no-name", _NAMELESS[node.kind])
+                yield Violation("no-name", _NAMELESS[node.kind])
             return
         if node.kind is Kind.ACTIVITY:
             yield from self._activity(parsed, reworded)
@@ -65,7 +65,7 @@ class Judge:
             yield from self._events[parsed.label]
         elif node.needs_wording and not self._is_question(parsed):
             advice = 'Ask a question, as in "Order complete?", or name each branch.'
-            yield Verdict("decision-not-question", advice)
+            yield Violation("decision-not-question", advice)
         if self._terms:
             yield from self._terms_used(parsed)
 
@@ -73,7 +73,7 @@ class Judge:
         """An activity's style, if it is sure enough to be judged."""
         if self.glossary.starts_with_verb(parsed.label):
             return "VO"
-        if parsed.style_confidence >= SURE:
+        if parsed.style_confidence >= _CONFIDENT:
             return parsed.style
         # A misspelt word lowers the confidence, but the first word may still settle the matter.
         keys = _keys(parsed)
@@ -81,36 +81,40 @@ class Judge:
             return None
         first = self.lexicon.entry(keys[0])
         if parsed.style == "VO":
-            return "VO" if first.usual == form.VERB else None
+            return "VO" if first.main_pos == form.VERB else None
         is_no_verb = first.forms and not {form.VERB, form.ADVERB} & set(first.forms)
         return parsed.style if is_no_verb else None
 
-    def _activity(self, parsed: ParsedLabel, reworded: str | None) -> Iterator[Verdict]:
+    def _activity(self, parsed: ParsedLabel, reworded: str | None) -> Iterator[Violation]:
         style = self.style(parsed)
         if style is None:
             yield UNSURE
             return
         if style == "NA":
-            yield Verdict("no-action", 'Start with a verb that says what is done, as in "Check".')
+            yield Violation("no-action", 'Start with a verb that says what is done, as in "Check".')
             return
         if style != parsed.style:  # it starts with one of the team's verbs
             return
         if reworded:
-            yield Verdict("not-verb-object", spaced(reworded), reworded)
+            yield Violation("not-verb-object", spaced(reworded), reworded)
         elif style != "VO":
-            yield Verdict("not-verb-object", self._advice(parsed))
-        if parsed.style_confidence < SURE:
+            yield Violation("not-verb-object", self._advice(parsed))
+        if parsed.style_confidence < _CONFIDENT:
             return
         if style == "VO" and self._lacks_object(parsed):
-            yield Verdict("no-object", f"Say what to {parsed.action}.")
+            yield Violation("no-object", f"Say what to {parsed.action}.")
         if vague := self._vague_verb(parsed):
-            yield Verdict("vague-verb", f'Replace "{vague}" by a verb that says what is done.')
-        if len(verbs := self._separate_actions(parsed)) > 1 and parsed.confidence >= SURE:
-            yield Verdict("two-actions", f"Make a task of each: {', '.join(verbs)}.")
+            yield Violation("vague-verb", f'Replace "{vague}" by a verb that says what is done.')
+        if len(verbs := self._separate_actions(parsed)) > 1 and parsed.confidence >= _CONFIDENT:
+            yield Violation("two-actions", f"Make a task of each: {', '.join(verbs)}.")
 
     def _advice(self, parsed: ParsedLabel) -> str:
         is_verb = parsed.action and self.lexicon.verb(parsed.action.split()[0])
-        verb = f'the verb "{parsed.action}"' if is_verb and parsed.confidence >= SURE else "a verb"
+        verb = (
+            f'the verb "{parsed.action}"'
+            if is_verb and parsed.confidence >= _CONFIDENT
+            else "a verb"
+        )
         return f"Start with {verb}, then name the object."
 
     def _lacks_object(self, parsed: ParsedLabel) -> bool:
@@ -133,29 +137,29 @@ class Judge:
         verbs = [verb for verb in parsed.actions if self.lexicon.verb(verb.split()[0])]
         return list(dict.fromkeys(verbs)) if re.search("A.*&A", roles) else []
 
-    def _event(self, parsed: ParsedLabel) -> Iterator[Verdict]:
+    def _event(self, parsed: ParsedLabel) -> Iterator[Violation]:
         keys = _keys(parsed)
         if parsed.style == "DES" or set(keys) <= _ENDS or self._shows_state(keys):
             return
-        if parsed.style_confidence < SURE or not self._is_english(keys):
+        if parsed.style_confidence < _CONFIDENT or not self._is_english(keys):
             yield UNSURE
         else:
-            yield Verdict("event-not-state", 'Say what has happened, as in "Order received".')
+            yield Violation("event-not-state", 'Say what has happened, as in "Order received".')
 
     def _shows_state(self, keys: list[str]) -> bool:
         """A finite verb, or a participle or an adjective that is not followed by its noun."""
         entries = [self.lexicon.entry(key) for key in keys]
-        if keys[0] in _STATE_OPENERS or entries[0].usual == form.PARTICIPLE:
+        if keys[0] in _STATE_OPENERS or entries[0].main_pos == form.PARTICIPLE:
             return True
         for at in range(1, len(keys)):
             key, entry = keys[at], entries[at]
-            is_finite = form.AUXILIARY in entry.forms or entry.usual == form.THIRD_PERSON
+            is_finite = form.AUXILIARY in entry.forms or entry.main_pos == form.THIRD_PERSON
             if is_finite or key in _STATE_WORDS:
                 return True
-            following = entries[at + 1].usual if at + 1 < len(keys) else ""
+            following = entries[at + 1].main_pos if at + 1 < len(keys) else ""
             ends_phrase = following not in (form.NOUN, form.PLURAL, form.VERB, form.ADJECTIVE)
             is_past = form.PARTICIPLE in entry.forms or (key.endswith("ed") and not entry.forms)
-            if ends_phrase and (is_past or entry.usual == form.ADJECTIVE):
+            if ends_phrase and (is_past or entry.main_pos == form.ADJECTIVE):
                 return True
         return False
 
@@ -167,14 +171,14 @@ class Judge:
     def _is_english(self, keys: list[str]) -> bool:
         return 3 * sum(map(self.lexicon.knows, keys)) >= 2 * len(keys)
 
-    def _terms_used(self, parsed: ParsedLabel) -> Iterator[Verdict]:
-        stems = self._stems.stems(parsed.label)
+    def _terms_used(self, parsed: ParsedLabel) -> Iterator[Violation]:
+        stems = self._normalizer.stems(parsed.label)
         for term, preferred in self._terms.items():
             at = find_term(stems, term)
             # "order" may be discouraged in favour of "purchase order".
-            if at is not None and find_term(stems, self._stems.stems(preferred)) is None:
+            if at is not None and find_term(stems, self._normalizer.stems(preferred)) is None:
                 used = parsed.label[parsed.words[at].start : parsed.words[at + len(term) - 1].end]
-                yield Verdict("glossary", f'Write "{preferred}" for "{spaced(used)}".')
+                yield Violation("glossary", f'Write "{preferred}" for "{spaced(used)}".')
 
 
 def _keys(parsed: ParsedLabel) -> list[str]:

@@ -4,19 +4,20 @@ import re
 
 from casecast.errors import UsageError
 from casecast.eventlog.log import EventLog
+from casecast.formats.logs import LogLike, as_log
 from casecast.formats.renaming import renamed
-from casecast.labels.meaning import Interpreter
+from casecast.labels.canonical import Normalizer
 from casecast.labels.parsed import ParsedLabel
 from casecast.labels.tagging.parsing import parse_labels
 from casecast.labels.tagging.storage import load_tagger
 from casecast.labels.tagging.tagger import Tagger
 from casecast.support.files import StrPath
 
-_LEAST_CONFIDENCE = 0.3
+_MIN_CONFIDENCE = 0.3
 _COUNTER = re.compile(r"\d{1,2}|[A-Za-z]")
 
 
-def group_activities(log: EventLog, by: str, *, tagger: Tagger | StrPath = "default") -> EventLog:
+def group_activities(log: LogLike, by: str, *, tagger: Tagger | StrPath = "default") -> EventLog:
     """The log with each activity named after its `object` or its `action`. Every event stays.
 
     An activity that has none, or is not understood, keeps its name. Each name is read alone, so
@@ -28,10 +29,10 @@ def group_activities(log: EventLog, by: str, *, tagger: Tagger | StrPath = "defa
     """
     if by not in ("object", "action"):
         raise UsageError(f"Cannot group by {by!r}; choose object or action.")
-    model = load_tagger(tagger)
-    interpreter = Interpreter(model.lexicon)
+    log, model = as_log(log), load_tagger(tagger)
+    normalizer = Normalizer(model.lexicon)
     groups = [
-        _object(parsed, interpreter) if by == "object" else _action(parsed)
+        _object(parsed, normalizer) if by == "object" else _action(parsed)
         for parsed in parse_labels(log.activities, tagger=model, context=False)
     ]
     names = [
@@ -44,12 +45,12 @@ def group_activities(log: EventLog, by: str, *, tagger: Tagger | StrPath = "defa
     return renamed(log, names, [note], group_by=by)
 
 
-def _object(parsed: ParsedLabel, interpreter: Interpreter) -> str:
+def _object(parsed: ParsedLabel, normalizer: Normalizer) -> str:
     # The "2" of "Check invoice 2" and the "A" of "Release A" only tell steps apart.
     words = [w for w in (parsed.object or "").split() if not _COUNTER.fullmatch(w)]
-    if words and parsed.style_confidence >= _LEAST_CONFIDENCE:
+    if words and parsed.style_confidence >= _MIN_CONFIDENCE:
         *front, head = words
-        singular = interpreter.singular(head)
+        singular = normalizer.singular(head)
         return " ".join([*front, head if head == "goods" else singular])
     # The letter of "O_SENT" stands for its object.
     first = parsed.words[0] if parsed.words else None
@@ -57,7 +58,7 @@ def _object(parsed: ParsedLabel, interpreter: Interpreter) -> str:
 
 
 def _action(parsed: ParsedLabel) -> str:
-    if parsed.style_confidence < _LEAST_CONFIDENCE or not parsed.actions:
+    if parsed.style_confidence < _MIN_CONFIDENCE or not parsed.actions:
         return ""
     is_negated = any(word.text.lower() in ("not", "never") for word in parsed.words)
     return "not " * is_negated + " and ".join(parsed.actions)

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
 
-from casecast.eventlog.log import EventLog
-from casecast.labels.meaning import (
+from casecast.formats.logs import LogLike, as_log
+from casecast.labels.canonical import (
     LIGHT_VERBS,
     PREPOSITION_OF,
-    Interpreter,
-    Meaning,
-    with_usual_verbs,
+    CanonicalForm,
+    Normalizer,
+    without_synonyms,
 )
 from casecast.labels.merging.neighbours import Neighbours
 from casecast.labels.parsed import ParsedLabel
@@ -27,9 +27,9 @@ SAME_PLACE = "like words, same place in the process"
 REWORDED = "as verb and object"
 
 _TWO_SENSES = {("apply",), ("appeal",), ("ask",)}  # "Apply discount", "Apply for discount"
-_ALIKE = 0.4
-_SURE = 0.9
-_MOST_RIVALS = 50  # steps that differ only in their code
+_MIN_SIMILARITY = 0.4
+_CONFIDENT = 0.9
+_MAX_CANDIDATES = 50  # steps that differ only in their code
 
 
 class Merge(NamedTuple):
@@ -40,31 +40,38 @@ class Merge(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Name:
+class _Activity:
     parsed: ParsedLabel
-    meaning: Meaning
-    gist: tuple[str, ...]
+    canonical: CanonicalForm
+    stem_bag: tuple[str, ...]
     directions: dict[str, str]
 
     @property
-    def sure_verbs(self) -> set[str]:
+    def confident_verbs(self) -> set[str]:
         """The actions, if the label has them as verbs and not as nouns."""
         parsed = self.parsed
         is_verbal = parsed.style == "DES" or (parsed.style == "VO" and bool(parsed.objects))
-        is_verbal &= parsed.style_confidence >= _SURE
-        return set(with_usual_verbs(self.meaning).actions) - LIGHT_VERBS if is_verbal else set()
+        is_verbal &= parsed.style_confidence >= _CONFIDENT
+        return set(without_synonyms(self.canonical).actions) - LIGHT_VERBS if is_verbal else set()
 
-    def may_be(self, other: "_Name") -> bool:
-        """Whether two names with one gist can be one step. Word order alone may say no."""
-        mine, theirs = self.meaning, other.meaning
+    def is_compatible(self, other: "_Activity") -> bool:
+        """Whether two names with one bag of stems can be one step. Word order alone may say no."""
+        mine, theirs = self.canonical, other.canonical
         if mine.code and theirs.code and mine.code != theirs.code:
             return False
         if any(other.directions.get(link, word) != word for link, word in self.directions.items()):
             return False  # "from store to shop", "from shop to store"
-        if self.sure_verbs and other.sure_verbs and not self.sure_verbs & other.sure_verbs:
+        if (
+            self.confident_verbs
+            and other.confident_verbs
+            and not self.confident_verbs & other.confident_verbs
+        ):
             return False  # "Request payment", "Pay request"
         for order, sentence in ((self, other), (other, self)):
-            if order.parsed.style == "VO" and sentence.meaning.rest == ("by", *order.meaning.rest):
+            if order.parsed.style == "VO" and sentence.canonical.rest == (
+                "by",
+                *order.canonical.rest,
+            ):
                 return False  # "Call customer", "Customer calls"
         same_form = (self.parsed.style, mine.actions) == (other.parsed.style, theirs.actions)
         if not same_form or mine.rest == theirs.rest:
@@ -76,7 +83,7 @@ class _Name:
 
 
 def propose_merges(
-    log: EventLog,
+    log: LogLike,
     *,
     tagger: Tagger | StrPath = "default",
     preferred: Mapping[str, str] | None = None,
@@ -91,13 +98,17 @@ def propose_merges(
     `preferred` maps a team's terms to those that mean the same. With `verb_object`, names in
     another style are also reworded. `notes` gets a line for each pair that the log keeps apart.
 
+    >>> from casecast import EventLog
     >>> log = EventLog.from_traces([["Send invoice"]] * 2 + [["Invoice sent"], ["Receive invoice"]])
     >>> propose_merges(log)
     [Merge(activity='Invoice sent', merge_into='Send invoice', events=1, reason='same action and object')]
     """  # noqa: E501
+    log = as_log(log)
     names = _read(log.activities, tagger, preferred)
-    gists: dict[tuple[str, ...], int] = {}
-    neighbours = Neighbours(log, [gists.setdefault(name.gist, len(gists)) for name in names])
+    stem_bags: dict[tuple[str, ...], int] = {}
+    neighbours = Neighbours(
+        log, [stem_bags.setdefault(name.stem_bag, len(stem_bags)) for name in names]
+    )
     counts = neighbours.counts.tolist()
     order = sorted(range(len(names)), key=lambda at: (-counts[at], names[at].parsed.style != "VO"))
     apart = []
@@ -108,28 +119,28 @@ def propose_merges(
         return not are_stages
 
     # A step is a list of activities, the most frequent first.
-    by_meaning: defaultdict[Meaning, list[list[int]]] = defaultdict(list)
-    for at in (at for at in order if counts[at] and names[at].gist):
-        own = by_meaning[names[at].meaning]
+    by_canonical: defaultdict[CanonicalForm, list[list[int]]] = defaultdict(list)
+    for at in (at for at in order if counts[at] and names[at].stem_bag):
+        own = by_canonical[names[at].canonical]
         if step := next((step for step in own if joins(step[:1], [at])), None):
             step.append(at)
         else:
             own.append([at])
 
-    by_gist: defaultdict[tuple[str, ...], list[list[int]]] = defaultdict(list)
+    by_stem_bag: defaultdict[tuple[str, ...], list[list[int]]] = defaultdict(list)
     merges = []
-    for step in sorted(chain(*by_meaning.values()), key=lambda step: -counts[step[0]]):
+    for step in sorted(chain(*by_canonical.values()), key=lambda step: -counts[step[0]]):
         name = names[step[0]]
         matches = [
             other
-            for other in by_gist[name.gist][:_MOST_RIVALS]
-            if names[other[0]].may_be(name)
-            and neighbours.likeness(other, step) >= _ALIKE
+            for other in by_stem_bag[name.stem_bag][:_MAX_CANDIDATES]
+            if names[other[0]].is_compatible(name)
+            and neighbours.similarity(other, step) >= _MIN_SIMILARITY
             and joins(other, step)
         ]
         leader, reason = (matches[0][0], SAME_PLACE) if len(matches) == 1 else (step[0], SAME_WORDS)
         if len(matches) != 1:
-            by_gist[name.gist].append(step)
+            by_stem_bag[name.stem_bag].append(step)
         target = log.activities[leader]
         others = (at for at in step if at != leader)
         merges += [Merge(log.activities[at], target, counts[at], reason) for at in others]
@@ -151,14 +162,16 @@ def suggest_mapping(
     old = dict.fromkeys([known] if isinstance(known, str) else known)
     unknown = [unknown] if isinstance(unknown, str) else unknown
     names = _read([*old, *(name for name in dict.fromkeys(unknown) if name not in old)], tagger)
-    by_meaning, by_gist = defaultdict(list), defaultdict(list)
+    by_canonical, by_stem_bag = defaultdict(list), defaultdict(list)
     for name in names[: len(old)]:
-        by_meaning[name.meaning].append(name)
-        by_gist[name.gist].append(name)
+        by_canonical[name.canonical].append(name)
+        by_stem_bag[name.stem_bag].append(name)
     mapping = {}
     for name in names[len(old) :]:
-        matches = by_meaning[name.meaning] or list(filter(name.may_be, by_gist[name.gist]))
-        if name.gist and len(matches) == 1:
+        matches = by_canonical[name.canonical] or list(
+            filter(name.is_compatible, by_stem_bag[name.stem_bag])
+        )
+        if name.stem_bag and len(matches) == 1:
             mapping[name.parsed.label] = matches[0].parsed.label
     return mapping
 
@@ -181,12 +194,12 @@ def _with_rewordings(
 
 def _read(
     labels: Iterable[str], tagger: Tagger | StrPath, preferred: Mapping[str, str] | None = None
-) -> list[_Name]:
+) -> list[_Activity]:
     model = load_tagger(tagger)
-    interpreter = Interpreter(model.lexicon, preferred)
+    normalizer = Normalizer(model.lexicon, preferred)
     names = []
     for parsed in parse_labels(labels, tagger=model):
-        meaning = interpreter.meaning(parsed)
-        gist, directions = interpreter.gist(parsed), interpreter.directions(meaning)
-        names.append(_Name(parsed, meaning, gist, directions))
+        canonical = normalizer.canonical(parsed)
+        stem_bag, directions = normalizer.stem_bag(parsed), normalizer.directions(canonical)
+        names.append(_Activity(parsed, canonical, stem_bag, directions))
     return names

@@ -7,17 +7,17 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from casecast.labels import lexicon as form
+from casecast.labels.canonical import TENSES, split_phrasal
 from casecast.labels.lexicon import Entry, Lexicon
-from casecast.labels.meaning import TENSES, split_phrasal
 from casecast.labels.parsed import ParsedLabel, Word
-from casecast.labels.rewriting.casing import Casing, Habit
+from casecast.labels.rewriting.casing import Casing, LetterCase
 from casecast.labels.tagging.parsing import parse_labels
 from casecast.labels.tagging.tagger import Tagger
 
 # Doubt about a label's tags is often about words that stay where they are.
 _SURE_TAGS, _SURE_STYLE, _CERTAIN = 0.45, 0.7, 0.9
 
-# An order made of these would say something else than the label does.
+# A command made of these would say something else than the label does.
 _NEGATIONS = {"not", "no", "never", "cannot", "non", "nothing", "none", "if", "whether", "?"}
 _STATES = {
     "be", "have", "exist", "occur", "happen", "arrive", "expire", "fail", "need", "lack",
@@ -151,20 +151,20 @@ class _Sentence:
         self.joint = "" if is_camel else beside.gap or " "
 
     def written(self, casing: Casing) -> str:
-        own, habit = casing.habits(self.parsed)
-        habit = habit if self.joint.isspace() else own
+        own, letter_case = casing.letter_cases(self.parsed)
+        letter_case = letter_case if self.joint.isspace() else own
         text = ""
         for gap, spelling, word in self._arranged():
             is_first = not text
             was_first = word is not None and word.start == self.start
-            if word is None or is_first or was_first or habit is not own:
-                # Only the habit explains such a capital; any other marks a name.
-                by_habit = word is None or was_first or own is Habit.TITLE
+            if word is None or is_first or was_first or letter_case is not own:
+                # Only the letter case explains such a capital; any other marks a name.
+                by_convention = word is None or was_first or own is LetterCase.TITLE
                 spelling = casing.write(
                     spelling,
-                    habit if self.joint or is_first else Habit.TITLE,
+                    letter_case if self.joint or is_first else LetterCase.TITLE,
                     first=is_first,
-                    capital_is_habit=by_habit,
+                    capital_by_convention=by_convention,
                 )
             text += ("" if is_first else self.joint if gap is None else gap) + spelling
         return self.parsed.label[: self.start] + text + self.parsed.label[self.end :]
@@ -202,7 +202,7 @@ class _Sentence:
         if not before:
             return
         last = self._entry(before[-1])
-        is_open = before[-1].text in "/&+" or last.usual in (form.CONJUNCTION, form.LINK)
+        is_open = before[-1].text in "/&+" or last.main_pos in (form.CONJUNCTION, form.LINK)
         if is_open or any(piece.text == ":" for piece in before):
             raise _ObstacleError("it has several clauses")
         if last.forms == form.ADJECTIVE:
@@ -245,7 +245,7 @@ class _Sentence:
             key = re.sub(r"[-\u00ad]\s+|\u00ad", "", piece.text.lower())
             if piece.word.role not in ("action", "connective", "symbol"):
                 raise _ObstacleError("it has several clauses")
-            if piece.word.role != "action" or self.lexicon.entry(key).usual.isupper():
+            if piece.word.role != "action" or self.lexicon.entry(key).main_pos.isupper():
                 verbs.append(piece._replace(text=key, word=None))
                 continue
             verb = self.lexicon.verb(key)
@@ -260,7 +260,7 @@ class _Sentence:
             british = re.sub(r"(?<=[iy])ze$", "se", verb)
             is_british = key.startswith(british[:-1]) and not key.endswith("sis")
             verbs.append(_Piece(piece.gap, british if is_british else verb))
-        if self._entry(verbs[0]).usual.isupper():
+        if self._entry(verbs[0]).main_pos.isupper():
             raise _ObstacleError("it names a state, not an action")
         return verbs
 
@@ -270,7 +270,7 @@ class _Sentence:
         if not actor or any(piece.text.lower() == "by" for piece in before):
             return []
         before[:] = [piece for piece in before if piece not in actor]
-        if actor[1:] and self._entry(actor[0]).usual == form.ARTICLE:
+        if actor[1:] and self._entry(actor[0]).main_pos == form.ARTICLE:
             actor.pop(0)
         return [_Piece(" ", "("), actor[0]._replace(gap=""), *actor[1:], _Piece("", ")")]
 
@@ -279,7 +279,7 @@ class _Sentence:
         manner = []
         for piece in _with_role(before, "modifier"):
             key = piece.text.lower()
-            if key in _MANNERS or self._entry(piece).usual == form.ADVERB:
+            if key in _MANNERS or self._entry(piece).main_pos == form.ADVERB:
                 manner.append(_Piece(None, _MANNERS.get(key, key)))
                 before.remove(piece)
             elif not self.parsed.objects or _with_role(before[: before.index(piece)], "object"):

@@ -28,7 +28,7 @@ _SUFFIXES: dict[Format, tuple[str, ...]] = {
 }
 SUFFIXES = (*(suffix for own in _SUFFIXES.values() for suffix in own), ".json", ".xml")
 
-_SIGNS: dict[Format, re.Pattern[bytes]] = {
+_SIGNATURES: dict[Format, re.Pattern[bytes]] = {
     "diagram": re.compile(rb"<(?:[\w.-]+:)?(?:(?:epml|pnml|ptml)\b|definitions\s[^>]*/BPMN/)"),
     "signavio": re.compile(rb'"(?:childShapes|stencil)"\s*:'),
 }
@@ -139,7 +139,9 @@ def _format_of(path: Path) -> Format | None:
             return format
     with open_input(path) as file:
         head = file.read(_HEAD_BYTES).replace(b"\0", b"")
-    return next((format for format, sign in _SIGNS.items() if sign.search(head)), None)
+    return next(
+        (format for format, signature in _SIGNATURES.items() if signature.search(head)), None
+    )
 
 
 def _read_list(path: Path, encoding: str) -> Document:

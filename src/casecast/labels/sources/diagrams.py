@@ -71,7 +71,7 @@ def _flow_nodes(markup: Markup, container: Element, model: str) -> Iterator[Node
 
 
 def _epml(markup: Markup) -> Iterator[Node]:
-    shared = {e.get("defId"): e.find("{*}name") for e in markup.root.iter("{*}definition")}
+    definitions = {e.get("defId"): e.find("{*}name") for e in markup.root.iter("{*}definition")}
     chains = list(markup.root.iter("{*}epc"))
     uses = Counter(spaced(chain.get("name")) for chain in chains)
     for number, chain in enumerate(chains, 1):
@@ -82,7 +82,7 @@ def _epml(markup: Markup) -> Iterator[Node]:
         for element in chain.iterchildren("{*}function", "{*}event"):
             name = element.find("{*}name")
             if name is None and "defRef" in element.attrib:
-                name = shared.get(element.get("defRef"))
+                name = definitions.get(element.get("defRef"))
             label = None if name is None else name.text
             if tag(element) == "event":
                 yield markup.node(element, model, label, [])._replace(kind=Kind.EVENT)

@@ -81,4 +81,4 @@ def _spelled(label: str, old: str, quote: str = "") -> str:
             spellings[unescape(spelling)] = spelling
         elif not quote:
             spellings["\n"] = spelling
-    return "".join(spellings.get(sign) or escape(sign, quote=False) for sign in label)
+    return "".join(spellings.get(char) or escape(char, quote=False) for char in label)

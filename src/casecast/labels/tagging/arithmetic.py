@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from casecast.support.arrays import Floats, Ints
+from casecast.support.arrays import Ints
 
 Reals = NDArray[np.floating[Any]]
 
@@ -37,7 +37,7 @@ def exp(values: Reals) -> Reals:
     return steps
 
 
-def log(values: Reals) -> Floats:
+def log(values: Reals) -> Reals:
     """Of positive values, in fixed point, by the series 2 (z + z³/3 + z⁵/5 + …)."""
     mantissa, exponent = np.frexp(values.astype(np.float64, copy=False))
     z = (mantissa - _ROOT_HALF) / (mantissa + _ROOT_HALF)

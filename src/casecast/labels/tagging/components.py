@@ -126,7 +126,7 @@ def _runs(
         elif item in (CONNECTIVE, SYMBOL, NUMBER):
             continue
         if item == current[0] and (
-            item != ACTION or (follows and lexicon.entry(keys[position]).usual.isupper())
+            item != ACTION or (follows and lexicon.entry(keys[position]).main_pos.isupper())
         ):
             current[2] = position + 1
         else:
@@ -164,7 +164,7 @@ def _verb(keys: Sequence[str], style: int, lexicon: Lexicon) -> str:
 
 def _phrase(label: str, words: Words, start: int, stop: int, lexicon: Lexicon) -> str:
     spans, keys, _ = words
-    if stop - start > 1 and lexicon.entries.get(keys[start], UNKNOWN).usual == form.ARTICLE:
+    if stop - start > 1 and lexicon.entries.get(keys[start], UNKNOWN).main_pos == form.ARTICLE:
         start += 1
     # A quote or bracket inside the phrase keeps its partner at the edge.
     if start and keys[start - 1] in _OPENERS.values():

@@ -23,7 +23,7 @@ from casecast.support.state import State, saved_array
 WEIGHT_UNIT = 1 / 64
 """Weights are whole multiples of this, held in one byte each."""
 
-_LEAST_PRIOR = 1e-12
+_MIN_PRIOR = 1e-12
 
 
 class CrfTagger(Tagger):
@@ -87,6 +87,6 @@ class CrfTagger(Tagger):
         weights = saved_array(state["weights"], np.int8, len(slots), EXISTS.size)
         chain = Chain.from_state(state["chain"], np.float32, range(-EXP_LIMIT, EXP_LIMIT))
         priors = saved_array(state["style_shares"], np.float64, SHAPE[0], within=range(1))
-        if priors.min() < _LEAST_PRIOR:
+        if priors.min() < _MIN_PRIOR:
             raise ValueError("a style has no prior")
         return cls(lexicon, saved_words(state["words"]), slots, weights, chain, priors)

@@ -27,7 +27,7 @@ def word_attributes(vocabulary: Sequence[str], lexicon: Lexicon) -> Hashes:
     """Each word's attributes as numbers: attribute × word, with a last column for "no word"."""
     rows = []
     for word in vocabulary:
-        forms, usual, lean, sense = lexicon.entry(word)
+        forms, main_pos, verb_bias, sense = lexicon.entry(word)
         shape = (
             "symbol" if is_symbol(word)
             else "number" if is_number(word)
@@ -36,15 +36,15 @@ def word_attributes(vocabulary: Sequence[str], lexicon: Lexicon) -> Hashes:
             else "word" if forms and len(word) > 2
             else str(min(len(word), 5))
         )  # fmt: skip
-        closed = shape == "symbol" or usual.isupper()
+        closed = shape == "symbol" or main_pos.isupper()
         attributes = (
             word,
             lexicon.verb(word) or word,
             word[-3:],
             word[-2:],
             forms or shape,
-            word if closed else usual + lean or shape,
-            word if closed else usual or shape,
+            word if closed else main_pos + verb_bias or shape,
+            word if closed else main_pos or shape,
             sense + "z" * (form.ACTION_NOUN in forms),
             shape,
         )
@@ -64,13 +64,13 @@ def word_attributes(vocabulary: Sequence[str], lexicon: Lexicon) -> Hashes:
     return np.array([*rows, [0] * 9 + [_BREAK, 0, 0]], dtype=np.uint64).T.copy()
 
 
-class _View:
+class _WordColumns:
     """The attributes of one word per position or label."""
 
     def __init__(self, attributes: Hashes, words: Ints) -> None:
         columns = attributes.take(words, axis=1)
         self.word, self.verb, self.suffix, self.ending, self.forms = columns[:5]
-        self.lean, self.usual, self.sense, self.shape, self.role = columns[5:10]
+        self.verb_bias, self.main_pos, self.sense, self.shape, self.role = columns[5:10]
         self.of, self.phrasal = columns[10:]
 
 
@@ -81,9 +81,9 @@ def extract(attributes: Hashes, sentences: Sentences) -> tuple[Ints, Ints]:
     index = np.arange(len(words))
     position = index - starts[sentence_ids]
 
-    def view(places: Ints, labels: Ints) -> _View:
+    def view(places: Ints, labels: Ints) -> _WordColumns:
         inside = (places >= starts[labels]) & (places < ends[labels])
-        return _View(attributes, np.where(inside, words.take(places, mode="clip"), -1))
+        return _WordColumns(attributes, np.where(inside, words.take(places, mode="clip"), -1))
 
     this, before, after = (view(index + shift, sentence_ids) for shift in (0, -1, 1))
     two_before, two_after = view(index - 2, sentence_ids), view(index + 2, sentence_ids)
@@ -111,25 +111,25 @@ def extract(attributes: Hashes, sentences: Sentences) -> tuple[Ints, Ints]:
         (this.suffix, place),
         (this.ending, place),
         (this.forms, place),
-        (this.lean, place),
+        (this.verb_bias, place),
         (this.sense, place),
         (stage, this.role),
         (before.word,),
         (after.word,),
         (before.word, this.word),
         (this.word, after.word),
-        (before.usual, this.forms),
-        (this.forms, after.usual),
-        (before.role, this.lean, after.role),
+        (before.main_pos, this.forms),
+        (this.forms, after.main_pos),
+        (before.role, this.verb_bias, after.role),
         (before.role, this.word),
         (before.sense, this.forms, after.role),
-        (two_before.usual, before.usual, this.usual),
-        (before.usual, this.usual, after.usual),
-        (this.usual, after.usual, two_after.usual),
+        (two_before.main_pos, before.main_pos, this.main_pos),
+        (before.main_pos, this.main_pos, after.main_pos),
+        (this.main_pos, after.main_pos, two_after.main_pos),
         (opener.word, this.role, opens_second),
         (opener.word, opens_second, lead.verb, this.role),
-        (before.role, two_before.lean, place, _codes(position == 2)),
-        (lead.lean, this.usual, place),
+        (before.role, two_before.verb_bias, place, _codes(position == 2)),
+        (lead.verb_bias, this.main_pos, place),
     ]
 
     labels = np.arange(len(starts))
@@ -143,21 +143,21 @@ def extract(attributes: Hashes, sentences: Sentences) -> tuple[Ints, Ints]:
     label_features = [
         (size, link.word),
         (first.word, alone),
-        (first.forms, first.lean, size),
-        (first.word, second.usual),
+        (first.forms, first.verb_bias, size),
+        (first.word, second.main_pos),
         (first.word, head.sense),
         (first.word, head.word),
-        (first.lean, head.word),
-        (first.lean, head.suffix),
-        (first.lean, head.sense, alone),
-        (first.lean, head.forms, alone),
+        (first.verb_bias, head.word),
+        (first.verb_bias, head.suffix),
+        (first.verb_bias, head.sense, alone),
+        (first.verb_bias, head.forms, alone),
         (first.forms, head.forms, alone),
         (first.sense, head.sense, alone),
-        (first.usual, second.usual, third.usual),
+        (first.main_pos, second.main_pos, third.main_pos),
         (first.forms, second.forms),
         (head.word, alone),
-        (head.forms, head.lean, link.word),
-        (last.forms, last.lean),
+        (head.forms, head.verb_bias, link.word),
+        (last.forms, last.verb_bias),
         (np.add.reduceat(_hash([(this.word, _codes(position))], 0)[0], starts),),
     ]
     return _slots(word_features, 0), _slots(label_features, len(word_features))

@@ -44,7 +44,7 @@ def coordinated_actions(words: Sentence, actions: list[int], lexicon: Lexicon) -
         if form.VERB in entry.forms and (
             joint in ("&", "/", "+", ",") or form.CONJUNCTION in lexicon.entry(joint).forms
         ):
-            has_object = position + 1 < len(words) and entry.lean > "1"
+            has_object = position + 1 < len(words) and entry.verb_bias > "1"
             if position - 2 in found or has_object or form.NOUN not in entry.forms:
                 found.add(position)
     return sorted(found)
@@ -103,6 +103,6 @@ def _is_modifier(entries: list[Entry], position: int, action: int, last: int, st
         return False  # "Open previously saved file"
     if form.AUXILIARY in entry.forms:
         return style == DES and position < action
-    if entry.usual == form.ADJECTIVE and style not in (VO, DES):
+    if entry.main_pos == form.ADJECTIVE and style not in (VO, DES):
         return position == 0 and action == 1
     return entry.forms == form.ADVERB and (position <= action + 1 or position == last)

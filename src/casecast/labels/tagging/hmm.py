@@ -56,9 +56,11 @@ class HmmTagger(Tagger):
             )
             for counts in (sum_groups(own, _POOLS.ravel())[_POOLS.ravel()], own)
         ]
-        kinds = Counter(lexicon.entries.values() if augment else ())
-        listed = {entry: _dictionary_counts(entry) for entry in kinds}
-        totals = sum((listed[entry] * count for entry, count in kinds.items()), np.zeros(SHAPE))
+        entry_counts = Counter(lexicon.entries.values() if augment else ())
+        listed = {entry: _dictionary_counts(entry) for entry in entry_counts}
+        totals = sum(
+            (listed[entry] * count for entry, count in entry_counts.items()), np.zeros(SHAPE)
+        )
         uniform_mass = np.where(totals > 0, _UNLISTED_MASS, 1)
         # One more word stands for all that were never seen.
         size = 1 + len(words)
@@ -135,4 +137,4 @@ def _dictionary_counts(entry: Entry) -> Floats:
     counts[DES, ACTION] = form.THIRD_PERSON in entry.forms or form.PARTICIPLE in entry.forms
     counts[ING, ACTION] = form.GERUND in entry.forms
     counts[[NP, OF], ACTION] = form.GERUND in entry.forms or form.ACTION_NOUN in entry.forms
-    return counts * (1 if entry.lean else _RARE_WORD)
+    return counts * (1 if entry.verb_bias else _RARE_WORD)

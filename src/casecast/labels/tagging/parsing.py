@@ -22,7 +22,7 @@ _UNKNOWN_ACTION = 0.3
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def _gc_paused() -> Iterator[None]:
     """Results hold no cycles, yet searching them for some would take a third of the time."""
     was_running = gc.isenabled()
     gc.disable()
@@ -54,8 +54,8 @@ def parse_labels(
     texts = [labels] if isinstance(labels, str) else list(labels)
     names = [None] * len(texts) if groups is None else list(groups)
     if len(names) != len(texts):
-        raise UsageError(f"There are {len(texts)} labels and {len(names)} groups; give one each.")
-    with _collector_paused():
+        raise UsageError(f"There are {len(texts)} labels and {len(names)} `groups`; give one each.")
+    with _gc_paused():
         return _parse(texts, names if context else range(len(texts)), model)
 
 
@@ -95,20 +95,20 @@ def to_verb(word: str) -> str | None:
 def _by_sentence(
     tagging: Tagging, sentences: Sentences, tagger: Tagger
 ) -> list[tuple[int, list[int], float, float]]:
-    familiarity = _familiarity(sentences, tagging, tagger)
+    factor = _known_word_factor(sentences, tagging, tagger)
     items, offsets = tagging.items.tolist(), sentences.offsets.tolist()
     return list(
         zip(
             tagging.styles.tolist(),
             [items[start:stop] for start, stop in pairwise(offsets)],
-            (tagging.confidence * familiarity).round(3).tolist(),
-            (tagging.style_confidence * familiarity).round(3).tolist(),
+            (tagging.confidence * factor).round(3).tolist(),
+            (tagging.style_confidence * factor).round(3).tolist(),
             strict=True,
         )
     )
 
 
-def _familiarity(sentences: Sentences, tagging: Tagging, tagger: Tagger) -> Floats:
+def _known_word_factor(sentences: Sentences, tagging: Tagging, tagger: Tagger) -> Floats:
     """From 0 to 1. A tagger's probabilities mean little for words of another language.
 
     A short unknown word is likely an abbreviation, and a short known one may be chance, so both

@@ -28,13 +28,15 @@ class RuleTagger(Tagger):
 
     def tag(self, sentences: Sentences, groups: Ints) -> Tagging:
         options = [self._readings(words) for words in sentences]
-        habit: Counter[int] = Counter()
+        votes: Counter[int] = Counter()
         for group, readings in zip(groups.tolist(), options, strict=True):
             if len(readings) == 1:
-                habit[group] += 1 if readings[0][0] == VO else -1
+                votes[group] += 1 if readings[0][0] == VO else -1
         styles, items = [], []
         for words, group, readings in zip(sentences, groups.tolist(), options, strict=True):
-            verbal = habit[group] > 0 if habit[group] else self.lexicon.entry(words[0]).lean > "0"
+            verbal = (
+                votes[group] > 0 if votes[group] else self.lexicon.entry(words[0]).verb_bias > "0"
+            )
             style, first = readings[0 if verbal else -1]
             actions = [] if style == NA else [first]
             if style == VO:
@@ -74,7 +76,7 @@ class RuleTagger(Tagger):
             after_person = position > first and entries[position - 1].is_party
             entry = entries[position]
             if form.THIRD_PERSON in entry.forms and (
-                after_person or entry.usual == form.THIRD_PERSON
+                after_person or entry.main_pos == form.THIRD_PERSON
             ):
                 return DES, position
         return (NP, last) if _names_action(entries[last]) else (NA, 0)

@@ -26,8 +26,8 @@ from casecast.labels.tags import (
 )
 from casecast.labels.training.examples import Example
 
-# A style, how often to use the wording, and its parts.
-_WORDINGS = (
+# A style, how often to use the template, and its parts.
+_TEMPLATES = (
     (VO, 2, "verb object rest"),
     (VO, 1, "verb object number"),
     (VO, 1, "other and verb object rest"),
@@ -37,8 +37,8 @@ _WORDINGS = (
     (VO, 1, "heading colon verb object rest"),
     (VO, 0.5, "step number colon verb object rest"),
     (VO, 1, "verb link place"),
-    (VO, 1, "phase deed"),
-    (VO, 1, "phase object deed"),
+    (VO, 1, "phase task"),
+    (VO, 1, "phase object task"),
     (VO, 0.5, "adverb verb object rest"),
     (VO, 0.5, "verb compound rest"),
     (NP, 1, "compound noun"),
@@ -105,9 +105,9 @@ _FILLERS = {
         "the client,committee,officer,student,warehouse,operator,service desk,reviewer",
     ),
 }
-_CLOSING_MARKS = 0.03
-_ASIDES = 0.05
-_SELDOM = 8
+_CLOSING_MARK_RATE = 0.03
+_ASIDE_RATE = 0.05
+_OBJECT_TO_ACTION_RATIO = 8
 _VERB_FORMS = {
     "gerund": form.GERUND,
     "participle": form.PARTICIPLE,
@@ -120,55 +120,55 @@ Parts = dict[str, list[tuple[str, int]]]
 
 def reworded(examples: Sequence[Example], lexicon: Lexicon, seed: int) -> Iterator[Example]:
     """At most one new label for each plain verb-object or action-noun label."""
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     forms = _forms_of_verbs(lexicon)
     adjectives = [
         word
         for word, entry in lexicon.entries.items()
-        if entry.forms == form.ADJECTIVE and entry.lean
+        if entry.forms == form.ADJECTIVE and entry.verb_bias
     ]
-    weights = [weight for _, weight, _ in _WORDINGS]
+    weights = [weight for _, weight, _ in _TEMPLATES]
     plain = [parts for example in examples if (parts := _parts(example, lexicon))]
     as_action = Counter(parts["verb"][0][0] for parts in plain)
     as_object = Counter(parts["object"][-1][0] for parts in plain)
     for parts in plain:
-        parts["second"] = chance.choice(plain)["object"][-2:]
+        parts["second"] = rng.choice(plain)["object"][-2:]
         parts["place"] = [(word, ADDITION) for word, _ in parts["second"]]
         parts["heading"] = parts["place"][:1]
         if adjectives:
-            parts["adjective"] = [(chance.choice(adjectives), MODIFIER)]
+            parts["adjective"] = [(rng.choice(adjectives), MODIFIER)]
         for name, letter in _VERB_FORMS.items():
             if options := forms.get((parts["verb"][0][0], letter)):
-                parts[name] = [(chance.choice(options), ACTION)]
+                parts[name] = [(rng.choice(options), ACTION)]
         if "noun" in parts:
-            parts["deed"] = [(parts["noun"][0][0], OBJECT)]
+            parts["task"] = [(parts["noun"][0][0], OBJECT)]
         head = parts["object"][-1][0]
         # Alone, a word is a thing if the corpus seldom uses it for an action.
         is_plain = lexicon.verb(head) in (None, head) and form.NOUN in lexicon.entry(head).forms
-        if is_plain and as_action[head] * _SELDOM < as_object[head]:
+        if is_plain and as_action[head] * _OBJECT_TO_ACTION_RATIO < as_object[head]:
             parts["head"] = [(head, OBJECT)]
             parts["compound"] = [(head, OBJECT), ("of", OBJECT), parts["second"][-1]]
-        style, _, wording = chance.choices(_WORDINGS, weights)[0]
+        style, _, template = rng.choices(_TEMPLATES, weights)[0]
         # "Booking confirmation" is seldom about booking.
         gerund = parts.get("gerund", parts["verb"])[0][0]
         if style == ING and lexicon.entry(gerund).sense and lexicon.verb(head):
             continue
-        for name in wording.split():
+        for name in template.split():
             if name in _FILLERS:
                 item, texts = _FILLERS[name]
-                parts[name] = [(word, item) for word in chance.choice(texts.split(",")).split()]
-        if all(name in parts for name in wording.split()):
-            tagged = [pair for name in wording.split() for pair in parts[name]]
+                parts[name] = [(word, item) for word in rng.choice(texts.split(",")).split()]
+        if all(name in parts for name in template.split()):
+            tagged = [pair for name in template.split() for pair in parts[name]]
             # "Call after lunch" and "Review" are commands, although they could be nouns.
             is_verb = form.VERB in lexicon.entry(tagged[0][0]).forms
             if style == NP and tagged[0][1] == ACTION and is_verb:
                 continue
             # Brackets say nothing of the style, whichever collection happens to use them.
-            if chance.random() < _ASIDES:
-                opening, closing = chance.choice((("(", ")"), ("[", "]")))
+            if rng.random() < _ASIDE_RATE:
+                opening, closing = rng.choice((("(", ")"), ("[", "]")))
                 tagged += [(opening, SYMBOL), *parts["place"], (closing, SYMBOL)]
-            elif chance.random() < _CLOSING_MARKS:
-                tagged.append((chance.choice(".!?"), SYMBOL))
+            elif rng.random() < _CLOSING_MARK_RATE:
+                tagged.append((rng.choice(".!?"), SYMBOL))
             words = tuple(word for word, _ in tagged)
             yield Example(" ".join(words), words, bits(style), tuple(bits(i) for _, i in tagged))
 
@@ -186,7 +186,7 @@ def _parts(example: Example, lexicon: Lexicon) -> Parts | None:
     verb = lexicon.verb(actions[0]) if len(actions) == 1 else None
     if not verb or " " in verb or not 0 < len(objects) == cut - 1 <= 4:
         return None
-    objects = [pair for pair in objects if not lexicon.entry(pair[0]).usual.isupper()]
+    objects = [pair for pair in objects if not lexicon.entry(pair[0]).main_pos.isupper()]
     if not objects or "of" in example.words[:cut]:
         return None
     parts = {"verb": [(verb, ACTION)], "object": objects, "rest": tagged[cut:]}
@@ -202,7 +202,7 @@ def _forms_of_verbs(lexicon: Lexicon) -> dict[tuple[str, str], list[str]]:
     """The words for each verb and form. A gerund also serves as a noun."""
     forms = defaultdict(list)
     for word, entry in lexicon.entries.items():
-        verb = lexicon.verb(word) if entry.lean else None
+        verb = lexicon.verb(word) if entry.verb_bias else None
         for letter in _VERB_FORMS.values() if verb else ():
             if letter in entry.forms and (letter != form.ACTION_NOUN or form.NOUN in entry.forms):
                 forms[verb or "", letter].append(word)

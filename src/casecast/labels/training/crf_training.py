@@ -17,7 +17,7 @@ from casecast.labels.training.examples import Example, allowed_tags
 from casecast.support.arrays import Ints
 
 _EPOCHS = 6
-_FEWEST_UPDATES = 60
+_MIN_UPDATES = 60
 _WORDS_PER_UPDATE = 1024
 _LEARNING_RATE = 0.04
 _INITIAL_ACCUMULATOR = 0.3
@@ -115,7 +115,7 @@ def train_crf(
     squares = np.full_like(weights, _INITIAL_ACCUMULATOR)
     chain_squares = [np.full_like(part, _INITIAL_ACCUMULATOR) for part in chain]
     whole_row = f"V{weights.strides[0]}"  # twice as fast to store as a row of numbers
-    for _ in range(max(_EPOCHS, math.ceil(_FEWEST_UPDATES / len(batches)))):
+    for _ in range(max(_EPOCHS, math.ceil(_MIN_UPDATES / len(batches)))):
         for index in random.permutation(len(batches)):
             own, own_squares = weights.take(rows[index], 0), squares.take(rows[index], 0)
             gradient, steps = batches[index].gradient(own, chain, random)

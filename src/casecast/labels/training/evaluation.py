@@ -16,7 +16,7 @@ from casecast.labels.training.scoring import (
     TOTAL,
     Outcome,
     Scores,
-    judge,
+    score_label,
     summarise,
     weighted_total,
 )
@@ -50,12 +50,14 @@ def evaluate_tagger(
     collection after training on the others, and `unaugmented` is `rows` without augmentation.
     Any other tagger is scored as it is, under the name `fixed`.
     """
+    experiments = [experiments] if isinstance(experiments, str) else experiments
     if unknown := sorted(set(experiments) - set(EXPERIMENTS)):
         raise UsageError(
-            f"There is no experiment {unknown[0]!r}; choose from {', '.join(EXPERIMENTS)}."
+            f"There is no experiment {unknown[0]!r}; choose `experiments` from "
+            f"{', '.join(EXPERIMENTS)}."
         )
     if folds < 2:
-        raise UsageError(f"Cross-validation needs two folds or more, not {folds}.")
+        raise UsageError(f"Cross-validation needs two folds or more, but `folds` is {folds}.")
     fixed = None if tagger in TRAINABLE else load_tagger(tagger)
     lexicon = fixed.lexicon if fixed else english_lexicon() if english else Lexicon()
     examples = read_corpora(corpus, lexicon)
@@ -100,14 +102,14 @@ def held_out_parts(
     for index, example in enumerate(examples):
         if example.family is not None:
             units[_unit(example, index, experiment)].append(index)
-    dealt = list(units.values())
+    members = list(units.values())
     if experiment == "unseen":
-        return dealt
-    random.Random(seed).shuffle(dealt)
-    dealt.sort(key=lambda unit: (examples[unit[0]].family, examples[unit[0]].collection))
+        return members
+    random.Random(seed).shuffle(members)
+    members.sort(key=lambda unit: (examples[unit[0]].family, examples[unit[0]].collection))
     return [
-        [index for unit in dealt[fold::folds] for index in unit]
-        for fold in range(min(folds, len(dealt)))
+        [index for unit in members[fold::folds] for index in unit]
+        for fold in range(min(folds, len(members)))
     ]
 
 
@@ -125,7 +127,7 @@ def score_part(
         context=context,
     )
     by_index = dict(zip(read, parsed, strict=True))
-    return {index: judge(examples[index], by_index[index], tagger.lexicon) for index in part}
+    return {index: score_label(examples[index], by_index[index], tagger.lexicon) for index in part}
 
 
 def _unit(example: Example, index: int, experiment: str) -> Hashable:

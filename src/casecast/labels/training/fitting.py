@@ -4,6 +4,7 @@ import math
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Literal
 
 from casecast.errors import InputError, UsageError
 from casecast.labels.lexicon import Lexicon
@@ -26,7 +27,7 @@ _REWORDED_WEIGHT = 0.3
 def train_tagger(
     corpus: StrPath | Iterable[StrPath],
     *,
-    tagger: str | None = None,
+    tagger: Literal["default", "hmm"] | None = None,
     base: Tagger | StrPath | None = None,
     english: bool = True,
     augment: bool = True,
@@ -40,7 +41,7 @@ def train_tagger(
     """
     start = None if base is None else load_tagger(base)
     if start and not english and start.lexicon.entries:
-        raise UsageError("The base tagger is English; train another language without a base.")
+        raise UsageError("The base tagger is English; train another language without `base`.")
     lexicon = start.lexicon if start else english_lexicon() if english else Lexicon()
     tagger = tagger or ("hmm" if isinstance(start, HmmTagger) else "default")
     examples = read_corpora(corpus, lexicon)
@@ -62,9 +63,9 @@ def fit(
     seed: int = 0,
 ) -> Tagger:
     if kind not in TRAINABLE:
-        raise UsageError(f"The tagger {kind!r} cannot be trained; choose default or hmm.")
+        raise UsageError(f"{kind!r} cannot be trained; give `tagger='default'` or `tagger='hmm'`.")
     if seed < 0:
-        raise UsageError(f"The seed {seed} is negative; give 0 or more.")
+        raise UsageError(f"`seed` is negative ({seed}); give 0 or more.")
     if not (base and kind == "hmm") and all(example.styles == ANY_STYLE for example in examples):
         raise InputError("No label has a tag or style; tag words as in Create/A-VO invoice/BO-VO.")
     if verbs := dict(pair for example in examples for pair in example.verbs):
@@ -75,7 +76,7 @@ def fit(
         from casecast.labels.training.crf_training import train_crf  # loads SciPy
 
         return train_crf(_weighted(examples, lexicon, augment, seed), lexicon, base=base, seed=seed)
-    raise UsageError(f"The base is not a {kind} tagger; go on from one of the same kind.")
+    raise UsageError(f"`base` is not a {kind} tagger; give one of the same kind as `tagger`.")
 
 
 def _weighted(

@@ -27,7 +27,7 @@ class Outcome(NamedTuple):
 
 
 class Scores(NamedTuple):
-    """A share is None if no label counts towards it."""
+    """An accuracy is None if no label counts towards it."""
 
     labels: int
     precision: float
@@ -40,7 +40,7 @@ class Scores(NamedTuple):
     zero_derivation: float | None
 
 
-def judge(example: Example, parsed: ParsedLabel, lexicon: Lexicon) -> Outcome:
+def score_label(example: Example, parsed: ParsedLabel, lexicon: Lexicon) -> Outcome:
     """Compare a parse with an annotation that gives the style.
 
     Actions are compared as base verbs, and objects as sets of content words. `exact_components`
@@ -92,7 +92,7 @@ def weighted_total(parts: Sequence[Scores], total: Scores) -> Scores:
 
 
 def _scores(outcomes: Sequence[Outcome], precision: float, recall: float, f1: float) -> Scores:
-    def share(values: list[bool | None]) -> tuple[int, float | None]:
+    def accuracy(values: list[bool | None]) -> tuple[int, float | None]:
         counted = [value for value in values if value is not None]
         return len(counted), sum(counted) / len(counted) if counted else None
 
@@ -101,9 +101,9 @@ def _scores(outcomes: Sequence[Outcome], precision: float, recall: float, f1: fl
         precision,
         recall,
         f1,
-        *share([outcome.components for outcome in outcomes]),
-        share([outcome.exact_components for outcome in outcomes])[1],
-        *share([outcome.zero_derivation for outcome in outcomes]),
+        *accuracy([outcome.components for outcome in outcomes]),
+        accuracy([outcome.exact_components for outcome in outcomes])[1],
+        *accuracy([outcome.zero_derivation for outcome in outcomes]),
     )
 
 

@@ -1,4 +1,4 @@
-"""What a label means, apart from its style. Labels with the same meaning name the same step."""
+"""A label's canonical form, whatever its style. Labels with the same one name the same step."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -18,7 +18,7 @@ _SYNONYMS = (
     "register record", "reject decline refuse deny", "select choose",
     "send dispatch transmit", "start begin", "stop terminate abort",
 )  # fmt: skip
-_USUAL_VERB = {verb: group.split()[0] for group in _SYNONYMS for verb in group.split()}
+_SYNONYM_OF = {verb: group.split()[0] for group in _SYNONYMS for verb in group.split()}
 
 LIGHT_VERBS = frozenset({"do", "make", "perform", "execute", "conduct"})
 """They leave the action to a noun: "Perform credit check"."""
@@ -46,7 +46,7 @@ class Token(NamedTuple):
     role: str
 
 
-class Meaning(NamedTuple):
+class CanonicalForm(NamedTuple):
     code: str
     """A numbered code, such as "t02"."""
     actions: tuple[str, ...]
@@ -54,7 +54,7 @@ class Meaning(NamedTuple):
     """The other words in the singular, in the order of a verb-object label without "of"."""
 
 
-class Interpreter:
+class Normalizer:
     """`preferred` maps a team's discouraged terms to the ones that it uses instead."""
 
     def __init__(self, lexicon: Lexicon, preferred: Mapping[str, str] | None = None) -> None:
@@ -63,11 +63,13 @@ class Interpreter:
             self.stems(old): self.stems(new) for old, new in (preferred or {}).items()
         }
 
-    def meaning(self, parsed: ParsedLabel) -> Meaning:
+    def canonical(self, parsed: ParsedLabel) -> CanonicalForm:
         """Only the position of the action is taken from the tagger, which seldom errs in that."""
         code, tokens = self._tokens(parsed)
         actions, rest, subject = list[str](), list[str](), list[str]()
-        doers = ("actor", "object") if self._someone_acts(parsed, tokens) else ("actor",)
+        actor_roles = (
+            ("actor", "object") if self._has_active_subject(parsed, tokens) else ("actor",)
+        )
         for at, (key, role) in enumerate(tokens):
             before = tokens[at - 1].role if at else ""
             after = tokens[at + 1].role if at + 1 < len(tokens) else ""
@@ -75,28 +77,32 @@ class Interpreter:
                 actions.append(self.lexicon.verb(key) or key)
             elif actions and form.PARTICLE in self.lexicon.entry(key).forms:
                 actions.append(key)
-            elif role in doers and not actions and "by" not in rest:
+            elif role in actor_roles and not actions and "by" not in rest:
                 subject.append(self.singular(key))
             elif not (key == "of" and before == "action"):
                 rest.append(self.singular(key))
         rest += ["by", *subject] if subject else []
-        return Meaning(code, self._usual(actions), self._usual(self._without_of(rest)))
+        return CanonicalForm(
+            code, self._preferred_terms(actions), self._preferred_terms(self._without_of(rest))
+        )
 
-    def gist(self, parsed: ParsedLabel) -> tuple[str, ...]:
+    def stem_bag(self, parsed: ParsedLabel) -> tuple[str, ...]:
         """The label's stems in no order, with synonyms as one. It needs no tags to be right."""
         keys = [key for key, _ in self._tokens(parsed)[1]]
-        stems = list(self._usual([self._root(key) for key in keys if key not in ("of", "by")]))
+        stems = list(
+            self._preferred_terms([self._lemma(key) for key in keys if key not in ("of", "by")])
+        )
         for at in range(len(stems) - 1, 0, -1):
             if stems[at] == PREPOSITION_OF.get(stems[at - 1]):
                 del stems[at]
         if sum(self.lexicon.verb(stem) is not None for stem in stems) > 1:
             stems = [stem for stem in stems if stem not in LIGHT_VERBS] or stems
-        return tuple(sorted(_USUAL_VERB.get(stem, stem) for stem in stems))
+        return tuple(sorted(_SYNONYM_OF.get(stem, stem) for stem in stems))
 
-    def directions(self, meaning: Meaning) -> dict[str, str]:
+    def directions(self, canonical: CanonicalForm) -> dict[str, str]:
         """The word after "to", "from" and the like."""
-        pairs = zip(meaning.rest, meaning.rest[1:], strict=False)
-        return {link: self._root(word) for link, word in pairs if link in _DIRECTIONS}
+        pairs = zip(canonical.rest, canonical.rest[1:], strict=False)
+        return {link: self._lemma(word) for link, word in pairs if link in _DIRECTIONS}
 
     def stems(self, term: str) -> tuple[str, ...]:
         return tuple(self.stem(key) for key in split_words(term, self.lexicon).keys)
@@ -115,7 +121,7 @@ class Interpreter:
         american = _BRITISH.sub("iz", key)
         return american if american in entries else key
 
-    def _someone_acts(self, parsed: ParsedLabel, tokens: Sequence[Token]) -> bool:
+    def _has_active_subject(self, parsed: ParsedLabel, tokens: Sequence[Token]) -> bool:
         """A party before an active verb does the action: "Supplier pays" is not "Pay supplier"."""
         verb = next((at for at, token in enumerate(tokens) if token.role == "action"), 0)
         if parsed.style != "DES" or not verb or tokens[verb].key in TENSES:
@@ -123,14 +129,14 @@ class Interpreter:
         subject, action = (self.lexicon.entry(tokens[at].key) for at in (verb - 1, verb))
         return subject.is_party and form.THIRD_PERSON in action.forms
 
-    def _root(self, key: str) -> str:
-        if key.endswith("ly") and self.lexicon.entry(key).usual == form.ADVERB:
+    def _lemma(self, key: str) -> str:
+        if key.endswith("ly") and self.lexicon.entry(key).main_pos == form.ADVERB:
             options = (key[:-2], key.removesuffix("ally"))
             key = next((word for word in options if word in self.lexicon.entries), key)
         singular = self.singular(key)
         return self.lexicon.verb(singular) or singular
 
-    def _usual(self, words: Sequence[str]) -> tuple[str, ...]:
+    def _preferred_terms(self, words: Sequence[str]) -> tuple[str, ...]:
         found = tuple(words)
         for old, new in self._preferred.items():
             if (at := find_term(found, old)) is not None:
@@ -157,11 +163,11 @@ class Interpreter:
         label, tokens = parsed.label, []
         keys = split_words(label, self.lexicon).keys
         code = [key for key, word in zip(keys, parsed.words, strict=True) if word.role == "code"]
-        is_numbered = any(sign.isdigit() for key in code for sign in key)
+        is_numbered = any(char.isdigit() for key in code for char in key)
         for at, (key, word) in enumerate(zip(keys, parsed.words, strict=True)):
             is_last = at + 1 == len(keys)
             is_letter = key == "a" and (word.role == "code" or (at > 0 and word.text == "A"))
-            is_article = self.lexicon.entry(key).usual == form.ARTICLE and not is_letter
+            is_article = self.lexicon.entry(key).main_pos == form.ARTICLE and not is_letter
             is_dash = key in _DASHES and not is_last and not keys[at + 1][0].isdigit()
             is_dash = is_dash and (label[word.start - 1].isspace() or label[word.end].isalpha())
             if (is_numbered and word.role == "code") or key in _PUNCTUATION or is_dash:
@@ -190,9 +196,11 @@ class Interpreter:
         return [key]
 
 
-def with_usual_verbs(meaning: Meaning) -> Meaning:
-    """The meaning with one verb for all its synonyms."""
-    return meaning._replace(actions=tuple(_USUAL_VERB.get(verb, verb) for verb in meaning.actions))
+def without_synonyms(canonical: CanonicalForm) -> CanonicalForm:
+    """The form with one verb for all its synonyms."""
+    return canonical._replace(
+        actions=tuple(_SYNONYM_OF.get(verb, verb) for verb in canonical.actions)
+    )
 
 
 def split_phrasal(key: str, lexicon: Lexicon) -> tuple[str, ...]:
