@@ -28,9 +28,9 @@ def test_one_name_is_not_a_list_of_letters(corpora):
 
 
 def test_a_list_in_another_encoding(cli, write):
-    path = write("labels.txt", "Café order creation", "latin-1")
+    path = write("labels.txt", "Creation of invoice in £", "latin-1")
     assert "`encoding`" in cc.lint_labels(path).problems[0].message
-    assert cc.lint_labels(path, encoding="latin-1").findings[0].label == "Café order creation"
+    assert cc.lint_labels(path, encoding="latin-1").findings[0].label == "Creation of invoice in £"
     (run,) = json.loads(cli("labels", "lint", path, "--sarif").out)["runs"]
     (notification,) = run["invocations"][0]["toolExecutionNotifications"]
     assert "--encoding" in notification["message"]["text"]

@@ -137,9 +137,8 @@ def _glossary(content: object) -> Glossary:
     table = _table(content, kinds, "[glossary]")
     preferred: dict[str, str] = {}
     for term, others in table.get("terms", {}).items():
-        for other in _texts([term, *([others] if not isinstance(others, list) else others)], term)[
-            1:
-        ]:
+        listed = others if isinstance(others, list) else [others]
+        for other in _texts([term, *listed], term)[1:]:
             if preferred.setdefault(other, term) != term or other in table["terms"]:
                 raise InputError(f"[glossary.terms] has {other!r} twice; keep one.")
     return Glossary(

@@ -32,11 +32,8 @@ def letter_case_of(parsed: ParsedLabel, lexicon: Lexicon) -> LetterCase | None:
     plain = [word for word in plain if word.islower() or lexicon.knows(word.lower())]
     if not plain:
         return None
-    return (
-        LetterCase.TITLE
-        if 2 * sum(w[0].isupper() for w in plain) > len(plain)
-        else LetterCase.SENTENCE
-    )
+    capitals = sum(word[0].isupper() for word in plain)
+    return LetterCase.TITLE if 2 * capitals > len(plain) else LetterCase.SENTENCE
 
 
 def is_minor(word: str, lexicon: Lexicon) -> bool:
@@ -52,7 +49,7 @@ class Casing:
     ) -> None:
         self._lexicon = lexicon
         self._own = {parsed.label: letter_case_of(parsed, lexicon) for parsed in labels}
-        self._counts = Counter(letter_case for letter_case in self._own.values() if letter_case)
+        self._counts = Counter(filter(None, self._own.values()))
         self._names = set(names)
 
     def letter_cases(self, parsed: ParsedLabel) -> tuple[LetterCase, LetterCase]:
@@ -75,10 +72,8 @@ class Casing:
         has_inner_capital = any(char.isupper() for part in word.split("-") for char in part[1:])
         if has_inner_capital or word in self._names or (len(word) == 1 and word not in "Aa"):
             return word
-        is_minor_word = is_minor(word, self._lexicon)
-        if (first and letter_case is not LetterCase.LOWER) or (
-            letter_case is LetterCase.TITLE and not is_minor_word
-        ):
+        is_title_word = letter_case is LetterCase.TITLE and not is_minor(word, self._lexicon)
+        if is_title_word or (first and letter_case is not LetterCase.LOWER):
             return word[0].upper() + word[1:]
         is_plain = self._lexicon.knows("".join(word.lower().split()).removesuffix("'s"))
         return word.lower() if capital_by_convention and is_plain else word

@@ -10,12 +10,7 @@ from casecast.labels.tagging.arithmetic import EXP_LIMIT, Reals, sum_groups
 from casecast.labels.tagging.chain import IMPOSSIBLE, Chain
 from casecast.labels.tagging.context import style_probabilities
 from casecast.labels.tagging.features import SLOT_BITS, Hashes, extract, word_attributes
-from casecast.labels.tagging.tagger import (
-    BestPaths,
-    Sentences,
-    Tagger,
-    Tagging,
-)
+from casecast.labels.tagging.tagger import BestPaths, Sentences, Tagger, Tagging
 from casecast.labels.tags import EXISTS, FAMILY_OF, SHAPE
 from casecast.support.arrays import Ints
 from casecast.support.state import State, saved_array

@@ -58,9 +58,7 @@ class HmmTagger(Tagger):
         ]
         entry_counts = Counter(lexicon.entries.values() if augment else ())
         listed = {entry: _dictionary_counts(entry) for entry in entry_counts}
-        totals = sum(
-            (listed[entry] * count for entry, count in entry_counts.items()), np.zeros(SHAPE)
-        )
+        totals = sum((listed[entry] * n for entry, n in entry_counts.items()), np.zeros(SHAPE))
         uniform_mass = np.where(totals > 0, _UNLISTED_MASS, 1)
         # One more word stands for all that were never seen.
         size = 1 + len(words)
@@ -79,9 +77,8 @@ class HmmTagger(Tagger):
         uniform distribution.
         """
         entries = (self.lexicon.entries.get(word, UNKNOWN) for word in words)
-        probabilities = np.stack(
-            [self._listed.get(entry, self._unlisted) for entry in entries], axis=1
-        )
+        columns = [self._listed.get(entry, self._unlisted) for entry in entries]
+        probabilities = np.stack(columns, axis=1)
         index = np.array([self.vocabulary.get(word, -1) for word in words])
         seen = index >= 0
         for counts, total, types in self._levels:
