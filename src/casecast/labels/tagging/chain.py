@@ -20,7 +20,7 @@ IMPOSSIBLE = -1e4
 """The logarithm of zero, kept finite so that differences stay defined."""
 
 CHAIN_SHAPES = SHAPE, (*SHAPE, SHAPE[1]), SHAPE
-_STYLES = np.arange(SHAPE[0])[:, None]
+_FIRST_TAGS = np.arange(SHAPE[0])[:, None] * SHAPE[1]
 
 
 class Chain(NamedTuple):
@@ -80,9 +80,10 @@ def viterbi(chain: Chain, scores: Reals, packing: Packing) -> tuple[Reals, Ints]
     final = best[:, :, packing.last] + chain.end[:, :, None]
     items = np.empty((SHAPE[0], best.shape[2]), dtype=np.int8)
     items[:, packing.last] = final.argmax(axis=1)
-    arriving = chain.step.transpose(0, 2, 1)
+    arriving = chain.step.swapaxes(1, 2).reshape(-1, SHAPE[1])
     for before, here in reversed(steps):
-        options = arriving[_STYLES, items[:, here]] + best[:, :, before].transpose(0, 2, 1)
+        options = arriving.take(_FIRST_TAGS + items[:, here], axis=0)
+        options += best[:, :, before].swapaxes(1, 2)
         items[:, before] = options.argmax(axis=2)
     return final.max(axis=1)[:, packing.rank], items[:, packing.unpack]
 

@@ -55,7 +55,7 @@ def word_attributes(vocabulary: Sequence[str], lexicon: Lexicon) -> Hashes:
         )  # fmt: skip
         rows.append(
             [
-                *(crc32(attribute.encode(errors="replace")) for attribute in attributes),
+                *(crc32(attribute.encode("utf-8", "replace")) for attribute in attributes),
                 role,
                 form.GENITIVE in forms,
                 form.PHRASAL in forms,
