@@ -19,7 +19,7 @@ from casecast.features import trees
 from casecast.features.columns import DATE, Column
 from casecast.features.prefix_features import Features
 from casecast.predictors.auto import blend
-from casecast.predictors.boosted import encoder
+from casecast.predictors.boosted import encoder, growing
 from casecast.predictors.boosted.predictor import NO_TIMES
 from casecast.predictors.catalog import METHODS
 from casecast.predictors.protocol import UNSEEN_ACTIVITY, UNSEEN_VALUE
@@ -248,10 +248,12 @@ def test_six_hundred_activities_and_a_sample_of_cases(monkeypatch):
 def test_a_tree_finds_the_split_that_brute_force_finds(seed, categorical):
     rng = np.random.default_rng(seed)
     binned, gradients = rng.integers(1, 6, (80, 3)).astype(np.uint8), rng.integers(-8, 9, 80) / 8
-    packed = (gradients * trees.SCALE).astype(np.int64) * 2**32 + trees.SCALE
-    growth = trees.Growth(leaves=2, rate=1.0, penalty=0.0, least=1.0, smoothing=0.0)
+    packed = (gradients * growing.SCALE).astype(np.int64) * 2**32 + growing.SCALE
+    growth = growing.TreeSettings(
+        leaves=2, learning_rate=1.0, l2=0.0, min_hessian=1.0, smoothing=0.0
+    )
     pairs, features = np.arange(80, dtype=np.uint32), np.arange(3, dtype=np.uint32)
-    tree = trees.grow(
+    tree = growing.grow(
         binned, pairs, packed, features, np.full(3, 6), np.full(3, categorical), growth
     )
     scores = np.zeros(80)

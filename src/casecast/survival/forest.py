@@ -1,7 +1,7 @@
-"""Beyond the next step: risks, remaining time and paths, read off the futures of similar cases.
+"""Beyond the next step: risks, remaining time and paths, read off the suffixes of similar cases.
 
-A forest finds the training prefixes that resemble a running case. Those that stayed silent for
-at least as long stand for its possible futures, so one fit answers any question about them.
+A forest finds the training prefixes that resemble a running case. The suffixes of those that were
+idle at least as long stand for what it may do, so one fit gives any risk or quantile.
 """
 
 from collections.abc import Sequence
@@ -15,44 +15,52 @@ from casecast.eventlog.censoring import CENSORED, ENDS
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.prefixes import every_prefix, last_codes
 from casecast.eventlog.times import last_times, start_times
+from casecast.features.bins import Binner, Bytes
 from casecast.features.prefix_features import Features
+from casecast.features.trees import Trees, contributions, leaves_of
 from casecast.support.arrays import Bools, Float32Array, Floats, Ints
-from casecast.support.state import State
+from casecast.support.state import State, saved_array
 from casecast.survival.idle_time import Waits
 from casecast.survival.imputation import complete
 from casecast.survival.intervals import TAIL, calibrated_tail
 from casecast.survival.neighbours import ABSENT, Leaves, Neighbours
 from casecast.survival.suffixes import REMEMBERED, Suffixes
-from casecast.survival.trees import Forest, Levels, Scale
+from casecast.survival.targets import split_targets
+from casecast.survival.trees import (
+    binner_from_state,
+    binner_to_state,
+    grow_trees,
+    node_means,
+    trees_from_state,
+    trees_to_state,
+)
 
 TREES = 32
 MAX_ROWS = 150_000  # prefixes; past this many, cases are sampled
 GROWING_ROWS = 15_000  # per tree
-DRAWS = 512  # futures per forecast
+DRAWS = 512  # suffixes per forecast
 BATCH_ROWS = 10_000  # forecasts whose draws fit in memory together
 
-_TRIED_ROWS = 4_000
-_LONGEST = 3  # a silence that fewer cases outlasted is cut to theirs
+_CALIBRATION_ROWS = 4_000
+_MIN_AT_RISK = 3  # an idle time that fewer cases outlasted is cut to theirs
 _FAR_LONGER = 2  # times the longest wait; past that, training says nothing of when a case ends
-_PERIODS = (1, 1 / 2, 1 / 4, 1 / 8)  # as shares of the prefixes
-_LEAST_RECENT = 4_000
-_FOLLOWED = 32  # the commonest activities shape the trees
-_DIRECTIONS = 6
+_PERIODS = (1, 1 / 2, 1 / 4, 1 / 8)  # as fractions of the prefixes
+_MIN_RECENT = 4_000
 # Tomorrow lies outside every date in training.
 _UNUSED_FEATURES = ("date", "date of the start", "second of the hour")
 
 
 class PrefixState(NamedTuple):
-    """Running cases as the outlook sees them."""
+    """Running cases as the forest sees them."""
 
-    levels: Levels | None  # None: nothing is known but the last activity
+    levels: Bytes | None  # None: nothing is known but the last activity
     last: Ints
     silence: Ints  # microseconds
     running: Bools | bool  # whether they are known not to have ended
 
 
 class Draws(NamedTuple):
-    """Per running case, rows of the futures that it may have."""
+    """Per running case, rows of the suffixes that it may have."""
 
     rows: Ints
     spent: Ints  # how much of their first wait is over
@@ -70,63 +78,62 @@ class Remaining(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class SurvivalForest:
     features: Features
-    scale: Scale
-    forest: Forest
+    binner: Binner
+    trees: Trees
     futures: Suffixes
-    leaves: Leaves  # trees × rows of the futures
-    tail: float = TAIL  # the share of futures left out at each end of an interval
+    leaves: Leaves  # trees × rows of the suffixes
+    tail: float = TAIL  # the fraction of suffixes left out at each end of an interval
     _means: dict[tuple[int, float | None], Floats] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def fit(cls, log: EventLog, moment: int, columns: Sequence[str] = (), *, seed: int = 0) -> Self:
-        """Learn from a log with times, whose open cases were watched until a moment."""
+    def fit(cls, log: EventLog, as_of: int, columns: Sequence[str] = (), *, seed: int = 0) -> Self:
+        """Learn from a log with times, whose open cases were observed until `as_of`."""
         rng = np.random.default_rng(seed)
-        # Shuffled too, so that a saved model does not show the order in which cases came.
-        order = rng.permutation(len(log))
-        size = max(np.searchsorted(np.cumsum(log.lengths[order] + 1), MAX_ROWS), 1)
-        log = log.take(order[:size]).recode(log.activities)
-        rows, activities = every_prefix(log), len(log.activities)
-        features = Features.of(log, columns)
-        matrix = _matrix(features, log, rows)
-        seen = Suffixes.of(log, moment)
+        log = _shuffled_sample(log, rng)
+        rows, features = every_prefix(log), Features.of(log, columns)
+        matrix, observed = _matrix(features, log, rows), Suffixes.of(log, as_of)
+        # The trees need whole suffixes, which are best imputed with trees: so impute twice.
+        plain = Neighbours(observed, np.zeros((0, len(observed)), np.uint16), len(log.activities))
+        targets = split_targets(*complete(observed, plain, None, rng))
+        binner = Binner.of(matrix, features.categorical, targets[:, 0])
+        binned, halves = binner.apply(matrix), _halves(log, rows, rng)
+        samples = [rng.permutation(np.flatnonzero(half))[:GROWING_ROWS] for half in halves]
+        trees = grow_trees(binned, targets, samples, seed)
+        leaves = _fill_leaves(trees, binned, ~halves & _recent(log, rows))
+        forest, places = cls(features, binner, trees, observed, leaves)._imputed(binned, rng)
+        return forest._calibrated(log, rows, places, binned, halves, rng)
 
-        # The trees need whole futures, and whole futures are best found with trees.
-        plain = Neighbours(seen, np.zeros((0, len(seen)), np.uint16), activities)
-        targets = _targets(*complete(seen, plain, None, rng))
-        scale = Scale.of(matrix, features.categorical, targets[:, 0])
-        levels = scale.levels(matrix)
-        # A tree is grown on half of the cases and filled with the others, or its leaves would
-        # look more alike than they are.
-        sides = [rng.permutation(len(log)) % 2 == 0 for _ in range(TREES // 2)]
-        grown = [side[rows.case] ^ flip for side in sides for flip in (False, len(log) > 1)]
-        censored = seen.steps == CENSORED
-        # In a log of finished cases only, the recent ones are just the quick ones.
-        recent = _recent(log, rows) if censored.any() else [np.ones(len(seen), np.bool_)]
-        samples = [rng.permutation(np.flatnonzero(half))[:GROWING_ROWS] for half in grown]
-        forest = Forest.grow(levels, targets, samples, seed)
-        leaves = np.full((TREES, len(seen)), ABSENT, np.uint16)
-        for tree, half in enumerate(grown):
-            held = ~half & recent[tree // 2 % len(recent)]
-            leaves[tree, held] = forest.leaves(levels[held], slice(tree, tree + 1))[:, 0]
-        futures, places = seen, np.arange(len(seen))
-        if censored.any():
-            similar = Neighbours(seen, leaves, activities)
-            futures, places = complete(seen, similar, forest.leaves(levels[censored]), rng)
-            known, leaves = leaves, np.full((TREES, len(futures)), ABSENT, np.uint16)
-            leaves[:, places] = known
-        outlook = cls(features, scale, forest, futures, leaves)
+    def _imputed(self, binned: Bytes, rng: np.random.Generator) -> tuple[Self, Ints]:
+        """The forest with no censored suffix, and where each of its rows has moved."""
+        censored = self.futures.steps == CENSORED
+        if not censored.any():
+            return self, np.arange(len(censored))
+        own = self._leaves_of(binned[censored])
+        futures, places = complete(self.futures, self._neighbours, own, rng)
+        leaves = np.full((TREES, len(futures)), ABSENT, np.uint16)
+        leaves[:, places] = self.leaves
+        return replace(self, futures=futures, leaves=leaves), places
 
-        # Intervals are tried on training prefixes, each with the trees that its case did not shape.
-        running = (rows.position > 0) & (seen.steps != ENDS)
-        tried = rng.permutation(np.flatnonzero(running))[:_TRIED_ROWS]
-        own = forest.leaves(levels[tried])
-        own[np.array(grown)[:, tried].T] = ABSENT
-        nothing = np.full(len(tried), -1)
-        drawn = outlook._neighbours.draw(
-            own, seen.last_activity[tried], nothing, nothing < 0, DRAWS
-        )
+    def _calibrated(
+        self,
+        log: EventLog,
+        rows: Prefixes,
+        places: Ints,
+        binned: Bytes,
+        halves: Bools,
+        rng: np.random.Generator,
+    ) -> Self:
+        """Intervals are tried on training prefixes, each with the trees grown without its case."""
+        ended = log.finished[rows.case] & (rows.position == log.lengths[rows.case])
+        tried = rng.permutation(np.flatnonzero((rows.position > 0) & ~ended))[:_CALIBRATION_ROWS]
+        leaves = np.where(halves[:, tried].T, ABSENT, self._leaves_of(binned[tried]))
+        last, no_idle_time = self.futures.last_activity[places[tried]], np.full(len(tried), -1)
+        drawn = self._neighbours.draw(leaves, last, no_idle_time, np.full(len(tried), True), DRAWS)
         asked = Prefixes(rows.case[tried], rows.position[tried])
-        return replace(outlook, tail=calibrated_tail(futures, places[tried], drawn, log, asked))
+        return replace(self, tail=calibrated_tail(self.futures, places[tried], drawn, log, asked))
+
+    def _leaves_of(self, binned: Bytes) -> Ints:
+        return leaves_of(self.trees, self.trees.roots, binned)
 
     @property
     def activities(self) -> tuple[str, ...]:
@@ -141,32 +148,32 @@ class SurvivalForest:
         return Neighbours(self.futures, self.leaves, len(self.activities))
 
     def situation(
-        self, log: EventLog, rows: Prefixes, silence: Ints, *, running: Bools | bool
+        self, log: EventLog, rows: Prefixes, idle: Ints, *, running: Bools | bool
     ) -> PrefixState:
-        levels = self.scale.levels(_matrix(self.features, log, rows))
-        return PrefixState(levels, last_codes(log.recode(self.activities), rows), silence, running)
+        binned = self.binner.apply(_matrix(self.features, log, rows))
+        return PrefixState(binned, last_codes(log.recode(self.activities), rows), idle, running)
 
-    def draw(self, situation: PrefixState, count: int = DRAWS) -> Draws:
-        levels, last, silence, running = situation
-        # Without a silence, even a wait of zero is still possible.
-        outlasted = np.where(silence > 0, silence, -1)
+    def draw(self, state: PrefixState, count: int = DRAWS) -> Draws:
+        binned, last, idle, running = state
+        # Without idle time, even a wait of zero is still possible.
+        outlasted = np.where(idle > 0, idle, -1)
         start, stop = self._neighbours.outlasting(last, np.full(len(last), -1), running)
         seen = stop > start
-        third = self._neighbours.rows_at(np.minimum(start + _LONGEST, stop)[seen] - 1)
+        third = self._neighbours.rows_at(np.minimum(start + _MIN_AT_RISK, stop)[seen] - 1)
         outlasted[seen] = np.minimum(outlasted[seen], self.futures.silent[third] - 1)
         # A case may be called open after an activity that ended every case in training.
         ended = np.subtract(*self._neighbours.outlasting(last, outlasted, False)) < 0
-        leaves = None if levels is None else self.forest.leaves(levels)
+        leaves = None if binned is None else self._leaves_of(binned)
         rows = self._neighbours.draw(leaves, last, outlasted, running & (seen | ~ended), count)
         return Draws(rows, np.maximum(outlasted, 0))
 
-    def unprecedented(self, situation: PrefixState, draws: Draws) -> Bools:
-        """The cases that have been silent far longer than any of the futures drawn for them."""
-        futures, silence = self.futures, situation.silence
-        marked = silence > _FAR_LONGER * futures.waits[draws.rows].max(axis=1)
-        rows, running = draws.rows[marked], np.broadcast_to(situation.running, len(marked))[marked]
-        # Suffixes that ended or stalled outlast any silence, and so are a precedent.
-        outlasted = futures.silent[rows].min(axis=1) < silence[marked]
+    def unprecedented(self, state: PrefixState, draws: Draws) -> Bools:
+        """The cases that have been idle far longer than any of the suffixes drawn for them."""
+        futures, idle = self.futures, state.silence
+        marked = idle > _FAR_LONGER * futures.waits[draws.rows].max(axis=1)
+        rows, running = draws.rows[marked], np.broadcast_to(state.running, len(marked))[marked]
+        # Suffixes that ended or stalled outlast any idle time, and so are a precedent.
+        outlasted = futures.silent[rows].min(axis=1) < idle[marked]
         marked[marked] = outlasted & (running | (futures.steps[rows] != ENDS).all(axis=1))
         return marked
 
@@ -179,14 +186,14 @@ class SurvivalForest:
         times = np.sort(self.futures.until(ENDS)[draws.rows], axis=1)
         finite = np.isfinite(times).sum(axis=1)
 
-        def quantile(share: float) -> Floats:
-            time = times[np.arange(len(times)), (share * finite).astype(np.int64)]
+        def quantile(fraction: float) -> Floats:
+            time = times[np.arange(len(times)), (fraction * finite).astype(np.int64)]
             return np.where(finite > 0, np.maximum(time - draws.spent, 0), np.nan)
 
         low, high = quantile(self.tail), quantile(1 - self.tail)
         return Remaining(quantile(0.5), low, high, finite / times.shape[1])
 
-    def contributions(self, levels: Levels, step: int, scale: float | None) -> Floats:
+    def contributions(self, binned: Bytes, step: int, scale: float | None) -> Floats:
         """Cases × features: how each moved the chance that a step comes soon.
 
         Soon is measured against `scale` microseconds; by default, against the step's usual time.
@@ -197,17 +204,20 @@ class SurvivalForest:
             usual = max(float(np.median(until[comes])), 1) if comes.any() else 1
             soon = comes / (1 + np.where(comes, until, 0) / (scale or usual))
             tree, row = np.nonzero(self.leaves != ABSENT)
-            means = self.forest.means(self.forest.roots[tree] + self.leaves[tree, row], soon[row])
+            means = node_means(
+                self.trees, self.trees.roots[tree] + self.leaves[tree, row], soon[row]
+            )
             if len(self._means) >= REMEMBERED:
                 self._means.clear()
             self._means[step, scale] = means
-        return self.forest.contributions(levels, means)
+        moved = contributions(self.trees._replace(value=means), binned) / len(self.trees.roots)
+        return moved.round(12)  # or rounding errors would break ties between features
 
     def to_state(self) -> State:
         return {
             "features": self.features.to_state(),
-            "scale": vars(self.scale),
-            "forest": self.forest._asdict(),
+            "scale": binner_to_state(self.binner),
+            "forest": trees_to_state(self.trees),
             "futures": self.futures.to_state(),
             "leaves": self.leaves,
             "tail": self.tail,
@@ -216,59 +226,51 @@ class SurvivalForest:
     @classmethod
     def from_state(cls, state: State) -> Self:
         features = Features.from_state(state["features"])
-        outlook = cls(
-            features,
-            Scale(**state["scale"]),
-            Forest.from_state(state["forest"], len(features.table)),
-            Suffixes.from_state(state["futures"]),
-            state["leaves"],
-            float(state["tail"]),
-        )
-        if outlook.leaves.shape != (len(outlook.forest.roots), len(outlook.futures)):
-            raise ValueError("the leaves belong to other futures")
-        if outlook.futures.steps.max() >= len(outlook.activities):
-            raise ValueError("the futures hold unknown activities")
-        sizes = np.diff(outlook.forest.roots, append=len(outlook.forest.left))
-        if ((outlook.leaves >= sizes[:, None]) & (outlook.leaves != ABSENT)).any():
+        binner = binner_from_state(state["scale"], features.categorical)
+        trees = trees_from_state(state["forest"], len(features.table))
+        futures, tail = Suffixes.from_state(state["futures"]), float(state["tail"])
+        leaves = saved_array(state["leaves"], np.uint16, len(trees.roots), len(futures))
+        if ((leaves >= trees.sizes[:, None]) & (leaves != ABSENT)).any():
             raise ValueError("the leaves belong to other trees")
-        if len(outlook.scale.edges) != len(outlook.features.table):
-            raise ValueError("the trees were grown on other features")
-        return outlook
+        if futures.steps.max() >= len(features.activities) or not 0 < tail < 0.5:
+            raise ValueError("the suffixes hold unknown activities, or the interval is empty")
+        return cls(features, binner, trees, futures, leaves, tail)
 
 
-def _recent(log: EventLog, rows: Prefixes) -> list[Bools]:
-    """Ever shorter periods up to the present. Processes drift, so most trees hold only one."""
+def _shuffled_sample(log: EventLog, rng: np.random.Generator) -> EventLog:
+    """Shuffled, so that a saved model does not show the order in which cases came."""
+    order = rng.permutation(len(log))
+    size = max(np.searchsorted(np.cumsum(log.lengths[order] + 1), MAX_ROWS), 1)
+    return log.take(order[:size]).recode(log.activities)
+
+
+def _halves(log: EventLog, rows: Prefixes, rng: np.random.Generator) -> Bools:
+    """Trees × rows: the half of the cases that a tree is grown on.
+
+    The other half fills its leaves, or they would look more alike than they are (honest trees).
+    """
+    sides = [rng.permutation(len(log)) % 2 == 0 for _ in range(TREES // 2)]
+    return np.array([side[rows.case] ^ flip for side in sides for flip in (False, len(log) > 1)])
+
+
+def _recent(log: EventLog, rows: Prefixes) -> Bools | bool:
+    """Trees × rows: ever shorter periods up to the present, since processes drift."""
+    if log.finished.all():  # the recent cases are then just the quick ones
+        return True
     times = np.maximum(last_times(log, rows), start_times(log)[rows.case])
-    ordered = np.sort(times)[::-1]
-    sizes = (max(int(share * len(times)), _LEAST_RECENT) for share in _PERIODS)
-    return [times >= ordered[:size][-1] for size in sizes]
+    sizes = np.clip(np.multiply(_PERIODS, len(times)).astype(np.int64), _MIN_RECENT, len(times))
+    periods = times >= np.sort(times)[-sizes, None]
+    return periods[np.arange(TREES) // 2 % len(periods)]
+
+
+def _fill_leaves(trees: Trees, binned: Bytes, held: Bools) -> Leaves:
+    leaves = np.full(held.shape, ABSENT, np.uint16)
+    for tree, rows in enumerate(held):
+        leaves[tree, rows] = leaves_of(trees, trees.roots[tree : tree + 1], binned[rows])[:, 0]
+    return leaves
 
 
 def _matrix(features: Features, log: EventLog, rows: Prefixes) -> Float32Array:
     matrix = features.matrix(log, rows)
     matrix[:, [f.name in _UNUSED_FEATURES and not f.column for f in features.table]] = 0
     return matrix
-
-
-def _targets(futures: Suffixes, rows: Ints) -> Floats:
-    """What similar prefixes should agree on: when they end, how long they wait, and what comes."""
-    counts = np.bincount(futures.steps[futures.steps >= 0])
-    common = np.argsort(-counts, kind="stable")[:_FOLLOWED].tolist()
-    marks: list[Bools] = [futures.steps[rows] == step for step in (*common, ENDS)]
-    marks += [futures.next_row(step)[1][rows] for step in (*common, ENDS)]
-    centred = np.array(marks, np.float64)
-    centred -= centred.mean(axis=1, keepdims=True)
-    # A tree's cost grows with its targets, so only the main directions are kept.
-    directions = np.linalg.eigh(centred @ centred.T).eigenvectors[:, -_DIRECTIONS:]
-    flow = centred.T @ directions
-    flow /= max(np.sqrt(flow.var(axis=0).sum()), 1e-9)
-    remaining, wait = _ranks(futures.until(ENDS)[rows]), _ranks(futures.silent[rows])
-    # Rounded, so that the last bits of a matrix product cannot decide between two cuts.
-    return np.column_stack((1.5 * remaining, 0.7 * wait, flow)).round(4)
-
-
-def _ranks(values: Floats | Ints) -> Floats:
-    """Mid-ranks with a variance of about one."""
-    ordered = np.sort(values)
-    middle = ordered.searchsorted(values) + ordered.searchsorted(values, "right")
-    return (middle / (2 * len(values)) - 0.5) * np.sqrt(12)

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from casecast.features.bins import Bins, Bytes
+from casecast.features.bins import Binner, Bytes
 from casecast.predictors.boosted.encoder import ALWAYS, PAIR_FEATURES, Examples
 from casecast.predictors.boosted.pairs import MAX_CANDIDATES
 from casecast.support.arrays import Bools, Float32Array, Floats, Ints, offsets_of
@@ -33,7 +33,7 @@ class Layout(NamedTuple):
     output: int  # the row of the shared output vector; those of the candidates follow
 
     @classmethod
-    def of(cls, bins: Bins) -> Self:
+    def of(cls, bins: Binner) -> Self:
         row = np.zeros((len(bins.sizes), 256), np.int32)
         share = np.zeros(row.shape, np.float32)
         widths = np.where(bins.categorical, bins.sizes, np.minimum(bins.sizes, KNOTS + 1))

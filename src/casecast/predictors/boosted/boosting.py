@@ -4,17 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casecast.features.trees import Growth, Indices, Trees, add_scores, grow, pack
+from casecast.features.trees import Indices, Trees, add_scores
 from casecast.predictors.boosted.encoder import ALWAYS, Examples
+from casecast.predictors.boosted.growing import TreeSettings, grow, pack
 from casecast.predictors.boosted.pairs import MAX_CANDIDATES
 from casecast.support.arrays import Bools, Floats, Ints
 from casecast.support.hashing import uniform
 from casecast.support.jit import kernel
 
-GROWTH = Growth(leaves=24, rate=0.1, penalty=10.0, least=2.0, smoothing=10.0)
-FEATURE_SHARE = 0.35
-PAIR_SHARE = 0.7
-SURE = 0.1  # pairs with a smaller gradient are sampled in proportion to it
+TREE = TreeSettings(leaves=24, learning_rate=0.1, l2=10.0, min_hessian=2.0, smoothing=10.0)
+FEATURE_FRACTION = 0.35
+PAIR_FRACTION = 0.7
+SMALL_GRADIENT = 0.1  # pairs with a smaller gradient are sampled in proportion to it
 MAX_ROUNDS = 600
 PATIENCE = 30
 
@@ -41,10 +42,10 @@ def boost(examples: Examples, held_out: Bools, seed: int) -> Boosted:
             lowest, rounds, best[:] = error, len(trees), scores
         if len(trees) >= min(rounds + PATIENCE, MAX_ROUNDS):
             return Boosted(Trees.joined(trees[:rounds]), best)
-        some = rng.permutation(useful)[: round(FEATURE_SHARE * len(useful))]
+        some = rng.permutation(useful)[: round(FEATURE_FRACTION * len(useful))]
         features = np.sort(np.concatenate((always, some))).astype(np.uint32)
         sample = pairs[:count], packed[:count]
-        trees.append(grow(binned, *sample, features, bins.sizes, bins.categorical, GROWTH))
+        trees.append(grow(binned, *sample, features, bins.sizes, bins.categorical, TREE))
         add_scores(trees[-1], binned, scores)
 
 
@@ -73,8 +74,8 @@ def _gradients(
             if held_out[row]:
                 error += gradient * gradient
                 continue
-            chance = min(1.0, abs(gradient) / SURE)
-            if uniform(key, pair) < PAIR_SHARE * chance:
+            chance = min(1.0, abs(gradient) / SMALL_GRADIENT)
+            if uniform(key, pair) < PAIR_FRACTION * chance:
                 pairs[count] = pair
                 packed[count] = pack(gradient / chance, probability * (1 - probability) / chance)
                 count += 1

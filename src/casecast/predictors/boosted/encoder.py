@@ -13,7 +13,7 @@ import numpy as np
 from casecast.eventlog.censoring import settled_rows
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.sampling import deal_folds
-from casecast.features.bins import Bins, Bytes
+from casecast.features.bins import Binner, Bytes
 from casecast.features.blocks import Block, whole_block
 from casecast.features.columns import CATEGORY
 from casecast.features.prefix_features import NUMBER, Facts, Feature, Features
@@ -30,6 +30,7 @@ MAX_PAIRS = 400_000  # past this, a learner sees a sample of the cases
 _CELLS = 1 << 22  # of priors at once
 
 _CANDIDATE = (Feature("candidate", CATEGORY), Feature("prior", NUMBER), *OWN_PAST, *RATES)
+_CATEGORICAL = np.array([feature.unit == CATEGORY for feature in _CANDIDATE])
 PAIR_FEATURES = len(_CANDIDATE)  # these come first, and then the row's
 ALWAYS = 2  # every tree may use the candidate and its prior
 
@@ -42,7 +43,7 @@ class Examples(NamedTuple):
     start: Floats  # per pair, the log of its prior
     rest: Floats  # per row, the prior of all outcomes that are no candidates
     happened: Bools  # per pair
-    bins: Bins
+    bins: Binner
     fold: Ints  # per row
     rows: Prefixes
     outcome: Ints  # per pair
@@ -66,7 +67,7 @@ class Encoder:
     views: Ints
     situations: AttributeContexts
     mixture: Mixture
-    bins: Bins
+    bins: Binner
 
     @classmethod
     def learn(cls, log: EventLog, features: Features, seed: int) -> tuple[Self, Examples, int]:
@@ -100,9 +101,8 @@ class Encoder:
         pairs, taken = pairs.take(of_row[kept])
         block, row_values = block.take(kept), row_values[kept]
         pair_values = _pair_values(features, block, facts, pairs, np.concatenate(rated)[taken])
-        categorical = np.array([feature.unit == CATEGORY for feature in _CANDIDATE])
-        bins = Bins.of(pair_values, categorical)
-        bins = bins.followed_by(Bins.of(row_values, features.categorical))
+        bins = Binner.of(pair_values, _CATEGORICAL)
+        bins = bins.followed_by(Binner.of(row_values, features.categorical))
         examples = Examples(
             offsets=pairs.offsets,
             binned=_binned(bins, pairs, pair_values, row_values),
@@ -140,17 +140,18 @@ class Encoder:
             "views": self.views,
             "situations": self.situations._asdict(),
             "mixture": self.mixture.to_state(),
-            "bins": self.bins._asdict(),
+            "bins": self.bins.to_state(),
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
+        features = Features.from_state(state["features"])
         return cls(
-            Features.from_state(state["features"]),
+            features,
             state["views"],
             AttributeContexts(**state["situations"]),
             Mixture.from_state(state["mixture"]),
-            Bins(**state["bins"]),
+            Binner.from_state(state["bins"], np.append(_CATEGORICAL, features.categorical)),
         )
 
 
@@ -170,5 +171,7 @@ def _pair_values(
     return values
 
 
-def _binned(bins: Bins, pairs: Pairs, pair_values: Float32Array, row_values: Float32Array) -> Bytes:
-    return np.hstack((bins.apply(pair_values, 0), bins.apply(row_values, PAIR_FEATURES)[pairs.row]))
+def _binned(
+    bins: Binner, pairs: Pairs, pair_values: Float32Array, row_values: Float32Array
+) -> Bytes:
+    return np.hstack((bins.apply(pair_values), bins.apply(row_values, PAIR_FEATURES)[pairs.row]))

@@ -145,7 +145,7 @@ class BoostedPredictor:
             "left_out": self.left_out_,
             "context": self.context_.to_state() if self.context_ else None,
             "evidence": self.evidence_.to_state(),
-            "trees": self.trees_._asdict(),
+            "trees": self.trees_.to_state(),
             "summary": self.summary_,
         }
 
@@ -156,7 +156,7 @@ class BoostedPredictor:
         predictor.uses_attributes = state["context"] is not None
         predictor.context_ = state["context"] and ContextPredictor.from_state(state["context"])
         predictor.evidence_ = Encoder.from_state(state["evidence"])
-        predictor.trees_ = Trees(**state["trees"])
+        predictor.trees_ = Trees.from_state(state["trees"], len(predictor.evidence_.table))
         return predictor
 
 
