@@ -16,7 +16,7 @@ from casecast.evaluation.metrics import errors
 from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.features import trees
-from casecast.features.columns import DATE, Column
+from casecast.features.columns import DATE, NUMBER, Column
 from casecast.features.prefix_features import Features
 from casecast.predictors.auto import blend
 from casecast.predictors.boosted import encoder, growing
@@ -287,3 +287,17 @@ def test_a_column_that_now_holds_text_is_read_cell_by_cell():
     values, unseen = column.read(pl.Series(["1970-01-02", "soon", None]))
     np.testing.assert_array_equal(values, [86_400, np.nan, np.nan])
     assert unseen.tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("kind", "texts"),
+    [
+        (DATE, [f"13/01/{1700 + n}" for n in range(300)]),
+        (NUMBER, [f"{n},5" for n in range(300)]),
+    ],
+)
+def test_a_cell_is_read_alike_among_any_number_of_others(kind, texts):
+    column = Column("value", kind, np.empty(0, np.int64))
+    values, unseen = column.read(pl.Series([*texts, "01/02/2024"]))
+    assert np.flatnonzero(unseen).tolist() == [300]
+    assert values[299] == column.read(pl.Series(texts[-1:]))[0][0]

@@ -34,7 +34,8 @@ class Binner(NamedTuple):
         """
         edges = np.full((len(categorical), NUMBER_BINS - 1), np.inf, np.float32)
         sizes = np.ones(len(categorical), np.int64)
-        sample = matrix[:: len(matrix) // SAMPLE + 1].T
+        # At random: every n-th row may be the same step of every case.
+        sample = matrix[np.random.default_rng(0).permutation(len(matrix))[:SAMPLE]].T
         means = {} if target is None else _target_means(matrix, categorical, target)
         for feature, values in enumerate(sample):
             if feature in means:

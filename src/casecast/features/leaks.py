@@ -142,7 +142,8 @@ def _decides_the_end(log: EventLog, values: Floats, is_category: bool) -> bool:
             without = _guess(prefix, ends_so, np.full(len(cases), ends_so.mean()))
             doubt = ((without - ends_so) ** 2).sum()
             left = ((_guess(with_value, ends_so, without) - ends_so) ** 2).sum()
-            if doubt >= least / 2 and left < (1 - DECISIVE) * doubt:
+            # Rounded, so that the order of the sums cannot tip the verdict.
+            if round(doubt, 6) >= least / 2 and round(1 - left / doubt, 6) > DECISIVE:
                 return True
     return False
 

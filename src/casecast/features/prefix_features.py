@@ -15,10 +15,10 @@ from casecast.features.blocks import Block, blocks
 from casecast.features.columns import CATEGORY, DATE, Column
 from casecast.support.arrays import Bools, Float32Array, Floats, Ints
 from casecast.support.jit import kernel
-from casecast.support.state import State
+from casecast.support.state import State, saved_array
 
 TRACKED = 24  # the commonest activities get features of their own
-OTHER = 253  # the code that rare and unseen categories share
+OTHER = 253  # the common code of rare and unseen categories
 DAY = 86_400
 
 ACTIVITY, COUNT, SECONDS, CALENDAR, NUMBER = "activity", "count", "seconds", "calendar", "number"
@@ -198,7 +198,10 @@ class Features:
     @classmethod
     def from_state(cls, state: State) -> Self:
         columns = tuple(map(Column.from_state, state["columns"]))
-        return cls(tuple(state["activities"]), state["ranks"], state["timed"], columns)
+        activities, ranks = tuple(state["activities"]), saved_array(state["ranks"], np.int64, None)
+        if not np.array_equal(np.sort(ranks), np.arange(len(activities) + 1)):
+            raise ValueError("the ranks belong to other activities")
+        return cls(activities, ranks, bool(state["timed"]), columns)
 
 
 @kernel

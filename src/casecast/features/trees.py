@@ -41,7 +41,7 @@ class Trees(NamedTuple):
 
     def validated(self, features: int) -> Self:
         """Kernels check no index, so saved trees that could lead one astray are refused."""
-        nodes = len(saved_array(self.value, np.float32, None))
+        nodes = len(saved_array(self.value, np.float32, None, within=range(-(2**24), 2**24)))
         saved_offsets(
             np.append(saved_array(self.roots, np.int64, None), nodes), np.int64, None, nodes
         )

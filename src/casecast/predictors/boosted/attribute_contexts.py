@@ -1,6 +1,6 @@
 """Views of a prefix that add a time or an attribute to a view of its activities."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -10,11 +10,13 @@ from casecast.predictors.context.histories import VIEWS, View
 from casecast.support.arrays import Float32Array, Floats, Ints
 from casecast.support.hashing import combine
 from casecast.support.jit import kernel
+from casecast.support.state import State, saved_array
 
 MAX_COLUMNS = 8
 RICH_COLUMNS = 2  # those with the most categories, such as the resource, get more situations
 LOG_SCALE = 0  # in place of a width: ranges that grow about threefold
 NO_FEATURE = -1
+_MAX_WIDTH = 1_000
 
 # What the cases that match a view have in common with the row, beside activities.
 KINDS = (
@@ -43,9 +45,19 @@ class AttributeContexts(NamedTuple):
         """The histories' keys, followed by a key per situation and row."""
         return _keys(history_keys, matrix, self.views, self.features, self.widths)
 
+    @classmethod
+    def from_state(cls, state: State, views: int, features: int) -> Self:
+        size = len(state["views"])
+        return cls(
+            saved_array(state["views"], np.int64, size, within=range(views)),
+            saved_array(state["features"], np.int64, size, 2, within=range(NO_FEATURE, features)),
+            saved_array(state["widths"], np.float64, size, 2, within=range(_MAX_WIDTH)),
+            saved_array(state["kinds"], np.int64, size, within=range(len(KINDS))),
+        )
+
 
 def situations_of(features: Features) -> AttributeContexts:
-    # An attribute may share its name with a feature.
+    # An attribute may be named like a feature.
     index = {feature.name: n for n, feature in reversed(list(enumerate(features.table)))}
     sizes = {column.name: len(column.checksums) for column in features.columns}
     columns = {

@@ -18,6 +18,7 @@ PAIR_FRACTION = 0.7
 SMALL_GRADIENT = 0.1  # pairs with a smaller gradient are sampled in proportion to it
 MAX_ROUNDS = 600
 PATIENCE = 30
+MIN_GAIN = 1e-6  # in the summed squared error; less may be rounding
 
 
 class Boosted(NamedTuple):
@@ -38,7 +39,7 @@ def boost(examples: Examples, held_out: Bools, seed: int) -> Boosted:
     while True:
         key = int(rng.integers(2**62))
         count, error = _gradients(offsets, scores, rest, happened, held_out, key, pairs, packed)
-        if error < lowest:
+        if error < lowest - MIN_GAIN:
             lowest, rounds, best[:] = error, len(trees), scores
         if len(trees) >= min(rounds + PATIENCE, MAX_ROUNDS):
             return Boosted(Trees.joined(trees[:rounds]), best)

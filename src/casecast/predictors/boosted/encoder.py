@@ -149,7 +149,9 @@ class Encoder:
         return cls(
             features,
             state["views"],
-            AttributeContexts(**state["situations"]),
+            AttributeContexts.from_state(
+                state["situations"], len(state["views"]), len(features.table)
+            ),
             Mixture.from_state(state["mixture"]),
             Binner.from_state(state["bins"], np.append(_CATEGORICAL, features.categorical)),
         )

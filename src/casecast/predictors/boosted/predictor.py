@@ -157,6 +157,8 @@ class BoostedPredictor:
         predictor.context_ = state["context"] and ContextPredictor.from_state(state["context"])
         predictor.evidence_ = Encoder.from_state(state["evidence"])
         predictor.trees_ = Trees.from_state(state["trees"], len(predictor.evidence_.table))
+        if predictor.control_flow_.activities_ != predictor.activities_:
+            raise ValueError("the context model has other activities")
         return predictor
 
 

@@ -33,7 +33,8 @@ def reasons(
     activities, pairs = evidence.features.activities, question.pairs
     leading = evidence.mixture.weights(question.matches).argmax(axis=1)
     texts = []
-    for row, top in enumerate(probabilities.argmax(axis=1).tolist()):
+    # In single precision, values that differ only by rounding tie, and the first one wins.
+    for row, top in enumerate(probabilities.astype(np.float32).argmax(axis=1).tolist()):
         similar = _similar(evidence, leading[row], block.prefix(log, row))
         followed = evidence.mixture.tally.describe(question.matches[leading[row], row], activities)
         outcome = (*activities, "the end")[top]
@@ -45,7 +46,7 @@ def reasons(
             effect = effects[pair] - np.average(effects[rivals], axis=0, weights=weights)
             effect[:ALWAYS] = 0
             values = np.concatenate((question.pair_values[pair], question.row_values[row]))
-            strongest = np.argsort(-np.abs(effect), kind="stable")[:MAX_REASONS]
+            strongest = np.argsort(-np.abs(effect).astype(np.float32), kind="stable")[:MAX_REASONS]
             for verb, sign in (("raised", 1), ("lowered", -1)):
                 facts = [
                     _fact(evidence, evidence.table[n], float(values[n]), log, block, row)
