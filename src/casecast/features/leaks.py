@@ -32,9 +32,9 @@ TOO_MANY = "other columns are fuller, and a model takes at most {}"
 
 MAX_COLUMNS = 40
 JUDGED_STEPS = 1_000_000
-CHANGING_SHARE = 0.01  # of cases; fewer changes than this are taken for stray corrections
+CHANGING_FRACTION = 0.01  # of cases; fewer changes than this are taken for stray corrections
 EARLY_EVENTS = 3
-DECISIVE = 0.7  # the share of the doubt about an ending that a value removes
+DECISIVE = 0.7  # the fraction of the squared error about an ending that a value removes
 MIN_ENDINGS = 5  # cases with an ending before it is judged
 QUANTILES = 20
 ROUNDING = 1  # seconds by which a date may follow its event
@@ -47,7 +47,7 @@ def choose_columns(
 
     `use_columns` are used whatever the guard finds, beside those that it lets through.
 
-    >>> from casecast.simulation import simulate_orders
+    >>> from casecast import simulate_orders
     >>> used, left_out = choose_columns(simulate_orders(100))
     >>> used, list(left_out)
     (('org:resource',), ['amount'])
@@ -59,7 +59,9 @@ def choose_columns(
     judged, _ = sample_cases(log, JUDGED_STEPS, seed=0)
     left_out = {}
     for name in names:
-        if name not in wanted and (reason := IGNORED if name in ignored else _doubt(judged, name)):
+        if name not in wanted and (
+            reason := IGNORED if name in ignored else _concern(judged, name)
+        ):
             left_out[name] = reason
     passed = [name for name in names if name not in left_out and name not in wanted]
     passed.sort(key=lambda name: log.event_attributes[name].null_count())
@@ -79,7 +81,7 @@ def _known(asked: Sequence[str], names: list[str]) -> set[str]:
     return found
 
 
-def _doubt(log: EventLog, name: str) -> str | None:
+def _concern(log: EventLog, name: str) -> str | None:
     series, per_case = find_column(log, name)
     if per_case:
         return CONSTANT
@@ -94,7 +96,7 @@ def _doubt(log: EventLog, name: str) -> str | None:
         return CONSTANT
     if len(column.checksums) > max(0.9 * len(filled), 20):
         return IDENTIFIER
-    if column.kind == DATE and _lie_ahead(log, series, values):
+    if column.kind == DATE and _are_future_dates(log, series, values):
         return LATER_DATES
     return None
 
@@ -104,19 +106,19 @@ def _changes(log: EventLog, values: Floats, filled: Ints) -> bool:
     case = log.offsets.searchsorted(filled, "right") - 1
     opens = np.diff(case, prepend=-1) > 0
     differs = ~opens & (np.diff(values[filled], prepend=0) != 0)
-    if len(np.unique(case[differs])) > CHANGING_SHARE * opens.sum():
+    if len(np.unique(case[differs])) > CHANGING_FRACTION * opens.sum():
         return True
     later, once = filled[opens] > log.offsets[case[opens]], np.bincount(case)[case[opens]] == 1
     return bool(np.mean(later & once) > 0.5)
 
 
-def _lie_ahead(log: EventLog, dates: pl.Series, seconds: Floats) -> bool:
+def _are_future_dates(log: EventLog, dates: pl.Series, seconds: Floats) -> bool:
     if log.times is None:
         return True
     if log.utc_offsets is not None and getattr(dates.dtype, "time_zone", None) is None:
         seconds = seconds - log.utc_offsets  # a date without a zone is on its event's clock
     ahead = (log.times != NO_TIME) & (seconds > log.times / 1e6 + ROUNDING)
-    return bool(ahead.sum() > CHANGING_SHARE * np.count_nonzero(~np.isnan(seconds)))
+    return bool(ahead.sum() > CHANGING_FRACTION * np.count_nonzero(~np.isnan(seconds)))
 
 
 def _decides_the_end(log: EventLog, values: Floats, is_category: bool) -> bool:
@@ -139,11 +141,11 @@ def _decides_the_end(log: EventLog, values: Floats, is_category: bool) -> bool:
         least = max(MIN_ENDINGS, len(log) / 100)
         for ending in np.flatnonzero(np.bincount(endings) >= least):
             ends_so = endings == ending
-            without = _guess(prefix, ends_so, np.full(len(cases), ends_so.mean()))
-            doubt = ((without - ends_so) ** 2).sum()
-            left = ((_guess(with_value, ends_so, without) - ends_so) ** 2).sum()
+            without = _leave_one_out(prefix, ends_so, np.full(len(cases), ends_so.mean()))
+            baseline = ((without - ends_so) ** 2).sum()
+            error = ((_leave_one_out(with_value, ends_so, without) - ends_so) ** 2).sum()
             # Rounded, so that the order of the sums cannot tip the verdict.
-            if round(doubt, 6) >= least / 2 and round(1 - left / doubt, 6) > DECISIVE:
+            if round(baseline, 6) >= least / 2 and round(1 - error / baseline, 6) > DECISIVE:
                 return True
     return False
 
@@ -152,10 +154,10 @@ def _numbered(values: Ints | Floats) -> Ints:
     return np.unique(values, return_inverse=True)[1]
 
 
-def _guess(group: Ints, happens: Bools, otherwise: Floats) -> Floats:
+def _leave_one_out(group: Ints, happens: Bools, prior: Floats) -> Floats:
     """Per case, the rate among the other cases of its group."""
     others = np.bincount(group)[group] - 1
-    return (np.bincount(group, happens)[group] - happens + otherwise / 2) / (others + 1 / 2)
+    return (np.bincount(group, happens)[group] - happens + prior / 2) / (others + 1 / 2)
 
 
 def column_settings(

@@ -61,7 +61,7 @@ PER_COLUMN = 3
 _FLOW_SIZE, _TIME_SIZE = len(_FLOW), len(_TIME)
 
 
-class Facts(NamedTuple):
+class Observations(NamedTuple):
     """What a block's events say beside their activities; NaN where they say nothing."""
 
     seconds: Floats  # per event, since 1970 in UTC
@@ -75,7 +75,7 @@ class Facts(NamedTuple):
 class Features:
     """A row's features come from the events before its position, and from nothing else.
 
-    >>> from casecast.simulation import simulate_orders
+    >>> from casecast import simulate_orders
     >>> log = simulate_orders(20)
     >>> features = Features.of(log, ["org:resource"])
     >>> row = features.matrix(log, Prefixes(np.array([0]), np.array([3])))[0]
@@ -136,11 +136,11 @@ class Features:
         """Rows × features. NaN is unknown, and a category is a code up to `OTHER`."""
         matrix = np.empty((len(rows.case), len(self.table)), np.float32)
         for block in blocks(log, rows, self.activities):
-            matrix[block.asked] = self.of_block(block, self.facts(log, block))
+            matrix[block.asked] = self.of_block(block, self.observe(log, block))
         matrix[:, self.categorical] = np.minimum(matrix[:, self.categorical], OTHER)
         return matrix
 
-    def facts(self, log: EventLog, block: Block) -> Facts:
+    def observe(self, log: EventLog, block: Block) -> Observations:
         seconds = clock = np.full(len(block.events), np.nan)
         if self.timed:
             if log.times is None:
@@ -154,32 +154,31 @@ class Features:
                 clock = seconds + log.utc_offsets[block.events]
         values = np.full((len(self.columns), len(block.events)), np.nan)
         initial = np.full((len(self.columns), len(block.case)), np.nan)
-        odd_events, odd_rows = np.zeros(len(seconds), np.bool_), np.zeros(len(block.case), np.bool_)
+        new_events, new_rows = np.zeros(len(seconds), np.bool_), np.zeros(len(block.case), np.bool_)
         for number, column in enumerate(self.columns):
             series, per_case = find_column(log, column.name)
-            places, target, odd = (
-                (block.case, initial, odd_rows) if per_case else (block.events, values, odd_events)
+            places, target, new = (
+                (block.case, initial, new_rows) if per_case else (block.events, values, new_events)
             )
             whole = len(places) and places[-1] - places[0] == len(places) - 1 and not per_case
             # A slice takes a tenth of the time, which counts when one case is asked for.
             part = series.slice(places[0], len(places)) if whole else series.gather(places)
             target[number], unseen = column.read(part)
-            odd |= unseen
-        return Facts(seconds, clock, values, initial, odd_rows | block.has_seen(odd_events))
+            new |= unseen
+        return Observations(seconds, clock, values, initial, new_rows | block.has_seen(new_events))
 
-    def of_block(self, block: Block, facts: Facts) -> Float32Array:
+    def of_block(self, block: Block, observed: Observations) -> Float32Array:
         """Like `matrix`, with every category's own code."""
         matrix = np.full((len(block.start), len(self.table)), np.nan, np.float32)
         ranks, tracked = self.ranks[block.codes], self._tracked
+        seconds, clock, values, initial, _ = observed
         where = block.start, block.position
         _flow(ranks, *where, len(self.ranks), tracked, matrix)
         first = _FLOW_SIZE + 2 * tracked
         if self.timed:
-            _time(
-                ranks, *where, facts.seconds, facts.clock, len(self.ranks), tracked, first, matrix
-            )
+            _time(ranks, *where, seconds, clock, len(self.ranks), tracked, first, matrix)
             first += _TIME_SIZE + tracked
-        _attributes(*where, facts.seconds, facts.values, facts.initial, self._kinds, first, matrix)
+        _attributes(*where, seconds, values, initial, self._kinds, first, matrix)
         return matrix
 
     @cached_property
@@ -269,7 +268,7 @@ def _time(
             at += 1
         for back in range(min(3, at - start - 1)):
             out[row, first + back] = seconds[at - back - 1] - seconds[at - back - 2]
-        facts = (
+        values = (
             now - began,
             pause,
             float(tied),
@@ -283,8 +282,8 @@ def _time(
             began_local / DAY,
             again,
         )
-        for place, fact in enumerate(facts):
-            out[row, first + 3 + place] = fact
+        for place, value in enumerate(values):
+            out[row, first + 3 + place] = value
         for code in range(tracked):
             out[row, first + _TIME_SIZE + code] = now - latest[code]
 

@@ -42,17 +42,15 @@ class Trees(NamedTuple):
     def validated(self, features: int) -> Self:
         """Kernels check no index, so saved trees that could lead one astray are refused."""
         nodes = len(saved_array(self.value, np.float32, None, within=range(-(2**24), 2**24)))
-        saved_offsets(
-            np.append(saved_array(self.roots, np.int64, None), nodes), np.int64, None, nodes
-        )
+        saved_offsets(np.append(self.roots, nodes), np.int64, len(self.roots), nodes)
+        saved_array(self.roots, np.int64, None, within=range(nodes))
         saved_array(self.feature, np.uint16, nodes, within=range(features))
         saved_array(self.goes_right, np.uint8, nodes, BINS // 8)
         left, right = saved_array(self.children, np.uint16, nodes, 2).T
-        number = np.arange(nodes) - self.roots.repeat(self.sizes)
-        inside = (np.minimum(left, right) > number) & (
-            np.maximum(left, right) < self.sizes.repeat(self.sizes)
-        )
-        if not (self.sizes.all() and (inside | (left | right == 0)).all()):
+        sizes = self.sizes
+        number, size = np.arange(nodes) - self.roots.repeat(sizes), sizes.repeat(sizes)
+        inside = (np.minimum(left, right) > number) & (np.maximum(left, right) < size)
+        if not (sizes.all() and (inside | (left | right == 0)).all()):
             raise ValueError("a tree is empty, runs in a circle or points outside itself")
         return self
 

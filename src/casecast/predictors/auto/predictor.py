@@ -36,7 +36,7 @@ class AutoPredictor(BoostedPredictor):
 
     def _learn(self, examples: Examples, log: EventLog) -> str:
         parts = held_out_parts(examples)
-        self.layout_ = Layout.of(examples.bins)
+        self.layout_ = Layout.of(examples.binner)
         networks = [
             (perceptron.train, examples, self.layout_, held, self.seed + n)
             for n, held in enumerate(parts)
@@ -45,7 +45,7 @@ class AutoPredictor(BoostedPredictor):
         by_trees, *trained = in_order(Threads(), operator.call, tasks)
         self.perceptrons_ = np.stack([each.weights for each in trained])
 
-        members = np.array([examples.start] * 3)
+        members = np.array([examples.log_prior] * 3)
         for held, trees, network in zip(parts, by_trees, trained, strict=True):
             pairs = np.repeat(held, np.diff(examples.offsets))
             members[1:, pairs] = trees[pairs], network.scores[pairs]
@@ -66,7 +66,7 @@ class AutoPredictor(BoostedPredictor):
         """Gives the held-out rows' pairs their scores from before the network saw those cases."""
         self.lstm_ = neural.NeuralPredictor("lstm", seed=self.seed)
         early = self.lstm_.fit_in_stages(log, np.unique(examples.rows.case[held]))
-        scores, sizes = np.zeros(len(examples.start)), np.diff(examples.offsets)
+        scores, sizes = np.zeros(len(examples.log_prior)), np.diff(examples.offsets)
         for some in np.array_split(np.flatnonzero(held), held.sum() // _BATCH_ROWS + 1):
             chances = early.predict(log, Prefixes(*(part[some] for part in examples.rows)))
             pairs = ranges(examples.offsets[some], sizes[some])
@@ -74,20 +74,20 @@ class AutoPredictor(BoostedPredictor):
             scores[pairs] = _logarithm(chances[row, examples.outcome[pairs]])
         return scores
 
-    def _scores(self, log: EventLog, block: Block, question: FeatureBatch) -> Floats:
-        pairs = question.pairs
+    def _scores(self, log: EventLog, block: Block, batch: FeatureBatch) -> Floats:
+        pairs = batch.pairs
         start, outputs = np.log(pairs.prior), np.zeros(len(pairs.prior))
         for weights in self.perceptrons_:
-            perceptron.add_scores(weights, self.layout_, pairs.offsets, question.binned, outputs)
+            perceptron.add_scores(weights, self.layout_, pairs.offsets, batch.binned, outputs)
         by_perceptrons = perceptron.TRUST * start + outputs / len(self.perceptrons_)
-        members = [start, super()._scores(log, block, question), by_perceptrons]
+        members = [start, super()._scores(log, block, batch), by_perceptrons]
         if self.lstm_ and len(start):
             chances = self.lstm_.predict(log, Prefixes(block.case, block.position))
             members.append(_logarithm(chances[pairs.row, pairs.outcome]))
         return np.einsum("m,mp->p", self.weights_[: len(members)], members) + self.weights_[-1]
 
-    def _probabilities(self, log: EventLog, block: Block, question: FeatureBatch) -> Floats:
-        blended = super()._probabilities(log, block, question)
+    def _probabilities(self, log: EventLog, block: Block, batch: FeatureBatch) -> Floats:
+        blended = super()._probabilities(log, block, batch)
         if self.context_ is None or self.context_.cases_ >= ENOUGH_CASES:
             return blended
         caution = MAX_CAUTION * (1 - self.context_.cases_ / ENOUGH_CASES)

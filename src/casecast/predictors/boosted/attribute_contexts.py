@@ -13,7 +13,7 @@ from casecast.support.jit import kernel
 from casecast.support.state import State, saved_array
 
 MAX_COLUMNS = 8
-RICH_COLUMNS = 2  # those with the most categories, such as the resource, get more situations
+RICH_COLUMNS = 2  # those with the most categories, such as the resource, get more contexts
 LOG_SCALE = 0  # in place of a width: ranges that grow about threefold
 NO_FEATURE = -1
 _MAX_WIDTH = 1_000
@@ -30,11 +30,11 @@ KINDS = (
 _LAST, _LAST_TWO, _DONE = map(VIEWS.index, (View(recent=1), View(recent=2), View(recent=1, done=1)))
 
 _Part = tuple[int, float]  # a feature, and the width of the ranges that agree
-_Wanted = list[tuple[int, list[_Part]]]
+_Specs = list[tuple[int, list[_Part]]]
 
 
 class AttributeContexts(NamedTuple):
-    """Per situation: its view, and up to two features with the width of the ranges that agree."""
+    """Per context: its view, and up to two features with the width of the ranges that agree."""
 
     views: Ints
     features: Ints
@@ -42,7 +42,7 @@ class AttributeContexts(NamedTuple):
     kinds: Ints  # in KINDS
 
     def keys(self, history_keys: Ints, matrix: Float32Array) -> Ints:
-        """The histories' keys, followed by a key per situation and row."""
+        """The histories' keys, followed by a key per context and row."""
         return _keys(history_keys, matrix, self.views, self.features, self.widths)
 
     @classmethod
@@ -56,7 +56,7 @@ class AttributeContexts(NamedTuple):
         )
 
 
-def situations_of(features: Features) -> AttributeContexts:
+def attribute_contexts(features: Features) -> AttributeContexts:
     # An attribute may be named like a feature.
     index = {feature.name: n for n, feature in reversed(list(enumerate(features.table)))}
     sizes = {column.name: len(column.checksums) for column in features.columns}
@@ -65,18 +65,18 @@ def situations_of(features: Features) -> AttributeContexts:
         for number, feature in enumerate(features.table)
         if feature.column and feature.unit == CATEGORY
     }
-    wanted = _with_times(index) if features.timed else []
+    specs = _with_times(index) if features.timed else []
     for rank, column in enumerate(sorted(columns, key=lambda n: -columns[n])[:MAX_COLUMNS]):
-        wanted += _with_column(column, index if features.timed else {}, rank < RICH_COLUMNS)
-    padded = np.array([[*parts, (NO_FEATURE, 1)][:2] for _, parts in wanted]).reshape(-1, 2, 2)
+        specs += _with_column(column, index if features.timed else {}, rank < RICH_COLUMNS)
+    padded = np.array([[*parts, (NO_FEATURE, 1)][:2] for _, parts in specs]).reshape(-1, 2, 2)
     numbers = padded[..., 0].astype(np.int64)
     by_date = (numbers == index["date"]).any(axis=1) if features.timed else 0
     kinds = 1 + by_date + 2 * np.isin(numbers[:, 0], list(columns))
-    views = np.array([view for view, _ in wanted], np.int64)
+    views = np.array([view for view, _ in specs], np.int64)
     return AttributeContexts(views, numbers, padded[..., 1].astype(np.float64), kinds)
 
 
-def _with_times(index: dict[str, int]) -> _Wanted:
+def _with_times(index: dict[str, int]) -> _Specs:
     wait: _Part = (index["wait before the last event"], LOG_SCALE)
     age = (index["time since the start"], LOG_SCALE)
     tied = (index["events at the same moment"], 1)
@@ -96,21 +96,21 @@ def _with_times(index: dict[str, int]) -> _Wanted:
     ]
 
 
-def _with_column(column: int, index: dict[str, int], rich: bool) -> _Wanted:
+def _with_column(column: int, index: dict[str, int], rich: bool) -> _Specs:
     """`index` is empty for a log without times."""
     same = (column, 1)
-    wanted: _Wanted = [(view, [same]) for view in (_LAST, _LAST_TWO, _DONE)]
+    specs: _Specs = [(view, [same]) for view in (_LAST, _LAST_TWO, _DONE)]
     if rich:
         previous, run = (column + 1, 1), (column + 2, LOG_SCALE)
-        wanted += [(_LAST, [same, previous]), (_LAST, [same, run])]
+        specs += [(_LAST, [same, previous]), (_LAST, [same, run])]
     if index:
         date = index["date"]
-        wanted += [(_LAST, [same, (index["wait before the last event"], LOG_SCALE)])]
-        wanted += [(_LAST, [same, (date, 49)])]
+        specs += [(_LAST, [same, (index["wait before the last event"], LOG_SCALE)])]
+        specs += [(_LAST, [same, (date, 49)])]
         if rich:
-            wanted += [(_LAST, [same, (date, days)]) for days in (1, 7)]
-            wanted += [(_DONE, [same, (date, 49)])]
-    return wanted
+            specs += [(_LAST, [same, (date, days)]) for days in (1, 7)]
+            specs += [(_DONE, [same, (date, 49)])]
+    return specs
 
 
 @kernel

@@ -29,11 +29,11 @@ class Boosted(NamedTuple):
 def boost(examples: Examples, held_out: Bools, seed: int) -> Boosted:
     """Add trees until the held-out rows stop gaining."""
     rng = np.random.default_rng(seed)
-    offsets, binned, start, rest, happened, bins, *_ = examples
+    offsets, binned, log_prior, rest, happened, binner, *_ = examples
     always = np.arange(ALWAYS)
-    scores, best = start.copy(), start.copy()
+    scores, best = log_prior.copy(), log_prior.copy()
     pairs, packed = np.empty(len(scores), np.uint32), np.empty(len(scores), np.int64)
-    useful = np.setdiff1d(np.flatnonzero(bins.sizes > 1), always)
+    useful = np.setdiff1d(np.flatnonzero(binner.sizes > 1), always)
     trees: list[Trees] = []
     lowest, rounds = np.inf, 0
     while True:
@@ -46,7 +46,7 @@ def boost(examples: Examples, held_out: Bools, seed: int) -> Boosted:
         some = rng.permutation(useful)[: round(FEATURE_FRACTION * len(useful))]
         features = np.sort(np.concatenate((always, some))).astype(np.uint32)
         sample = pairs[:count], packed[:count]
-        trees.append(grow(binned, *sample, features, bins.sizes, bins.categorical, TREE))
+        trees.append(grow(binned, *sample, features, binner.sizes, binner.categorical, TREE))
         add_scores(trees[-1], binned, scores)
 
 
@@ -75,9 +75,9 @@ def _gradients(
             if held_out[row]:
                 error += gradient * gradient
                 continue
-            chance = min(1.0, abs(gradient) / SMALL_GRADIENT)
-            if uniform(key, pair) < PAIR_FRACTION * chance:
+            sampled = min(1.0, abs(gradient) / SMALL_GRADIENT)
+            if uniform(key, pair) < PAIR_FRACTION * sampled:
                 pairs[count] = pair
-                packed[count] = pack(gradient / chance, probability * (1 - probability) / chance)
+                packed[count] = pack(gradient / sampled, probability * (1 - probability) / sampled)
                 count += 1
     return count, error

@@ -16,8 +16,8 @@ from casecast.eventlog.sampling import deal_folds
 from casecast.features.bins import Binner, Bytes
 from casecast.features.blocks import Block, whole_block
 from casecast.features.columns import CATEGORY
-from casecast.features.prefix_features import NUMBER, Facts, Feature, Features
-from casecast.predictors.boosted.attribute_contexts import AttributeContexts, situations_of
+from casecast.features.prefix_features import NUMBER, Feature, Features, Observations
+from casecast.predictors.boosted.attribute_contexts import AttributeContexts, attribute_contexts
 from casecast.predictors.boosted.pairs import OWN_PAST, Pairs, candidates, own_past
 from casecast.predictors.boosted.rates import RATES, rates
 from casecast.predictors.context.histories import VIEWS, history_keys
@@ -40,10 +40,10 @@ class Examples(NamedTuple):
 
     offsets: Ints
     binned: Bytes
-    start: Floats  # per pair, the log of its prior
+    log_prior: Floats  # per pair
     rest: Floats  # per row, the prior of all outcomes that are no candidates
     happened: Bools  # per pair
-    bins: Binner
+    binner: Binner
     fold: Ints  # per row
     rows: Prefixes
     outcome: Ints  # per pair
@@ -52,7 +52,7 @@ class Examples(NamedTuple):
 class FeatureBatch(NamedTuple):
     """A block's rows, ready to be scored."""
 
-    facts: Facts
+    observed: Observations
     matches: Ints
     priors: Floats  # rows × outcomes
     pairs: Pairs
@@ -65,9 +65,9 @@ class FeatureBatch(NamedTuple):
 class Encoder:
     features: Features
     views: Ints
-    situations: AttributeContexts
+    contexts: AttributeContexts
     mixture: Mixture
-    bins: Binner
+    binner: Binner
 
     @classmethod
     def learn(cls, log: EventLog, features: Features, seed: int) -> tuple[Self, Examples, int]:
@@ -75,72 +75,72 @@ class Encoder:
         rows = settled_rows(log) if features.timed else log.rows()
         outcomes = len(log.activities) + 1
         block, targets = whole_block(log, rows), log.targets(rows)
-        facts = features.facts(log, block)
-        row_values = features.of_block(block, facts)
-        views, situations = np.array(VIEWS), situations_of(features)
-        keys = situations.keys(history_keys(block, views, outcomes - 1), row_values)
+        observed = features.observe(log, block)
+        row_values = features.of_block(block, observed)
+        views, contexts = np.array(VIEWS), attribute_contexts(features)
+        keys = contexts.keys(history_keys(block, views, outcomes - 1), row_values)
         mixture, matches = Mixture.of(keys, targets, rows.case, outcomes, seed)
         del keys
 
         place = deal_folds(len(log), len(log) + 1, seed + 1)[rows.case]  # in a random order
         fold = place % FOLDS
-        kinds = _kinds(views, situations)
-        asked, parts = [np.empty(0, np.int64)], [candidates(np.empty((0, outcomes)))]
-        rated = [np.empty((0, len(RATES)), np.float32)]
+        kinds = _kinds(views, contexts)
+        held_rows, parts = [np.empty(0, np.int64)], [candidates(np.empty((0, outcomes)))]
+        ratios = [np.empty((0, len(RATES)), np.float32)]
         for held in mixture.tally.holding_out(matches, targets, rows.case, fold):
             for some in np.array_split(held, len(held) * outcomes // _CELLS + 1):
                 matched = matches.take(some, axis=1)
-                asked.append(some)
+                held_rows.append(some)
                 parts.append(candidates(mixture.probabilities(matched)))
-                rated.append(rates(mixture.tally, matched, kinds, parts[-1]))
-        pairs, of_row = Pairs.joined(parts), np.argsort(np.concatenate(asked))
+                ratios.append(rates(mixture.tally, matched, kinds, parts[-1]))
+        pairs, of_row = Pairs.joined(parts), np.argsort(np.concatenate(held_rows))
 
         sizes = np.diff(pairs.offsets)[of_row]
         cases = int(np.cumsum(np.bincount(place, sizes, len(log))).searchsorted(MAX_PAIRS)) + 1
         kept = np.flatnonzero((place < cases) & (sizes > 0))
         pairs, taken = pairs.take(of_row[kept])
         block, row_values = block.take(kept), row_values[kept]
-        pair_values = _pair_values(features, block, facts, pairs, np.concatenate(rated)[taken])
-        bins = Binner.of(pair_values, _CATEGORICAL)
-        bins = bins.followed_by(Binner.of(row_values, features.categorical))
+        pair_values = _pair_values(features, block, observed, pairs, np.concatenate(ratios)[taken])
+        binner = Binner.of(pair_values, _CATEGORICAL)
+        binner = binner.followed_by(Binner.of(row_values, features.categorical))
         examples = Examples(
             offsets=pairs.offsets,
-            binned=_binned(bins, pairs, pair_values, row_values),
-            start=np.log(pairs.prior),
+            binned=_binned(binner, pairs, pair_values, row_values),
+            log_prior=np.log(pairs.prior),
             rest=pairs.rest,
             happened=pairs.outcome == targets[kept][pairs.row],
-            bins=bins,
+            binner=binner,
             fold=fold[kept],
             rows=Prefixes(block.case, block.position),
             outcome=pairs.outcome,
         )
-        return cls(features, views, situations, mixture, bins), examples, min(cases, len(log))
+        return cls(features, views, contexts, mixture, binner), examples, min(cases, len(log))
 
     @cached_property
     def table(self) -> list[Feature]:
         """The features in the order of `binned`."""
         return [*_CANDIDATE, *self.features.table]
 
-    def question(self, log: EventLog, block: Block) -> FeatureBatch:
-        facts = self.features.facts(log, block)
-        row_values = self.features.of_block(block, facts)
+    def encode(self, log: EventLog, block: Block) -> FeatureBatch:
+        observed = self.features.observe(log, block)
+        row_values = self.features.of_block(block, observed)
         histories = history_keys(block, self.views, len(self.features.activities))
-        matches = self.mixture.tally.match(self.situations.keys(histories, row_values))
+        matches = self.mixture.tally.match(self.contexts.keys(histories, row_values))
         priors = self.mixture.probabilities(matches)
         pairs = candidates(priors)
-        rated = rates(self.mixture.tally, matches, _kinds(self.views, self.situations), pairs)
-        values = _pair_values(self.features, block, facts, pairs, rated), row_values
+        ratios = rates(self.mixture.tally, matches, _kinds(self.views, self.contexts), pairs)
+        values = _pair_values(self.features, block, observed, pairs, ratios), row_values
         return FeatureBatch(
-            facts, matches, priors, pairs, *values, _binned(self.bins, pairs, *values)
+            observed, matches, priors, pairs, *values, _binned(self.binner, pairs, *values)
         )
 
     def to_state(self) -> State:
         return {
             "features": self.features.to_state(),
             "views": self.views,
-            "situations": self.situations._asdict(),
+            "situations": self.contexts._asdict(),
             "mixture": self.mixture.to_state(),
-            "bins": self.bins.to_state(),
+            "bins": self.binner.to_state(),
         }
 
     @classmethod
@@ -157,23 +157,24 @@ class Encoder:
         )
 
 
-def _kinds(views: Ints, situations: AttributeContexts) -> Ints:
-    return np.concatenate((np.zeros(len(views), np.int64), situations.kinds))
+def _kinds(views: Ints, contexts: AttributeContexts) -> Ints:
+    return np.concatenate((np.zeros(len(views), np.int64), contexts.kinds))
 
 
 def _pair_values(
-    features: Features, block: Block, facts: Facts, pairs: Pairs, rated: Float32Array
+    features: Features, block: Block, observed: Observations, pairs: Pairs, ratios: Float32Array
 ) -> Float32Array:
     end = len(features.activities)
     values = np.empty((len(pairs.prior), PAIR_FEATURES), np.float32)
     values[:, 0] = np.where(pairs.outcome == end, 0, features.ranks[pairs.outcome] + 1)
     values[:, 1] = pairs.prior
-    values[:, ALWAYS : -len(RATES)] = own_past(block, facts.seconds, end + 1, pairs)
-    values[:, -len(RATES) :] = rated
+    values[:, ALWAYS : -len(RATES)] = own_past(block, observed.seconds, end + 1, pairs)
+    values[:, -len(RATES) :] = ratios
     return values
 
 
 def _binned(
-    bins: Binner, pairs: Pairs, pair_values: Float32Array, row_values: Float32Array
+    binner: Binner, pairs: Pairs, pair_values: Float32Array, row_values: Float32Array
 ) -> Bytes:
-    return np.hstack((bins.apply(pair_values), bins.apply(row_values, PAIR_FEATURES)[pairs.row]))
+    of_rows = binner.apply(row_values, PAIR_FEATURES)[pairs.row]
+    return np.hstack((binner.apply(pair_values), of_rows))

@@ -96,7 +96,7 @@ def _own_past(
     # The code of END is also that of an unseen activity, which is kept out of these.
     end = outcomes - 1
     occurred, latest = np.zeros(outcomes, np.int64), np.full(outcomes, -1)
-    earlier, moment = np.empty(len(codes), np.int64), np.zeros(len(codes), np.int64)
+    earlier, timestamps = np.empty(len(codes), np.int64), np.zeros(len(codes), np.int64)
     start = at = 0
     for row in range(len(starts)):
         if starts[row] != start:
@@ -107,7 +107,7 @@ def _own_past(
             earlier[at], latest[codes[at]] = latest[codes[at]], at
             occurred[codes[at]] += 1
             if at > start:
-                moment[at] = moment[at - 1] + (seconds[at] > seconds[at - 1])
+                timestamps[at] = timestamps[at - 1] + (seconds[at] > seconds[at - 1])
             at += 1
         for pair in range(pairs.offsets[row], pairs.offsets[row + 1]):
             candidate = pairs.outcome[pair]
@@ -116,7 +116,7 @@ def _own_past(
                 continue
             result[pair, 0], result[pair, 1] = occurred[candidate], at - latest[candidate]
             result[pair, 2] = seconds[at - 1] - seconds[latest[candidate]]
-            result[pair, 5] = moment[at - 1] - moment[latest[candidate]]
+            result[pair, 5] = timestamps[at - 1] - timestamps[latest[candidate]]
             event, back = earlier[at - 1], 0
             while event >= 0 and back < LOOK_BACK:
                 if codes[event + 1] == candidate:

@@ -47,15 +47,15 @@ class BoostedPredictor:
 
     @property
     def activities_(self) -> tuple[str, ...]:
-        return self.evidence_.features.activities
+        return self.encoder_.features.activities
 
     @property
     def columns_(self) -> tuple[str, ...]:
-        return tuple(column.name for column in self.evidence_.features.columns)
+        return tuple(column.name for column in self.encoder_.features.columns)
 
     @property
     def uses_times_(self) -> bool:
-        return self.evidence_.features.timed
+        return self.encoder_.features.timed
 
     @property
     def control_flow_(self) -> ContextPredictor | Self:
@@ -72,7 +72,7 @@ class BoostedPredictor:
         self.context_ = ContextPredictor(seed=self.seed).fit(log) if self.uses_attributes else None
 
         sample, notes = sample_cases(log, MAX_STEPS, self.seed)
-        self.evidence_, examples, cases = Encoder.learn(sample, features, self.seed)
+        self.encoder_, examples, cases = Encoder.learn(sample, features, self.seed)
         if cases < len(sample):
             notes.append(f"trees grown on a sample of {cases:,} of {len(log):,} cases")
         self.summary_ = "; ".join([self._learn(examples, sample), *notes])
@@ -86,11 +86,11 @@ class BoostedPredictor:
         probabilities = np.empty((len(rows.case), len(self.activities_) + 1))
         activity, value, untimed = np.zeros((3, len(rows.case)), np.bool_)
         for block in blocks(log, rows, self.activities_):
-            question = self.evidence_.question(log, block)
-            probabilities[block.asked] = self._probabilities(log, block, question)
+            batch = self.encoder_.encode(log, block)
+            probabilities[block.asked] = self._probabilities(log, block, batch)
             activity[block.asked] = block.has_seen(block.codes == len(self.activities_))
-            value[block.asked] = question.facts.unseen
-            untimed[block.asked] = self._untimed(block, question)
+            value[block.asked] = batch.observed.unseen
+            untimed[block.asked] = self._untimed(block, batch)
         if untimed.any():
             some = Prefixes(rows.case[untimed], rows.position[untimed])
             probabilities[untimed] = self.control_flow_.predict(log, some)
@@ -101,18 +101,18 @@ class BoostedPredictor:
         """The likeliest step, the most similar cases, and the features that the trees weighed."""
         texts = np.empty(len(rows.case), object)
         for block in blocks(log, rows, self.activities_):
-            question = self.evidence_.question(log, block)
-            probabilities = self._probabilities(log, block, question)
-            effects = contributions(self.trees_, question.binned)
-            own = reasons(self.evidence_, log, block, question, probabilities, effects)
+            batch = self.encoder_.encode(log, block)
+            probabilities = self._probabilities(log, block, batch)
+            effects = contributions(self.trees_, batch.binned)
+            own = reasons(self.encoder_, log, block, batch, probabilities, effects)
             texts[block.asked] = own
-            if (untimed := self._untimed(block, question)).any():
+            if (untimed := self._untimed(block, batch)).any():
                 some = Prefixes(block.case[untimed], block.position[untimed])
                 texts[block.asked[untimed]] = self.control_flow_.explain(log, some)
         return texts.tolist()
 
-    def _untimed(self, block: Block, question: FeatureBatch) -> Bools:
-        timed = block.has_seen(~np.isnan(question.facts.seconds))
+    def _untimed(self, block: Block, batch: FeatureBatch) -> Bools:
+        timed = block.has_seen(~np.isnan(batch.observed.seconds))
         return ~timed & (block.position > 0) & self.uses_times_
 
     def _learn(self, examples: Examples, log: EventLog) -> str:
@@ -128,14 +128,14 @@ class BoostedPredictor:
         self.trees_ = trees._replace(value=trees.value / np.float32(len(bags)))
         return [bag.scores for bag in bags]
 
-    def _scores(self, log: EventLog, block: Block, question: FeatureBatch) -> Floats:
-        scores = np.log(question.pairs.prior)
-        add_scores(self.trees_, question.binned, scores)
+    def _scores(self, log: EventLog, block: Block, batch: FeatureBatch) -> Floats:
+        scores = np.log(batch.pairs.prior)
+        add_scores(self.trees_, batch.binned, scores)
         return scores
 
-    def _probabilities(self, log: EventLog, block: Block, question: FeatureBatch) -> Floats:
-        odds, pairs = question.priors.copy(), question.pairs
-        odds[pairs.row, pairs.outcome] = np.exp(self._scores(log, block, question))
+    def _probabilities(self, log: EventLog, block: Block, batch: FeatureBatch) -> Floats:
+        odds, pairs = batch.priors.copy(), batch.pairs
+        odds[pairs.row, pairs.outcome] = np.exp(self._scores(log, block, batch))
         return odds / odds.sum(axis=1, keepdims=True)
 
     def to_state(self) -> State:
@@ -144,7 +144,7 @@ class BoostedPredictor:
             "settings": {name: getattr(self, name) for name in settings},
             "left_out": self.left_out_,
             "context": self.context_.to_state() if self.context_ else None,
-            "evidence": self.evidence_.to_state(),
+            "evidence": self.encoder_.to_state(),
             "trees": self.trees_.to_state(),
             "summary": self.summary_,
         }
@@ -155,8 +155,8 @@ class BoostedPredictor:
         predictor.left_out_, predictor.summary_ = state["left_out"], state["summary"]
         predictor.uses_attributes = state["context"] is not None
         predictor.context_ = state["context"] and ContextPredictor.from_state(state["context"])
-        predictor.evidence_ = Encoder.from_state(state["evidence"])
-        predictor.trees_ = Trees.from_state(state["trees"], len(predictor.evidence_.table))
+        predictor.encoder_ = Encoder.from_state(state["evidence"])
+        predictor.trees_ = Trees.from_state(state["trees"], len(predictor.encoder_.table))
         if predictor.control_flow_.activities_ != predictor.activities_:
             raise ValueError("the context model has other activities")
         return predictor
@@ -164,6 +164,6 @@ class BoostedPredictor:
 
 def held_out_parts(examples: Examples) -> list[Bools]:
     """Per model to average, its validation rows: a fifth of a small log, a tenth of a large one."""
-    bags = int(np.clip(BAGGED_PAIRS // (len(examples.start) + 1), 1, MAX_BAGS))
+    bags = int(np.clip(BAGGED_PAIRS // (len(examples.log_prior) + 1), 1, MAX_BAGS))
     parts = MAX_BAGS if bags > 1 else FOLDS
     return [examples.fold % parts == bag for bag in range(bags)]

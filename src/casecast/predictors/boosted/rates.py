@@ -15,7 +15,7 @@ from casecast.support.jit import kernel
 
 RATIO = "ratio"
 RATES = tuple(Feature(f"its rate {kind}", RATIO) for kind in KINDS)
-SMOOTHING = 3.0  # imagined steps that go as the prior says
+SMOOTHING = 3.0  # pseudo-counts that follow the prior
 _KINDS = len(KINDS)
 
 

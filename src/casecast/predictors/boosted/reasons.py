@@ -19,24 +19,24 @@ _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday",
 
 
 def reasons(
-    evidence: Encoder,
+    encoder: Encoder,
     log: EventLog,
     block: Block,
-    question: FeatureBatch,
+    batch: FeatureBatch,
     probabilities: Floats,
     effects: Floats,
 ) -> list[str]:
     """Per row: the likeliest step, the most similar cases, and the features that weighed most.
 
-    `effects` has each feature's share in each pair's score.
+    `effects` has each feature's contribution to each pair's score.
     """
-    activities, pairs = evidence.features.activities, question.pairs
-    leading = evidence.mixture.weights(question.matches).argmax(axis=1)
+    activities, pairs = encoder.features.activities, batch.pairs
+    leading = encoder.mixture.weights(batch.matches).argmax(axis=1)
     texts = []
     # In single precision, values that differ only by rounding tie, and the first one wins.
     for row, top in enumerate(probabilities.astype(np.float32).argmax(axis=1).tolist()):
-        similar = _similar(evidence, leading[row], block.prefix(log, row))
-        followed = evidence.mixture.tally.describe(question.matches[leading[row], row], activities)
+        similar = _similar(encoder, leading[row], block.prefix(log, row))
+        followed = encoder.mixture.tally.describe(batch.matches[leading[row], row], activities)
         outcome = (*activities, "the end")[top]
         parts = [f"{outcome} {probabilities[row, top]:.0%}", f"{similar}: {followed}"]
         own = np.arange(*pairs.offsets[row : row + 2])
@@ -45,31 +45,31 @@ def reasons(
             weights = probabilities[row, pairs.outcome[rivals]] + 1e-12
             effect = effects[pair] - np.average(effects[rivals], axis=0, weights=weights)
             effect[:ALWAYS] = 0
-            values = np.concatenate((question.pair_values[pair], question.row_values[row]))
+            values = np.concatenate((batch.pair_values[pair], batch.row_values[row]))
             strongest = np.argsort(-np.abs(effect).astype(np.float32), kind="stable")[:MAX_REASONS]
             for verb, sign in (("raised", 1), ("lowered", -1)):
-                facts = [
-                    _fact(evidence, evidence.table[n], float(values[n]), log, block, row)
+                causes = [
+                    _feature_text(encoder, encoder.table[n], float(values[n]), log, block, row)
                     for n in strongest[sign * effect[strongest] >= MIN_EFFECT]
                 ]
-                parts += [f"{verb} by {', '.join(facts)}"] if facts else []
+                parts += [f"{verb} by {', '.join(causes)}"] if causes else []
         texts.append("; ".join(parts))
     return texts
 
 
-def _similar(evidence: Encoder, view: int, prefix: list[str]) -> str:
-    shared = ""
-    if (situation := view - len(evidence.views)) >= 0:
-        view = evidence.situations.views[situation]
-        numbers = evidence.situations.features[situation]
-        features = [evidence.features.table[n] for n in numbers[numbers != NO_FEATURE]]
+def _similar(encoder: Encoder, view: int, prefix: list[str]) -> str:
+    common = ""
+    if (context := view - len(encoder.views)) >= 0:
+        view = encoder.contexts.views[context]
+        numbers = encoder.contexts.features[context]
+        features = [encoder.features.table[n] for n in numbers[numbers != NO_FEATURE]]
         likes = [f"{'the same' if f.unit == CATEGORY else 'a similar'} {f.name}" for f in features]
-        shared = f", with {' and '.join(likes)}" if prefix else ""
-    return describe(View(*evidence.views[view].tolist()), prefix) + shared
+        common = f", with {' and '.join(likes)}" if prefix else ""
+    return describe(View(*encoder.views[view].tolist()), prefix) + common
 
 
-def _fact(
-    evidence: Encoder, feature: Feature, value: float, log: EventLog, block: Block, row: int
+def _feature_text(
+    encoder: Encoder, feature: Feature, value: float, log: EventLog, block: Block, row: int
 ) -> str:
     name = feature.name
     if np.isnan(value):
@@ -81,8 +81,8 @@ def _fact(
         known = series.gather([block.case[row]] if per_case else block.events_of(row)).drop_nulls()
         return f"{name} ({known[-1]})"
     if feature.unit == ACTIVITY:
-        code = int(np.flatnonzero(evidence.features.ranks == value)[0])
-        return f"{name} ({(*evidence.features.activities, 'unseen')[code]})"
+        code = int(np.flatnonzero(encoder.features.ranks == value)[0])
+        return f"{name} ({(*encoder.features.activities, 'unseen')[code]})"
     return f"{name} ({_amount(feature, value)})"
 
 
