@@ -36,9 +36,10 @@ class Binner(NamedTuple):
         sizes = np.ones(len(categorical), np.int64)
         # At random: every n-th row may be the same step of every case.
         sample = matrix[np.random.default_rng(0).permutation(len(matrix))[:SAMPLE]].T
-        means = {} if target is None else _target_means(matrix, categorical, target)
+        means = {}
         for feature, values in enumerate(sample):
-            if feature in means:
+            if categorical[feature] and target is not None:
+                means[feature] = _target_means(matrix[:, feature], target)
                 values = means[feature][_codes(values)]
             values = np.sort(values[~np.isnan(values)])
             if len(values) and categorical[feature] and target is None:
@@ -91,15 +92,10 @@ def _codes(values: Float32Array) -> Ints:
     return np.nan_to_num(np.minimum(values, OTHER), nan=CODES - 1).astype(np.int16)
 
 
-def _target_means(
-    matrix: Float32Array, categorical: Bools, target: Floats
-) -> dict[int, Float32Array]:
-    means, centred = {}, target - target.mean()
-    for feature in np.flatnonzero(categorical).tolist():
-        codes = _codes(matrix[:, feature])
-        weights = np.bincount(codes, minlength=CODES) + _PRIOR_WEIGHT
-        means[feature] = (np.bincount(codes, centred, CODES) / weights).astype(np.float32)
-    return means
+def _target_means(values: Float32Array, target: Floats) -> Float32Array:
+    codes = _codes(values)
+    weights = np.bincount(codes, minlength=CODES) + _PRIOR_WEIGHT
+    return (np.bincount(codes, target - target.mean(), CODES) / weights).astype(np.float32)
 
 
 @kernel

@@ -65,9 +65,8 @@ class Column:
             return np.full(len(series), np.nan), np.zeros(len(series), np.bool_)
         # Value by value, so that one odd cell does not change how the others are read.
         codes, texts = encode(as_text(series))
-        values = np.append(_dates(texts) if self.kind == DATE else self._cells(texts), np.nan)[
-            codes
-        ]
+        values = _dates(texts) if self.kind == DATE else self._cells(texts)
+        values = np.append(values, np.nan)[codes]
         return values, np.isnan(values) & (codes >= 0)
 
     def _cells(self, texts: pl.Series) -> Floats:

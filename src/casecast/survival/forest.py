@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.random import Generator
 
 from casecast.eventlog.censoring import CENSORED, ENDS
 from casecast.eventlog.log import EventLog, Prefixes
@@ -101,9 +102,9 @@ class SurvivalForest:
         trees = grow_trees(binned, targets, samples, seed)
         leaves = _fill_leaves(trees, binned, ~halves & _recent(log, rows))
         forest, places = cls(features, binner, trees, observed, leaves)._imputed(binned, rng)
-        return forest._calibrated(log, rows, places, binned, halves, rng)
+        return forest._calibrated(log, places, binned, halves, rng)
 
-    def _imputed(self, binned: Bytes, rng: np.random.Generator) -> tuple[Self, Ints]:
+    def _imputed(self, binned: Bytes, rng: Generator) -> tuple[Self, Ints]:
         """The forest with no censored suffix, and where each of its rows has moved."""
         censored = self.futures.steps == CENSORED
         if not censored.any():
@@ -115,15 +116,10 @@ class SurvivalForest:
         return replace(self, futures=futures, leaves=leaves), places
 
     def _calibrated(
-        self,
-        log: EventLog,
-        rows: Prefixes,
-        places: Ints,
-        binned: Bytes,
-        halves: Bools,
-        rng: np.random.Generator,
+        self, log: EventLog, places: Ints, binned: Bytes, halves: Bools, rng: Generator
     ) -> Self:
         """Intervals are tried on training prefixes, each with the trees grown without its case."""
+        rows = every_prefix(log)
         ended = log.finished[rows.case] & (rows.position == log.lengths[rows.case])
         tried = rng.permutation(np.flatnonzero((rows.position > 0) & ~ended))[:_CALIBRATION_ROWS]
         leaves = np.where(halves[:, tried].T, ABSENT, self._leaves_of(binned[tried]))
@@ -204,14 +200,13 @@ class SurvivalForest:
             usual = max(float(np.median(until[comes])), 1) if comes.any() else 1
             soon = comes / (1 + np.where(comes, until, 0) / (scale or usual))
             tree, row = np.nonzero(self.leaves != ABSENT)
-            means = node_means(
-                self.trees, self.trees.roots[tree] + self.leaves[tree, row], soon[row]
-            )
+            nodes = self.trees.roots[tree] + self.leaves[tree, row]
+            means = node_means(self.trees, nodes, soon[row]) / len(self.trees.roots)
             if len(self._means) >= REMEMBERED:
                 self._means.clear()
             self._means[step, scale] = means
-        moved = contributions(self.trees._replace(value=means), binned) / len(self.trees.roots)
-        return moved.round(12)  # or rounding errors would break ties between features
+        # Rounded, or the last bits of the sums would break ties between features.
+        return contributions(self.trees._replace(value=means), binned).round(12)
 
     def to_state(self) -> State:
         return {
@@ -237,14 +232,14 @@ class SurvivalForest:
         return cls(features, binner, trees, futures, leaves, tail)
 
 
-def _shuffled_sample(log: EventLog, rng: np.random.Generator) -> EventLog:
+def _shuffled_sample(log: EventLog, rng: Generator) -> EventLog:
     """Shuffled, so that a saved model does not show the order in which cases came."""
     order = rng.permutation(len(log))
     size = max(np.searchsorted(np.cumsum(log.lengths[order] + 1), MAX_ROWS), 1)
     return log.take(order[:size]).recode(log.activities)
 
 
-def _halves(log: EventLog, rows: Prefixes, rng: np.random.Generator) -> Bools:
+def _halves(log: EventLog, rows: Prefixes, rng: Generator) -> Bools:
     """Trees × rows: the half of the cases that a tree is grown on.
 
     The other half fills its leaves, or they would look more alike than they are (honest trees).

@@ -17,6 +17,7 @@ from casecast.support.workers import Threads, in_order
 
 LEAF_ROWS = 5
 FEATURE_FRACTION = 0.5
+_SIDES = ("left", "right")
 
 # Per threshold, the bits of the bins above it.
 _ABOVE = np.packbits(~np.tri(BINS, dtype=np.bool_), axis=1, bitorder="little")
@@ -49,48 +50,47 @@ def _from_thresholds(roots: Ints, feature: Ints, threshold: Any, *children: Ints
     )
 
 
-@kernel
-def node_means(trees: Trees, nodes: Ints, values: Floats) -> Floats:
+def node_means(trees: Trees, leaves: Ints, values: Floats) -> Floats:
     """Per node, the mean of the values whose leaves lie below it. With none, its parent's."""
-    size = len(trees.value)
-    sums, counts, parent = np.zeros(size), np.zeros(size), np.arange(size)
-    for number, leaf in enumerate(nodes):
-        sums[leaf] += values[number]
-        counts[leaf] += 1
-    for root in trees.roots[::-1]:
-        for node in range(size - 1, root - 1, -1):
-            for side in range(2 if trees.children[node, 0] else 0):
-                child = root + trees.children[node, side]
-                sums[node] += sums[child]
-                counts[node] += counts[child]
-                parent[child] = node
-        size = root
+    sums, counts = (np.bincount(leaves, each, len(trees.value)) for each in (values, None))
+    left, right = _links(trees)
+    return _means(left, right, sums.astype(np.float64), counts)
+
+
+@kernel
+def _means(left: Ints, right: Ints, sums: Floats, counts: Ints) -> Floats:
+    parent = np.arange(len(sums))
+    for node in range(len(sums) - 1, -1, -1):
+        if left[node] != node:
+            parent[left[node]] = parent[right[node]] = node
+            sums[node] = sums[left[node]] + sums[right[node]]
+            counts[node] = counts[left[node]] + counts[right[node]]
     for node in range(len(sums)):
         sums[node] = sums[node] / counts[node] if counts[node] else sums[parent[node]]
     return sums
 
 
+def _links(trees: Trees) -> list[Ints]:
+    nodes, root = np.arange(len(trees.value)), trees.roots.repeat(trees.sizes)
+    return [np.where(side, root + side, nodes).astype(np.int32) for side in trees.children.T]
+
+
 def trees_to_state(trees: Trees) -> State:
-    nodes, children = np.arange(len(trees.value)), trees.children.T
-    left, right = np.where(children, children + trees.roots.repeat(trees.sizes), nodes)
-    above = np.bitwise_count(trees.goes_right.view(np.uint64)).sum(axis=1)
+    above = sum(np.bitwise_count(trees.goes_right.view(np.uint64)).T, np.uint8(0))
     return {
         "roots": trees.roots,
         "feature": trees.feature.astype(np.int16),
-        "threshold": (BINS - 1 - above).astype(np.uint8),
-        "left": left.astype(np.int32),
-        "right": right.astype(np.int32),
+        "threshold": BINS - 1 - above,
+        **dict(zip(_SIDES, _links(trees), strict=True)),
     }
 
 
 def trees_from_state(state: State, features: int) -> Trees:
-    roots, nodes = state["roots"], np.arange(len(state["feature"]))
-    first = roots[roots.searchsorted(nodes, "right") - 1]
-    sides = (
-        saved_array(state[side], np.int32, len(nodes), within=range(len(nodes)))
-        for side in ("left", "right")
-    )
-    children = (np.where(side == nodes, 0, side - first) for side in sides)
+    nodes = np.arange(len(state["feature"]))
+    roots = saved_array(state["roots"], np.int64, None, within=range(len(nodes)))
+    root = roots.repeat(np.diff(roots, append=len(nodes)))
+    sides = (saved_array(state[s], np.int32, None, within=range(len(nodes))) for s in _SIDES)
+    children = ((side - root) * (side != nodes) for side in sides)
     feature = saved_array(state["feature"], np.int16, None)
     threshold = saved_array(state["threshold"], np.uint8, None)
     return _from_thresholds(roots, feature, threshold, *children).validated(features)
