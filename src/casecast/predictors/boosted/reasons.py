@@ -11,7 +11,7 @@ from casecast.predictors.boosted.attribute_contexts import NO_FEATURE
 from casecast.predictors.boosted.encoder import ALWAYS, Encoder, FeatureBatch
 from casecast.predictors.boosted.rates import RATIO
 from casecast.predictors.context.histories import View, describe
-from casecast.support.arrays import Floats
+from casecast.support.arrays import Floats, tied
 
 MAX_REASONS = 3
 MIN_EFFECT = 0.05  # on the log-odds
@@ -33,8 +33,7 @@ def reasons(
     activities, pairs = encoder.features.activities, batch.pairs
     leading = encoder.mixture.weights(batch.matches).argmax(axis=1)
     texts = []
-    # In single precision, values that differ only by rounding tie, and the first one wins.
-    for row, top in enumerate(probabilities.astype(np.float32).argmax(axis=1).tolist()):
+    for row, top in enumerate(tied(probabilities).argmax(axis=1).tolist()):
         similar = _similar(encoder, leading[row], block.prefix(log, row))
         followed = encoder.mixture.tally.describe(batch.matches[leading[row], row], activities)
         outcome = (*activities, "the end")[top]
@@ -46,7 +45,7 @@ def reasons(
             effect = effects[pair] - np.average(effects[rivals], axis=0, weights=weights)
             effect[:ALWAYS] = 0
             values = np.concatenate((batch.pair_values[pair], batch.row_values[row]))
-            strongest = np.argsort(-np.abs(effect).astype(np.float32), kind="stable")[:MAX_REASONS]
+            strongest = np.argsort(-tied(np.abs(effect)), kind="stable")[:MAX_REASONS]
             for verb, sign in (("raised", 1), ("lowered", -1)):
                 causes = [
                     _feature_text(encoder, encoder.table[n], float(values[n]), log, block, row)
