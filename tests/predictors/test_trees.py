@@ -57,12 +57,15 @@ def test_rows_reach_the_leaves_that_scikit_learn_finds(data):
     np.testing.assert_allclose(moved, in_leaves - 2 * target.mean(), atol=1e-9)
 
 
+@pytest.mark.filterwarnings("error")
 def test_a_saved_binner_gives_the_same_bins_even_on_an_edge(data):
     binner = Binner.of(data[0], CATEGORICAL, data[1])
     on_edges = np.column_stack((np.arange(63), binner.edges[1], np.arange(63) / 2))
     matrix = np.vstack((data[0], on_edges), dtype=np.float32)
-    loaded = survival.binner_from_state(survival.binner_to_state(binner), CATEGORICAL)
-    assert np.array_equal(loaded.apply(matrix), binner.apply(matrix))
+    expected = binner.apply(matrix)
+    for _ in range(2):
+        binner = survival.binner_from_state(survival.binner_to_state(binner), CATEGORICAL)
+        assert np.array_equal(binner.apply(matrix), expected)
 
 
 def test_a_target_puts_categories_in_the_order_of_their_means():

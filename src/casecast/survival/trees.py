@@ -96,6 +96,7 @@ def trees_from_state(state: State, features: int) -> Trees:
     return _from_thresholds(roots, feature, threshold, *children).validated(features)
 
 
+@np.errstate(over="ignore")  # between the largest number and infinity
 def binner_to_state(binner: Binner) -> State:
     """A file holds each bin's least value, and for each category a number that falls in its bin."""
     edges = np.nextafter(binner.edges, np.float32(np.inf))
@@ -107,6 +108,7 @@ def binner_to_state(binner: Binner) -> State:
     }
 
 
+@np.errstate(over="ignore")  # between the largest number and infinity
 def binner_from_state(state: State, categorical: Bools) -> Binner:
     least = saved_array(state["edges"], np.float32, None, None)[:, 1:]
     edges = np.full((len(least), NUMBER_BINS - 1), np.inf, np.float32)
