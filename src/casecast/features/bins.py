@@ -53,8 +53,8 @@ class Binner(NamedTuple):
         return cls(edges, sizes, categorical, categories)
 
     def followed_by(self, other: Self) -> Self:
-        parts: list[Any] = [np.concatenate(both) for both in zip(self, other, strict=True)]
-        return type(self)(*parts)
+        pairs: Any = zip(self, other, strict=True)
+        return type(self)(*map(np.concatenate, pairs))
 
     def apply(self, matrix: Float32Array, first: int = 0) -> Bytes:
         """Bin a matrix that holds the features from this one on."""
