@@ -38,7 +38,7 @@ def morning_list(folder):
     def train():
         cc.train(log, "context", **rule).save(folder / "billing")
 
-    show("`train` context with its outlook, and `save`", source, train, runs=1)
+    show("`train` context with its survival forest, and `save`", source, train, runs=1)
     model, question = cc.load(folder / "billing"), {"risk_of": "BILLED", "within": "30d"}
     cases = f"{len(model.predict(log)):,} open cases"
     show("`predict`, ranked with reasons", cases, partial(model.predict, log, **question))

@@ -1,4 +1,4 @@
-"""The options of `compare` for open cases, columns, the outlook and studies."""
+"""The options of `compare` for open cases, columns, survival scores and studies."""
 
 import json
 
@@ -63,12 +63,12 @@ def test_only_a_row_that_reads_a_column_is_marked(cli, compared):
     assert [row["uses_attributes"] for row in rows] == [False, False]
 
 
-def test_the_outlook_is_scored_with_the_chosen_columns(compared, monkeypatch):
+def test_the_forest_is_scored_with_the_chosen_columns(compared, monkeypatch):
     fit, given = survival_scores.SurvivalForest.fit, []
 
-    def watched(train, moment, columns, **options):
+    def watched(train, as_of, columns, **options):
         given.append(columns)
-        return fit(train, moment, columns, **options)
+        return fit(train, as_of, columns, **options)
 
     monkeypatch.setattr(survival_scores.SurvivalForest, "fit", watched)
     asked = ["--remaining-time", "--path", "--risk-of", "Cancel order", "--within", "9d"]

@@ -132,8 +132,8 @@ def test_a_prefix_gets_the_same_answers_alone_as_in_a_batch(boosted, forest):
     log = simulate_orders(25, seed=1)
 
     def answers(rows):
-        state = forest.situation(log, rows, rows.position * 10**10, running=True)
-        moved = forest.contributions(state.levels, ENDS, None)
+        state = forest.prefix_state(log, rows, rows.position * 10**10, running=True)
+        moved = forest.contributions(state.binned, ENDS, None)
         return boosted.predict(log, rows), boosted.explain(log, rows), forest.draw(state)[0], moved
 
     rows = log.rows()

@@ -24,7 +24,7 @@ class CaseOptions:
     finished
         A column that says yes or holds a date in finished cases, or COLUMN=VALUE,VALUE.
     dormant_after
-        Count open cases that have been silent this long, such as 365d, and do not list them.
+        Count open cases that have been idle this long, such as 365d, and do not list them.
     """
 
     ends_with: list[str] | None = None
@@ -40,13 +40,13 @@ class CaseOptions:
         """The log with its finished cases marked. Prints how many there are."""
         if self == DEFAULT_CASES:
             return log
-        from casecast.eventlog.open_cases import census_text
+        from casecast.eventlog.open_cases import counts_text
         from casecast.eventlog.times import has_times, resolve_as_of
 
         rule = self.rule()
         log = rule.mark(log)
-        counts = rule.census(log, resolve_as_of(log, None) if has_times(log) else None)
-        note(f"Cases: {census_text(counts)}.")
+        counts = rule.count_cases(log, resolve_as_of(log, None) if has_times(log) else None)
+        note(f"Cases: {counts_text(counts)}.")
         return log
 
 

@@ -62,7 +62,7 @@ def predict(
     all_cases
         Forecast finished and dormant cases too.
     as_of
-        The moment of the forecast; by default the log's last timestamp. Later events are ignored.
+        The time of the forecast; by default the log's last timestamp. Later events are ignored.
     risk_of
         Rank cases by the chance that this activity still happens.
     within
@@ -94,7 +94,7 @@ def predict(
     from casecast.forecasting.tables import json_lines
     from casecast.formats.table_output import output_suffix, write_tables
 
-    question = PredictOptions(
+    options = PredictOptions(
         every_prefix=every_prefix,
         all_cases=all_cases,
         as_of=as_of,
@@ -113,7 +113,7 @@ def predict(
         output_suffix(output)
     check_page_name(report)
     model, notes = load(file), list[str]()
-    batches, when = _answer(model, log, question, reading, cluster, notes)
+    batches, when = _answer(model, log, options, reading, cluster, notes)
     if report is not None or (output is not None and json):
         batches = list(batches)
     if output is not None:
@@ -129,7 +129,7 @@ def predict(
     if report is not None:
         from casecast.report.forecast_page import write_forecast_report
 
-        facts = {"Model": f"{file.name} ({model.name})", **question.facts(when)}
+        facts = {"Model": f"{file.name} ({model.name})", **options.facts(when)}
         table = pl.concat(batches)
         write_forecast_report(table, report, title=log.name, facts=facts, command=sys.argv[1:])
 
@@ -137,23 +137,23 @@ def predict(
 def _answer(
     model: "Forecaster",
     path: Path,
-    question: "PredictOptions",
+    options: "PredictOptions",
     reading: ReadOptions,
     cluster: str | None,
     notes: list[str],
 ) -> "tuple[Iterable[pl.DataFrame], str | None]":
-    """The table in batches, and its moment. Options that are not given are those of training."""
-    from casecast.forecasting.predicting import Setting, predict_batches
+    """The table in batches, and its time. Options that are not given are those of training."""
+    from casecast.forecasting.predicting import Cutoff, predict_batches
 
     if cluster is not None:
         from casecast.forecasting.distributed import predict_distributed
 
-        table, setting = predict_distributed(model, path, question, cluster, reading.given, notes)
-        return table.iter_slices(_PRINTED_AT_ONCE) if len(table) else [table], setting.when
+        table, cutoff = predict_distributed(model, path, options, cluster, reading.given, notes)
+        return table.iter_slices(_PRINTED_AT_ONCE) if len(table) else [table], cutoff.when
     log = model.read_log(path, **reading.given)
     for text in log.notes:
         note(text)
-    return predict_batches(model, log, question, notes), Setting.of(model, log, question).when
+    return predict_batches(model, log, options, notes), Cutoff.of(model, log, options).when
 
 
 def _print(batches: "Iterable[pl.DataFrame]", most: int) -> None:

@@ -45,7 +45,7 @@ def train(
     as_of
         When the log was exported; by default its last timestamp. Later events are ignored.
     next_step_only
-        Save a smaller model that knows nothing of risks, paths, remaining time or silence.
+        Save a smaller model that knows nothing of risks, paths, remaining time or idle time.
     json
         Print one JSON object.
     """

@@ -77,8 +77,8 @@ def backtest(
       the same for the cases that had been idle longest.
     """
     log = as_log(log)
-    question = PredictOptions(risk_of=risk_of, within=within, deadline=deadline)
-    risk = question.risk(log, log.activities)
+    options = PredictOptions(risk_of=risk_of, within=within, deadline=deadline)
+    risk = options.risk(log, log.activities)
     if risk is None:
         raise UsageError("A backtest needs a ranking to judge; give `risk_of` or `deadline`.")
     top, seed = whole_number(top, "top", 1), whole_number(seed, "seed", 0)
@@ -107,9 +107,9 @@ def backtest(
             columns, _ = choose_columns(
                 snapshot.log, settings["use_columns"], settings["ignore_columns"]
             )
-        outlook = SurvivalForest.fit(snapshot.log, cutoff, columns, seed=seed)
+        forest = SurvivalForest.fit(snapshot.log, cutoff, columns, seed=seed)
         idle = idle_times(snapshot.log, snapshot.rows, cutoff)
-        risks, usual = _risks(outlook, risk, snapshot, idle)
+        risks, usual = _risks(forest, risk, snapshot, idle)
         rates = _rates(_History(as_it_stood(lean, cutoff), rule, risk, cutoff), snapshot)
         scores.append(
             {
@@ -184,15 +184,15 @@ def _cutoffs(
     return sorted(set(cutoffs))
 
 
-def _risks(outlook: SurvivalForest, risk: Risk, snapshot: _Snapshot, idle: Ints) -> Floats:
+def _risks(forest: SurvivalForest, risk: Risk, snapshot: _Snapshot, idle: Ints) -> Floats:
     """The risk of each case, and the rate after its last activity."""
     risks = np.empty((2, len(idle)))
     for start in range(0, len(idle), BATCH_ROWS):
         part = slice(start, start + BATCH_ROWS)
         rows = Prefixes(*(column[part] for column in snapshot.rows))
-        situation = outlook.situation(snapshot.log, rows, idle[part], running=True)
-        risks[0, part] = risk.chances(outlook, outlook.draw(situation), snapshot.horizons[part])
-        risks[1, part] = risk.usual(outlook, situation, snapshot.horizons[part])
+        state = forest.prefix_state(snapshot.log, rows, idle[part], running=True)
+        risks[0, part] = risk.chances(forest, forest.draw(state), snapshot.horizons[part])
+        risks[1, part] = risk.base_rate(forest, state, snapshot.horizons[part])
     return risks
 
 

@@ -33,7 +33,7 @@ SIMILARITY = "remaining path: Damerau-Levenshtein similarity"
 
 
 class _Test(NamedTuple):
-    log: EventLog  # by the outlook's activities
+    log: EventLog  # by the forest's activities
     rows: Prefixes
     end: float  # of the observation; infinite if every case is finished
 
@@ -52,11 +52,11 @@ def score_survival(
     Every prefix at which a test case was running is scored as of its last event, or a sample of
     10,000 per split. Scores are means over the splits.
     """
-    question = PredictOptions(
+    options = PredictOptions(
         risk_of=risk_of, within=within, remaining_time=remaining_time, path=path
     )
-    require_times(log, question.survival_option or "This score")
-    risk = question.risk(log, log.activities)
+    require_times(log, options.survival_option or "This score")
+    risk = options.risk(log, log.activities)
     end = resolve_as_of(log, None)
     scores: dict[str, list[tuple[float, float, int]]] = defaultdict(list)
     for repeat in range(design.repeats):
@@ -67,15 +67,15 @@ def score_survival(
         if not design.settings.get("control_flow_only"):
             wishes = (design.settings.get(name, ()) for name in ("use_columns", "ignore_columns"))
             columns, _ = choose_columns(train, *wishes)
-        moment = end if split.until is None else split.until - 1
-        outlook = SurvivalForest.fit(train, moment, columns, seed=design.seed + repeat)
-        cases = log.take(split.test).recode(outlook.activities)
+        as_of = end if split.until is None else split.until - 1
+        forest = SurvivalForest.fit(train, as_of, columns, seed=design.seed + repeat)
+        cases = log.take(split.test).recode(forest.activities)
         test = _Test(cases, _running(cases, repeat), np.inf if log.finished.all() else end)
-        silence = np.zeros(len(test.rows.case), np.int64)
-        situation = outlook.situation(test.log, test.rows, silence, running=True)
+        idle = np.zeros(len(test.rows.case), np.int64)
+        state = forest.prefix_state(test.log, test.rows, idle, running=True)
         ours, plain = (
-            list(_measures(outlook, outlook.draw(known), test, question, risk))
-            for known in (situation, situation._replace(levels=None))
+            list(_measures(forest, forest.draw(known), test, options, risk))
+            for known in (state, state._replace(binned=None))
         )
         for (name, values, weights), (_, baseline, _) in zip(ours, plain, strict=True):
             if weights.sum():
@@ -102,20 +102,20 @@ def _running(log: EventLog, seed: int) -> Prefixes:
 
 
 def _measures(
-    outlook: SurvivalForest, draws: Draws, test: _Test, question: PredictOptions, risk: Risk | None
+    forest: SurvivalForest, draws: Draws, test: _Test, options: PredictOptions, risk: Risk | None
 ) -> Iterator[tuple[str, Floats, Floats]]:
     """Each measure's name, and its value and weight per prefix."""
     log, rows, end = test
     now, weights = last_times(log, rows), censoring_weights(log, end)[rows.case]
-    if question.remaining_time:
+    if options.remaining_time:
         truth = np.where(weights > 0, time_of(log, rows, ENDS) - now, 0)
         # Where no similar case ever finished, the forecast counts as zero and so as a miss.
-        median, low, high, _ = map(np.nan_to_num, outlook.remaining(draws))
+        median, low, high, _ = map(np.nan_to_num, forest.remaining(draws))
         yield TIME_ERROR, np.abs(median - truth) / DAY, weights
         yield COVERAGE, ((low <= truth) & (truth <= high)).astype(np.float64), weights
-    if question.path:
+    if options.path:
         starts, stops = log.offsets[rows.case] + rows.position, log.offsets[rows.case + 1]
-        paths = central_paths(outlook.futures, draws.rows)
+        paths = central_paths(forest.suffixes, draws.rows)
         similar = [
             DamerauLevenshtein.normalized_similarity(
                 path, log.codes[start:stop][:MAX_STEPS].tolist()
@@ -126,5 +126,5 @@ def _measures(
     if risk is not None:
         asked = risk.horizons(log, rows, now)
         observed = observe(log, rows, risk.step(log.activities), now, asked, end)
-        errors = (risk.chances(outlook, draws, observed.horizons) - observed.happened) ** 2
+        errors = (risk.chances(forest, draws, observed.horizons) - observed.happened) ** 2
         yield f"risk of {risk}: Brier score", errors, np.ones(len(errors))

@@ -1,4 +1,4 @@
-"""Which cases are finished, open or dormant, and a log as it stood at a moment."""
+"""Which cases are finished, open or dormant, and a log as it stood at some time."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -115,14 +115,14 @@ class CaseRule:
         """The attribute that says which cases are finished."""
         return None if self.finished is None else _parse(self.finished, log)[0]
 
-    def mark(self, log: EventLog, moment: int | None = None) -> EventLog:
-        """The log with `finished` set, as it stood at a moment if one is given.
+    def mark(self, log: EventLog, as_of: int | None = None) -> EventLog:
+        """The log with `finished` set, as it stood at `as_of` if that is given.
 
         Later events and cases are gone, and so is the column that tells finished cases.
         """
         if not self.is_checked:
-            return self.checked(log).mark(log, moment)
-        then = log if moment is None else as_it_stood(log, moment)
+            return self.checked(log).mark(log, as_of)
+        then = log if as_of is None else as_it_stood(log, as_of)
         if not self.tells_finished:
             return then
         finished = self.at_an_ending(then)
@@ -130,13 +130,13 @@ class CaseRule:
             return replace(then, finished=finished)
         name, values = _parse(self.finished, log)
         flagged = _flagged(then, name, values)
-        if moment is not None and then is not log:
+        if as_of is not None and then is not log:
             # An export may write its own day's state onto every row: a case that went on was open.
-            begun = cases_begun(log, moment)
+            begun = cases_begun(log, as_of)
             flagged = flagged & ~(
                 _is_stamped(log, name)[begun] & (then.lengths < log.lengths[begun])
             )
-            flagged &= ~_dated_after(then, name, moment)
+            flagged &= ~_dated_after(then, name, as_of)
         return replace(
             then,
             finished=finished | flagged,
@@ -148,41 +148,41 @@ class CaseRule:
         is_ending = np.array([*(name in self.ends_with for name in log.activities), False])
         return is_ending[last_codes(log, whole_cases(log))]
 
-    def dormant(self, log: EventLog, moment: int | None) -> Bools:
-        """The cases of a marked log that are not known to be finished and have long been silent."""
-        if self.max_idle is None or moment is None:
+    def dormant(self, log: EventLog, as_of: int | None) -> Bools:
+        """The cases of a marked log that are not known to be finished and have long been idle."""
+        if self.max_idle is None or as_of is None:
             return np.zeros(len(log), np.bool_)
-        silent = idle_times(log, whole_cases(log), moment) > self.max_idle
-        return silent & ~(log.finished & self.tells_finished)
+        idle = idle_times(log, whole_cases(log), as_of) > self.max_idle
+        return idle & ~(log.finished & self.tells_finished)
 
-    def running(self, log: EventLog, moment: int | None) -> Bools:
+    def running(self, log: EventLog, as_of: int | None) -> Bools:
         """The cases of a marked log that are worth a forecast: neither finished nor dormant."""
-        return ~(log.finished & self.tells_finished) & ~self.dormant(log, moment)
+        return ~(log.finished & self.tells_finished) & ~self.dormant(log, as_of)
 
-    def census(self, log: EventLog, moment: int | None) -> Counter[str]:
+    def count_cases(self, log: EventLog, as_of: int | None) -> Counter[str]:
         """How many cases of a marked log are of each kind that the rule knows."""
         counts = Counter({"finished": int(log.finished.sum())} if self.tells_finished else {})
-        counts["open"] = int(self.running(log, moment).sum())
+        counts["open"] = int(self.running(log, as_of).sum())
         if self.dormant_after is not None:
-            counts["dormant"] = int(self.dormant(log, moment).sum())
+            counts["dormant"] = int(self.dormant(log, as_of).sum())
         return counts
 
 
-def census_text(counts: Counter[str]) -> str:
+def counts_text(counts: Counter[str]) -> str:
     return ", ".join(f"{count:,} {kind}" for kind, count in counts.items())
 
 
-def as_it_stood(log: EventLog, moment: int) -> EventLog:
-    """The events up to and including a moment, in the cases that had begun."""
-    if log.times is not None and log.times.max(initial=moment) <= moment:
+def as_it_stood(log: EventLog, as_of: int) -> EventLog:
+    """The events up to and including `as_of`, in the cases that had begun."""
+    if log.times is not None and log.times.max(initial=as_of) <= as_of:
         return log
-    return before(log.take(cases_begun(log, moment)), moment + 1)
+    return before(log.take(cases_begun(log, as_of)), as_of + 1)
 
 
-def cases_begun(log: EventLog, moment: int) -> Ints:
+def cases_begun(log: EventLog, as_of: int) -> Ints:
     """The cases of `as_it_stood`, by their place in the whole log."""
     return np.flatnonzero(
-        last_times(log, Prefixes(np.arange(len(log)), np.minimum(log.lengths, 1))) <= moment
+        last_times(log, Prefixes(np.arange(len(log)), np.minimum(log.lengths, 1))) <= as_of
     )
 
 
@@ -234,14 +234,14 @@ def _flagged(log: EventLog, name: str, values: Sequence[str] | None) -> Bools:
     return text.is_in(values or _YES).fill_null(False).to_numpy()
 
 
-def _dated_after(log: EventLog, name: str, moment: int) -> Bools:
-    """Per case, whether the column holds a date that had not come yet at a moment."""
+def _dated_after(log: EventLog, name: str, as_of: int) -> Bools:
+    """Per case, whether the column holds a date that had not come yet at `as_of`."""
     column = dates_at(log, name, whole_cases(log))
     if column.dtype not in (pl.Datetime, pl.Date):
         return np.zeros(len(log), np.bool_)
     if getattr(column.dtype, "time_zone", None) is None:
-        moment += offset_near(log, moment) * SECOND
-    return (column.dt.epoch("us") > moment).fill_null(False).to_numpy()
+        as_of += offset_near(log, as_of) * SECOND
+    return (column.dt.epoch("us") > as_of).fill_null(False).to_numpy()
 
 
 def _is_stamped(log: EventLog, name: str) -> Bools:

@@ -126,12 +126,12 @@ class _Order:
     def step(self, activity: str, team: str, mean_hours: float) -> _Event:
         self.now += timedelta(hours=mean_hours * self.chance.gammavariate(2, 0.5))
         if team != "system":
-            self.now = _next_working_moment(self.now)
+            self.now = _next_working_hour(self.now)
         return _Event(self.now, activity, self.chance.choice(_TEAMS[team]))
 
 
-def _next_working_moment(moment: datetime) -> datetime:
+def _next_working_hour(timestamp: datetime) -> datetime:
     """People work on weekdays from 8 to 18."""
-    while moment.weekday() >= 5 or not 8 <= moment.hour < 18:
-        moment += timedelta(hours=1)
-    return moment
+    while timestamp.weekday() >= 5 or not 8 <= timestamp.hour < 18:
+        timestamp += timedelta(hours=1)
+    return timestamp

@@ -52,20 +52,20 @@ def temporal_split(log: EventLog) -> Split:
     timed = np.flatnonzero(log.times != NO_TIME)
     cases, first = np.unique(np.searchsorted(log.offsets, timed, "right") - 1, return_index=True)
     starts = log.times[timed[first]]
-    moments = np.unique(starts)
-    if len(moments) < 2:
+    timestamps = np.unique(starts)
+    if len(timestamps) < 2:
         raise InputError("A temporal split needs cases that start at different times.")
     wanted = np.sort(starts)[min(round(TRAINING_FRACTION * len(cases)), len(cases) - 1)]
-    until = int(max(wanted, moments[1]))
+    until = int(max(wanted, timestamps[1]))
     return Split(cases[starts < until], cases[starts >= until], until)
 
 
-def before(log: EventLog, moment: int) -> EventLog:
-    """The log as it stood just before a moment. A case that goes on afterwards is open."""
+def before(log: EventLog, timestamp: int) -> EventLog:
+    """The log as it stood just before a timestamp. A case that goes on afterwards is open."""
     if log.times is None:
         raise InputError("The log has no timestamps; name their column with `timestamp`.")
     # An event without a time goes with the one before it.
-    late = offsets_of(log.times >= moment)
+    late = offsets_of(log.times >= timestamp)
     early = log.keep_events(late[1:] == np.repeat(late[log.offsets[:-1]], log.lengths))
     return replace(early, finished=log.finished & (early.lengths == log.lengths))
 

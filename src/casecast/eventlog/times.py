@@ -50,10 +50,10 @@ def deciding_events(log: EventLog, value: Timestamp | None) -> Ints:
     """The few events that decide `resolve_as_of` and `timestamp_text`."""
     if log.times is None or not len(log.times):
         return np.zeros(0, np.int64)
-    moments = [resolve_as_of(log, None), resolve_as_of(log, value)]
+    timestamps = [resolve_as_of(log, None), resolve_as_of(log, value)]
     if value is not None:
-        moments.append(_parsed(value)[0])
-    return np.array([_nearest(log.times, moment) for moment in moments])
+        timestamps.append(_parsed(value)[0])
+    return np.array([_nearest(log.times, timestamp) for timestamp in timestamps])
 
 
 def _parsed(value: Timestamp) -> tuple[int, int | None]:
@@ -62,21 +62,21 @@ def _parsed(value: Timestamp) -> tuple[int, int | None]:
     return parse_time(value.isoformat() if isinstance(value, date) else str(value))
 
 
-def timestamp_text(log: EventLog, moment: int) -> str:
+def timestamp_text(log: EventLog, timestamp: int) -> str:
     """An instant in ISO form, on the log's own clock."""
-    offset = timedelta(seconds=offset_near(log, moment))
-    time = datetime(1970, 1, 1) + (timedelta(microseconds=moment) + offset)
+    offset = timedelta(seconds=offset_near(log, timestamp))
+    time = datetime(1970, 1, 1) + (timedelta(microseconds=timestamp) + offset)
     return (time if log.utc_offsets is None else time.replace(tzinfo=timezone(offset))).isoformat()
 
 
-def offset_near(log: EventLog, moment: int) -> int:
+def offset_near(log: EventLog, timestamp: int) -> int:
     if log.times is None or log.utc_offsets is None or not len(log.times):
         return 0
-    return int(log.utc_offsets[_nearest(log.times, moment)])
+    return int(log.utc_offsets[_nearest(log.times, timestamp)])
 
 
-def _nearest(times: Ints, moment: int) -> int:
-    return int(np.abs(np.maximum(times, NO_TIME // 2) - max(moment, NO_TIME // 2)).argmin())
+def _nearest(times: Ints, timestamp: int) -> int:
+    return int(np.abs(np.maximum(times, NO_TIME // 2) - max(timestamp, NO_TIME // 2)).argmin())
 
 
 def filled_times(log: EventLog) -> Ints:
@@ -107,7 +107,7 @@ def start_times(log: EventLog) -> Ints:
     return np.where((log.lengths == 0) | (starts == never), NO_TIME, starts)
 
 
-def idle_times(log: EventLog, rows: Prefixes, moment: int) -> Ints:
-    """How long each prefix has had no event at a moment; 0 if it has no time."""
+def idle_times(log: EventLog, rows: Prefixes, timestamp: int) -> Ints:
+    """How long each prefix has had no event at a timestamp; 0 if it has no time."""
     last = last_times(log, rows)
-    return np.maximum(moment - np.where(last == NO_TIME, moment, last), 0)
+    return np.maximum(timestamp - np.where(last == NO_TIME, timestamp, last), 0)

@@ -17,7 +17,7 @@ from casecast.eventlog.log import EventLog
 from casecast.eventlog.times import Timestamp, deciding_events, with_times
 from casecast.forecasting.model import TrainedModel
 from casecast.forecasting.options import PredictOptions
-from casecast.forecasting.predicting import Findings, Setting, answer
+from casecast.forecasting.predicting import Cutoff, Diagnostics, answer
 from casecast.forecasting.reading import Renaming, read_settings
 from casecast.forecasting.tables import ranked
 from casecast.formats.collecting import is_parquet, share_count, share_notes
@@ -31,11 +31,11 @@ from casecast.support.workers import in_order, open_workers
 def predict_distributed(
     model: TrainedModel,
     path: StrPath,
-    question: PredictOptions,
+    options: PredictOptions,
     cluster: Any,
     reading: Mapping[str, Any],
     notes: list[str],
-) -> tuple[pl.DataFrame, Setting]:
+) -> tuple[pl.DataFrame, Cutoff]:
     """The table that the whole log would give. Every worker must see `path` under that name."""
     if not is_parquet(path):
         raise UsageError(
@@ -45,27 +45,27 @@ def predict_distributed(
         count = share_count(path, workers)
         plan = plan_with(path, count, read_settings(model.reading, reading))
         shares = range(count)
-        sketches = in_order(workers, _sketch, [(plan, index, question.as_of) for index in shares])
+        sketches = in_order(workers, _sketch, [(plan, index, options.as_of) for index in shares])
         read = _joined(sketches)
         whole = Renaming.of(model.reading, reading).apply(read)
         names = dict(zip(next(read.traces()), next(whole.traces()), strict=True))
-        setting = Setting.of(model, whole, question)
+        cutoff = Cutoff.of(model, whole, options)
         sent = workers.broadcast(model)
-        tasks = [(sent, plan, index, names, question, setting) for index in shares]
+        tasks = [(sent, plan, index, names, options, cutoff) for index in shares]
         tables, places, found = zip(*in_order(workers, _answer_share, tasks), strict=True)
 
-    table, findings = pl.concat(tables), Findings()
+    table, diagnostics = pl.concat(tables), Diagnostics()
     for part in found:
-        findings.add(part)
+        diagnostics.add(part)
     notes += [*plan.notes, *share_notes(plan, sketches), *whole.notes]
-    notes += findings.notes(model, question, setting)
-    if question.is_ranking:
-        return ranked(table, question.top), setting
-    return table[np.argsort(np.concatenate(places), kind="stable")], setting
+    notes += diagnostics.notes(model, options, cutoff)
+    if options.is_ranking:
+        return ranked(table, options.top), cutoff
+    return table[np.argsort(np.concatenate(places), kind="stable")], cutoff
 
 
 def _sketch(plan: SharePlan, index: int, as_of: Timestamp | None) -> EventLog:
-    """A share's activities, columns and notes, with only the times that decide the moment."""
+    """A share's activities, columns and notes, with only the times that decide `as_of`."""
     log = plan.read(index).log
     events = deciding_events(log, as_of)
     return replace(
@@ -96,14 +96,14 @@ def _answer_share(
     plan: SharePlan,
     index: int,
     names: dict[str, str],
-    question: PredictOptions,
-    setting: Setting,
-) -> tuple[pl.DataFrame, Ints, Findings]:
+    options: PredictOptions,
+    cutoff: Cutoff,
+) -> tuple[pl.DataFrame, Ints, Diagnostics]:
     """The share's rows, and for each its case's place in the whole log."""
     log, places = plan.read(index)
-    if setting.moment is not None:
+    if cutoff.as_of is not None:
         log = with_times(log)
-    log, findings = renamed(log, [names[name] for name in log.activities], ()), Findings()
-    table = pl.concat(answer(model, log, question, setting, findings))
+    log, diagnostics = renamed(log, [names[name] for name in log.activities], ()), Diagnostics()
+    table = pl.concat(answer(model, log, options, cutoff, diagnostics))
     own = table["case"].replace_strict(log.case_ids, places, return_dtype=pl.Int64)
-    return table, own.to_numpy().astype(np.int64), findings
+    return table, own.to_numpy().astype(np.int64), diagnostics

@@ -19,7 +19,7 @@ from casecast.forecasting import storage, warnings
 from casecast.forecasting.events import Case, EventReader
 from casecast.forecasting.model import TrainedModel
 from casecast.forecasting.options import PredictOptions
-from casecast.forecasting.predicting import Tabulator, predict_batches
+from casecast.forecasting.predicting import TableBuilder, predict_batches
 from casecast.forecasting.reading import ModelReadKeywords, Renaming, read_settings
 from casecast.formats.events.frames import Frame, is_frame
 from casecast.formats.logs import LogLike, as_log, read_with
@@ -40,7 +40,7 @@ class Forecaster(TrainedModel):
     def predict_proba(
         self, case: Case, *, as_of: Timestamp | None = None
     ) -> dict[str | End, float]:
-        """What one case does next, as of its last event or of a later moment.
+        """What one case does next, as of its last event or of a later time.
 
         A case is a list of activity names, or of mappings with an activity, a timestamp and
         attributes. Given only names, a model that reads attributes answers from control flow.
@@ -56,12 +56,12 @@ class Forecaster(TrainedModel):
         notes: list[str] | None = None,
     ) -> Floats:
         """`predict_proba` for many cases: a row each, over `outcomes`. Appends to `notes`."""
-        log, bare, moment = self._given(cases, as_of)
+        log, bare, now = self._given(cases, as_of)
         fallbacks: Counter[str] = Counter()
-        running = None if moment is None else self._running(log)
-        chances = self.next_steps(log, whole_cases(log), fallbacks, moment, running, bare)
+        running = None if now is None else self._running(log)
+        chances = self.next_steps(log, whole_cases(log), fallbacks, now, running, bare)
         if notes is not None:
-            notes += self._notes(log, fallbacks, moment)
+            notes += self._notes(log, fallbacks, now)
         return chances
 
     def ask(
@@ -82,7 +82,7 @@ class Forecaster(TrainedModel):
 
         Without `as_of`, each is forecast as of its own last event.
         """
-        question = PredictOptions(
+        options = PredictOptions(
             as_of=as_of,
             risk_of=risk_of,
             within=within,
@@ -92,21 +92,21 @@ class Forecaster(TrainedModel):
             path=path,
             reasons=reasons,
         )
-        log, bare, moment = self._given(cases, question.as_of, question.survival_option)
-        tabulator, rows = Tabulator(self, log, question, self.rule, moment), whole_cases(log)
+        log, bare, now = self._given(cases, options.as_of, options.survival_option)
+        builder, rows = TableBuilder(self, log, options, self.rule, now), whole_cases(log)
         running = self._running(log)
         tables = [
-            tabulator.table(log, part, running, kept=log, bare=bare)
+            builder.table(log, part, running, kept=log, bare=bare)
             for part in in_batches(rows, BATCH_ROWS)
         ]
         if notes is not None:
-            notes += self._notes(log, tabulator.fallbacks, moment)
+            notes += self._notes(log, builder.fallbacks, now)
         return pl.concat(tables)
 
     def _given(
         self, cases: Iterable[Case], as_of: Timestamp | None, option: str | None = None
     ) -> tuple[EventLog, Bools, int | None]:
-        """Cases as they stood at the moment, which of them are only names, and the moment."""
+        """Cases as they stood at `as_of`, which of them are only names, and its instant."""
         log, bare = self._reader.read(cases)
         if option or as_of is not None:
             log = with_times(log)
@@ -114,15 +114,15 @@ class Forecaster(TrainedModel):
                 raise InputError(f"{option or '`as_of`'} needs timestamps; give each event one.")
         if as_of is None:
             return log, bare, None
-        moment = resolve_as_of(log, as_of)
-        return before(log, moment + 1), bare, moment
+        now = resolve_as_of(log, as_of)
+        return before(log, now + 1), bare, now
 
     def _running(self, log: EventLog) -> Bools:
         """A case that is asked about is taken for open, unless its last activity says otherwise."""
         return ~self.rule.at_an_ending(log) & self.rule.tells_finished
 
-    def _notes(self, log: EventLog, fallbacks: Counter[str], moment: int | None) -> list[str]:
-        notes = [] if moment is None else warnings.timeless(self)
+    def _notes(self, log: EventLog, fallbacks: Counter[str], now: int | None) -> list[str]:
+        notes = [] if now is None else warnings.timeless(self)
         if log.activities is not self.activities:
             met = warnings.occurring(log)
             notes += warnings.unseen_activities(met, self.activities, suggest=False)
@@ -176,7 +176,7 @@ class Forecaster(TrainedModel):
             ends_with, finished, dormant_after, rule: replace those parts of the rule of training.
             notes: a list to append the notes to.
         """
-        question = PredictOptions(
+        options = PredictOptions(
             as_of=as_of,
             risk_of=risk_of,
             within=within,
@@ -194,7 +194,7 @@ class Forecaster(TrainedModel):
             log = self.read_log(log)
             if notes is not None:
                 notes += log.notes
-        return pl.concat(predict_batches(self, as_log(log), question, notes), rechunk=False)
+        return pl.concat(predict_batches(self, as_log(log), options, notes), rechunk=False)
 
     def predict_parquet(
         self,
@@ -228,7 +228,7 @@ class Forecaster(TrainedModel):
         from casecast.forecasting.distributed import predict_distributed
 
         notes = [] if notes is None else notes
-        question = PredictOptions(
+        options = PredictOptions(
             as_of=as_of,
             risk_of=risk_of,
             within=within,
@@ -242,7 +242,7 @@ class Forecaster(TrainedModel):
             all_cases=all_cases,
             rule=CaseRule(ends_with, finished, dormant_after).updated(rule),
         )
-        return predict_distributed(self, source, question, cluster, reading or {}, notes)[0]
+        return predict_distributed(self, source, options, cluster, reading or {}, notes)[0]
 
 
 def load(path: StrPath) -> Forecaster:

@@ -41,9 +41,9 @@ class TrainedModel:
     rule: CaseRule
     reading: Mapping[str, Any]  # keywords of `read_log`
     cases: int  # in training
-    uses_time: bool  # whether next steps depend on times and silence
-    # The outlook is fitted when first needed, since many callers want only next steps.
-    make_outlook: Callable[[], SurvivalForest] | None
+    uses_time: bool  # whether next steps depend on times and idle time
+    # The forest is fitted when first needed, since many callers want only next steps.
+    make_forest: Callable[[], SurvivalForest] | None
     notes: tuple[str, ...] = ()  # from training; not saved
 
     def __repr__(self) -> str:
@@ -62,24 +62,24 @@ class TrainedModel:
         return (*self.activities, END)
 
     @cached_property
-    def outlook(self) -> SurvivalForest | None:
-        """What answers about risks, paths, remaining time and silence."""
-        return None if self.make_outlook is None else self.make_outlook()
+    def forest(self) -> SurvivalForest | None:
+        """The survival forest, which gives risks, paths, remaining time and the effect of idling."""
+        return None if self.make_forest is None else self.make_forest()
 
     @property
-    def weighs_silence(self) -> bool:
-        return self.uses_time and self.make_outlook is not None
+    def weighs_idle_time(self) -> bool:
+        return self.uses_time and self.make_forest is not None
 
     def next_steps(
         self,
         log: EventLog,
         rows: Prefixes,
         fallbacks: Counter[str],
-        moment: int | None,
+        now: int | None,
         running: Bools | None,
         bare: Bools | None = None,
     ) -> Floats:
-        """Distributions for prefixes that were silent until a moment. Counts in `fallbacks`.
+        """Distributions for prefixes that were idle until `now`. Counts in `fallbacks`.
 
         `running` marks the cases that are known not to have ended, and `bare` those given as names.
         """
@@ -91,10 +91,10 @@ class TrainedModel:
             chances[places] = answer
             for reason, marked in fell_back.items():
                 fallbacks[reason] += int(np.count_nonzero(marked))
-        if moment is None or running is None or not self.uses_time or self.outlook is None:
+        if now is None or running is None or not self.uses_time or self.forest is None:
             return chances
-        last, silence = last_codes(log.recode(self.activities), rows), idle_times(log, rows, moment)
-        return self.outlook.waits.after_silence(chances, last, silence, running[rows.case])
+        last, idle = last_codes(log.recode(self.activities), rows), idle_times(log, rows, now)
+        return self.forest.waits.given_idle_time(chances, last, idle, running[rows.case])
 
     def explain(self, log: EventLog, rows: Prefixes, bare: Bools | None = None) -> list[str]:
         """What each next-step forecast rests on."""
@@ -150,12 +150,12 @@ class TrainedModel:
             "reading": dict(self.reading),
             "cases": self.cases,
             "uses_time": self.uses_time,
-            "outlook": None if self.outlook is None else self.outlook.to_state(),
+            "outlook": None if self.forest is None else self.forest.to_state(),
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        outlook = None if state["outlook"] is None else SurvivalForest.from_state(state["outlook"])
+        forest = None if state["outlook"] is None else SurvivalForest.from_state(state["outlook"])
         return cls(
             method=state["method"],
             predictor=storage.predictor_from_state(state["method"], state["predictor"]),
@@ -166,5 +166,5 @@ class TrainedModel:
             reading=dict(state["reading"]),
             cases=state["cases"],
             uses_time=state["uses_time"],
-            make_outlook=None if outlook is None else lambda: outlook,
+            make_forest=None if forest is None else lambda: forest,
         )

@@ -1,4 +1,4 @@
-"""A model's answers about a log. Each row depends only on its own case and on the moment."""
+"""A model's answers about a log. Each row depends only on its own case and on `as_of`."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from casecast.errors import InputError
 from casecast.eventlog.attributes import attribute_names, find_column, values_at
 from casecast.eventlog.durations import DAY
 from casecast.eventlog.log import EventLog, Prefixes
-from casecast.eventlog.open_cases import CaseRule, census_text
+from casecast.eventlog.open_cases import CaseRule, counts_text
 from casecast.eventlog.prefixes import every_prefix, in_batches, last_codes, whole_cases
 from casecast.eventlog.times import (
     has_times,
@@ -36,39 +36,39 @@ from casecast.survival.paths import central_paths
 
 _BATCH_CELLS = 4_000_000
 _BATCH_EVENTS = 500_000
-_UNPRECEDENTED = (
-    "silent far longer than similar cases in training, so risk and path are those after the "
+_OUT_OF_RANGE = (
+    "idle far longer than similar cases in training, so risk and path are those after the "
     "longest waits and remaining time is unknown; `dormant_after` sets such cases apart"
 )
 
 
-class Setting(NamedTuple):
+class Cutoff(NamedTuple):
     """What the whole log decides, and so must be the same for every share of it."""
 
     rule: CaseRule
-    moment: int | None  # None in a log without times
+    as_of: int | None  # None in a log without times
     when: str | None  # the same as text
 
     @classmethod
-    def of(cls, model: TrainedModel, log: EventLog, question: PredictOptions) -> Self:
+    def of(cls, model: TrainedModel, log: EventLog, options: PredictOptions) -> Self:
         for name in model.columns:
             find_column(log, name)
-        if option := question.survival_option or (question.as_of is not None and "`as_of`"):
+        if option := options.survival_option or (options.as_of is not None and "`as_of`"):
             require_times(log, option)
         rule = model.rule if has_times(log) else replace(model.rule, dormant_after=None)
-        rule = rule.updated(question.rule.checked(log, model.activities))
-        if question.every_prefix:
+        rule = rule.updated(options.rule.checked(log, model.activities))
+        if options.every_prefix:
             rule = CaseRule()
-        elif question.all_cases:
+        elif options.all_cases:
             rule = rule.as_far_as_known(log)
         if not has_times(log):
             return cls(rule, None, None)
-        moment = resolve_as_of(log, question.as_of)
-        return cls(rule, moment, timestamp_text(log, moment))
+        as_of = resolve_as_of(log, options.as_of)
+        return cls(rule, as_of, timestamp_text(log, as_of))
 
 
 @dataclass
-class Findings:
+class Diagnostics:
     """What the notes are made from. Those of a log's shares add up."""
 
     cases: Counter[str] = field(default_factory=Counter)
@@ -76,92 +76,94 @@ class Findings:
     fallbacks: Counter[str] = field(default_factory=Counter)
     forecasts: int = 0
 
-    def add(self, other: "Findings") -> None:
+    def add(self, other: "Diagnostics") -> None:
         self.cases.update(other.cases)
         self.activities |= other.activities
         self.fallbacks.update(other.fallbacks)
         self.forecasts += other.forecasts
 
-    def notes(self, model: TrainedModel, question: PredictOptions, setting: Setting) -> list[str]:
+    def notes(self, model: TrainedModel, options: PredictOptions, cutoff: Cutoff) -> list[str]:
         notes = []
-        if not question.every_prefix:
-            when = "Cases" if setting.when is None else f"As of {setting.when}"
-            notes.append(f"{when}: {census_text(self.cases)}.")
-            if not (setting.rule.tells_finished or question.all_cases):
+        if not options.every_prefix:
+            when = "Cases" if cutoff.when is None else f"As of {cutoff.when}"
+            notes.append(f"{when}: {counts_text(self.cases)}.")
+            if not (cutoff.rule.tells_finished or options.all_cases):
                 notes.append("No rule says which cases are finished, so all are forecast.")
-            if setting.moment is not None:
+            if cutoff.as_of is not None:
                 notes += warnings.timeless(model)
-        if model.uses_time and setting.moment is None and self.activities:
+        if model.uses_time and cutoff.as_of is None and self.activities:
             notes.append("The log has no timestamps, so next steps are forecast without times.")
         notes += warnings.unseen_activities(self.activities, model.activities, suggest=True)
         return notes + warnings.fallback_notes(self.fallbacks, self.forecasts)
 
 
 def predict_batches(
-    model: TrainedModel, log: EventLog, question: PredictOptions, notes: list[str] | None = None
+    model: TrainedModel, log: EventLog, options: PredictOptions, notes: list[str] | None = None
 ) -> Iterator[pl.DataFrame]:
     """The table in pieces of bounded size, at least one. `notes` is complete after the last."""
-    setting, findings = Setting.of(model, log, question), Findings()
-    batches = answer(model, log, question, setting, findings)
-    if question.is_ranking:
-        yield ranked(pl.concat(batches), question.top)
+    cutoff, diagnostics = Cutoff.of(model, log, options), Diagnostics()
+    batches = answer(model, log, options, cutoff, diagnostics)
+    if options.is_ranking:
+        yield ranked(pl.concat(batches), options.top)
     else:
         yield from batches
     if notes is not None:
-        notes += findings.notes(model, question, setting)
+        notes += diagnostics.notes(model, options, cutoff)
 
 
 def answer(
     model: TrainedModel,
     log: EventLog,
-    question: PredictOptions,
-    setting: Setting,
-    findings: Findings,
+    options: PredictOptions,
+    cutoff: Cutoff,
+    diagnostics: Diagnostics,
 ) -> Iterator[pl.DataFrame]:
-    """Rows for a log, or for a share of one, in its own order. Adds to `findings`."""
-    rule, moment, _ = setting
-    tabulator = Tabulator(model, log, question, rule, None if question.every_prefix else moment)
-    then = rule.mark(log, moment)
+    """Rows for a log, or for a share of one, in its own order. Adds to `diagnostics`."""
+    rule, as_of, _ = cutoff
+    builder = TableBuilder(model, log, options, rule, None if options.every_prefix else as_of)
+    then = rule.mark(log, as_of)
     # The rule's own column is not in the marked log, and may still be kept.
-    source = CaseRule().mark(log, moment) if tabulator.kept else then
-    listed = np.flatnonzero(rule.running(then, moment) | question.all_cases)
+    source = CaseRule().mark(log, as_of) if builder.kept else then
+    listed = np.flatnonzero(rule.running(then, as_of) | options.all_cases)
     most = max(_BATCH_CELLS // len(model.outcomes), 1)
-    most = min(most, BATCH_ROWS) if tabulator.outlook else most
-    size = most if question.every_prefix else _BATCH_EVENTS
+    most = min(most, BATCH_ROWS) if builder.forest else most
+    size = most if options.every_prefix else _BATCH_EVENTS
     cuts = np.flatnonzero(np.diff(offsets_of(then.lengths[listed] + 1)[:-1] // size)) + 1
     for low, high in pairwise([0, *cuts, len(listed)]):
         part = then.take(listed[low:high])
-        kept = source.take(listed[low:high]) if tabulator.kept else part
-        rows = every_prefix(part) if question.every_prefix else whole_cases(part)
+        kept = source.take(listed[low:high]) if builder.kept else part
+        rows = every_prefix(part) if options.every_prefix else whole_cases(part)
         running = ~part.finished & rule.tells_finished
         for some in in_batches(rows, most):
-            table = tabulator.table(part, some, running, kept=kept)
-            findings.forecasts += len(table)
+            table = builder.table(part, some, running, kept=kept)
+            diagnostics.forecasts += len(table)
             yield table
-    findings.add(Findings(rule.census(then, moment), warnings.occurring(then), tabulator.fallbacks))
+    diagnostics.add(
+        Diagnostics(rule.count_cases(then, as_of), warnings.occurring(then), builder.fallbacks)
+    )
 
 
-class Tabulator:
-    """Makes the table's rows, as of a moment or else of each prefix's own last event."""
+class TableBuilder:
+    """Makes the table's rows, as of one time or else of each prefix's own last event."""
 
     def __init__(
         self,
         model: TrainedModel,
         log: EventLog,
-        question: PredictOptions,
+        options: PredictOptions,
         rule: CaseRule,
-        moment: int | None,
+        as_of: int | None,
     ) -> None:
-        self.model, self.question, self.rule, self.moment = model, question, rule, moment
-        self.outlook = model.outlook if question.survival_option else None
-        if question.survival_option and self.outlook is None:
+        self.model, self.options, self.rule, self.as_of = model, options, rule, as_of
+        self.forest = model.forest if options.survival_option else None
+        if options.survival_option and self.forest is None:
             raise InputError(
-                f"{question.survival_option} needs a model that was trained on a log with "
+                f"{options.survival_option} needs a model that was trained on a log with "
                 "timestamps, and without `next_step_only`; train it again."
             )
-        self.risk = question.risk(log, model.activities)
+        self.risk = options.risk(log, model.activities)
         names = attribute_names(log)
-        self.kept = [names[name] for name in resolve_names(question.keep, names, "column")]
+        self.kept = [names[name] for name in resolve_names(options.keep, names, "column")]
         self.fallbacks: Counter[str] = Counter()
 
     def table(
@@ -174,17 +176,17 @@ class Tabulator:
         bare: Bools | None = None,
     ) -> pl.DataFrame:
         """`running` and `bare` are per case: known not to have ended, and given as names only."""
-        model, question = self.model, self.question
-        if question.top is not None and len(rows.case) > question.top:
+        model, options = self.model, self.options
+        if options.top is not None and len(rows.case) > options.top:
             brief = self._columns(log, rows, running, brief=True).with_row_index()
-            best = np.sort(ranked(brief, question.top)["index"].to_numpy())
+            best = np.sort(ranked(brief, options.top)["index"].to_numpy())
             rows = Prefixes(*(column[best] for column in rows))
         columns = self._columns(log, rows, running, brief=False).get_columns()
         for name, title in zip(self.kept, kept_titles(self.kept), strict=True):
             values = values_at(kept, name, rows).alias(title)
             columns.append(values.cast(pl.String) if is_text(values) else values)
-        chances = model.next_steps(log, rows, self.fallbacks, self.moment, running, bare)
-        if question.reasons:
+        chances = model.next_steps(log, rows, self.fallbacks, self.as_of, running, bare)
+        if options.reasons:
             columns.append(pl.Series("next_reason", model.explain(log, rows, bare), pl.String))
         names = [*(NEXT + name for name in model.activities), "end"]
         return pl.DataFrame(columns).hstack(pl.DataFrame(chances, names, orient="row"))
@@ -192,42 +194,42 @@ class Tabulator:
     def _columns(self, log: EventLog, rows: Prefixes, running: Bools, brief: bool) -> pl.DataFrame:
         """All but the kept columns and next steps; if brief, only what ranking needs."""
         columns = {"case": log.case_ids.gather(rows.case), "position": pl.Series(rows.position)}
-        if (outlook := self.outlook) is None:
+        if (forest := self.forest) is None:
             return pl.DataFrame(columns)
-        if self.moment is None:
+        if self.as_of is None:
             now = np.where(rows.position > 0, last_times(log, rows), start_times(log)[rows.case])
-            silence = np.zeros(len(now), np.int64)
+            idle = np.zeros(len(now), np.int64)
         else:
-            now, silence = np.full(len(rows.case), self.moment), idle_times(log, rows, self.moment)
-        situation = outlook.situation(log, rows, silence, running=running[rows.case])
-        draws = outlook.draw(situation)
+            now, idle = np.full(len(rows.case), self.as_of), idle_times(log, rows, self.as_of)
+        state = forest.prefix_state(log, rows, idle, running=running[rows.case])
+        draws = forest.draw(state)
         names = pl.Series(log.activities, dtype=pl.String)
         columns["last_activity"] = decode(last_codes(log, rows), names)
-        columns["idle_days"] = _days(silence)
+        columns["idle_days"] = _days(idle)
         if self.risk is not None:
             # Whether a finished case met its deadline was settled at its last event.
             settled = ~running[rows.case] & (self.rule.tells_finished and not self.risk.activity)
-            horizons = self.risk.horizons(log, rows, now - silence * settled)
+            horizons = self.risk.horizons(log, rows, now - idle * settled)
             settled &= ~np.isnan(horizons)
-            risks = np.where(settled, horizons < 0, self.risk.chances(outlook, draws, horizons))
+            risks = np.where(settled, horizons < 0, self.risk.chances(forest, draws, horizons))
             columns["risk"] = pl.Series(risks, nan_to_null=True)
             if brief:
                 return pl.DataFrame(columns)
-            reasons = self.risk.reasons(outlook, log, rows, situation, horizons, risks)
+            reasons = self.risk.reasons(forest, log, rows, state, horizons, risks)
             for row in np.flatnonzero(settled).tolist():
                 reasons[row] = "finished late" if risks[row] else "finished in time"
             columns["reason"] = pl.Series(reasons, dtype=pl.String)
-        unprecedented = outlook.unprecedented(situation, draws)
-        self.fallbacks[_UNPRECEDENTED] += int(unprecedented.sum())
-        if self.question.remaining_time:
+        out_of_range = forest.out_of_range(state, draws)
+        self.fallbacks[_OUT_OF_RANGE] += int(out_of_range.sum())
+        if self.options.remaining_time:
             # Such a case would seem about to finish, like the longest waits in training.
-            median, low, high, finishes = np.where(unprecedented, np.nan, outlook.remaining(draws))
+            median, low, high, finishes = np.where(out_of_range, np.nan, forest.remaining(draws))
             columns["remaining_days"] = _days(median)
             columns["remaining_low"], columns["remaining_high"] = _days(low), _days(high)
             columns["finishes"] = pl.Series(finishes, nan_to_null=True)
-        if self.question.path:
-            paths = central_paths(outlook.futures, draws.rows)
-            texts = [PATH_SEPARATOR.join(outlook.activities[c] for c in path) for path in paths]
+        if self.options.path:
+            paths = central_paths(forest.suffixes, draws.rows)
+            texts = [PATH_SEPARATOR.join(forest.activities[c] for c in path) for path in paths]
             columns["path"] = pl.Series(texts, dtype=pl.String)
         return pl.DataFrame(columns)
 

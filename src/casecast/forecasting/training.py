@@ -12,7 +12,7 @@ from casecast.errors import InputError, UsageError
 from casecast.eventlog.attributes import column_names
 from casecast.eventlog.durations import Duration
 from casecast.eventlog.log import EventLog
-from casecast.eventlog.open_cases import CaseRule, census_text
+from casecast.eventlog.open_cases import CaseRule, counts_text
 from casecast.eventlog.prefixes import every_prefix
 from casecast.eventlog.times import Timestamp, has_times, require_times, resolve_as_of
 from casecast.features.leaks import column_settings
@@ -61,9 +61,9 @@ def train(
         ignore_columns: attributes to leave out.
         ends_with: the last activities of finished cases.
         finished: a column that says which cases are finished, or `COLUMN=VALUE,VALUE`.
-        dormant_after: leave cases that were silent this long out of later forecasts.
+        dormant_after: leave cases that were idle this long out of later forecasts.
         as_of: when the log was exported; by default its last timestamp. Later events are ignored.
-        next_step_only: leave out what risks, paths, remaining time and silence need.
+        next_step_only: leave out what risks, paths, remaining time and idle time need.
 
     >>> log = EventLog.from_traces([["order", "pay"]] * 3 + [["order", "cancel"], ["order"]])
     >>> train(log, "markov1", ends_with="pay,cancel").predict_proba(["order"])
@@ -77,8 +77,8 @@ def train(
     reading = reading_of(log)
     if as_of is not None:
         require_times(log, "`as_of`")
-    moment = resolve_as_of(log, as_of) if has_times(log) else None
-    log = rule.mark(log, moment)
+    now = resolve_as_of(log, as_of) if has_times(log) else None
+    log = rule.mark(log, now)
     if not len(log.codes):
         when = "" if as_of is None else f" up to {as_of}"
         raise InputError(f"The log has no events{when}, so there is nothing to learn from.")
@@ -96,7 +96,7 @@ def train(
     left_out = dict(fitted.left_out_ or ({} if columns else unread))
     if status is not None:
         left_out[status] = "says which cases are finished"
-    timed = moment is not None and has_times(log)
+    timed = now is not None and has_times(log)
     model = Forecaster(
         method=name,
         predictor=predictor,
@@ -107,19 +107,17 @@ def train(
         reading=reading,
         cases=len(log),
         uses_time=timed and fitted.uses_attributes,
-        make_outlook=None,
-        notes=_notes(log, rule, moment),
+        make_forest=None,
+        notes=_notes(log, rule, now),
     )
     if name is None:  # a faulty predictor should fail here, not on the first morning
         first = log.take(np.arange(min(len(log), _CHECKED_CASES))).recode(log.activities)
         model.next_steps(first, every_prefix(first), Counter(), None, None)
-    if moment is None or not timed or next_step_only:
+    if now is None or not timed or next_step_only:
         return model
     if len(log.codes) + len(log) > MAX_ROWS:
         model = replace(model, notes=(*model.notes, _SAMPLED))
-    return replace(
-        model, make_outlook=partial(SurvivalForest.fit, log, moment, [*columns], seed=seed)
-    )
+    return replace(model, make_forest=partial(SurvivalForest.fit, log, now, [*columns], seed=seed))
 
 
 def _predictor(
@@ -152,7 +150,7 @@ def _predictor(
     return name, predictor
 
 
-def _notes(log: EventLog, rule: CaseRule, moment: int | None) -> tuple[str, ...]:
+def _notes(log: EventLog, rule: CaseRule, now: int | None) -> tuple[str, ...]:
     if rule.tells_finished:
-        return (f"Cases: {census_text(rule.census(log, moment))}.",)
+        return (f"Cases: {counts_text(rule.count_cases(log, now))}.",)
     return (NO_RULE,) if log.finished.all() else ()

@@ -17,11 +17,11 @@ def occurring(log: EventLog) -> set[str]:
 
 
 def timeless(model: TrainedModel) -> list[str]:
-    if model.weighs_silence:
+    if model.weighs_idle_time:
         return []
     return [
         f"This {model.name} model's next steps have no notion of time: they are the same however "
-        "long a case has been silent."
+        "long a case has been idle."
     ]
 
 

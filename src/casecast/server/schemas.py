@@ -42,7 +42,9 @@ class PredictRequest(_Request):
     case: CaseId = None
     events: list[Event] | None = None
     cases: list[Case] | None = Field(None, max_length=MAX_CASES)
-    as_of: str | None = Field(None, description="The moment; by default each case's last event.")
+    as_of: str | None = Field(
+        None, description="The time of the forecast; by default the last event's."
+    )
     risk_of: str | None = Field(None, description="Add the chance that this activity happens.")
     within: str | None = Field(None, description="Count it only if it happens this soon, as 30d.")
     deadline: str | None = Field(None, description="Add the chance of lasting longer than this.")

@@ -36,4 +36,4 @@ def tied(values: ArrayLike) -> Floats:
     >>> tied([0.3, 0.1 + 0.2]).argmax().item()
     0
     """
-    return np.round(np.asarray(values, np.float64), 10)
+    return np.asarray(values, np.float64).round(10)

@@ -22,10 +22,10 @@ from casecast.features.trees import Trees, contributions, leaves_of
 from casecast.support.arrays import Bools, Float32Array, Floats, Ints
 from casecast.support.state import State, saved_array
 from casecast.survival.idle_time import Waits
-from casecast.survival.imputation import complete
+from casecast.survival.imputation import impute
 from casecast.survival.intervals import TAIL, calibrated_tail
 from casecast.survival.neighbours import ABSENT, Leaves, Neighbours
-from casecast.survival.suffixes import REMEMBERED, Suffixes
+from casecast.survival.suffixes import CACHED_STEPS, Suffixes
 from casecast.survival.targets import split_targets
 from casecast.survival.trees import (
     binner_from_state,
@@ -54,9 +54,9 @@ _UNUSED_FEATURES = ("date", "date of the start", "second of the hour")
 class PrefixState(NamedTuple):
     """Running cases as the forest sees them."""
 
-    levels: Bytes | None  # None: nothing is known but the last activity
+    binned: Bytes | None  # None: nothing is known but the last activity
     last: Ints
-    silence: Ints  # microseconds
+    idle: Ints  # microseconds
     running: Bools | bool  # whether they are known not to have ended
 
 
@@ -64,7 +64,7 @@ class Draws(NamedTuple):
     """Per running case, rows of the suffixes that it may have."""
 
     rows: Ints
-    spent: Ints  # how much of their first wait is over
+    elapsed: Ints  # how much of their first wait is over
 
 
 class Remaining(NamedTuple):
@@ -81,7 +81,7 @@ class SurvivalForest:
     features: Features
     binner: Binner
     trees: Trees
-    futures: Suffixes
+    suffixes: Suffixes
     leaves: Leaves  # trees × rows of the suffixes
     tail: float = TAIL  # the fraction of suffixes left out at each end of an interval
     _means: dict[tuple[int, float | None], Floats] = field(default_factory=dict, repr=False)
@@ -95,7 +95,7 @@ class SurvivalForest:
         matrix, observed = _matrix(features, log, rows), Suffixes.of(log, as_of)
         # The trees need whole suffixes, which are best imputed with trees: so impute twice.
         plain = Neighbours(observed, np.zeros((0, len(observed)), np.uint16), len(log.activities))
-        targets = split_targets(*complete(observed, plain, None, rng))
+        targets = split_targets(*impute(observed, plain, None, rng))
         binner = Binner.of(matrix, features.categorical, targets[:, 0])
         binned, halves = binner.apply(matrix), _halves(log, rows, rng)
         samples = [rng.permutation(np.flatnonzero(half))[:GROWING_ROWS] for half in halves]
@@ -106,14 +106,14 @@ class SurvivalForest:
 
     def _imputed(self, binned: Bytes, rng: Generator) -> tuple[Self, Ints]:
         """The forest with no censored suffix, and where each of its rows has moved."""
-        censored = self.futures.steps == CENSORED
+        censored = self.suffixes.steps == CENSORED
         if not censored.any():
             return self, np.arange(len(censored))
         own = self._leaves_of(binned[censored])
-        futures, places = complete(self.futures, self._neighbours, own, rng)
-        leaves = np.full((TREES, len(futures)), ABSENT, np.uint16)
+        suffixes, places = impute(self.suffixes, self._neighbours, own, rng)
+        leaves = np.full((TREES, len(suffixes)), ABSENT, np.uint16)
         leaves[:, places] = self.leaves
-        return replace(self, futures=futures, leaves=leaves), places
+        return replace(self, suffixes=suffixes, leaves=leaves), places
 
     def _calibrated(
         self, log: EventLog, places: Ints, binned: Bytes, halves: Bools, rng: Generator
@@ -123,10 +123,10 @@ class SurvivalForest:
         ended = log.finished[rows.case] & (rows.position == log.lengths[rows.case])
         tried = rng.permutation(np.flatnonzero((rows.position > 0) & ~ended))[:_CALIBRATION_ROWS]
         leaves = np.where(halves[:, tried].T, ABSENT, self._leaves_of(binned[tried]))
-        last, no_idle_time = self.futures.last_activity[places[tried]], np.full(len(tried), -1)
+        last, no_idle_time = self.suffixes.last_activity[places[tried]], np.full(len(tried), -1)
         drawn = self._neighbours.draw(leaves, last, no_idle_time, np.full(len(tried), True), DRAWS)
         asked = Prefixes(rows.case[tried], rows.position[tried])
-        return replace(self, tail=calibrated_tail(self.futures, places[tried], drawn, log, asked))
+        return replace(self, tail=calibrated_tail(self.suffixes, places[tried], drawn, log, asked))
 
     def _leaves_of(self, binned: Bytes) -> Ints:
         return leaves_of(self.trees, self.trees.roots, binned)
@@ -137,13 +137,13 @@ class SurvivalForest:
 
     @cached_property
     def waits(self) -> Waits:
-        return Waits(self.futures, len(self.activities))
+        return Waits(self.suffixes, len(self.activities))
 
     @cached_property
     def _neighbours(self) -> Neighbours:
-        return Neighbours(self.futures, self.leaves, len(self.activities))
+        return Neighbours(self.suffixes, self.leaves, len(self.activities))
 
-    def situation(
+    def prefix_state(
         self, log: EventLog, rows: Prefixes, idle: Ints, *, running: Bools | bool
     ) -> PrefixState:
         binned = self.binner.apply(_matrix(self.features, log, rows))
@@ -153,38 +153,38 @@ class SurvivalForest:
         binned, last, idle, running = state
         # Without idle time, even a wait of zero is still possible.
         outlasted = np.where(idle > 0, idle, -1)
-        start, stop = self._neighbours.outlasting(last, np.full(len(last), -1), running)
+        start, stop = self._neighbours.at_risk(last, np.full(len(last), -1), running)
         seen = stop > start
         third = self._neighbours.rows_at(np.minimum(start + _MIN_AT_RISK, stop)[seen] - 1)
-        outlasted[seen] = np.minimum(outlasted[seen], self.futures.silent[third] - 1)
+        outlasted[seen] = np.minimum(outlasted[seen], self.suffixes.idle[third] - 1)
         # A case may be called open after an activity that ended every case in training.
-        ended = np.subtract(*self._neighbours.outlasting(last, outlasted, False)) < 0
+        ended = np.subtract(*self._neighbours.at_risk(last, outlasted, False)) < 0
         leaves = None if binned is None else self._leaves_of(binned)
         rows = self._neighbours.draw(leaves, last, outlasted, running & (seen | ~ended), count)
         return Draws(rows, np.maximum(outlasted, 0))
 
-    def unprecedented(self, state: PrefixState, draws: Draws) -> Bools:
+    def out_of_range(self, state: PrefixState, draws: Draws) -> Bools:
         """The cases that have been idle far longer than any of the suffixes drawn for them."""
-        futures, idle = self.futures, state.silence
-        marked = idle > _FAR_LONGER * futures.waits[draws.rows].max(axis=1)
+        suffixes, idle = self.suffixes, state.idle
+        marked = idle > _FAR_LONGER * suffixes.waits[draws.rows].max(axis=1)
         rows, running = draws.rows[marked], np.broadcast_to(state.running, len(marked))[marked]
         # Suffixes that ended or stalled outlast any idle time, and so are a precedent.
-        outlasted = futures.silent[rows].min(axis=1) < idle[marked]
-        marked[marked] = outlasted & (running | (futures.steps[rows] != ENDS).all(axis=1))
+        outlasted = suffixes.idle[rows].min(axis=1) < idle[marked]
+        marked[marked] = outlasted & (running | (suffixes.steps[rows] != ENDS).all(axis=1))
         return marked
 
     def chance(self, draws: Draws, step: int, horizon: Floats | float) -> Floats:
         """The chance that an activity's code, or ENDS, comes within so many microseconds."""
-        limit = np.minimum(draws.spent + horizon, np.finfo(float).max)
-        return (self.futures.until(step)[draws.rows] <= limit[:, None]).mean(axis=1)
+        limit = np.minimum(draws.elapsed + horizon, np.finfo(float).max)
+        return (self.suffixes.until(step)[draws.rows] <= limit[:, None]).mean(axis=1)
 
     def remaining(self, draws: Draws) -> Remaining:
-        times = np.sort(self.futures.until(ENDS)[draws.rows], axis=1)
+        times = np.sort(self.suffixes.until(ENDS)[draws.rows], axis=1)
         finite = np.isfinite(times).sum(axis=1)
 
         def quantile(fraction: float) -> Floats:
             time = times[np.arange(len(times)), (fraction * finite).astype(np.int64)]
-            return np.where(finite > 0, np.maximum(time - draws.spent, 0), np.nan)
+            return np.where(finite > 0, np.maximum(time - draws.elapsed, 0), np.nan)
 
         low, high = quantile(self.tail), quantile(1 - self.tail)
         return Remaining(quantile(0.5), low, high, finite / times.shape[1])
@@ -195,14 +195,14 @@ class SurvivalForest:
         Soon is measured against `scale` microseconds; by default, against the step's usual time.
         """
         if (means := self._means.get((step, scale))) is None:
-            until = self.futures.until(step)
+            until = self.suffixes.until(step)
             comes = np.isfinite(until)
             usual = max(float(np.median(until[comes])), 1) if comes.any() else 1
             soon = comes / (1 + np.where(comes, until, 0) / (scale or usual))
             tree, row = np.nonzero(self.leaves != ABSENT)
             nodes = self.trees.roots[tree] + self.leaves[tree, row]
             means = node_means(self.trees, nodes, soon[row]) / len(self.trees.roots)
-            if len(self._means) >= REMEMBERED:
+            if len(self._means) >= CACHED_STEPS:
                 self._means.clear()
             self._means[step, scale] = means
         # Rounded, or the last bits of the sums would break ties between features.
@@ -213,7 +213,7 @@ class SurvivalForest:
             "features": self.features.to_state(),
             "scale": binner_to_state(self.binner),
             "forest": trees_to_state(self.trees),
-            "futures": self.futures.to_state(),
+            "futures": self.suffixes.to_state(),
             "leaves": self.leaves,
             "tail": self.tail,
         }
@@ -223,13 +223,13 @@ class SurvivalForest:
         features = Features.from_state(state["features"])
         binner = binner_from_state(state["scale"], features.categorical)
         trees = trees_from_state(state["forest"], len(features.table))
-        futures, tail = Suffixes.from_state(state["futures"]), float(state["tail"])
-        leaves = saved_array(state["leaves"], np.uint16, len(trees.roots), len(futures))
+        suffixes, tail = Suffixes.from_state(state["futures"]), float(state["tail"])
+        leaves = saved_array(state["leaves"], np.uint16, len(trees.roots), len(suffixes))
         if ((leaves >= trees.sizes[:, None]) & (leaves != ABSENT)).any():
             raise ValueError("the leaves belong to other trees")
-        if futures.steps.max() >= len(features.activities) or not 0 < tail < 0.5:
+        if suffixes.steps.max() >= len(features.activities) or not 0 < tail < 0.5:
             raise ValueError("the suffixes hold unknown activities, or the interval is empty")
-        return cls(features, binner, trees, futures, leaves, tail)
+        return cls(features, binner, trees, suffixes, leaves, tail)
 
 
 def _shuffled_sample(log: EventLog, rng: Generator) -> EventLog:

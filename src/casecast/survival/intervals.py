@@ -13,22 +13,22 @@ INTERVAL = 0.8
 TAIL = (1 - INTERVAL) / 2
 
 _TAILS = (0.03, 0.2)  # the least and the most
-_DOUBT = 100  # so many cases count as much as the plain tail
+_PRIOR_WEIGHT = 100  # so many cases count as much as the plain tail
 
 
 def calibrated_tail(
-    futures: Suffixes, places: Ints, drawn: Ints, log: EventLog, rows: Prefixes
+    suffixes: Suffixes, places: Ints, drawn: Ints, log: EventLog, rows: Prefixes
 ) -> float:
-    """The fraction of futures to leave out at each end, judged by prefixes of the training log.
+    """The fraction of suffixes to leave out at each end, judged by prefixes of the training log.
 
-    `places` are their own rows in the futures, and `drawn` holds the rows of similar prefixes.
+    `places` are their own rows in the suffixes, and `drawn` holds the rows of similar prefixes.
     """
-    until, now = futures.until(ENDS), last_times(log, rows)
-    # The futures' waits are rounded, and a true time can miss an interval by a second.
+    until, now = suffixes.until(ENDS), last_times(log, rows)
+    # The suffixes' waits are rounded, and a true time can miss an interval by a second.
     ends = time_of(log, rows, ENDS)
     truth = np.where(np.isfinite(ends) & (now != NO_TIME), ends - now, until[places])
     times = until[drawn]
-    others = np.isfinite(times) & (futures.last_row[drawn] != futures.last_row[places, None])
+    others = np.isfinite(times) & (suffixes.last_row[drawn] != suffixes.last_row[places, None])
     judged = np.isfinite(truth) & others.any(axis=1)
     if not judged.any():
         return TAIL
@@ -38,4 +38,4 @@ def calibrated_tail(
     depth = np.minimum(below, above)[judged] / others.sum(axis=1)[judged]
     cases = len(np.unique(rows.case[judged]))
     tail = np.clip(np.quantile(depth, 1 - INTERVAL), *_TAILS)
-    return float((cases * tail + _DOUBT * TAIL) / (cases + _DOUBT))
+    return float((cases * tail + _PRIOR_WEIGHT * TAIL) / (cases + _PRIOR_WEIGHT))

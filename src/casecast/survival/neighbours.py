@@ -27,8 +27,8 @@ class Neighbours:
         """`leaves` has a row per tree and a column per row of `suffixes`."""
         self._size, self._activities = len(suffixes), activities
         # Ended rows come first, so that they can be skipped.
-        self._order = np.lexsort((suffixes.steps != ENDS, -suffixes.silent)).astype(np.int32)
-        self._negated_idle = -suffixes.silent[self._order]
+        self._order = np.lexsort((suffixes.steps != ENDS, -suffixes.idle)).astype(np.int32)
+        self._negated_idle = -suffixes.idle[self._order]
         self._ended = int((suffixes.steps == ENDS).sum())
         self._width = max(int(leaves[leaves != ABSENT].max(initial=0)), activities + 1) + 2
         everyone = np.zeros(len(suffixes), np.int32)
@@ -42,7 +42,7 @@ class Neighbours:
         self._members = self._order[self._keys % self._size]
         self._trees = len(leaves)
 
-    def outlasting(self, last: Ints, idle: Ints, running: Bools | bool) -> tuple[Ints, Ints]:
+    def at_risk(self, last: Ints, idle: Ints, running: Bools | bool) -> tuple[Ints, Ints]:
         """The span, for `rows_at`, of the rows with this last activity that were idle longer."""
         cells = self._trees * self._width + self._group(last)
         return self._spans(cells, idle, np.full(len(last), running))

@@ -14,15 +14,15 @@ _CANDIDATES = 64
 _THINNING = 3
 
 
-def central_paths(futures: Suffixes, neighbours: Ints) -> list[list[int]]:
+def central_paths(suffixes: Suffixes, neighbours: Ints) -> list[list[int]]:
     """Per row of neighbours, the path among theirs that is most similar to all of them.
 
     Where cases vary, the single most frequent path is short and untypical; where most cases
     take one path, this is that path.
     """
     neighbours = neighbours[:, ::_THINNING]
-    text = futures.text
-    stops = np.minimum(futures.last_row[neighbours], neighbours + MAX_STEPS)
+    text = suffixes.text
+    stops = np.minimum(suffixes.last_row[neighbours], neighbours + MAX_STEPS)
     chosen = []
     for starts, ends in zip(neighbours.tolist(), stops.tolist(), strict=True):
         counted = Counter(text[start:end] for start, end in zip(starts, ends, strict=True))

@@ -21,7 +21,7 @@ from casecast.support.wording import quoted
 from casecast.survival.forest import Draws, PrefixState, SurvivalForest
 
 _NOTABLE = 0.03  # a smaller change in risk gets no clause in the reason
-_UNSEEN = -9  # a step that no future has
+_UNSEEN = -9  # a step that no suffix has
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Risk:
     """That an activity happens within some time, or that a case misses its deadline."""
 
     activity: str | None = None
-    within: int | None = None  # microseconds from the moment of the forecast
+    within: int | None = None  # microseconds from the time of the forecast
     deadline: int | str | None = None  # microseconds from the start, or a column
 
     @classmethod
@@ -68,7 +68,7 @@ class Risk:
         return activities.index(self.activity) if self.activity in activities else _UNSEEN
 
     def horizons(self, log: EventLog, rows: Prefixes, now: Ints) -> Floats:
-        """Microseconds from now until the question is settled; NaN for a case with no deadline."""
+        """Microseconds from now until the outcome is known; NaN for a case with no deadline."""
         if self.deadline is None:
             return np.full(len(now), self.within or np.inf, np.float64)
         if isinstance(self.deadline, int):
@@ -78,37 +78,37 @@ class Risk:
             due = _due_times(log, self.deadline, rows)
         return np.where(now == NO_TIME, np.nan, due - now)
 
-    def chances(self, outlook: SurvivalForest, draws: Draws, horizons: Floats) -> Floats:
-        chances = outlook.chance(draws, self.step(outlook.activities), horizons)
+    def chances(self, forest: SurvivalForest, draws: Draws, horizons: Floats) -> Floats:
+        chances = forest.chance(draws, self.step(forest.activities), horizons)
         return np.where(np.isnan(horizons), np.nan, chances if self.activity else 1 - chances)
 
-    def usual(self, outlook: SurvivalForest, situation: PrefixState, horizons: Floats) -> Floats:
+    def base_rate(self, forest: SurvivalForest, state: PrefixState, horizons: Floats) -> Floats:
         """The rate per last activity: the risk if the case had only just done it."""
-        fresh = situation._replace(levels=None, silence=np.zeros_like(situation.silence))
-        spent = situation.silence * (self.activity is None)  # a deadline does not move
-        return self.chances(outlook, outlook.draw(fresh), horizons + spent)
+        fresh = state._replace(binned=None, idle=np.zeros_like(state.idle))
+        elapsed = state.idle * (self.activity is None)  # a deadline does not move
+        return self.chances(forest, forest.draw(fresh), horizons + elapsed)
 
     def reasons(
         self,
-        outlook: SurvivalForest,
+        forest: SurvivalForest,
         log: EventLog,
         rows: Prefixes,
-        situation: PrefixState,
+        state: PrefixState,
         horizons: Floats,
         risks: Floats,
     ) -> list[str]:
-        """From the last activity's usual risk, by way of the silence, to the case's own."""
-        plain, usual = situation._replace(levels=None), self.usual(outlook, situation, horizons)
-        silent = self.chances(outlook, outlook.draw(plain), horizons)
-        marks = self._marks(outlook, log, rows, situation, risks - silent)
-        names = (*log.recode(outlook.activities).activities, None)
+        """Up to three figures: by last activity, by that and idle time, and the case's own risk."""
+        plain, usual = state._replace(binned=None), self.base_rate(forest, state, horizons)
+        with_idle = self.chances(forest, forest.draw(plain), horizons)
+        clauses = self._top_features(forest, log, rows, state, risks - with_idle)
+        names = (*log.recode(forest.activities).activities, None)
         texts = []
-        for row, last in enumerate(situation.last.tolist()):
+        for row, last in enumerate(state.last.tolist()):
             if np.isnan(horizons[row]):
                 texts.append("no deadline")
                 continue
             parts = [f"usually {usual[row]:.0%} " + (f"after {names[last]}" if names[last] else "")]
-            if last >= len(outlook.activities):
+            if last >= len(forest.activities):
                 parts = [f"{names[last]} was not in training"]
             if self.activity is None:
                 late = horizons[row] < 0
@@ -117,33 +117,33 @@ class Risk:
                 if late:
                     texts.append(parts[0])
                     continue
-            if abs(silent[row] - usual[row]) >= _NOTABLE:
-                idle = duration_text(situation.silence[row])
-                parts.append(f"{silent[row]:.0%} once silent for {idle}")
-            if abs(risks[row] - silent[row]) >= _NOTABLE:
-                parts.append(f"{risks[row]:.0%} for cases like this{marks[row]}")
+            if abs(with_idle[row] - usual[row]) >= _NOTABLE:
+                idle = duration_text(state.idle[row])
+                parts.append(f"{with_idle[row]:.0%} once idle for {idle}")
+            if abs(risks[row] - with_idle[row]) >= _NOTABLE:
+                parts.append(f"{risks[row]:.0%} for cases like this{clauses[row]}")
             texts.append("; ".join(part.strip() for part in parts))
         return texts
 
-    def _marks(
+    def _top_features(
         self,
-        outlook: SurvivalForest,
+        forest: SurvivalForest,
         log: EventLog,
         rows: Prefixes,
-        situation: PrefixState,
+        state: PrefixState,
         change: Floats,
     ) -> list[str]:
         """Per case, the feature that did most to move its risk in the direction that it moved."""
-        assert situation.levels is not None
+        assert state.binned is not None
         scale = (self.within or np.inf) if self.activity else None
-        moved = outlook.contributions(situation.levels, self.step(outlook.activities), scale)
+        moved = forest.contributions(state.binned, self.step(forest.activities), scale)
         moved *= np.sign(change if self.activity else -change)[:, None]
         moved[:, 0] = 0  # the last activity has its own clause
-        leading, matrix = moved.argmax(axis=1), outlook.features.matrix(log, rows)
-        by_rank = [outlook.activities[code] for code in np.argsort(outlook.features.ranks)[:-1]]
-        marks = np.full(len(change), "", object)
+        leading, matrix = moved.argmax(axis=1), forest.features.matrix(log, rows)
+        by_rank = [forest.activities[code] for code in np.argsort(forest.features.ranks)[:-1]]
+        clauses = np.full(len(change), "", object)
         for number in np.unique(leading[leading > 0]).tolist():
-            feature, chosen = outlook.features.table[number], np.flatnonzero(leading == number)
+            feature, chosen = forest.features.table[number], np.flatnonzero(leading == number)
             if feature.column:
                 asked = Prefixes(rows.case[chosen], rows.position[chosen])
                 values = as_text(values_at(log, feature.column, asked)).to_list()
@@ -151,11 +151,11 @@ class Risk:
                 values = [
                     _shown(feature, value, by_rank) for value in matrix[chosen, number].tolist()
                 ]
-            marks[chosen] = [
+            clauses[chosen] = [
                 f" ({feature.name})" if value == "" else f" ({feature.name}: {value or 'none'})"
                 for value in values
             ]
-        return marks.tolist()
+        return clauses.tolist()
 
 
 def _shown(feature: Feature, value: float, activities: list[str]) -> str | None:

@@ -10,20 +10,20 @@ from casecast.eventlog.censoring import ENDS, next_steps
 from casecast.eventlog.durations import DAY, SECOND
 from casecast.eventlog.log import EventLog
 from casecast.support.arrays import Bools, Floats, Ints, offsets_of
-from casecast.support.state import State
+from casecast.support.state import State, saved_array
 
 STALLS = -2  # like ENDS and CENSORED, a step that is no activity and the last of its case
 FOREVER = np.iinfo(np.int64).max
 
-REMEMBERED = 8  # questions whose tables are kept
+CACHED_STEPS = 8  # steps whose tables are kept
 _UNITS = np.array([1, SECOND, 60 * SECOND, 3_600 * SECOND, DAY])
 
 
 @dataclass(frozen=True, eq=False)
 class Suffixes:
-    """A row per prefix, case by case, so the rows from one to its case's end are its future.
+    """A row per prefix, case by case, so the rows from one to its case's end are its suffix.
 
-    A case ends, stalls for good without finishing, or is censored: open, and silent for its wait.
+    A case ends, stalls for good without finishing, or is censored: open, and idle for its wait.
     """
 
     steps: Ints  # what follows the prefix
@@ -31,9 +31,9 @@ class Suffixes:
     _until: dict[int, Floats] = field(default_factory=dict, repr=False)  # the latest answers
 
     @classmethod
-    def of(cls, log: EventLog, moment: int) -> Self:
+    def of(cls, log: EventLog, as_of: int) -> Self:
         """Waits keep about three digits: no forecast needs more, and they identify less."""
-        steps, waits = next_steps(log, moment)
+        steps, waits = next_steps(log, as_of)
         return cls(steps, rounded(waits))
 
     def __len__(self) -> int:
@@ -51,7 +51,7 @@ class Suffixes:
         return np.maximum(np.roll(self.steps, 1), -1)
 
     @cached_property
-    def silent(self) -> Ints:
+    def idle(self) -> Ints:
         """Per row, how long it was seen to have no further event."""
         return np.where((self.steps == ENDS) | (self.steps == STALLS), FOREVER, self.waits)
 
@@ -72,7 +72,7 @@ class Suffixes:
             following, comes = self.next_row(step)
             clock = offsets_of(self.waits)  # it may overflow, which leaves differences right
             times = np.where(comes, clock[following + 1] - clock[:-1], np.inf)
-            if len(self._until) >= REMEMBERED:
+            if len(self._until) >= CACHED_STEPS:
                 self._until.clear()
             self._until[step] = times
         return times
@@ -82,10 +82,11 @@ class Suffixes:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        steps, waits = state["steps"].astype(np.int32), state["waits"].astype(np.int64)
-        if steps.shape != waits.shape or steps[-1] >= 0 or steps.min() < STALLS:
-            raise ValueError("the futures are cut short")
-        return cls(steps, waits)
+        steps = saved_array(state["steps"], np.int16, None, within=range(STALLS, 2**15))
+        waits = saved_array(state["waits"], np.int64, len(steps), within=range(FOREVER))
+        if steps[-1] >= 0:
+            raise ValueError("the suffixes are cut short")
+        return cls(steps.astype(np.int32), waits)
 
 
 def rounded(waits: Ints) -> Ints:

@@ -18,7 +18,7 @@ def split_targets(suffixes: Suffixes, rows: Ints) -> Floats:
     comes_next: list[Bools] = [suffixes.steps[rows] == step for step in steps]
     comes_later = [suffixes.next_row(step)[1][rows] for step in steps]
     flow = _principal_components(np.array(comes_next + comes_later, np.float64))
-    remaining, idle = _ranks(suffixes.until(ENDS)[rows]), _ranks(suffixes.silent[rows])
+    remaining, idle = _ranks(suffixes.until(ENDS)[rows]), _ranks(suffixes.idle[rows])
     return _on_grid(np.column_stack((1.5 * remaining, 0.7 * idle, flow)))
 
 

@@ -1,4 +1,4 @@
-"""A forecast uses what was known at its moment, and is the same however it is asked for."""
+"""A forecast uses what was known at its time, and is the same however it is asked for."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -20,13 +20,13 @@ QUESTION = {"risk_of": "Payment received", "within": "5d", "remaining_time": Tru
 @settings(max_examples=8)
 @given(st.floats(380, 730))
 def test_later_events_change_nothing(model, orders, day):
-    moment, frame = at(day).item(), orders.to_polars()
-    known = pl.col("time:timestamp").dt.replace_time_zone(None) <= moment
+    as_of, frame = at(day).item(), orders.to_polars()
+    known = pl.col("time:timestamp").dt.replace_time_zone(None) <= as_of
     changed = frame.with_columns(
         pl.when(known).then(name).otherwise(pl.lit(other)).alias(name)
         for name, other in (("concept:name", "Cancel order"), ("org:resource", "Nobody"))
     )
-    question = {"as_of": moment, "keep": "org:resource", "reasons": True, **QUESTION}
+    question = {"as_of": as_of, "keep": "org:resource", "reasons": True, **QUESTION}
     expected = model.predict(orders, **question)
     for other in (frame.filter(known), changed):
         assert_frame_equal(model.predict(cc.read_log(other), **question), expected)
@@ -91,7 +91,7 @@ def test_given_cases_are_renamed_as_in_training():
     assert model.predict_proba(["bill"])[cc.END] == 1
 
 
-def test_silence_shifts_the_next_step():
+def test_idle_time_shifts_the_next_step():
     """A third pay within 20 days; the others get a letter after 90 to 110."""
     rng, events = np.random.default_rng(0), []
     for case in range(600):

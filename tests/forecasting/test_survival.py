@@ -144,7 +144,7 @@ def test_the_backtest_command(cli, folder):
 
 
 @pytest.mark.parametrize("last", ["Review", "Never seen"])
-def test_a_silence_far_beyond_training_has_no_remaining_time(last):
+def test_idle_time_far_beyond_training_has_no_remaining_time(last):
     steps = ("Open", "Review", "Close")
     events = [(str(n), s, n + i * (1 + n % 5)) for n in range(60) for i, s in enumerate(steps)]
     model, notes = cc.train(log_of(events), "markov1", ends_with="Close"), []
@@ -155,7 +155,7 @@ def test_a_silence_far_beyond_training_has_no_remaining_time(last):
     old, new, done = table.select("remaining_days", "remaining_high", "finishes").rows()
     assert (old, done) == ((None, None, None), (0, 0, 1))
     assert new[0] > 0
-    assert any(note.startswith("1 of 3 forecasts used a fallback: silent far") for note in notes)
+    assert any(note.startswith("1 of 3 forecasts used a fallback: idle far") for note in notes)
 
 
 def test_the_end_is_no_activity_to_ask_the_risk_of(model, export):
