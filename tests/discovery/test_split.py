@@ -2,7 +2,6 @@ from collections import Counter
 from itertools import permutations, product
 from random import Random
 
-import networkx as nx
 import pytest
 from discovery_support import flaw, language, log_of, random_log, random_tree
 from model_support import language as net_language
@@ -11,23 +10,24 @@ from casecast import EventLog, discover_split, read_log, read_model
 from casecast.discovery.split import diagram
 from casecast.errors import LimitError
 from casecast.models.bpmn import Kind
+from casecast.models.flowgraph import FlowGraph
 from casecast.models.tree import Operator
 
 
-def graph_of(bpmn):
-    return nx.DiGraph([(flow.source, flow.target) for flow in bpmn.flows])
+def has_cycle(bpmn):
+    graph = FlowGraph(bpmn.nodes, bpmn.flows)
+    return any(node in graph.reach(graph.successors(node)) for node in graph.nodes)
 
 
 def task_edges(bpmn):
     """The pairs of tasks with only gateways between them."""
-    graph, names = graph_of(bpmn), {n.id: n.name for n in bpmn.nodes if n.kind is Kind.TASK}
-    inner = graph.copy()
-    inner.remove_edges_from(graph.out_edges(names))
+    graph = FlowGraph(bpmn.nodes, bpmn.flows)
+    names = {node.id: node.name for node in bpmn.nodes if node.kind is Kind.TASK}
     return {
         (names[task], names[other])
         for task in names
-        for first in graph[task]
-        for other in {first, *nx.descendants(inner, first)}
+        for node in {task, *graph.reach(graph.successors(task), stop=names)}
+        for other in graph.successors(node)
         if other in names and other != task
     }
 
@@ -94,7 +94,7 @@ def test_a_diagram_without_cycles_is_sound(make_log):
         kinds = {node.kind for node in bpmn.nodes}
         assert Kind.OR not in kinds
         assert bpmn.to_net().labels == log.activities
-        if Kind.AND not in kinds or nx.is_directed_acyclic_graph(graph_of(bpmn)):
+        if Kind.AND not in kinds or not has_cycle(bpmn):
             assert flaw(bpmn, tokens=1) is None, seed
             concurrent += Kind.AND in kinds
     assert concurrent > 20

@@ -28,16 +28,34 @@ def open_forks(graph: FlowGraph, join: str) -> list[str]:
     forks = [node for node in graph.nodes if node != join and graph.is_fork(node)]
     if not forks or len(graph.inflows[join]) < 2:
         return []
-    import networkx as nx
-
-    backwards = nx.DiGraph([(flow.target, flow.source) for flow in graph.flows.values()])
-    after = nx.immediate_dominators(backwards, join)
+    after = _post_dominators(graph, join)
     return [
         fork
         for fork in forks
-        if after.get(fork) == join
-        and sum(node == join or node in after for node in graph.successors(fork)) > 1
+        if after.get(fork) == join and sum(node in after for node in graph.successors(fork)) > 1
     ]
+
+
+def _post_dominators(graph: FlowGraph, end: str) -> dict[str, str]:
+    """The immediate one of each node that leads to `end`, by Cooper, Harvey and Kennedy."""
+    after, order = {end: end}, [end]
+    for node in order:
+        for flow in graph.inflows[node]:
+            if (source := graph.flows[flow].source) not in after:
+                after[source] = node
+                order.append(source)
+    # Start from the breadth-first tree, and lift each node to its successors' common ancestor.
+    rank, before = {node: number for number, node in enumerate(order)}, None
+    while after != before:
+        before = after.copy()
+        for node in order[1:]:
+            for other in graph.successors(node):
+                while other in after and other != after[node]:
+                    if rank[other] > rank[after[node]]:
+                        other = after[other]
+                    else:
+                        after[node] = after[after[node]]
+    return after
 
 
 def synchronise(graph: FlowGraph, join: str, skips: Skips) -> bool:
