@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 INSTALL := $(BIN)/uv pip install --quiet --system-certs --compile-bytecode -c constraints.txt
 
-.PHONY: demo test lint wheel-check benchmark constraints
+.PHONY: demo test lint wheel-check lowest-check benchmark constraints
 
 demo: $(VENV)/installed
 	$(BIN)/casecast demo
@@ -25,6 +25,15 @@ wheel-check: $(BIN)/uv
 	$(BIN)/uv venv --quiet --python $(BIN)/python "$$scratch/env"; \
 	$(INSTALL) --python "$$scratch/env" "$$scratch"/*.whl; \
 	cd "$$scratch"; env/bin/casecast demo; test -s casecast-demo.html
+
+# The demo must run on the oldest version of each dependency that pyproject.toml allows.
+lowest-check: $(BIN)/uv
+	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
+	$(BIN)/uv venv --quiet --python $(BIN)/python "$$scratch/env"; \
+	$(BIN)/uv pip install --quiet --system-certs --python "$$scratch/env" \
+		--resolution lowest-direct --editable ".[distributed,pandas]"; \
+	cd "$$scratch"; env/bin/python -c "import distributed, pandas, pyarrow"; \
+	NUMBA_CACHE_DIR="$$scratch/numba" env/bin/casecast demo; test -s casecast-demo.html
 
 benchmark: $(VENV)/installed-for-tests
 	$(BIN)/python benchmarks/run.py
