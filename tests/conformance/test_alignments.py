@@ -6,7 +6,9 @@ from model_support import trees
 from net_support import FIGURE_2, cheapest, finishing, net_of, reachability, replayed, small_nets
 
 import casecast as cc
+from casecast.conformance import engine
 from casecast.conformance.alignments import MoveCosts, Outcome
+from casecast.conformance.search import AUTOMATON_FULL, STATES_FULL
 from casecast.errors import InputError, LimitError, UsageError
 from casecast.models.tree import TAU, Operator, leaf, node
 
@@ -167,3 +169,26 @@ def test_nested_loops_around_wide_concurrency_need_little_search():
         tree = node(Operator.LOOP, node(Operator.PARALLEL, tree, *more), TAU)
     trace = ["x1", "x1", "0.3", "0.3", "3.7", "x2", "3.7", "3.7"]
     assert cc.align(log_of(trace), tree, max_states=20_000).total_cost == 0
+
+
+def test_a_trace_has_the_same_moves_alone_and_after_others():
+    # Both orders reach one marking, from which the long silent run to the end is planned.
+    branches = (node(Operator.SEQUENCE, leaf(name), *[TAU] * 20) for name in "ab")
+    tree = node(Operator.PARALLEL, *branches)
+    together = cc.align(log_of("ab", "ba"), tree)
+    assert [together[0], together[1]] == [cc.align(log_of(t), tree)[0] for t in ("ab", "ba")]
+
+
+def test_a_trace_is_given_up_only_if_it_fills_the_tables_alone(monkeypatch):
+    outcomes = iter([(0, AUTOMATON_FULL), (1, STATES_FULL), (0, AUTOMATON_FULL), (1, None)])
+
+    def align_batch(*arguments):
+        (done, need), (numbers, results, _) = next(outcomes), arguments[-3:]
+        results.outcome[numbers[:done]] = Outcome.OPTIMAL
+        if need:
+            results.outcome[numbers[done]] = need
+        return done, 0
+
+    monkeypatch.setattr(engine, "MAX_MARKINGS", engine._FIRST_CAPACITY)
+    monkeypatch.setattr(engine, "align_batch", align_batch)
+    assert cc.align(log_of("a", "b"), leaf("a"), max_states=100).unaligned == 0

@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import polars as pl
 import pytest
@@ -9,6 +10,7 @@ from net_support import FIGURE_2, escaping_edges, net_of
 
 import casecast as cc
 from casecast.conformance import precision
+from casecast.errors import UsageError
 from casecast.models.tree import TAU, Operator, leaf, node
 
 LOG = cc.EventLog.from_traces(["ABC", "ABC", "ADBC", "AB"])
@@ -96,6 +98,7 @@ def test_a_net_that_cannot_finish_gives_nulls_and_a_witness(cli, files):
 
 def test_bad_requests(cli, files):
     assert "no case '9'" in cli("check", *files, "--show", "9").err
+    assert "give --max-states 1 or more" in cli("check", *files, "--max-states", 0).err
     assert "also an input" in cli("check", *files, "-o", files[0]).err
     assert cli("check", *reversed(files)).status == 2
 
@@ -124,3 +127,49 @@ def test_a_model_without_names_is_noted(cli, tmp_path):
 def test_align_takes_no_paths():
     with pytest.raises(cc.CasecastError, match="read_model"):
         cc.align(LOG, "net.pnml")
+
+
+@pytest.mark.parametrize("kind", ["to_polars", "to_pandas"])
+def test_a_frame_serves_as_a_log(kind, tmp_path):
+    frame = getattr(LOG, kind)()
+    assert cc.align(frame, FIGURE_2).to_polars().equals(cc.align(LOG, FIGURE_2).to_polars())
+    result = cc.check(frame, FIGURE_2)
+    assert repr(result) == repr(cc.check(LOG, FIGURE_2))
+    cc.write_check_report(result, tmp_path / "check.html")
+    assert "<svg" in (tmp_path / "check.html").read_text()
+
+
+@pytest.mark.parametrize(
+    "use",
+    [cc.soundness, cc.draw, lambda model: cc.align_prefix(model, "A"), partial(cc.check, LOG)],
+)
+def test_a_path_is_no_model(use):
+    with pytest.raises(UsageError, match="read_model"):
+        use("net.pnml")
+
+
+@pytest.mark.parametrize(
+    ("text", "keyword", "flag"),
+    [
+        ('<pnml><net><place id="p"/></net></pnml>', "initial", "--initial-marking"),
+        (
+            '<pnml><net><place id="p"><initialMarking>1</initialMarking></place></net></pnml>',
+            "final",
+            "--final-marking",
+        ),
+        (
+            "<definitions>"
+            + "".join(f'<process id="{n}"><task id="t{n}" name="A"/></process>' for n in "pq")
+            + "</definitions>",
+            "pool",
+            "--pool",
+        ),
+    ],
+    ids=["initial", "final", "pool"],
+)
+def test_an_error_names_the_keyword_or_its_flag(cli, files, text, keyword, flag):
+    files[1].write_text(text)
+    with pytest.raises(cc.CasecastError, match=f"`{keyword}`"):
+        cc.read_model(files[1])
+    assert f"with {flag}." in cli("check", *files).err
+    assert flag in cli("check", "--help").out

@@ -64,15 +64,15 @@ def test_ids_in_place_of_activities_are_refused(name):
     ],
 )
 def test_a_bad_parameter_is_named(name, keyword, value):
-    with pytest.raises(UsageError, match=f"^{keyword} is"):
+    with pytest.raises(UsageError, match=f"^`{keyword}` is"):
         load(name)(log_of(("ab", 1)), **{keyword: value})
 
 
 def test_the_same_model_in_every_process():
     script = """
-import casecast, casecast.catalog
+import casecast, casecast.predictors.catalog
 log = casecast.simulate_orders(200)
-for name, miner in casecast.catalog.MINERS.items():
+for name, miner in casecast.predictors.catalog.MINERS.items():
     net = miner.load(3)(log, **({"generations": 5} if name == "etm" else {})).to_net()
     print(net.places, net.transitions)
 """
@@ -96,7 +96,31 @@ def test_a_log_with_398_activities(name, permits):
     assert len(load(name)(permits).to_net().labels) > 20
 
 
-@pytest.mark.parametrize("name", [name for name in MINERS if name != "flower"])
+@every_miner
 def test_a_path_is_no_log(name):
     with pytest.raises(UsageError, match="read_log"):
         load(name)("orders.csv")
+
+
+@every_miner
+@pytest.mark.parametrize("kind", ["to_polars", "to_pandas"])
+def test_a_frame_serves_as_a_log(name, kind):
+    log = log_of(("abcd", 30), ("acbd", 30), ("aed", 5))
+    assert load(name)(getattr(log, kind)()).to_net() == load(name)(log).to_net()
+
+
+@pytest.mark.parametrize(
+    ("name", "keyword", "value", "counted", "trace", "allowed"),
+    [
+        # In floating point, 0.28 * 25 is a little more than 7.
+        ("im", "noise", 0.28, [("a", 18), ("", 7)], "", True),
+        ("split", "epsilon", 0.28, [("abcd", 16), ("acbd", 9)], "acbd", False),
+        # 0.5 - 7 / 20 is a little more than 0.15.
+        ("im", "noise", 0.15, [("a", 1), ("aa", 6)], "aa", False),
+        # 0.8 - 0.05 is a little more than 0.75.
+        ("heuristics", "dependency", 0.7, [("abc", 4), ("ac", 3)], "ac", True),
+    ],
+)
+def test_a_count_exactly_at_a_threshold(name, keyword, value, counted, trace, allowed):
+    model = load(name)(log_of(*counted), **{keyword: value})
+    assert (trace in language(model)) == allowed

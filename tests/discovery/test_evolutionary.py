@@ -1,4 +1,5 @@
 from random import Random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ from discovery_support import BASIC, language, log_of, random_log, random_tree
 
 from casecast import EventLog, discover_evolutionary
 from casecast.conformance.checking import check
-from casecast.discovery.evolutionary import describe_budget, quality
+from casecast.discovery.evolutionary import describe_budget, miner, quality
 from casecast.discovery.evolutionary.editing import (
     join,
     normalise,
@@ -148,3 +149,20 @@ def test_the_sample_keeps_common_variants_and_stands_for_the_rest():
     assert all(len(chosen) == 20 and weights[0] == 1000 for chosen, weights in samples)
     assert np.mean([weights.sum() for _, weights in samples]) == pytest.approx(1200, rel=0.01)
     assert describe_budget(log, variants=20) == "100 generations on 20 of 201 variants"
+
+
+def test_quality_does_not_depend_on_the_order_of_children():
+    log = log_of(*((name, count) for count, name in enumerate("abcdefghijklmnopqrst", 2)))
+    sample, random = Sample(log, 12, 0), Random(0)
+    leaves = list(map(leaf, sample.log.activities[1:]))
+    trees = [node(CHOICE, *random.sample(leaves, len(leaves))) for _ in range(30)]
+    assert len({quality.assess(tree, sample).quality for tree in trees}) == 1
+
+
+def test_selection_ignores_the_last_bits_of_a_quality():
+    def drawn(worst):
+        ranked = [miner._Candidate(a, 0.9)] * 4 + [miner._Candidate(b, worst)]
+        parents = miner._select(ranked, 500, SimpleNamespace(random=Random(0)), crossover=0)
+        return sum(parent.tree == b for parent in parents)
+
+    assert len({drawn(number / 100) for number in range(1, 90)}) == 1

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from discovery_support import log_of, random_log
 from model_support import language
+from scipy.optimize import Bounds, LinearConstraint, milp
 
 from casecast import EventLog, align, discover_ilp
 from casecast.discovery.ilp import regions
@@ -78,5 +79,20 @@ def test_limits(monkeypatch):
     with pytest.raises(LimitError, match="101 activities"):
         discover_ilp(EventLog.from_traces([list(map(str, range(101)))]))
     monkeypatch.setattr(regions, "MAX_WORK", 100)
-    with pytest.raises(LimitError, match="lower alpha"):
+    with pytest.raises(LimitError, match="lower `alpha`"):
         discover_ilp(log_of(("abcd", 1)))
+
+
+@pytest.mark.parametrize("traces", ["ae eb daecb", "fac acfebd fcba adfbec", "bagdecf gfc a"])
+def test_equally_good_places_are_not_left_to_the_solver(monkeypatch, traces):
+    def with_reversed_variables(cost, *, constraints, bounds=None, **options):
+        flipped = [LinearConstraint(c.A[:, ::-1], c.lb, c.ub) for c in constraints]
+        bounds = bounds and Bounds(bounds.lb[::-1], bounds.ub[::-1])
+        result = milp(cost[::-1], constraints=flipped, bounds=bounds, **options)
+        result.x = result.x[::-1] if result.success else None
+        return result
+
+    log = EventLog.from_traces(traces.split())
+    net = discover_ilp(log, alpha=1)
+    monkeypatch.setattr(regions, "milp", with_reversed_variables)
+    assert discover_ilp(log, alpha=1) == net

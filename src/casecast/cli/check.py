@@ -60,15 +60,15 @@ def check(
     """
     from casecast.cli.verdict import show_conformance
     from casecast.conformance import checking
-    from casecast.conformance.alignments import MAX_STATES
+    from casecast.conformance.alignments import MAX_STATES, make_query
     from casecast.formats.collecting import collect_traces, is_parquet
     from casecast.formats.table_output import output_suffix, write_table
     from casecast.support.workers import open_workers
 
     if top < 0:
         raise UsageError(f"Cannot list {top} deviations; give 0 or more.")
-    if max_states is not None and max_states < 1:
-        raise UsageError(f"Cannot search {max_states} states; give --max-states 1 or more.")
+    budget = MAX_STATES if max_states is None else max_states
+    make_query(max_states=budget)  # refuses a bad one before the log is read
     check_outputs([output, report], [log, model, *reading.inputs])
     check_page_name(report)
     if output is not None:
@@ -79,7 +79,6 @@ def check(
         reader = partial(collect_traces, workers=workers) if in_shares else None
         events = reading.read(log, reader=reader)
         _check_names(events, process.to_net().labels, show or (), log)
-        budget = MAX_STATES if max_states is None else max_states
         with progress_bar("Aligning"):
             result = checking.check(events, process, max_states=budget, cluster=workers)
     if output is not None:

@@ -85,7 +85,8 @@ def _mined(mine: "partial[Any]", log: "EventLog") -> "ProcessModel":
         return mine(log)
     from casecast.discovery.evolutionary import describe_budget
 
-    note(f"Breeding {describe_budget(log, **mine.keywords)}.")
+    budget = {k: v for k, v in mine.keywords.items() if k in ("seed", "generations", "variants")}
+    note(f"Breeding {describe_budget(log, **budget)}.")
     with progress_bar("Breeding") as progress:
         return mine(log, progress=progress)
 

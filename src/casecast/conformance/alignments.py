@@ -15,7 +15,8 @@ from casecast.conformance.jobs import Job
 from casecast.conformance.search import Query
 from casecast.errors import InputError, LimitError, UsageError
 from casecast.eventlog.log import EventLog
-from casecast.models.petri import Marking, PetriNet, ProcessModel
+from casecast.formats.logs import LogLike, as_log
+from casecast.models.petri import Marking, PetriNet, ProcessModel, as_net
 from casecast.support.arrays import Ints, ranges
 from casecast.support.display import ShownAsHtml, Tabular
 from casecast.support.workers import Threads, Workers
@@ -148,7 +149,7 @@ class Alignments(Tabular):
 
 
 def align(
-    log: EventLog,
+    log: LogLike,
     model: ProcessModel,
     *,
     costs: MoveCosts = UNIT_COSTS,
@@ -168,10 +169,8 @@ def align(
     >>> alignments.total_cost, [move.kind for move in alignments[1].moves]
     (2, ['sync', 'log', 'model'])
     """
-    if not isinstance(log, EventLog) or not isinstance(model, ProcessModel):
-        raise UsageError("align takes a log and then a model; use read_log and read_model first.")
     query = make_query(costs, max_cost=max_cost, max_states=max_states)
-    engine = Engine(model.to_net())
+    log, engine = as_log(log), Engine(as_net(model))
     return alignments_of(log, engine, run_variants(log, engine, query, Threads(threads)))
 
 
@@ -193,7 +192,7 @@ def align_prefix(
     1
     """
     query = make_query(costs, max_states=max_states, prefixes=True)
-    log, engine = EventLog.from_traces([prefix]), Engine(model.to_net())
+    log, engine = EventLog.from_traces([prefix]), Engine(as_net(model))
     finishes, _ = cheapest_run(engine, max_states=max_states)
     if finishes == Outcome.UNREACHABLE:
         raise InputError("The net cannot reach its final marking; check both of its markings.")
@@ -201,29 +200,31 @@ def align_prefix(
     if finishes != Outcome.OPTIMAL or job.results.proven[0] <= len(prefix):
         raise LimitError(
             "The search could not prove an alignment of the prefix cheapest and able to finish;"
-            f" raise max_states above {max_states:,}, or check that the net is bounded."
+            f" raise `max_states` above {max_states:,}, or check that the net is bounded."
         )
-    too_dear = max_cost is not None and job.results.cost[0] > max_cost
-    return None if too_dear else alignments_of(log, engine, job)[0]
+    cut_off = max_cost is not None and job.results.cost[0] > max_cost
+    return None if cut_off else alignments_of(log, engine, job)[0]
 
 
 def cheapest_run(engine: Engine, *, max_states: int = MAX_STATES) -> tuple[Outcome, int]:
     """Whether the net can finish, and with how few visible transitions."""
-    query = make_query(UNIT_COSTS, max_states=max_states)
+    query = make_query(max_states=max_states)
     results = engine.run(np.empty(0, np.int32), np.zeros(2, np.int64), query, Threads(1)).results
     return Outcome(results.outcome[0]), int(results.cost[0])
 
 
 def make_query(
-    costs: MoveCosts,
+    costs: MoveCosts = UNIT_COSTS,
     *,
     max_cost: int | None = None,
     max_states: int = MAX_STATES,
     prefixes: bool = False,
     fewest_silent: bool = False,
 ) -> Query:
-    if max_states < 1 or (max_cost is not None and max_cost < 0):
-        raise UsageError("max_states must be at least 1, and max_cost at least 0.")
+    if max_states < 1:
+        raise UsageError(f"Cannot search {max_states} states; give `max_states` 1 or more.")
+    if max_cost is not None and max_cost < 0:
+        raise UsageError(f"No alignment costs {max_cost}; give `max_cost` 0 or more.")
     return Query(
         log_cost=int(costs.log),
         model_cost=int(costs.model),

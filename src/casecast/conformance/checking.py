@@ -8,7 +8,6 @@ import polars as pl
 
 from casecast.conformance.alignments import (
     MAX_STATES,
-    UNIT_COSTS,
     Alignments,
     Outcome,
     alignments_of,
@@ -19,9 +18,8 @@ from casecast.conformance.alignments import (
 from casecast.conformance.engine import Engine
 from casecast.conformance.precision import precision
 from casecast.conformance.soundness import Soundness, soundness
-from casecast.errors import UsageError
-from casecast.eventlog.log import EventLog
-from casecast.models.petri import ProcessModel
+from casecast.formats.logs import LogLike, as_log
+from casecast.models.petri import ProcessModel, as_net
 from casecast.support.display import Tabular
 from casecast.support.workers import open_workers
 
@@ -100,7 +98,7 @@ class Conformance(Tabular):
 
 
 def check(
-    log: EventLog,
+    log: LogLike,
     model: ProcessModel,
     *,
     max_states: int = MAX_STATES,
@@ -109,16 +107,16 @@ def check(
 ) -> Conformance:
     """Align a log with a model at unit costs, searching at most `max_states` states per case.
 
-    `cluster` spreads the variants over a Dask cluster, given by its address or a client.
+    `cluster` distributes the variants over a Dask cluster, given by its address or a client.
 
     >>> from casecast.tree import Operator, leaf, node
+    >>> from casecast import EventLog
     >>> model = node(Operator.SEQUENCE, leaf("order"), leaf("pay"))
     >>> check(EventLog.from_traces([["order", "pay"], ["order", "fax"]]), model)
     Conformance(total_cost=2, fitness=0.75, precision=1.0, sound=True)
     """
-    if not isinstance(log, EventLog) or not isinstance(model, ProcessModel):
-        raise UsageError("check takes a log and then a model; use read_log and read_model first.")
-    query, engine = make_query(UNIT_COSTS, max_states=max_states), Engine(model.to_net())
+    query = make_query(max_states=max_states)
+    log, engine = as_log(log), Engine(as_net(model))
     finishes, shortest = cheapest_run(engine, max_states=max(max_states, MAX_STATES))
     with open_workers(cluster, threads) as workers:
         alignments = alignments_of(log, engine, run_variants(log, engine, query, workers))

@@ -77,14 +77,14 @@ class Workspace:
             job.move_pieces.append((aligned, self.moves[:written].copy()))
             if query.prefixes:
                 self._keep_markings(job, numbers[:done])
-            numbers = numbers[done:]
+            numbers, fresh = numbers[done:], fresh and not done
             need = job.results.outcome[numbers[0]] if len(numbers) else None
             if need == STATES_FULL:
                 self._renew_search(len(self.search.earlier), 4 * len(self.search.states))
             elif need == MOVES_FULL:
                 self.moves = np.empty((4 * len(self.moves), 2), np.int32)
             elif need == AUTOMATON_FULL:
-                if fresh and not done:
+                if fresh:
                     job.results.outcome[numbers[0]] = OVER_BUDGET
                     numbers = numbers[1:]
                 fresh = not self.make_room()

@@ -148,7 +148,7 @@ def fire(net: NetArrays, table: Markings, marking: int, transition: int) -> int:
 
 
 @inlined
-def _insert_sorted(items: Ints, count: int, item: int) -> None:
+def insert_sorted(items: Ints, count: int, item: int) -> None:
     while count and items[count - 1] > item:
         items[count] = items[count - 1]
         count -= 1
@@ -174,6 +174,6 @@ def list_enabled(net: NetArrays, table: Markings, marking: int) -> int:
             # A transition is listed by the first place that it needs.
             listed_here = entry == end or net.needs[net.needs_at[transition], 0] == place
             if listed_here and is_enabled(net, table, transition):
-                _insert_sorted(table.enabled, count, transition)
+                insert_sorted(table.enabled, count, transition)
                 count += 1
     return count

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casecast.conformance.markings import PLACE_MASK, Markings
+from casecast.conformance.markings import PLACE_MASK, Markings, insert_sorted
 from casecast.conformance.net_arrays import SILENT, NetArrays
 from casecast.conformance.stubborn import FINISH
 from casecast.support.arrays import Ints
@@ -44,8 +44,10 @@ def plan_run(net: NetArrays, table: Markings, work: Planner, marking: int, goal:
     for transition in range(len(work.supplied)):
         work.supplied[transition] = 0
     head, tail, fired, found = 0, 0, 0, False
+    # Sorted, because the table's order depends on which trace reached the marking first.
     for i in range(table.marked_at[marking], table.marked_at[marking + 1]):
-        work.places[tail] = place = table.marked[i] & PLACE_MASK
+        place = table.marked[i] & PLACE_MASK
+        insert_sorted(work.places, tail, place)
         work.supplier[place] = _MARKED
         tail += 1
     while head < tail and not found:

@@ -18,7 +18,7 @@ from casecast.conformance.markings import (
 )
 from casecast.conformance.net_arrays import PLACE_BITS, NetArrays, net_arrays
 from casecast.conformance.reduction import Reduced, reduce_net
-from casecast.models.petri import PetriNet, ProcessModel, Transition
+from casecast.models.petri import PetriNet, ProcessModel, Transition, as_net
 from casecast.models.tree import ProcessTree
 from casecast.support.arrays import Ints
 from casecast.support.jit import helper, kernel
@@ -79,7 +79,7 @@ def soundness(model: ProcessModel) -> Soundness:
     """
     if isinstance(model, ProcessTree):
         return Soundness(True)
-    net = model.to_net()
+    net = as_net(model)
     reduced = reduce_net(net)
     arrays = net_arrays(reduced.net)
     # Breadth first finds short witnesses; depth first finds those behind wide concurrency.

@@ -3,6 +3,7 @@
 import numpy as np
 
 from casecast.discovery.graphs import connect
+from casecast.discovery.parameters import ROUNDING
 from casecast.support.arrays import Bools, Floats, Ints
 
 
@@ -35,7 +36,8 @@ def dependency_graph(
     edges = partners | np.diag(loops)
 
     best = measure.max(axis=1, keepdims=True)
-    edges |= frequent & (measure >= dependency) & (measure >= best - relative_to_best)
+    near_best = measure >= best - relative_to_best - ROUNDING
+    edges |= frequent & (measure >= dependency) & near_best
     if all_connected:
         _link_best(edges.T, measure.T, partners, floor=-np.inf)
         _link_best(edges, measure, partners, floor=0)

@@ -10,7 +10,7 @@ from casecast.discovery.graphs import bit_rows, flood, reachability, strong_comp
 from casecast.discovery.parameters import check_counts, check_fractions
 from casecast.errors import LimitError
 from casecast.eventlog.dfg import directly_follows, round_trips, wrapped_variants
-from casecast.eventlog.log import EventLog
+from casecast.formats.logs import LogLike
 from casecast.models.petri import NetBuilder, PetriNet
 from casecast.support.arrays import Bools, Ints
 from casecast.support.jit import kernel
@@ -22,7 +22,7 @@ _Bindings = list[list[list[int]]]
 
 
 def discover_heuristics(
-    log: EventLog,
+    log: LogLike,
     *,
     dependency: float = 0.9,
     self_loop: float = 0.9,
@@ -43,6 +43,7 @@ def discover_heuristics(
         min_count: How often an edge must be seen to pass any of these thresholds.
         all_connected: Put every activity on a path from start to end, whatever the thresholds.
 
+    >>> from casecast import EventLog
     >>> discover_heuristics(EventLog.from_traces(["abcd", "acbd"] * 20)).labels
     ('a', 'b', 'c', 'd')
     """
@@ -115,7 +116,7 @@ def _bindings(
     if used > MAX_BINDING_ARCS:
         raise LimitError(
             f"The heuristics net would have over {MAX_BINDING_ARCS:,} arcs; "
-            "raise the dependency threshold or choose another miner."
+            "raise `dependency` or choose another miner."
         )
     found: _Bindings = [[] for _ in edges]
     values, position = records[:used].tolist(), 0

@@ -10,7 +10,7 @@ from casecast.formats.ptml import read_ptml, write_ptml
 from casecast.formats.xml import parse_xml, tag
 from casecast.models.bpmn import Bpmn
 from casecast.models.conversion import to_bpmn
-from casecast.models.petri import PetriNet, ProcessModel
+from casecast.models.petri import PetriNet, ProcessModel, as_net
 from casecast.models.tree import ProcessTree
 from casecast.support.files import StrPath, atomic_output
 
@@ -39,9 +39,11 @@ def read_model(
     if kind not in ("pnml", "ptml", "definitions"):
         raise InputError(f"{path} holds <{kind}>, not a model; give a PNML, PTML or BPMN file.")
     if kind != "pnml" and not (initial is None and final is None):
-        raise UsageError(f"{path} is not a Petri net, so it takes no markings; leave them out.")
+        raise UsageError(
+            f"{path} is no Petri net, so it takes no markings; drop `initial` and `final`."
+        )
     if kind != "definitions" and pool is not None:
-        raise UsageError(f"{path} is not a BPMN diagram, so it has no pools; leave that out.")
+        raise UsageError(f"{path} is not a BPMN diagram, so it has no pools; leave out `pool`.")
     try:
         if kind == "pnml":
             return read_pnml(root, initial=initial, final=final)
@@ -60,7 +62,7 @@ def write_model(model: ProcessModel, path: StrPath, *, inclusive_gateways: bool 
     """
     suffix = Path(path).suffix.lower()
     if suffix == ".pnml":
-        content = write_pnml(model.to_net())
+        content = write_pnml(as_net(model))
     elif suffix == ".ptml":
         if not isinstance(model, ProcessTree):
             raise UsageError("PTML holds only process trees; write this model as .pnml or .bpmn.")

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from casecast.errors import InputError
 from casecast.models.bpmn import Bpmn, FlowGraph, Kind
-from casecast.models.petri import Arcs, PetriNet, ProcessModel, Transition
+from casecast.models.petri import Arcs, PetriNet, ProcessModel, Transition, as_net
 from casecast.models.tree import Operator, ProcessTree
 
 _GATEWAYS = {Operator.CHOICE: Kind.XOR, Operator.PARALLEL: Kind.AND, Operator.OR: Kind.OR}
@@ -21,7 +21,7 @@ def to_bpmn(model: ProcessModel) -> Bpmn:
     """
     if isinstance(model, Bpmn):
         return model
-    graph = _from_tree(model) if isinstance(model, ProcessTree) else _from_net(model.to_net())
+    graph = _from_tree(model) if isinstance(model, ProcessTree) else _from_net(as_net(model))
     graph.drop_idle_gateways()
     _merge_exclusive_gateways(graph)
     return Bpmn.from_graph(graph)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
-from casecast.errors import InputError
+from casecast.errors import InputError, UsageError
 from casecast.support.display import ShownAsPicture
 
 Marking = tuple[int, ...]  # tokens, indexed by place
@@ -79,6 +79,12 @@ class ProcessModel(Protocol):
     """Anything with the meaning of a Petri net: a net, a process tree or a BPMN diagram."""
 
     def to_net(self) -> PetriNet: ...
+
+
+def as_net(model: ProcessModel) -> PetriNet:
+    if not isinstance(model, ProcessModel):
+        raise UsageError(f"A {type(model).__name__} is no model; read it with read_model first.")
+    return model.to_net()
 
 
 class NetBuilder:

@@ -10,7 +10,7 @@ from lxml import etree
 
 from casecast.errors import OutputError, UsageError
 from casecast.models.bpmn import Bpmn
-from casecast.models.petri import PetriNet, ProcessModel
+from casecast.models.petri import PetriNet, ProcessModel, as_net
 from casecast.models.tree import ProcessTree
 from casecast.report.folding import fold
 from casecast.report.shapes import Figures, bpmn_graph, net_graph, tree_graph
@@ -34,7 +34,9 @@ def element_ids(net: PetriNet, *, prefix: str = "model") -> dict[str, str]:
     {'source': 'model-place-0', 'sink': 'model-place-1', 'n0': 'model-transition-0'}
     """
     if not re.fullmatch("[A-Za-z][A-Za-z0-9_-]*", prefix):
-        raise UsageError(f"{prefix!r} cannot start an element id; use letters and digits.")
+        raise UsageError(
+            f"{prefix!r} cannot start an element id; give `prefix` letters and digits."
+        )
     places = {id: f"{prefix}-place-{number}" for number, id in enumerate(net.places)}
     return places | {t.id: f"{prefix}-transition-{n}" for n, t in enumerate(net.transitions)}
 
@@ -55,7 +57,7 @@ def draw(
     """
     if f".{format}" not in PICTURE_SUFFIXES:
         raise UsageError(f"{format!r} is not a picture format; choose svg, png or dot.")
-    net = model.to_net()
+    net = as_net(model)
     ids = element_ids(net, prefix=prefix)
     transitions = {transition.id: ids[transition.id] for transition in net.transitions}
     figures = Figures(

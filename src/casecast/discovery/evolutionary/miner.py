@@ -14,7 +14,7 @@ from casecast.discovery.evolutionary.variation import Breeder
 from casecast.discovery.parameters import check_counts, check_fractions, check_weights
 from casecast.errors import LimitError
 from casecast.eventlog.dfg import check_activities
-from casecast.eventlog.log import EventLog
+from casecast.formats.logs import LogLike
 from casecast.models.tree import TAU, ProcessTree
 
 GENERATIONS = 100
@@ -30,7 +30,7 @@ class _Candidate(NamedTuple):
 
 
 def discover_evolutionary(
-    log: EventLog,
+    log: LogLike,
     *,
     seed: int = 0,
     generations: int = GENERATIONS,
@@ -57,6 +57,7 @@ def discover_evolutionary(
         max_nodes: The size of the largest tree.
         progress: Called with the generations bred so far and their total.
 
+    >>> from casecast import EventLog
     >>> discover_evolutionary(EventLog.from_traces(["abc", "ac"] * 50), generations=10)
     →('a', ×('b', τ), 'c')
     """
@@ -75,7 +76,8 @@ def discover_evolutionary(
     def score(tree: ProcessTree) -> _Candidate:
         if (found := assess(tree, sample)) is None:
             return _Candidate(tree)
-        return _Candidate(tree, fmean(found.quality, weights), found.moves)
+        # Rounded, so that equal qualities tie however they were summed.
+        return _Candidate(tree, round(fmean(found.quality, weights), 9), found.moves)
 
     ranked = _rank(list(map(score, dict.fromkeys(breeder.from_trace() for _ in range(population)))))
     if ranked[0].moves is None:
@@ -95,15 +97,15 @@ def discover_evolutionary(
 
 
 def describe_budget(
-    log: EventLog,
+    log: LogLike,
     *,
     seed: int = 0,
     generations: int = GENERATIONS,
     variants: Size = VARIANTS,
-    **_: object,
 ) -> str:
     """What `discover_evolutionary` spends with these keywords, to be shown beside its score.
 
+    >>> from casecast import EventLog
     >>> describe_budget(EventLog.from_traces(["ab", "b"]), generations=1000)
     '1,000 generations on 2 of 2 variants'
     """
@@ -123,7 +125,8 @@ def _select(
     qualities = [candidate.quality for candidate in ranked]
     mean, spread = fmean(qualities), pstdev(qualities) or 1
     scaled = [1 + (quality - mean) / (2 * spread) for quality in qualities]
-    chosen = breeder.random.choices(ranked, [w if w > 0 else 0.1 for w in scaled], k=count)
+    # A weight is exactly 0, but for rounding, when four in five tie and so do the rest.
+    chosen = breeder.random.choices(ranked, [w if w > 1e-6 else 0.1 for w in scaled], k=count)
     for index in range(0, count - 1, 2):
         if breeder.random.random() < crossover:
             crossed = breeder.cross(chosen[index].tree, chosen[index + 1].tree)

@@ -1,6 +1,7 @@
 """A candidate's fitness, precision, generalisation and simplicity, from its alignments."""
 
 from dataclasses import dataclass
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -57,7 +58,8 @@ def assess(tree: ProcessTree, sample: Sample) -> Assessment | None:
     quality = Quality(
         fitness=float(1 - moves.cost.sum() / (weights * worst).sum()),
         precision=_precision(replayed, sample),
-        generalisation=float(1 - np.mean(executions**-0.5)),
+        # Unlike a power and NumPy's mean, these round alike on every CPU and in any order.
+        generalisation=1 - fmean((1 / np.sqrt(executions)).tolist()),
         simplicity=float(1 - useless.mean()),
     )
     return Assessment(quality, moves)

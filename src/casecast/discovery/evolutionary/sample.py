@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from casecast.discovery.evolutionary.editing import join
+from casecast.discovery.parameters import ROUNDING
 from casecast.eventlog.log import EventLog
 from casecast.models.tree import Operator, ProcessTree
 from casecast.support.arrays import Floats, Ints, ranges
@@ -15,6 +16,7 @@ Size = int | Literal["all"]
 EVENTS_PER_VARIANT = 25  # the sample shrinks when its traces are longer than this on average
 
 _AGREEMENT = 0.8
+_WEIGHT_STEPS = 1024  # per case; sums of such binary fractions are exact in any order
 
 
 def draw(log: EventLog, size: Size, seed: int) -> tuple[Ints, Floats]:
@@ -32,7 +34,7 @@ def draw(log: EventLog, size: Size, seed: int) -> tuple[Ints, Floats]:
     taken = min(size, max(room, 1))
     chosen = np.sort(order[:taken])
     threshold = priority[order[taken]] if taken < len(order) else 0.0
-    return chosen, np.maximum(counts[chosen], threshold)
+    return chosen, np.maximum(counts[chosen], round(threshold * _WEIGHT_STEPS) / _WEIGHT_STEPS)
 
 
 class Sample:
@@ -59,7 +61,7 @@ class Sample:
         forward, backward = both & (left_last < right_first), both & (right_last < left_first)
         # Over two leaves, interleaving is only a larger way to write concurrency.
         apart = (forward | backward) & bool(left.children or right.children)
-        enough = _AGREEMENT * self.weights[has_left | has_right].sum()
+        enough = (_AGREEMENT - ROUNDING) * self.weights[has_left | has_right].sum()
         for cases, operator, children in (
             (has_left ^ has_right, Operator.CHOICE, (left, right)),
             (forward, Operator.SEQUENCE, (left, right)),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csgraph, csr_array
 
+from casecast.discovery.parameters import ROUNDING
 from casecast.errors import LimitError
 from casecast.eventlog.dfg import wrapped_variants
 from casecast.eventlog.log import EventLog
@@ -43,8 +44,7 @@ def encode(log: EventLog, alpha: float) -> Encodings:
     parents, children = encoding[steps], encoding[steps + 1]
     top = np.zeros(count)
     np.maximum.at(top, parents, frequency[children])
-    # The allowance keeps a child that is exactly at the threshold, however 1 - alpha rounds.
-    steps = steps[frequency[children] >= (1 - alpha - 1e-12) * top[parents]]
+    steps = steps[frequency[children] >= (1 - alpha - ROUNDING) * top[parents]]
     links = encoding[steps], encoding[steps + 1]
     graph = csr_array((np.ones(len(steps)), links), shape=(count, count))
     retained = csgraph.breadth_first_order(graph, encoding[0], return_predecessors=False)
@@ -71,7 +71,7 @@ def encode(log: EventLog, alpha: float) -> Encodings:
 
 def _check_size(activities: int, encodings: int, alpha: float) -> None:
     if activities > MAX_ACTIVITIES or activities * encodings > MAX_CELLS:
-        remedy = "lower alpha or choose another miner" if alpha else "choose another miner"
+        remedy = "lower `alpha` or choose another miner" if alpha else "choose another miner"
         raise LimitError(
             f"The ILP Miner's filter keeps {activities:,} activities and {encodings:,} prefixes; "
             f"its limits are {MAX_ACTIVITIES} activities and {MAX_CELLS:,} for the product, "

@@ -9,14 +9,14 @@ from casecast.discovery.ilp.encodings import encode
 from casecast.discovery.ilp.regions import Regions, without_redundant
 from casecast.discovery.parameters import check_fractions
 from casecast.eventlog.dfg import directly_follows, round_trips
-from casecast.eventlog.log import EventLog
+from casecast.formats.logs import LogLike
 from casecast.models.petri import NetBuilder, PetriNet
 from casecast.models.tree import TAU
 from casecast.support.arrays import Floats, Ints
 
 
 def discover_ilp(
-    log: EventLog, *, alpha: float = 0.2, dependency: float = 0.9, keep_filtered: bool = True
+    log: LogLike, *, alpha: float = 0.2, dependency: float = 0.9, keep_filtered: bool = True
 ) -> PetriNet:
     """Mine a workflow net that replays the behaviour its filter keeps. It may deadlock.
 
@@ -27,6 +27,7 @@ def discover_ilp(
         keep_filtered: Let the activities that the filter removed happen at any time. Otherwise
             the net lacks them.
 
+    >>> from casecast import EventLog
     >>> discover_ilp(EventLog.from_traces(["abcd", "acbd"]))
     PetriNet(8 places, 6 transitions)
     """

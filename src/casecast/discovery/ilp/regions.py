@@ -1,7 +1,6 @@
 """The integer programs. A place is a row of x (who produces) followed by y (who consumes)."""
 
 import numpy as np
-from scipy.linalg import qr
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from casecast.discovery.ilp.encodings import Encodings
@@ -28,8 +27,10 @@ class Regions:
         self._unit = np.eye(size)
         tokens = np.einsum("i,ij", encodings.frequency, self._before)
         tokens += np.bincount(self._last, encodings.frequency, size)
-        # One token outweighs all arcs together, which only break ties.
-        self._cost = np.concatenate((tokens * (2 * size + 1) + 1, np.full(size, 2)))
+        # One token outweighs all arcs together, and one arc all the noise. The noise makes the
+        # optimum unique, or else the solver's rounding would choose among equal places.
+        x, y = 1 + np.random.default_rng(0).random((2, size)) / (2 * size)
+        self._cost = np.concatenate((tokens * (2 * size + 1) + x, x + y))
 
         traces = _independent_rows(self._before[self._last == size - 1] + self._unit[-1])
         self._emptied = np.hstack((traces, np.zeros_like(traces)))
@@ -47,7 +48,7 @@ class Regions:
             broken = np.setdiff1d(np.flatnonzero(slack < -_TOLERANCE), self._active)
             if len(broken):
                 # Per activity, the prefix that lacks most tokens.
-                broken = broken[np.argsort(slack[broken], kind="stable")]
+                broken = broken[np.argsort(slack[broken].round(6), kind="stable")]
                 worst = broken[np.unique(self._last[broken], return_index=True)[1]]
                 self._active = np.concatenate((self._active, worst))
             elif whole:
@@ -78,14 +79,18 @@ class Regions:
         if not result.success or self._work > MAX_WORK:
             raise LimitError(
                 f"The ILP Miner passed its limit of {MAX_WORK:,} coefficients solved; "
-                "lower alpha or choose another miner."
+                "lower `alpha` or choose another miner."
             )
         return result.x
 
 
 def _independent_rows(matrix: Floats) -> Floats:
-    triangle, pivots = qr(matrix.T, mode="r", pivoting=True)
-    return matrix[pivots[: np.count_nonzero(abs(triangle.diagonal()) > _TOLERANCE)]]
+    """Gram-Schmidt, longest row first. LAPACK's pivots would break ties by the CPU's rounding."""
+    rest, rows = matrix.copy(), []
+    while (norms := np.einsum("ij,ij->i", rest, rest)).max() > _TOLERANCE**2:
+        rows.append(row := np.argmax(norms > norms.max() * (1 - _TOLERANCE)))
+        rest -= np.outer(rest @ rest[row], rest[row] / norms[row])
+    return matrix[rows]
 
 
 def without_redundant(places: Floats) -> Floats:

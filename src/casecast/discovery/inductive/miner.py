@@ -7,9 +7,9 @@ import numpy as np
 from casecast.discovery.cases import finished_cases
 from casecast.discovery.inductive.cuts import Cut, Graph, find_cut
 from casecast.discovery.inductive.sublog import Sublog
-from casecast.discovery.parameters import check_fractions
+from casecast.discovery.parameters import ROUNDING, check_fractions
 from casecast.eventlog.dfg import check_activities, count_follows
-from casecast.eventlog.log import EventLog
+from casecast.formats.logs import LogLike
 from casecast.models.tree import TAU, Operator, ProcessTree, leaf, node
 from casecast.support.arrays import Bools, Ints
 
@@ -18,7 +18,7 @@ _Step = tuple[Operator, list[Sublog | ProcessTree]]
 
 
 def discover_inductive(
-    log: EventLog, *, noise: float = 0.0, concurrent_activity: bool = True
+    log: LogLike, *, noise: float = 0.0, concurrent_activity: bool = True
 ) -> ProcessTree:
     """Mine a process tree. Its net is sound, and without `noise` it replays every case.
 
@@ -28,6 +28,7 @@ def discover_inductive(
         concurrent_activity: Where no cut is found, set an activity in parallel with the rest if
             removing it exposes one.
 
+    >>> from casecast import EventLog
     >>> discover_inductive(EventLog.from_traces(["abcd", "acbd", "aed"]))
     →('a', ×(∧('b', 'c'), 'e'), 'd')
     """
@@ -63,18 +64,18 @@ class _Miner:
     def step(self, log: Sublog) -> ProcessTree | _Step:
         if not log.traces:
             return TAU
-        if log.empty and log.empty >= self.noise * (log.traces + log.empty):
+        if log.empty and log.empty / (log.traces + log.empty) >= self.noise:
             return Operator.CHOICE, [TAU, log._replace(empty=0)]
         if len(log.activities) == 1:
             only = leaf(self.names[log.activities[0]])
-            once = abs(log.traces / (log.traces + log.events) - 0.5) <= self.noise
+            once = (log.events - log.traces) / (log.events + log.traces) <= 2 * self.noise
             return only if once else node(Operator.LOOP, only, TAU)
 
         follows = count_follows(log.codes, log.offsets, log.counts, len(log.activities))
         graph = Graph.of(follows > 0)
         cut = find_cut(graph, log.repetitions)
         if cut is None and self.noise:
-            cut = find_cut(Graph.of(_frequent(follows, self.noise)), log.repetitions)
+            cut = find_cut(Graph.of(_frequent(follows, self.noise - ROUNDING)), log.repetitions)
         if cut := cut or self._lone_activity(log, graph):
             # The filter can leave a choice or a redo that no trace takes.
             return cut.operator, [part for part in log.split(cut) if part.traces or part.empty]

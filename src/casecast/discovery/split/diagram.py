@@ -28,7 +28,7 @@ class Diagram:
         if self._flows > MAX_FLOWS:
             raise LimitError(
                 f"Split Miner's diagram would have over {MAX_FLOWS:,} flows; "
-                "raise eta, lower epsilon or choose another miner."
+                "raise `eta`, lower `epsilon` or choose another miner."
             )
         self.successors[source].append(target)
         self.predecessors[target].append(source)

@@ -10,12 +10,12 @@ from casecast.discovery.split.gateways import add_joins, add_splits
 from casecast.discovery.split.or_joins import replace_or_joins
 from casecast.discovery.split.pruning import filter_edges, prune, weighted_successors
 from casecast.eventlog.dfg import directly_follows, round_trips
-from casecast.eventlog.log import EventLog
+from casecast.formats.logs import LogLike
 from casecast.models.bpmn import Bpmn
 
 
 def discover_split(
-    log: EventLog, *, epsilon: float = 0.1, eta: float = 0.4, parallel_self_loops: bool = True
+    log: LogLike, *, epsilon: float = 0.1, eta: float = 0.4, parallel_self_loops: bool = True
 ) -> Bpmn:
     """Mine a BPMN diagram with XOR and AND gateways. It is sound if it has no cycle.
 
@@ -27,6 +27,7 @@ def discover_split(
         parallel_self_loops: Test activities that directly repeat for concurrency too, as Tax et
             al. did. Otherwise they keep their edges in both directions.
 
+    >>> from casecast import EventLog
     >>> discover_split(EventLog.from_traces(["abcd", "acbd"]))
     Bpmn(8 nodes, 8 flows)
     """

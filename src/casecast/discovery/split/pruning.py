@@ -5,6 +5,7 @@ from heapq import heappop, heappush
 import numpy as np
 
 from casecast.discovery.graphs import connect
+from casecast.discovery.parameters import ROUNDING
 from casecast.support.arrays import Bools, Ints
 
 
@@ -17,7 +18,7 @@ def prune(follows: Ints, trips: Ints, epsilon: float, exempt: Bools) -> tuple[In
     edges = follows > 0
     two_way = edges & edges.T & (trips + trips.T == 0)
     two_way[exempt] = two_way[:, exempt] = False
-    concurrent = two_way & (abs(follows - follows.T) < epsilon * (follows + follows.T))
+    concurrent = two_way & (abs(follows - follows.T) < (epsilon - ROUNDING) * (follows + follows.T))
     sources, targets = np.nonzero(concurrent | two_way & (follows < follows.T))
     order = np.argsort(follows[sources, targets], kind="stable")
     outputs, inputs = edges.sum(axis=1).tolist(), edges.sum(axis=0).tolist()
@@ -44,7 +45,7 @@ def filter_edges(follows: Ints, eta: float) -> Ints:
     strongest, nodes = np.zeros(follows.shape, np.bool_), np.arange(len(follows))
     strongest[nodes, follows.argmax(axis=1)] = strongest[follows.argmax(axis=0), nodes] = True
     counts = np.sort(follows[strongest & (follows > 0)])
-    keep = follows >= counts[min(int(eta * len(counts) + 0.5), len(counts) - 1)]
+    keep = follows >= counts[min(int((eta + ROUNDING) * len(counts) + 0.5), len(counts) - 1)]
     _keep_widest(follows, len(follows) - 2, keep)
     _keep_widest(follows.T, len(follows) - 1, keep.T)
     return follows * keep
