@@ -23,7 +23,7 @@ from casecast.support.files import StrPath, atomic_output, open_input
 from casecast.support.limits import check_limit
 
 MAX_DOWNLOAD_BYTES = 2**30
-TIMEOUT_SECONDS = 60  # of silence from the server
+TIMEOUT_SECONDS = 60  # without a byte from the server
 
 _CHUNK_BYTES = 2**16
 _SUFFIXES = (".xes.gz", ".xes", ".csv.gz", ".csv")

@@ -114,10 +114,10 @@ def test_long_traces_and_deep_trees():
 def test_threads_do_not_change_the_moves():
     log = cc.simulate_orders(cases=2_000)
     tree = cc.discover_inductive(log, noise=0.5)
-    alone, shared = (cc.align(log, tree, threads=threads) for threads in (1, 3))
+    alone, threaded = (cc.align(log, tree, threads=threads) for threads in (1, 3))
     assert alone.total_cost > 0
-    assert np.array_equal(alone.transitions, shared.transitions)
-    assert np.array_equal(alone.events, shared.events)
+    assert np.array_equal(alone.transitions, threaded.transitions)
+    assert np.array_equal(alone.events, threaded.events)
 
 
 @pytest.mark.parametrize("cost", [0, -1, 1.5, 10**9])
@@ -150,7 +150,7 @@ def optional_branches(count):
 
 @settings(max_examples=40)
 @given(st.lists(st.sampled_from(["x0", "x1", "x2", "a", "b", "?"]), max_size=7))
-def test_guessed_silent_runs_keep_costs_optimal(trace):
+def test_planned_silent_runs_keep_costs_optimal(trace):
     skips = [node(Operator.CHOICE, leaf(f"y{number}"), TAU) for number in range(20)]
     body = node(Operator.SEQUENCE, *skips, leaf("a"), optional_branches(3), *skips)
     net = node(Operator.SEQUENCE, node(Operator.LOOP, body, leaf("b")), *skips).to_net()

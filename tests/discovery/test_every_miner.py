@@ -110,17 +110,21 @@ def test_a_frame_serves_as_a_log(name, kind):
 
 
 @pytest.mark.parametrize(
-    ("name", "keyword", "value", "counted", "trace", "allowed"),
+    ("name", "keywords", "counted", "trace", "allowed"),
     [
         # In floating point, 0.28 * 25 is a little more than 7.
-        ("im", "noise", 0.28, [("a", 18), ("", 7)], "", True),
-        ("split", "epsilon", 0.28, [("abcd", 16), ("acbd", 9)], "acbd", False),
-        # 0.5 - 7 / 20 is a little more than 0.15.
-        ("im", "noise", 0.15, [("a", 1), ("aa", 6)], "aa", False),
-        # 0.8 - 0.05 is a little more than 0.75.
-        ("heuristics", "dependency", 0.7, [("abc", 4), ("ac", 3)], "ac", True),
+        ("im", {"noise": 0.28}, [("a", 18), ("", 7)], "", True),
+        ("split", {"epsilon": 0.28}, [("abcd", 16), ("acbd", 9)], "acbd", False),
+        # 0.5 - 7 / 20 is a little more than 0.15, and 29 / 30 - 0.3 than 2 / 3.
+        ("im", {"noise": 0.15}, [("a", 1), ("aa", 6)], "aa", False),
+        (
+            "heuristics",
+            {"dependency": 0.6, "relative_to_best": 0.3},
+            [("abc", 29), ("ac", 2)],
+            "ac",
+            True,
+        ),
     ],
 )
-def test_a_count_exactly_at_a_threshold(name, keyword, value, counted, trace, allowed):
-    model = load(name)(log_of(*counted), **{keyword: value})
-    assert (trace in language(model)) == allowed
+def test_a_count_exactly_at_a_threshold(name, keywords, counted, trace, allowed):
+    assert (trace in language(load(name)(log_of(*counted), **keywords))) == allowed

@@ -15,7 +15,7 @@ from casecast.discovery.evolutionary.editing import (
     useless_nodes,
     without_useless,
 )
-from casecast.discovery.evolutionary.guidance import Guide
+from casecast.discovery.evolutionary.guidance import GuidedMutation
 from casecast.discovery.evolutionary.replay import replay
 from casecast.discovery.evolutionary.sample import Sample, draw
 from casecast.models.tree import TAU, Operator, leaf, node
@@ -52,13 +52,13 @@ def test_it_finds_small_known_trees(tree):
 
 def test_the_four_dimensions():
     sample = Sample(log_of(("ab", 3), ("ad", 1)), "all", 0)
-    found = quality.assess(node(SEQUENCE, a, node(CHOICE, b, d, a), TAU), sample).quality
+    found = quality.evaluate(node(SEQUENCE, a, node(CHOICE, b, d, a), TAU), sample).quality
     assert found.fitness == 1
     assert found.precision == pytest.approx((1 + 2 + 1) / (1 + 3 + 1))
     assert found.generalisation == pytest.approx(1 - (3 / 2 + 3**-0.5 + 3) / 7)
     assert found.simplicity == pytest.approx(6 / 7)
     # One case has a log move and a model move; 8 events, and 4 runs of 2 steps.
-    fitness = quality.assess(node(SEQUENCE, a, b), sample).quality.fitness
+    fitness = quality.evaluate(node(SEQUENCE, a, b), sample).quality.fitness
     assert fitness == pytest.approx(1 - (5 + 2) / (5 * 8 + 2 * 2 * 4))
 
 
@@ -78,7 +78,7 @@ def test_replay_counts_the_options_that_the_language_has(seed):
     code = {name: number for number, name in enumerate("abcd")}
     arrays = quality._arrays(nodes, parents_of(nodes), code)
     sample = Sample(EventLog.from_traces([*traces, "abcd"]), "all", 0)
-    moves = quality.assess(tree, sample).moves
+    moves = quality.evaluate(tree, sample).moves
     for variant, trace in enumerate(map("".join, sample.traces)):
         if trace in traces:
             leaves = moves.leaf[moves.variant == variant]
@@ -123,7 +123,7 @@ def test_the_best_operator(traces, operator):
 )
 def test_one_guided_mutation_can_mend_a_deviation(traces):
     sample, tree = Sample(EventLog.from_traces(traces), "all", 0), node(SEQUENCE, a, b, c, d)
-    guide = Guide(tree, quality.assess(tree, sample).moves, sample, Random(0))
+    guide = GuidedMutation(tree, quality.evaluate(tree, sample).moves, sample, Random(0))
     mended = [language(guide.mutate(), 6) >= set(traces) for _ in range(100)]
     assert sum(mended) >= 10
 
@@ -153,10 +153,11 @@ def test_the_sample_keeps_common_variants_and_stands_for_the_rest():
 
 def test_quality_does_not_depend_on_the_order_of_children():
     log = log_of(*((name, count) for count, name in enumerate("abcdefghijklmnopqrst", 2)))
-    sample, random = Sample(log, 12, 0), Random(0)
-    leaves = list(map(leaf, sample.log.activities[1:]))
-    trees = [node(CHOICE, *random.sample(leaves, len(leaves))) for _ in range(30)]
-    assert len({quality.assess(tree, sample).quality for tree in trees}) == 1
+    for seed in range(5):
+        sample, random = Sample(log, 15, seed), Random(seed)
+        leaves = list(map(leaf, sample.log.activities))
+        trees = [node(CHOICE, *random.sample(leaves, len(leaves))) for _ in range(10)]
+        assert len({quality.evaluate(tree, sample).quality for tree in trees}) == 1
 
 
 def test_selection_ignores_the_last_bits_of_a_quality():

@@ -7,7 +7,7 @@ import pytest
 from casecast.models.tree import Operator, leaf, node
 from casecast.report.folding import fold
 from casecast.report.pictures import element_ids
-from casecast.report.shapes import Figures, net_graph
+from casecast.report.shapes import Annotations, net_graph
 from casecast.support.graphviz import point
 
 
@@ -18,7 +18,7 @@ def test_every_arrow_still_ends_at_its_node(loops):
     ]
     net = node(Operator.SEQUENCE, *rework).to_net()
     ids = element_ids(net)
-    dot = net_graph(net, Figures({}, {}, ids), ids)
+    dot = net_graph(net, Annotations({}, {}, ids), ids)
     dot.lay_out()
 
     def reaches():

@@ -58,7 +58,7 @@ def check(
     json
         Print JSON.
     """
-    from casecast.cli.verdict import show_conformance
+    from casecast.cli.check_summary import show_conformance
     from casecast.conformance import checking
     from casecast.conformance.alignments import MAX_STATES, make_query
     from casecast.formats.collecting import collect_traces, is_parquet

@@ -67,14 +67,14 @@ def discover(
 
     events = reading.read(log)
     model = _mined(mine, events)
-    figures = _figures(model, events, frequencies=frequencies, probabilities=probabilities)
+    annotations = _annotations(model, events, frequencies=frequencies, probabilities=probabilities)
     net = model.to_net()
     shown = f"{len(net.labels):,} of {len(events.activities):,} activities"
     size = f"{len(net.places):,} places and {len(net.transitions):,} transitions"
     # BPMN goes last: it cannot hold every net, and its refusal must not cost the other files.
     for path, suffix in sorted(suffixes.items(), key=lambda item: item[1] == ".bpmn"):
         if suffix in PICTURE_SUFFIXES:
-            save_picture(model, path, **figures)
+            save_picture(model, path, **annotations)
         else:
             write_model(model, path)
         note(f"Wrote {path}: {shown}; as a net, {size}.")
@@ -91,7 +91,7 @@ def _mined(mine: "partial[Any]", log: "EventLog") -> "ProcessModel":
         return mine(log, progress=progress)
 
 
-def _figures(
+def _annotations(
     model: "ProcessModel", log: "EventLog", *, frequencies: bool, probabilities: bool
 ) -> dict[str, Any]:
     if not (frequencies or probabilities):

@@ -26,7 +26,7 @@ class MinerOptions:
     Parameters
     ----------
     noise
-        Where no cut is found, ignore edges rarer than this share of their source's strongest.
+        Where no cut is found, ignore edges rarer than this fraction of their source's strongest.
     concurrent_activity
         Set an activity in parallel with the rest if removing it exposes a cut. Default: on.
     dependency
@@ -44,7 +44,7 @@ class MinerOptions:
     all_connected
         Put every activity on a path from start to end. Default: on.
     epsilon
-        Two activities are concurrent if their two orders differ by less than this share.
+        Two activities are concurrent if their two orders differ by less than this fraction.
         Default: 0.1.
     eta
         Keep edges as frequent as this quantile of the strongest ones; 0 keeps all. Default: 0.4.

@@ -163,7 +163,7 @@ def align(
     `unaligned`, when all cost more than `max_cost`, when the search passes `max_states` states
     for it, or when the final marking cannot be reached.
 
-    >>> from casecast.tree import Operator, leaf, node
+    >>> from casecast.models.tree import Operator, leaf, node
     >>> model = node(Operator.SEQUENCE, leaf("order"), leaf("pay"))
     >>> alignments = align(EventLog.from_traces([["order", "pay"], ["order", "fax"]]), model)
     >>> alignments.total_cost, [move.kind for move in alignments[1].moves]
@@ -187,7 +187,7 @@ def align_prefix(
     The final marking stays reachable. Among the cheapest, the alignment has the fewest silent
     moves, with transitions tried in the net's order; it never ends in a model move.
 
-    >>> from casecast.tree import Operator, leaf, node
+    >>> from casecast.models.tree import Operator, leaf, node
     >>> align_prefix(node(Operator.SEQUENCE, leaf("order"), leaf("pay")), ["order", "fax"]).cost
     1
     """

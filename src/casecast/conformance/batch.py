@@ -2,13 +2,22 @@
 
 from typing import NamedTuple
 
-from casecast.conformance.finishing import Finishing
+from casecast.conformance.automaton import (
+    BEFORE,
+    KIND,
+    RUN,
+    SILENT_MOVES,
+    SYNC,
+    TAU,
+    TRANSITION,
+    Automaton,
+)
 from casecast.conformance.markings import FULL, add
 from casecast.conformance.net_arrays import NetArrays
+from casecast.conformance.reachability import Reachability
 from casecast.conformance.search import (
     AUTOMATON_FULL,
     COST,
-    DOUBTED,
     FOUND,
     LOG_MOVE,
     MARKING,
@@ -18,25 +27,16 @@ from casecast.conformance.search import (
     SOLVED,
     STATES_FULL,
     STEP,
+    UNPROVEN,
     Query,
     Search,
     run_search,
-)
-from casecast.conformance.steps import (
-    BEFORE,
-    KIND,
-    QUIET,
-    RUN,
-    SILENT_MOVES,
-    SYNC,
-    TRANSITION,
-    Automaton,
 )
 from casecast.support.arrays import Ints
 from casecast.support.jit import helper, kernel
 
 MOVES_FULL = STATES_FULL + 1
-_HURRIED_SHARE = 16  # past its budget, each further search in a trace gets this part of it
+_GREEDY_DIVISOR = 16  # past a trace's budget, each further search gets this much less
 
 
 class Results(NamedTuple):
@@ -59,7 +59,7 @@ def _write_moves(
     end, link = written, state
     while link:
         step = states[link, STEP]
-        end += 1 if step == LOG_MOVE else steps[step, SILENT_MOVES] + (steps[step, KIND] != QUIET)
+        end += 1 if step == LOG_MOVE else steps[step, SILENT_MOVES] + (steps[step, KIND] != TAU)
         link = states[link, PARENT]
     if end > len(moves):
         return FULL
@@ -85,7 +85,7 @@ def _write_moves(
 def _align_trace(
     net: NetArrays,
     automaton: Automaton,
-    finishing: Finishing,
+    reachability: Reachability,
     search: Search,
     query: Query,
     trace: Ints,
@@ -99,23 +99,25 @@ def _align_trace(
     final = add(net, automaton.markings, net.final)
     if final == FULL:
         return AUTOMATON_FULL
-    hurried = Query(
+    greedy = Query(
         query.log_cost,
         query.model_cost,
         query.max_cost,
-        query.max_states // _HURRIED_SHARE,
+        query.max_states // _GREEDY_DIVISOR,
         query.prefixes,
         False,
         query.check_finishing,
     )
     done, cost, end, proven = 0, 0, written, len(trace) + 1
     while True:
-        outcome = run_search(net, automaton, finishing, search, query, trace[done:], marking, final)
+        outcome = run_search(
+            net, automaton, reachability, search, query, trace[done:], marking, final
+        )
         if outcome >= AUTOMATON_FULL or (outcome != FOUND and not query.prefixes):
             return outcome
         solved = search.counts[SOLVED] if query.prefixes else len(trace) + 1
         if query.prefixes:
-            proven = min(proven, done + search.counts[DOUBTED])
+            proven = min(proven, done + search.counts[UNPROVEN])
             for position in range(solved):
                 state = search.best[position]
                 at = first_prefix + done + position
@@ -132,8 +134,8 @@ def _align_trace(
             results.cost[number], results.move_count[number] = cost, end - written
             results.proven[number] = proven
             return outcome
-        # Past the budget, keep the longest prefix's alignment and hurry on from its marking.
-        query = hurried
+        # Past the budget, keep the longest prefix's alignment and go on greedily from its marking.
+        query = greedy
         done += solved - 1
         if solved == 1:
             moves[end, 0], moves[end, 1] = done, -1
@@ -144,7 +146,7 @@ def _align_trace(
 def align_batch(
     net: NetArrays,
     automaton: Automaton,
-    finishing: Finishing,
+    reachability: Reachability,
     search: Search,
     query: Query,
     labels: Ints,
@@ -158,7 +160,17 @@ def align_batch(
     for done, number in enumerate(numbers):
         trace, first = labels[offsets[number] : offsets[number + 1]], offsets[number] + number
         results.outcome[number] = outcome = _align_trace(
-            net, automaton, finishing, search, query, trace, number, first, results, moves, written
+            net,
+            automaton,
+            reachability,
+            search,
+            query,
+            trace,
+            number,
+            first,
+            results,
+            moves,
+            written,
         )
         if outcome >= AUTOMATON_FULL:
             return done, written

@@ -109,7 +109,7 @@ def check(
 
     `cluster` distributes the variants over a Dask cluster, given by its address or a client.
 
-    >>> from casecast.tree import Operator, leaf, node
+    >>> from casecast.models.tree import Operator, leaf, node
     >>> from casecast import EventLog
     >>> model = node(Operator.SEQUENCE, leaf("order"), leaf("pay"))
     >>> check(EventLog.from_traces([["order", "pay"], ["order", "fax"]]), model)

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from casecast.conformance.automaton import new_automaton
 from casecast.conformance.batch import MOVES_FULL, align_batch
-from casecast.conformance.finishing import new_finishing
-from casecast.conformance.heuristic import place_outlooks
+from casecast.conformance.heuristic import place_heuristics
 from casecast.conformance.jobs import Job, MarkingList
 from casecast.conformance.net_arrays import NetArrays, net_arrays
+from casecast.conformance.reachability import new_reachability
 from casecast.conformance.search import (
     AUTOMATON_FULL,
     OVER_BUDGET,
@@ -17,14 +18,13 @@ from casecast.conformance.search import (
     Query,
     new_search,
 )
-from casecast.conformance.steps import new_automaton
 from casecast.models.petri import PetriNet
 from casecast.support.arrays import Ints
 from casecast.support.workers import Workers
 
 MAX_MARKINGS = 1 << 22  # held at once by one thread
-MAX_HOPELESS = 8
-_QUICK_STATES = 100_000
+MAX_OVER_BUDGET = 8
+_FIRST_PASS_STATES = 100_000
 _FIRST_CAPACITY = 1 << 13
 _KEPT_CAPACITY = 1 << 18  # a larger workspace is freed after use
 _EVENTS_PER_PART = 2_000
@@ -34,15 +34,15 @@ _PARTS_PER_WORKER = 4
 class Workspace:
     """One thread's tables. They grow on demand, and small ones are kept between calls."""
 
-    def __init__(self, net: NetArrays, outlooks: Ints) -> None:
-        self.net, self._outlooks = net, outlooks
+    def __init__(self, net: NetArrays, heuristics: Ints) -> None:
+        self.net, self._heuristics = net, heuristics
         self.moves = np.empty((4 * _FIRST_CAPACITY, 2), np.int32)
         self.search = new_search(len(net.labelled_at) - 1, 0, _FIRST_CAPACITY)
         self._renew_automaton(_FIRST_CAPACITY)
 
     def _renew_automaton(self, capacity: int) -> None:
-        self.automaton = new_automaton(self.net, self._outlooks, capacity)
-        self.finishing = new_finishing(capacity)
+        self.automaton = new_automaton(self.net, self._heuristics, capacity)
+        self.reachability = new_reachability(capacity)
 
     def _renew_search(self, length: int, capacity: int) -> None:
         searches = self.search.counts[SEARCHES]  # the automaton remembers these numbers
@@ -51,7 +51,7 @@ class Workspace:
 
     def make_room(self) -> bool:
         """Replace a full automaton with an empty one; say whether that one is larger."""
-        capacity = len(self.automaton.fans)
+        capacity = len(self.automaton.expansions)
         self._renew_automaton(min(8 * capacity, MAX_MARKINGS))
         return capacity < MAX_MARKINGS
 
@@ -64,7 +64,7 @@ class Workspace:
             done, written = align_batch(
                 self.net,
                 self.automaton,
-                self.finishing,
+                self.reachability,
                 self.search,
                 query,
                 job.labels,
@@ -99,47 +99,51 @@ class Workspace:
 
 
 class Engine:
-    """Aligns traces with one net. Threads may share an engine."""
+    """Aligns traces with one net. Several threads may use it at once."""
 
     def __init__(self, net: PetriNet, *, ignore_final: bool = False) -> None:
         self.net = net
         self.arrays = net_arrays(net)
-        self._outlooks = place_outlooks(net, ignore_final=ignore_final)
+        self._heuristics = place_heuristics(net, ignore_final=ignore_final)
         self._code = {label: number for number, label in enumerate(net.labels)}
-        self._idle: list[Workspace] = []
+        self._free: list[Workspace] = []
 
     def labels_of(self, activities: tuple[str, ...]) -> Ints:
         """Each activity's index among the net's labels, or -1."""
         return np.array([self._code.get(activity, -1) for activity in activities], np.int32)
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_idle": []}
+        return self.__dict__ | {"_free": []}
 
     def run(self, labels: Ints, offsets: Ints, query: Query, workers: Workers) -> Job:
         """Align every trace. The outcome does not depend on the workers.
 
         Full alignments get a small budget first. Those that need more get all of it, until
-        MAX_HOPELESS have passed that too; the rest then count as over budget. The longest go
-        first, so that a hopeless pair of log and net shows itself early.
+        MAX_OVER_BUDGET have passed that too; the rest then count as over budget. The longest go
+        first, so that an intractable pair of log and net shows itself early.
         """
         job, quick = Job.of(labels, offsets, query), query
         if not query.prefixes:
-            quick = query._replace(max_states=min(query.max_states, _QUICK_STATES))
+            quick = query._replace(max_states=min(query.max_states, _FIRST_PASS_STATES))
         parts = min(_PARTS_PER_WORKER * workers.count, len(labels) // _EVENTS_PER_PART)
         if workers.count == 1 or parts <= 1:
             self._fill(job, quick)
         else:
-            self._spread(job, quick, np.arange(len(offsets) - 1), parts, workers)
+            self._distribute(job, quick, np.arange(len(offsets) - 1), parts, workers)
         if quick != query:
             hard = np.flatnonzero(job.results.outcome == OVER_BUDGET)
             hard = hard[np.argsort(-np.diff(offsets)[hard], kind="stable")]
-            for start in range(0, len(hard), MAX_HOPELESS):
-                if np.sum(job.results.outcome[hard[:start]] == OVER_BUDGET) >= MAX_HOPELESS:
+            for start in range(0, len(hard), MAX_OVER_BUDGET):
+                if np.sum(job.results.outcome[hard[:start]] == OVER_BUDGET) >= MAX_OVER_BUDGET:
                     break
-                self._spread(job, query, hard[start : start + MAX_HOPELESS], MAX_HOPELESS, workers)
+                self._distribute(
+                    job, query, hard[start : start + MAX_OVER_BUDGET], MAX_OVER_BUDGET, workers
+                )
         return job
 
-    def _spread(self, job: Job, query: Query, numbers: Ints, parts: int, workers: Workers) -> None:
+    def _distribute(
+        self, job: Job, query: Query, numbers: Ints, parts: int, workers: Workers
+    ) -> None:
         pieces, engine = np.array_split(numbers, min(len(numbers), parts)), workers.broadcast(self)
         tasks = [(engine, job.part(piece, query), query) for piece in pieces]
         for index, part in workers.run(Engine._fill, tasks):
@@ -147,10 +151,10 @@ class Engine:
 
     def _fill(self, job: Job, query: Query) -> Job:
         try:
-            workspace = self._idle.pop()
+            workspace = self._free.pop()
         except IndexError:
-            workspace = Workspace(self.arrays, self._outlooks)
+            workspace = Workspace(self.arrays, self._heuristics)
         workspace.run(job, query)
-        if len(workspace.automaton.fans) + len(workspace.search.states) <= _KEPT_CAPACITY:
-            self._idle.append(workspace)
+        if len(workspace.automaton.expansions) + len(workspace.search.states) <= _KEPT_CAPACITY:
+            self._free.append(workspace)
         return job

@@ -1,7 +1,7 @@
-"""What a token in each place says about the rest of a run, read from the net's structure alone.
+"""The heuristic of A*: the labels that may and must fire after a token, by the net's structure.
 
-The search takes its lower bound from this: an event whose label can no longer fire will be a
-log move, and a label that must fire but is not in the rest of the trace will be a model move.
+It is a lower bound: an event whose label can no longer fire will be a log move, and a label that
+must fire but is not in the rest of the trace will be a model move.
 """
 
 from collections import deque
@@ -15,7 +15,7 @@ from casecast.support.arrays import Ints
 MAY, MUST = 0, 1
 
 
-def place_outlooks(net: PetriNet, *, ignore_final: bool) -> Ints:
+def place_heuristics(net: PetriNet, *, ignore_final: bool) -> Ints:
     """Sets of labels as bits, indexed by [place, MAY or MUST, word].
 
     The last row holds for every marking. The bit after the last label stands for the

@@ -113,7 +113,7 @@ def _replay(net: NetArrays, table: Markings, runs: Ints, offsets: Ints, reached:
 
 
 @helper
-def _list_hopeful(net: NetArrays, marked: Ints, lacking: Ints, seen: Ints, queue: Ints) -> int:
+def _list_relaxed(net: NetArrays, marked: Ints, lacking: Ints, seen: Ints, queue: Ints) -> int:
     """Queue the transitions that silent moves would enable if they never used a token up."""
     count, head = 0, 0
     for transition in range(len(net.label)):
@@ -149,14 +149,14 @@ def _allow(
 ) -> bool:
     """Set the bit of each label that can fire after silent moves alone; False past the budget.
 
-    Each hopeful label gets a search of its own, over the silent moves that matter to it.
+    Each candidate label gets a search of its own, over the silent moves that matter to it.
     """
-    lacking, hopeful = np.empty(len(net.label), np.int64), np.empty(len(net.label), np.int64)
+    lacking, candidates = np.empty(len(net.label), np.int64), np.empty(len(net.label), np.int64)
     seen, stack = np.empty(len(table.tokens) + 1, np.int64), np.empty(len(table.key), np.int64)
     firings = 0
     for row, start in enumerate(starts):
         marked = known.marked[known.marked_at[start] : known.marked_at[start + 1]]
-        for candidate in hopeful[: _list_hopeful(net, marked, lacking, seen, hopeful)]:
+        for candidate in candidates[: _list_relaxed(net, marked, lacking, seen, candidates)]:
             goal = wide(net.label[candidate])
             if goal == SILENT or allowed[row, goal >> 6] >> (goal & 63) & 1:
                 continue

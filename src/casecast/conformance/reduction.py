@@ -1,4 +1,4 @@
-"""Shrinking a net without changing whether it is sound (Murata's rules).
+"""Reducing a net without changing whether it is sound (Murata's rules).
 
 A block-structured net shrinks to one transition, however many markings it has.
 """
@@ -31,18 +31,18 @@ class Reduced(NamedTuple):
 
 def reduce_net(net: PetriNet) -> Reduced:
     """A net with the same places and fewer steps; a place that was removed stays empty."""
-    shrinking = _Shrinking(net)
-    while shrinking.touched:
-        shrinking.simplify(shrinking.touched.popleft())
+    reducer = _Reducer(net)
+    while reducer.touched:
+        reducer.simplify(reducer.touched.popleft())
     transitions = tuple(
-        Transition(f"t{number}", None, *step) for number, step in enumerate(shrinking.steps)
+        Transition(f"t{number}", None, *step) for number, step in enumerate(reducer.steps)
     )
     places = tuple(f"p{place}" for place in range(len(net.places)))
-    reduced = PetriNet(places, transitions, tuple(shrinking.initial), tuple(shrinking.final))
-    return Reduced(reduced, list(shrinking.steps.values()))
+    reduced = PetriNet(places, transitions, tuple(reducer.initial), tuple(reducer.final))
+    return Reduced(reduced, list(reducer.steps.values()))
 
 
-class _Shrinking:
+class _Reducer:
     def __init__(self, net: PetriNet) -> None:
         self.initial, self.final = list(net.initial), list(net.final)
         self.steps: dict[_Step, _Run] = {}
@@ -79,11 +79,11 @@ class _Shrinking:
         self._queued.remove(place)
         only = ((place, 1),)
         if (only, only) in self.steps and len(self.consumers[place]) > 1:
-            self._remove((only, only))  # it changes nothing, and can fire if its rivals can
-        if not self._bypass(place):
-            self._drop_twins(place)
+            self._remove((only, only))  # it changes nothing, and can fire if the others can
+        if not self._fuse_series(place):
+            self._fuse_parallel(place)
 
-    def _bypass(self, place: int) -> bool:
+    def _fuse_series(self, place: int) -> bool:
         """Where a token needs nothing else to move on, let its producers move it on at once."""
         producers, consumers = list(self.producers[place]), list(self.consumers[place])
         if (
@@ -110,11 +110,11 @@ class _Shrinking:
     def _is_choice_after_fork(producers: list[_Step], consumers: list[_Step]) -> bool:
         return any(len(outputs) > 1 for _, outputs in producers + consumers)
 
-    def _drop_twins(self, place: int) -> None:
+    def _fuse_parallel(self, place: int) -> None:
         """Places that always hold as many tokens as this one say nothing more."""
         if not self.producers[place]:
             return
-        twins = {
+        parallel = {
             other
             for other, _ in next(iter(self.producers[place]))[1]
             if other != place
@@ -122,10 +122,12 @@ class _Shrinking:
             and self.producers[other] == self.producers[place]
             and self.consumers[other] == self.consumers[place]
         }
-        if not twins:
+        if not parallel:
             return
         for step in list(self.producers[place] | self.consumers[place]):
-            inputs, outputs = (tuple(arc for arc in arcs if arc[0] not in twins) for arcs in step)
+            inputs, outputs = (
+                tuple(arc for arc in arcs if arc[0] not in parallel) for arcs in step
+            )
             self._add((inputs, outputs), self._remove(step))
-        for other in twins:
+        for other in parallel:
             self.initial[other] = self.final[other] = 0

@@ -9,26 +9,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casecast.conformance.finishing import UNKNOWN, YES, Finishing, can_finish
-from casecast.conformance.heap import new_heap, pop, push
-from casecast.conformance.heuristic import MAY, MUST
-from casecast.conformance.markings import FULL
-from casecast.conformance.net_arrays import NetArrays
-from casecast.conformance.steps import (
+from casecast.conformance.automaton import (
     CHARGED,
-    COSTLY,
     END,
     FIRST,
+    FIRST_MODEL,
     KIND,
     SILENT_MOVES,
     SYNC,
     TARGET,
     WORK,
     Automaton,
-    describe,
-    fan,
-    foresees,
+    compute_heuristic,
+    expand,
+    has_label,
 )
+from casecast.conformance.heap import new_heap, pop, push
+from casecast.conformance.heuristic import MAY, MUST
+from casecast.conformance.markings import FULL
+from casecast.conformance.net_arrays import NetArrays
+from casecast.conformance.reachability import UNKNOWN, YES, Reachability, can_finish
 from casecast.conformance.stubborn import FINISH
 from casecast.support.arrays import Ints
 from casecast.support.jit import count_bits, helper, inlined, lowest_bit, wide
@@ -37,9 +37,9 @@ from casecast.support.jit import count_bits, helper, inlined, lowest_bit, wide
 FOUND, CUT_OFF, UNREACHABLE, OVER_BUDGET, AUTOMATON_FULL, STATES_FULL = 0, 1, 2, 3, 4, 5
 MARKING, POSITION, PARENT, STEP, COST, SILENTS, LOST, CHAIN = 0, 1, 2, 3, 4, 5, 6, 7
 LOG_MOVE = -1  # in place of a step
-SEARCHES, USED, SOLVED, DOUBTED = 0, 1, 2, 3  # entries of `counts`
+SEARCHES, USED, SOLVED, UNPROVEN = 0, 1, 2, 3  # entries of `counts`
 _STATE_MASK = (1 << 30) - 1
-_SECOND_TURN = 1 << 30
+_DEFERRED = 1 << 30
 _OPEN, _TAKEN, _REPLACED = 0, 1, 2
 
 
@@ -103,13 +103,13 @@ def _index_trace(search: Search, trace: Ints) -> None:
 
 
 @inlined
-def _newly_lost(search: Search, outlook: Ints, before: int, after: int, position: int) -> int:
+def _newly_lost(search: Search, heuristic: Ints, before: int, after: int, position: int) -> int:
     """How many events from `position` on could fire from `before` but cannot from `after`."""
     lost = 0
-    for word in range(outlook.shape[2]):
-        gone = search.ahead[position, word] & ~outlook[after, MAY, word]
+    for word in range(heuristic.shape[2]):
+        gone = search.ahead[position, word] & ~heuristic[after, MAY, word]
         if before >= 0:
-            gone &= outlook[before, MAY, word]
+            gone &= heuristic[before, MAY, word]
         while gone:
             event = search.last[64 * word + lowest_bit(gone)]
             while event >= position:
@@ -120,11 +120,11 @@ def _newly_lost(search: Search, outlook: Ints, before: int, after: int, position
 
 
 @inlined
-def _missing(search: Search, outlook: Ints, marking: int, position: int) -> int:
+def _missing(search: Search, heuristic: Ints, marking: int, position: int) -> int:
     """How many labels must still fire but are not among the events from `position` on."""
     missing = 0
-    for word in range(outlook.shape[2]):
-        missing += count_bits(outlook[marking, MUST, word] & ~search.ahead[position, word])
+    for word in range(heuristic.shape[2]):
+        missing += count_bits(heuristic[marking, MUST, word] & ~search.ahead[position, word])
     return missing
 
 
@@ -132,7 +132,7 @@ def _missing(search: Search, outlook: Ints, marking: int, position: int) -> int:
 def run_search(
     net: NetArrays,
     automaton: Automaton,
-    finishing: Finishing,
+    reachability: Reachability,
     search: Search,
     query: Query,
     trace: Ints,
@@ -142,25 +142,20 @@ def run_search(
     """Align `trace`, in which -1 is an activity that the net lacks, and say how that ended.
 
     Results are in `search.best`: for prefixes at the first `counts[SOLVED]` positions, of which
-    those from `counts[DOUBTED]` on passed over a marking that might be able to finish.
+    those from `counts[UNPROVEN]` on passed over a marking that might be able to finish.
     """
-    counts, states, steps, outlook = (
-        search.counts,
-        search.states,
-        automaton.steps,
-        automaton.outlook,
-    )
-    fans = automaton.fans
+    counts, states = search.counts, search.states
+    steps, expansions, heuristic = automaton.steps, automaton.expansions, automaton.heuristic
     for state in range(counts[USED]):
         search.bucket[_slot(search, states[state, MARKING], states[state, POSITION])] = 0
     length = len(trace)
     counts[SEARCHES] += 1
-    counts[SOLVED], counts[DOUBTED] = 0, length + 1
-    describe(automaton, start)
+    counts[SOLVED], counts[UNPROVEN] = 0, length + 1
+    compute_heuristic(automaton, start)
     lost = 0
     if not query.prefixes:
         _index_trace(search, trace)
-        lost = _newly_lost(search, outlook, wide(-1), start, wide(0))
+        lost = _newly_lost(search, heuristic, wide(-1), start, wide(0))
         for label in trace:
             lost += label < 0
     states[0, MARKING], states[0, POSITION], states[0, PARENT] = start, 0, -1
@@ -173,20 +168,20 @@ def run_search(
     while size:
         rank, entry = pop(search.heap, size)
         size -= 1
-        state, second_turn = entry & _STATE_MASK, entry & _SECOND_TURN != 0
-        if search.status[state] != _OPEN and not second_turn:
+        state, deferred = entry & _STATE_MASK, entry & _DEFERRED != 0
+        if search.status[state] != _OPEN and not deferred:
             continue
         search.status[state] = _TAKEN
         marking, position = wide(states[state, MARKING]), wide(states[state, POSITION])
 
         if query.prefixes and position == counts[SOLVED]:
             if query.check_finishing and state:
-                answer = can_finish(net, automaton, finishing, marking, final)
+                answer = can_finish(net, automaton, reachability, marking, final)
                 if answer == FULL:
                     return AUTOMATON_FULL
                 if answer == UNKNOWN:
-                    counts[DOUBTED] = min(counts[DOUBTED], position)
-                    spent += len(finishing.met)
+                    counts[UNPROVEN] = min(counts[UNPROVEN], position)
+                    spent += len(reachability.visited)
                 if answer != YES:
                     continue
             search.best[position] = state
@@ -195,18 +190,22 @@ def run_search(
             search.best[position] = state
             return FOUND
 
-        first = costly = end = 0
+        first = first_model = end = 0
         goal = trace[position] if position < length else FINISH
-        possible = position == length or (goal >= 0 and foresees(automaton, marking, MAY, goal))
+        possible = position == length or (goal >= 0 and has_label(automaton, marking, MAY, goal))
         if possible:
-            row = fan(net, automaton, marking, goal, final)
+            row = expand(net, automaton, marking, goal, final)
             if row == FULL:
                 return AUTOMATON_FULL
-            first, costly, end = fans[row, FIRST], fans[row, COSTLY], fans[row, END]
+            first, first_model, end = (
+                expansions[row, FIRST],
+                expansions[row, FIRST_MODEL],
+                expansions[row, END],
+            )
             # Charged whether cached or not, so that no result depends on other traces.
-            if fans[row, CHARGED] != counts[SEARCHES]:
-                fans[row, CHARGED] = counts[SEARCHES]
-                spent += fans[row, WORK]
+            if expansions[row, CHARGED] != counts[SEARCHES]:
+                expansions[row, CHARGED] = counts[SEARCHES]
+                spent += expansions[row, WORK]
         if state and spent + counts[USED] > query.max_states:
             return OVER_BUDGET
         if counts[USED] + end - first >= len(states):
@@ -216,20 +215,22 @@ def run_search(
         # because the two could change places.
         came_by = states[state, STEP]
         stop = end + (position < length and (came_by == LOG_MOVE or steps[came_by, KIND] == SYNC))
-        if second_turn:
-            first = costly
-        elif end > costly and (query.prefixes or not _missing(search, outlook, marking, position)):
-            # These moves all raise the bound, so they wait for a turn that seldom comes.
-            stop = costly
+        if deferred:
+            first = first_model
+        elif end > first_model and (
+            query.prefixes or not _missing(search, heuristic, marking, position)
+        ):
+            # Partial expansion: these moves all raise the bound, and most are never needed.
+            stop = first_model
             delay = min(query.log_cost, query.model_cost) << 31
-            push(search.heap, size, rank + delay, entry | _SECOND_TURN)
+            push(search.heap, size, rank + delay, entry | _DEFERRED)
             size += 1
         for option in range(first, stop):
             cost, silents, lost = states[state, COST], states[state, SILENTS], states[state, LOST]
             if option < end:
                 step, target = option, wide(steps[option, TARGET])
                 reached = position + (steps[option, KIND] == SYNC)
-                cost += query.model_cost * (option >= costly)
+                cost += query.model_cost * (option >= first_model)
                 silents += steps[option, SILENT_MOVES]
             else:
                 step, target, reached = LOG_MOVE, marking, position + 1
@@ -237,23 +238,23 @@ def run_search(
                 lost -= not possible
 
             slot = _slot(search, target, reached)
-            rival = search.bucket[slot] - 1
-            while rival >= 0 and (
-                states[rival, MARKING] != target or states[rival, POSITION] != reached
+            duplicate = search.bucket[slot] - 1
+            while duplicate >= 0 and (
+                states[duplicate, MARKING] != target or states[duplicate, POSITION] != reached
             ):
-                rival = states[rival, CHAIN] - 1
-            if rival >= 0:
-                if search.status[rival] == _TAKEN or states[rival, COST] < cost:
+                duplicate = states[duplicate, CHAIN] - 1
+            if duplicate >= 0:
+                if search.status[duplicate] == _TAKEN or states[duplicate, COST] < cost:
                     continue
-                if states[rival, COST] == cost and states[rival, SILENTS] <= silents:
+                if states[duplicate, COST] == cost and states[duplicate, SILENTS] <= silents:
                     continue
-                search.status[rival] = _REPLACED
+                search.status[duplicate] = _REPLACED
 
             bound = cost
             if not query.prefixes:
-                lost += _newly_lost(search, outlook, marking, target, reached)
+                lost += _newly_lost(search, heuristic, marking, target, reached)
                 bound += query.log_cost * lost
-                bound += query.model_cost * _missing(search, outlook, target, reached)
+                bound += query.model_cost * _missing(search, heuristic, target, reached)
             if bound > query.max_cost:
                 exhausted = CUT_OFF
                 continue

@@ -70,7 +70,7 @@ def _names(transitions: list[Transition] | tuple[Transition, ...]) -> str:
 def soundness(model: ProcessModel) -> Soundness:
     """Decide soundness by exploring the markings of a reduced net.
 
-    >>> from casecast.petri import NetBuilder
+    >>> from casecast.models.petri import NetBuilder
     >>> net = NetBuilder()
     >>> start, goods, end = net.place("start"), net.place("goods"), net.place("end")
     >>> net.transition("cancel", [start], [goods, end])

@@ -1,4 +1,4 @@
-"""Heuristics Miner's dependency graph. Matrices are laid out as in `casecast.dfg`."""
+"""Heuristics Miner's dependency graph. Matrices are laid out as in `eventlog.dfg`."""
 
 import numpy as np
 
@@ -17,7 +17,7 @@ def dependencies(follows: Ints) -> Floats:
 
 def dependency_graph(
     follows: Ints,
-    trips: Ints,
+    short_loops: Ints,
     *,
     dependency: float = 0.9,
     self_loop: float = 0.9,
@@ -30,7 +30,7 @@ def dependency_graph(
     measure, frequent = dependencies(follows), follows >= min_count
     repeats = follows.diagonal()
     loops = frequent.diagonal() & (repeats / (repeats + 1) >= self_loop)
-    both_ways, explained = trips + trips.T, loops[:, None] & (trips > 0)
+    both_ways, explained = short_loops + short_loops.T, loops[:, None] & (short_loops > 0)
     partners = (both_ways / (both_ways + 1) >= short_loop) & (both_ways >= min_count)
     partners &= ~(explained | explained.T)
     edges = partners | np.diag(loops)

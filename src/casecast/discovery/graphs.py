@@ -1,4 +1,4 @@
-"""Graph searches that the miners share.
+"""Graph searches common to the miners.
 
 A set of nodes is an integer with one bit per node, and a graph is a list of such sets. A whole
 row is then one operation, at any number of activities.
@@ -92,7 +92,7 @@ def reachability(successors: Sequence[int], ordered_parts: Sequence[int]) -> lis
 def connect(edges: Bools, follows: Ints, strength: Floats | Ints) -> None:
     """Add observed edges, strongest first, until every node is on a path from start to end.
 
-    All three are matrices laid out as in `casecast.dfg`. Nodes that never occur stay as they are.
+    All three are matrices laid out as in `eventlog.dfg`. Nodes that never occur stay as they are.
     """
     start, everything = len(edges) - 2, (1 << len(edges)) - 1
     occurring = sum(1 << node for node in np.flatnonzero(follows.any(0) | follows.any(1)).tolist())

@@ -60,7 +60,7 @@ def discover_heuristics(
     edges = dependency_graph(
         follows, round_trips(log), **thresholds, min_count=min_count, all_connected=all_connected
     )
-    _tie_loose_ends(edges)
+    _add_start_end(edges)
     codes, offsets = wrapped_variants(log)
     distant = np.zeros_like(edges)
     if long_distance is not None:
@@ -75,7 +75,7 @@ def discover_heuristics(
     return _net(log.activities, splits, joins)
 
 
-def _tie_loose_ends(edges: Bools) -> None:
+def _add_start_end(edges: Bools) -> None:
     """Put the start before activities that only cause, and the end after those only caused."""
     others = edges & ~np.eye(len(edges), dtype=np.bool_)
     caused, causing = others[:, :-2].any(axis=0), others[:-2].any(axis=1)
@@ -164,18 +164,18 @@ def _collect(
 def _count_before_first(codes: Ints, offsets: Ints, counts: Ints, size: int) -> Ints:
     """Cell (a, b) counts the events of a that come before their case's first b."""
     before = np.zeros((size, size), np.int64)
-    tally, order = np.zeros(size, np.int64), np.empty(size, np.int64)
+    so_far, order = np.zeros(size, np.int64), np.empty(size, np.int64)
     for trace in range(len(counts)):
         distinct = 0
         for activity in codes[offsets[trace] : offsets[trace + 1]]:
-            if tally[activity] == 0:
+            if so_far[activity] == 0:
                 for earlier in order[:distinct]:
-                    before[earlier, activity] += tally[earlier] * counts[trace]
+                    before[earlier, activity] += so_far[earlier] * counts[trace]
                 order[distinct] = activity
                 distinct += 1
-            tally[activity] += 1
+            so_far[activity] += 1
         for earlier in order[:distinct]:
-            tally[earlier] = 0
+            so_far[earlier] = 0
     return before
 
 

@@ -24,7 +24,7 @@ def read_bpmn(root: Element, *, pool: str | None = None) -> Bpmn:
     elements.check_signals(process)
     scope = _Scope(reader, process, depth=0)
     scope.graph.remove(scope.exit)
-    scope.graph.drop_idle_gateways()
+    scope.graph.drop_trivial_gateways()
     diagram = Bpmn.from_graph(scope.graph)
     diagram.to_net()
     return diagram

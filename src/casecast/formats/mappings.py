@@ -55,7 +55,7 @@ def _pairs(text: str, path: StrPath) -> list[_Row]:
     for separator in ",;\t|":
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         try:
-            rows = [(reader.line_num, row) for row in reader if not _is_remark(row)]
+            rows = [(reader.line_num, row) for row in reader if not _is_comment(row)]
         except csv.Error as error:
             fault = f"{path}, line {reader.line_num}: {error}; check the quotes."
             continue
@@ -71,7 +71,7 @@ def _pairs(text: str, path: StrPath) -> list[_Row]:
     return tables[0]
 
 
-def _is_remark(row: list[str]) -> bool:
+def _is_comment(row: list[str]) -> bool:
     return not "".join(row[1:]).strip() and (not row or row[0].strip()[:1] in ("", "#"))
 
 

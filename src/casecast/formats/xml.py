@@ -13,7 +13,7 @@ from casecast.support.files import StrPath, open_input
 Element: TypeAlias = etree._Element
 
 MAX_MODEL_BYTES = 100_000_000
-MAX_MODEL_NODES = 200_000  # once shared subtrees and called processes are spelt out
+MAX_MODEL_NODES = 200_000  # once reused subtrees and called processes are spelt out
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _NOT_IN_ID = re.compile(r"[^A-Za-z0-9_.-]")

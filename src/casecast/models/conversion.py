@@ -15,14 +15,14 @@ def to_bpmn(model: ProcessModel) -> Bpmn:
 
     Gateways cannot express a tree's interleaving, nor a net that is not free-choice.
 
-    >>> from casecast.tree import TAU, leaf, node
+    >>> from casecast.models.tree import TAU, leaf, node
     >>> to_bpmn(node(Operator.CHOICE, leaf("pay"), TAU))
     Bpmn(5 nodes, 5 flows)
     """
     if isinstance(model, Bpmn):
         return model
     graph = _from_tree(model) if isinstance(model, ProcessTree) else _from_net(as_net(model))
-    graph.drop_idle_gateways()
+    graph.drop_trivial_gateways()
     _merge_exclusive_gateways(graph)
     return Bpmn.from_graph(graph)
 
@@ -58,7 +58,7 @@ def _from_tree(tree: ProcessTree) -> FlowGraph:
 
 
 def _from_net(net: PetriNet) -> FlowGraph:
-    """Transitions that compete for tokens share one parallel join, with their choice behind it."""
+    """Transitions that compete for tokens have one parallel join, with their choice behind it."""
     graph = FlowGraph()
     tasks = {
         t.id: graph.add(Kind.XOR if t.label is None else Kind.TASK, t.label, id=t.id)

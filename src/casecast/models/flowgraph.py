@@ -123,7 +123,7 @@ class FlowGraph:
         self.connect(node, gateway)
         return gateway
 
-    def drop_idle_gateways(self) -> None:
+    def drop_trivial_gateways(self) -> None:
         """Bridge every gateway that has one flow in and one flow out."""
         for node in list(self.nodes.values()):
             before, after = self.inflows[node.id], self.outflows[node.id]

@@ -112,7 +112,7 @@ def node(operator: Operator, *children: ProcessTree) -> ProcessTree:
 
 
 # Each operator adds its routing and returns the entry and exit place of every child. No child
-# puts a token on its entry or takes one from its exit, so neighbours can share those places.
+# puts a token on its entry or takes one from its exit, so neighbours can use the same ones.
 _Ports = list[tuple[int, int]]
 
 

@@ -13,7 +13,7 @@ from casecast.models.bpmn import Bpmn
 from casecast.models.petri import PetriNet, ProcessModel, as_net
 from casecast.models.tree import ProcessTree
 from casecast.report.folding import fold
-from casecast.report.shapes import Figures, bpmn_graph, net_graph, tree_graph
+from casecast.report.shapes import Annotations, bpmn_graph, net_graph, tree_graph
 from casecast.support.files import StrPath, atomic_output
 from casecast.support.graphviz import Dot
 
@@ -29,7 +29,7 @@ def element_ids(net: PetriNet, *, prefix: str = "model") -> dict[str, str]:
 
     They are made from positions, never from names, so they are safe in scripts and selectors.
 
-    >>> from casecast.tree import leaf
+    >>> from casecast.models.tree import leaf
     >>> element_ids(leaf("pay").to_net())
     {'source': 'model-place-0', 'sink': 'model-place-1', 'n0': 'model-transition-0'}
     """
@@ -60,17 +60,17 @@ def draw(
     net = as_net(model)
     ids = element_ids(net, prefix=prefix)
     transitions = {transition.id: ids[transition.id] for transition in net.transitions}
-    figures = Figures(
+    annotations = Annotations(
         _checked(frequencies, transitions, "frequency", math.inf),
         _checked(probabilities, transitions, "probability", 1 + 1e-9),
         transitions,
     )
     if isinstance(model, ProcessTree):
-        dot = tree_graph(model, figures)
+        dot = tree_graph(model, annotations)
     elif isinstance(model, Bpmn):
-        dot = bpmn_graph(model, figures)
+        dot = bpmn_graph(model, annotations)
     else:
-        dot = net_graph(net, figures, ids)
+        dot = net_graph(net, annotations, ids)
     dot.attributes["id"] = prefix
     if format == "dot":
         return dot.source()

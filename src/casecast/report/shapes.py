@@ -17,7 +17,7 @@ _MARKERS = {Kind.XOR: "×", Kind.AND: "+", Kind.OR: "O"}
 
 
 @dataclass(frozen=True)
-class Figures:
+class Annotations:
     """What to show at each transition, by its id."""
 
     frequencies: Mapping[str, float]
@@ -28,12 +28,12 @@ class Figures:
     def _most(self) -> float:
         return max((self.frequencies or self.probabilities).values(), default=0) or 1
 
-    def share(self, id: str) -> float:
+    def fraction(self, id: str) -> float:
         """From 0 to 1, beside the most frequent or likely transition."""
         return (self.frequencies or self.probabilities).get(id, 0) / self._most
 
     def text(self, id: str, *, brief: bool = False) -> str:
-        """A step without a rival needs no "100%". In brief, a probability stands alone."""
+        """A step with no alternative needs no "100%". In brief, a probability stands alone."""
         counted = id in self.frequencies and not (brief and id in self.probabilities)
         parts = [f"{self.frequencies[id]:,.0f}"] if counted else []
         if (p := self.probabilities.get(id, 1)) < 1:
@@ -41,13 +41,13 @@ class Figures:
         return " · ".join(parts)
 
     def line(self, id: str) -> dict[str, object]:
-        return {"penwidth": round(1 + 2.5 * self.share(id) ** 0.5, 2)}
+        return {"penwidth": round(1 + 2.5 * self.fraction(id) ** 0.5, 2)}
 
     def identity(self, id: str) -> dict[str, object]:
         return {"id": self.elements[id], "class": "transition"} if id in self.elements else {}
 
     def activity(self, id: str, name: str) -> dict[str, object]:
-        depth = self.share(id) ** 0.5
+        depth = self.fraction(id) ** 0.5
         colour = (round(a + (b - a) * depth) for a, b in zip(_PALE, _DEEP, strict=True))
         return self.identity(id) | {
             "label": "\n".join([*wrap(name, _LINE_LENGTH), *filter(None, [self.text(id)])]),
@@ -66,13 +66,13 @@ class Figures:
         return self.identity(id) | _bar(0.35)
 
 
-def percent(share: float) -> str:
+def percent(fraction: float) -> str:
     """Whole per cents that never round the rare to nothing, or the likely to certain.
 
     >>> percent(0.004), percent(0.25), percent(0.998), percent(1)
     ('<1%', '25%', '>99%', '100%')
     """
-    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+    return "<1%" if 0 < fraction < 0.01 else ">99%" if 0.99 < fraction < 1 else f"{fraction:.0%}"
 
 
 def _bar(height: float) -> dict[str, object]:
@@ -91,7 +91,7 @@ def _canvas(**attributes: object) -> Dot:
     return dot
 
 
-def net_graph(net: PetriNet, figures: Figures, places: Mapping[str, str]) -> Dot:
+def net_graph(net: PetriNet, annotations: Annotations, places: Mapping[str, str]) -> Dot:
     """Silent transitions are dark bars. Initial places hold tokens; final ones have two rings."""
     dot = _canvas(rankdir="LR", nodesep=0.28, ranksep=0.22)
     # Graphviz breaks cycles by a search from the first node, so the start comes first.
@@ -104,17 +104,19 @@ def net_graph(net: PetriNet, figures: Figures, places: Mapping[str, str]) -> Dot
         dot.node(f"p{place}", **look)
     for number, transition in enumerate(net.transitions):
         id, label, name = transition.id, transition.label, f"t{number}"
-        dot.node(name, **(figures.silent(id) if label is None else figures.activity(id, label)))
+        dot.node(
+            name, **(annotations.silent(id) if label is None else annotations.activity(id, label))
+        )
         arcs = [(f"p{place}", name, weight) for place, weight in transition.inputs]
         arcs += [(name, f"p{place}", weight) for place, weight in transition.outputs]
         for source, target, weight in arcs:
             dot.edge(
-                source, target, **figures.line(id), **({"label": weight} if weight > 1 else {})
+                source, target, **annotations.line(id), **({"label": weight} if weight > 1 else {})
             )
     return dot
 
 
-def tree_graph(tree: ProcessTree, figures: Figures) -> Dot:
+def tree_graph(tree: ProcessTree, annotations: Annotations) -> Dot:
     """Children run from left to right, or from top to bottom in a tree too deep for a slide."""
     depth: int = tree.fold(lambda _, below: 1 + max(below, default=0))
     direction, port = ("LR", "w") if depth > _UPRIGHT_DEPTH else ("TB", "n")
@@ -125,25 +127,25 @@ def tree_graph(tree: ProcessTree, figures: Figures) -> Dot:
         if current.operator is not None:
             dot.node(id, **_circle(0.42, label=current.operator.value, fontsize=18))
         elif current.label is not None:
-            dot.node(id, **figures.activity(id, current.label))
+            dot.node(id, **annotations.activity(id, current.label))
         else:
-            label = f"τ {figures.text(id)}".strip()
-            dot.node(id, **figures.silent(id) | {"label": label, "fontcolor": "white"})
+            label = f"τ {annotations.text(id)}".strip()
+            dot.node(id, **annotations.silent(id) | {"label": label, "fontcolor": "white"})
         if parents:
             dot.edge(parents.pop(), id, arrowhead="none", headport=port)
         parents += [id] * len(current.children)
     return dot
 
 
-def bpmn_graph(diagram: Bpmn, figures: Figures) -> Dot:
+def bpmn_graph(diagram: Bpmn, annotations: Annotations) -> Dot:
     dot = _canvas(rankdir="LR", nodesep=0.3, ranksep=0.28)
     nodes = sorted(diagram.nodes, key=lambda node: node.kind is not Kind.START)
     names = {node.id: f"n{number}" for number, node in enumerate(nodes)}
     for node in nodes:
-        dot.node(names[node.id], **_bpmn_shape(node, figures))
+        dot.node(names[node.id], **_bpmn_shape(node, annotations))
     for number, flow in enumerate(diagram.flows):
         lines = wrap(flow.name or "", _LINE_LENGTH)
-        if (choice := f"flow{number}") not in names and (text := figures.text(choice)):
+        if (choice := f"flow{number}") not in names and (text := annotations.text(choice)):
             lines.append(text)
         # Graphviz makes room for a label, which only a name is worth.
         label = {"label" if flow.name else "xlabel": "\n".join(lines)} if lines else {}
@@ -151,9 +153,9 @@ def bpmn_graph(diagram: Bpmn, figures: Figures) -> Dot:
     return dot
 
 
-def _bpmn_shape(node: Node, figures: Figures) -> dict[str, object]:
+def _bpmn_shape(node: Node, annotations: Annotations) -> dict[str, object]:
     if node.kind is Kind.TASK:
-        look = figures.activity(node.id, node.name or "")
+        look = annotations.activity(node.id, node.name or "")
         return look | {"label": f"{look['label']}\n↻"} if node.loops else look
     if node.kind in _MARKERS:
         look = _circle(0.48, height=0.48, shape="diamond", label=_MARKERS[node.kind], fontsize=18)
@@ -165,4 +167,4 @@ def _bpmn_shape(node: Node, figures: Figures) -> dict[str, object]:
         look = _circle(0.36, fillcolor=_END, penwidth=3)
     if node.name:
         look["xlabel"] = "\n".join(wrap(node.name, _LINE_LENGTH))
-    return look | figures.identity(node.id)
+    return look | annotations.identity(node.id)

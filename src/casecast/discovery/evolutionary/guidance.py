@@ -15,7 +15,7 @@ from casecast.support.arrays import Ints
 
 _FROM_DEVIATION = 0.7  # the other mutations start from a random node, as the original's all do
 _REGROUPED = 10  # activities under a node, at most, that are joined afresh
-_AFRESH = 0.15  # the chance that this is done to the whole of a small log
+_REGROUP_ALL = 0.15  # the chance that this is done to the whole of a small log
 
 _optional = partial(join, Operator.CHOICE, TAU)
 
@@ -25,7 +25,7 @@ def _repeatable(block: ProcessTree) -> ProcessTree:
 
 
 @dataclass(frozen=True)
-class Guide:
+class GuidedMutation:
     tree: ProcessTree
     moves: Moves
     sample: Sample
@@ -38,9 +38,9 @@ class Guide:
     def mutate(self) -> ProcessTree:
         deviations = np.flatnonzero(self.moves.cost)
         if len(deviations) and self.random.random() < _FROM_DEVIATION:
-            return normalise(self._mend(self._draw(deviations)))
+            return normalise(self._fix_deviation(self._draw(deviations)))
         activities = self.sample.log.activities
-        if len(activities) <= _REGROUPED and self.random.random() < _AFRESH:
+        if len(activities) <= _REGROUPED and self.random.random() < _REGROUP_ALL:
             return normalise(regroup(activities, self.sample, self.random))
         index = self.random.randrange(len(self.nodes))
         return normalise(replace(self.tree, index, self._rebuild(index)))
@@ -81,7 +81,7 @@ class Guide:
             return TAU
         return _optional(part) if skipped.any() else part
 
-    def _mend(self, move: int) -> ProcessTree:
+    def _fix_deviation(self, move: int) -> ProcessTree:
         """Change the block around one deviating move so that its case fits better there."""
         moves = self.moves
         case = np.flatnonzero(moves.variant == moves.variant[move])
@@ -90,8 +90,8 @@ class Guide:
         gap = case[(case > before.max(initial=-1)) & (case < after.min(initial=case[-1] + 1))]
         if moves.leaf[move] >= 0:
             return self._bypass(gap[moves.cost[gap] > 0], move)
-        share = self.sample.weights[moves.variant[move]] / self.sample.weights.sum()
-        if not len(matched) or self.random.random() < share / 2:  # give the case its own branch
+        fraction = self.sample.weights[moves.variant[move]] / self.sample.weights.sum()
+        if not len(matched) or self.random.random() < fraction / 2:  # give the case its own branch
             events = map(self._event, case[moves.activity[case] >= 0])
             return join(Operator.CHOICE, self.tree, join(Operator.SEQUENCE, *events))
         extra = moves.activity[gap[moves.leaf[gap] < 0]]
@@ -111,14 +111,14 @@ class Guide:
 
     def _admit(self, event: ProcessTree, anchor: int, *, follows: bool) -> ProcessTree:
         """Make room for an event beside a leaf: repeat a block, move a leaf, or add one."""
-        twins = [index for index, part in enumerate(self.nodes) if part.label == event.label]
-        if twins and self.random.random() < 0.6:
-            twin = min(twins, key=lambda index: abs(index - anchor))
-            if twin == anchor or self.random.random() < 0.5:
-                return rewrite_block(self.tree, twin, anchor, _repeatable)
+        duplicates = [index for index, part in enumerate(self.nodes) if part.label == event.label]
+        if duplicates and self.random.random() < 0.6:
+            duplicate = min(duplicates, key=lambda index: abs(index - anchor))
+            if duplicate == anchor or self.random.random() < 0.5:
+                return rewrite_block(self.tree, duplicate, anchor, _repeatable)
             side = self.random.choice((event, self._some(event)))
             concurrent = partial(join, Operator.PARALLEL, side)
-            return rewrite_block(replace(self.tree, twin, TAU), twin, anchor, concurrent)
+            return rewrite_block(replace(self.tree, duplicate, TAU), duplicate, anchor, concurrent)
         steps = self.nodes[anchor], self._some(event)
         return replace(self.tree, anchor, join(Operator.SEQUENCE, *steps[:: 1 if follows else -1]))
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from casecast.discovery.cases import finished_cases
 from casecast.discovery.evolutionary.editing import normalise
-from casecast.discovery.evolutionary.guidance import Guide
-from casecast.discovery.evolutionary.quality import MAX_STATES, Moves, Quality, assess
+from casecast.discovery.evolutionary.guidance import GuidedMutation
+from casecast.discovery.evolutionary.quality import MAX_STATES, Moves, Quality, evaluate
 from casecast.discovery.evolutionary.sample import Sample, Size, draw
-from casecast.discovery.evolutionary.variation import Breeder
+from casecast.discovery.evolutionary.variation import Variation
 from casecast.discovery.parameters import check_counts, check_fractions, check_weights
 from casecast.errors import LimitError
 from casecast.eventlog.dfg import check_activities
@@ -71,15 +71,17 @@ def discover_evolutionary(
     check_activities(log)
     if not len(log) or not (sample := Sample(log, variants, seed)).log.activities:
         return TAU
-    breeder = Breeder(sample, Random(int(seed)), max_nodes)
+    variation = Variation(sample, Random(int(seed)), max_nodes)
 
     def score(tree: ProcessTree) -> _Candidate:
-        if (found := assess(tree, sample)) is None:
+        if (found := evaluate(tree, sample)) is None:
             return _Candidate(tree)
         # Rounded, so that equal qualities tie however they were summed.
         return _Candidate(tree, round(fmean(found.quality, weights), 9), found.moves)
 
-    ranked = _rank(list(map(score, dict.fromkeys(breeder.from_trace() for _ in range(population)))))
+    ranked = _rank(
+        list(map(score, dict.fromkeys(variation.from_trace() for _ in range(population))))
+    )
     if ranked[0].moves is None:
         raise LimitError(
             f"The cases are too long to align within {MAX_STATES:,} states; choose another miner."
@@ -90,8 +92,8 @@ def discover_evolutionary(
             progress(generation, generations)
         if ranked[0].quality == 1:
             break
-        parents = _select(ranked, population - elite, breeder, crossover)
-        children = [_mutate(parent, breeder, guided, tried) for parent in parents]
+        parents = _select(ranked, population - elite, variation, crossover)
+        children = [_mutate(parent, variation, guided, tried) for parent in parents]
         ranked = _rank(ranked[:elite] + [score(child) for child in children if child is not None])
     return normalise(ranked[0].tree)
 
@@ -119,31 +121,33 @@ def _rank(candidates: list[_Candidate]) -> list[_Candidate]:
 
 
 def _select(
-    ranked: list[_Candidate], count: int, breeder: Breeder, crossover: float
+    ranked: list[_Candidate], count: int, variation: Variation, crossover: float
 ) -> list[_Candidate]:
     """Draw by sigma scaling, then let neighbours in the draw swap subtrees."""
     qualities = [candidate.quality for candidate in ranked]
-    mean, spread = fmean(qualities), pstdev(qualities) or 1
-    scaled = [1 + (quality - mean) / (2 * spread) for quality in qualities]
+    mean, sigma = fmean(qualities), pstdev(qualities) or 1
+    scaled = [1 + (quality - mean) / (2 * sigma) for quality in qualities]
     # A weight is exactly 0, but for rounding, when four in five tie and so do the rest.
-    chosen = breeder.random.choices(ranked, [w if w > 1e-6 else 0.1 for w in scaled], k=count)
+    chosen = variation.random.choices(ranked, [w if w > 1e-6 else 0.1 for w in scaled], k=count)
     for index in range(0, count - 1, 2):
-        if breeder.random.random() < crossover:
-            crossed = breeder.cross(chosen[index].tree, chosen[index + 1].tree)
+        if variation.random.random() < crossover:
+            crossed = variation.cross(chosen[index].tree, chosen[index + 1].tree)
             chosen[index : index + 2] = map(_Candidate, crossed)
     return chosen
 
 
 def _mutate(
-    parent: _Candidate, breeder: Breeder, guided: float, tried: set[ProcessTree]
+    parent: _Candidate, variation: Variation, guided: float, tried: set[ProcessTree]
 ) -> ProcessTree | None:
     """A mutant that is small enough and was never scored, if a few attempts find one."""
     for _ in range(_RETRIES):
-        if parent.moves is not None and breeder.random.random() < guided:
-            child = Guide(parent.tree, parent.moves, breeder.sample, breeder.random).mutate()
+        if parent.moves is not None and variation.random.random() < guided:
+            child = GuidedMutation(
+                parent.tree, parent.moves, variation.sample, variation.random
+            ).mutate()
         else:
-            child = breeder.mutate(parent.tree)
-        if child not in tried and sum(1 for _ in child.walk()) <= breeder.max_nodes:
+            child = variation.mutate(parent.tree)
+        if child not in tried and sum(1 for _ in child.walk()) <= variation.max_nodes:
             tried.add(child)
             return child
     return None

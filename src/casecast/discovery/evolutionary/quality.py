@@ -35,12 +35,12 @@ class Moves(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Assessment:
+class Evaluation:
     quality: Quality
     moves: Moves
 
 
-def assess(tree: ProcessTree, sample: Sample) -> Assessment | None:
+def evaluate(tree: ProcessTree, sample: Sample) -> Evaluation | None:
     """None if some trace cannot be aligned within `MAX_STATES`."""
     alignments = align(sample.log, tree, costs=COSTS, max_states=MAX_STATES, threads=1)
     if alignments.unaligned:
@@ -62,11 +62,11 @@ def assess(tree: ProcessTree, sample: Sample) -> Assessment | None:
         generalisation=1 - fmean((1 / np.sqrt(executions)).tolist()),
         simplicity=float(1 - useless.mean()),
     )
-    return Assessment(quality, moves)
+    return Evaluation(quality, moves)
 
 
 def _precision(replayed: Replay, sample: Sample) -> float:
-    """The share of the options, summed over visits, that some run took at the same point.
+    """The fraction of the options, summed over visits, that some run took at the same point.
 
     Only a common prefix, in a sample that lacks no variant, shows all that can follow it. Other
     visits are pooled by state; or else a sample would make every choice look needless.

@@ -20,7 +20,7 @@ _OPERATORS = tuple(Operator)
 
 
 @dataclass(frozen=True)
-class Breeder:
+class Variation:
     sample: Sample
     random: Random
     max_nodes: int

@@ -18,7 +18,7 @@ MAX_CELLS = 10_000_000
 class Encodings(NamedTuple):
     """The retained encodings. Columns are `nodes`, which end with the start and the end."""
 
-    nodes: Ints  # as in `casecast.dfg`
+    nodes: Ints  # as in `eventlog.dfg`
     before: Floats  # a row of counts per encoding
     last: Ints  # a column per encoding
     frequency: Floats

@@ -141,13 +141,13 @@ def between_repetitions(codes: Ints, offsets: Ints, activities: int) -> Bools:
 
 @kernel
 def once_per_trace(codes: Ints, offsets: Ints, activities: int) -> int:
-    # An activity's tally stays level with the trace's number until it is missed or repeated.
-    tally = np.zeros(activities, np.int64)
+    # An activity's count stays level with the trace's number until it is missed or repeated.
+    seen = np.zeros(activities, np.int64)
     for trace in range(len(offsets) - 1):
         for event in range(offsets[trace], offsets[trace + 1]):
-            tally[codes[event]] = trace + 1 if tally[codes[event]] == trace else -1
+            seen[codes[event]] = trace + 1 if seen[codes[event]] == trace else -1
     for activity in range(activities):
-        if tally[activity] == len(offsets) - 1:
+        if seen[activity] == len(offsets) - 1:
             return activity
     return -1
 

@@ -23,8 +23,8 @@ def discover_inductive(
     """Mine a process tree. Its net is sound, and without `noise` it replays every case.
 
     Args:
-        noise: Where the log shows no cut, ignore edges rarer than this share of their source's
-            strongest. Above 0 this is IMf.
+        noise: Where the log shows no cut, ignore edges rarer than this fraction of their
+            source's strongest. Above 0 this is IMf.
         concurrent_activity: Where no cut is found, set an activity in parallel with the rest if
             removing it exposes one.
 

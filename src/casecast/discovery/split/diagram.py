@@ -7,7 +7,7 @@ MAX_FLOWS = 50_000
 
 
 class Diagram:
-    """Starts with the nodes of `casecast.dfg` and no flows."""
+    """Starts with the nodes of `eventlog.dfg` and no flows."""
 
     def __init__(self, activities: int) -> None:
         self.start, self.end = activities, activities + 1

@@ -21,7 +21,7 @@ class _Item(NamedTuple):
 
 
 def add_splits(diagram: Diagram, successors: list[list[int]], concurrent: list[int]) -> None:
-    """Connect each node to its successors. Nodes that need the same gateway share it."""
+    """Connect each node to its successors. Nodes that need the same gateway reuse it."""
     gateways: dict[tuple[int, int], int] = {}
     for node, targets in enumerate(successors):
         everything = sum(1 << target for target in targets)

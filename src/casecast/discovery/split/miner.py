@@ -21,7 +21,7 @@ def discover_split(
 
     Args:
         epsilon: Two activities are concurrent if the counts of their two orders differ by less
-            than this share of their sum.
+            than this fraction of their sum.
         eta: Keep the edges as frequent as this quantile of the activities' strongest edges.
             0 keeps all.
         parallel_self_loops: Test activities that directly repeat for concurrency too, as Tax et
@@ -33,13 +33,13 @@ def discover_split(
     """
     check_fractions(epsilon=epsilon, eta=eta)
     log = finished_cases(log)
-    follows, trips = directly_follows(log), round_trips(log)
+    follows, short_loops = directly_follows(log), round_trips(log)
     if not len(log):
         follows[-2, -1] = 1
     looping = follows.diagonal() > 0
     np.fill_diagonal(follows, 0)
-    trips[looping] = trips[:, looping] = 0
-    follows, concurrent = prune(follows, trips, epsilon, looping & (not parallel_self_loops))
+    short_loops[looping] = short_loops[:, looping] = 0
+    follows, concurrent = prune(follows, short_loops, epsilon, looping & (not parallel_self_loops))
 
     # Commonest first, so that the search for loops takes the main path for the way forward.
     edges = weighted_successors(filter_edges(follows, eta))

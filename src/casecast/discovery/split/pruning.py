@@ -9,14 +9,14 @@ from casecast.discovery.parameters import ROUNDING
 from casecast.support.arrays import Bools, Ints
 
 
-def prune(follows: Ints, trips: Ints, epsilon: float, exempt: Bools) -> tuple[Ints, Bools]:
+def prune(follows: Ints, short_loops: Ints, epsilon: float, exempt: Bools) -> tuple[Ints, Bools]:
     """Settle the pairs that occur in both orders; give the graph and its concurrent pairs.
 
-    `follows` has no self-loops. Short loops, the pairs with `trips`, keep both their edges.
+    `follows` has no self-loops. Short loops, the pairs with `short_loops`, keep both their edges.
     So do the pairs with an `exempt` activity.
     """
     edges = follows > 0
-    two_way = edges & edges.T & (trips + trips.T == 0)
+    two_way = edges & edges.T & (short_loops + short_loops.T == 0)
     two_way[exempt] = two_way[:, exempt] = False
     concurrent = two_way & (abs(follows - follows.T) < (epsilon - ROUNDING) * (follows + follows.T))
     sources, targets = np.nonzero(concurrent | two_way & (follows < follows.T))

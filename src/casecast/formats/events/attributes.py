@@ -95,7 +95,7 @@ def _convert(text: pl.Series, kind: Kind) -> pl.Series:
         return _datetimes(parse_times(text, like=kind.times))
     if kind.dtype == pl.Boolean:
         return _booleans(text, _TRUTH)
-    return _numbers(_without_dressing(text), kind)
+    return _numbers(_plain_numbers(text), kind)
 
 
 def _guess(
@@ -116,7 +116,7 @@ def _guess(
         return (result, Kind(result.dtype)) if result.count() == text.count() else None
     if _MAYBE_DATE.search(first) and (dates := _dates(text, date_format)):
         return dates
-    text = _without_dressing(text)
+    text = _plain_numbers(text)
     kind = _number_kind(text, decimal_point)
     return None if kind is None else (_numbers(text, kind), kind)
 
@@ -134,7 +134,7 @@ def _finite(numbers: pl.Series) -> pl.Series:
     return numbers.set(numbers.is_finite().not_().fill_null(False), None)
 
 
-def _without_dressing(text: pl.Series) -> pl.Series:
+def _plain_numbers(text: pl.Series) -> pl.Series:
     """Numbers as accountants write them, (3) or 3- or $3, as plain numbers."""
     if not text.str.contains("[^0-9.,-]|-$").any():
         return text

@@ -46,7 +46,7 @@ _SIGNATURES = {
 
 
 class Elements(NamedTuple):
-    """The elements in document order. Those with the same start tag share a row of `tags`."""
+    """The elements in document order. Equal start tags have one row of `tags`."""
 
     depths: Ints  # the root has 0
     rows: Ints

@@ -221,7 +221,7 @@ def _case_ids(
     if repeats := count - ids.n_unique():
         example = ids.filter(ids.is_duplicated())[0]
         notes.append(
-            f"Traces that share a name, such as {quoted(example)}, stay separate cases; "
+            f"Traces with one name, such as {quoted(example)}, stay separate cases; "
             f"added a number to {counted(repeats, 'name')}."
         )
         ids = pl.Series(unique_names(ids))

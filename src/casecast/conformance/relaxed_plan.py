@@ -1,4 +1,4 @@
-"""A guess at a silent run to a goal, for nets where searching for one takes too long.
+"""A relaxed plan: a silent run to a goal, for nets where searching for one takes too long.
 
 The run is planned as if firing never used up a token, which takes one pass over the net. In
 block-structured nets it can nearly always be fired as planned; the caller tries.

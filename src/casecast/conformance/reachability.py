@@ -4,37 +4,37 @@ from typing import NamedTuple
 
 import numpy as np
 
+from casecast.conformance.automaton import END, FIRST, TARGET, Automaton, expand
 from casecast.conformance.heap import new_heap, pop, push
 from casecast.conformance.markings import FULL
 from casecast.conformance.net_arrays import PLACE_BITS, NetArrays
-from casecast.conformance.steps import END, FIRST, TARGET, Automaton, fan
 from casecast.conformance.stubborn import FINISH
 from casecast.support.arrays import Ints
 from casecast.support.jit import helper, wide
 
 YES, NO, UNKNOWN = 1, 2, 3
-MAX_FINISHING_MARKINGS = 2_000
+MAX_VISITED = 2_000
 
 
-class Finishing(NamedTuple):
+class Reachability(NamedTuple):
     answer: Ints  # per marking; 0 until asked
-    asked_by: Ints  # per marking: one more than the last marking whose search met it
-    met: Ints
+    visited_from: Ints  # per marking: one more than the last marking whose search visited it
+    visited: Ints
     heap: Ints
 
 
-def new_finishing(capacity: int) -> Finishing:
-    return Finishing(
+def new_reachability(capacity: int) -> Reachability:
+    return Reachability(
         answer=np.zeros(capacity, np.int8),
-        asked_by=np.zeros(capacity, np.int32),
-        met=np.empty(MAX_FINISHING_MARKINGS, np.int64),
-        heap=new_heap(MAX_FINISHING_MARKINGS),
+        visited_from=np.zeros(capacity, np.int32),
+        visited=np.empty(MAX_VISITED, np.int64),
+        heap=new_heap(MAX_VISITED),
     )
 
 
 @helper
 def can_finish(
-    net: NetArrays, automaton: Automaton, work: Finishing, start: int, final: int
+    net: NetArrays, automaton: Automaton, work: Reachability, start: int, final: int
 ) -> int:
     """YES, NO, UNKNOWN or FULL. Markings with few tokens are tried first, then the newest.
 
@@ -45,27 +45,27 @@ def can_finish(
     if work.answer[start]:
         return work.answer[start]
     table = automaton.markings
-    work.met[0], work.asked_by[start] = start, start + 1
+    work.visited[0], work.visited_from[start] = start, start + 1
     push(work.heap, 0, 0, 0)
-    size, met = 1, 1
+    size, visited = 1, 1
     while size:
-        row = fan(net, automaton, work.met[-pop(work.heap, size)[1]], wide(FINISH), final)
+        row = expand(net, automaton, work.visited[-pop(work.heap, size)[1]], wide(FINISH), final)
         size -= 1
         if row == FULL:
             return FULL
-        for step in range(automaton.fans[row, FIRST], automaton.fans[row, END]):
+        for step in range(automaton.expansions[row, FIRST], automaton.expansions[row, END]):
             target = automaton.steps[step, TARGET]
-            if work.asked_by[target] == start + 1:
+            if work.visited_from[target] == start + 1:
                 continue
-            if target == final or met == len(work.met):
+            if target == final or visited == len(work.visited):
                 work.answer[start] = YES if target == final else UNKNOWN
                 return work.answer[start]
             tokens = 0
             for i in range(table.marked_at[target], table.marked_at[target + 1]):
                 tokens += table.marked[i] >> PLACE_BITS
-            work.met[met], work.asked_by[target] = target, start + 1
-            push(work.heap, size, tokens, -met)
-            size, met = size + 1, met + 1
-    for i in range(met):
-        work.answer[work.met[i]] = NO
+            work.visited[visited], work.visited_from[target] = target, start + 1
+            push(work.heap, size, tokens, -visited)
+            size, visited = size + 1, visited + 1
+    for i in range(visited):
+        work.answer[work.visited[i]] = NO
     return NO

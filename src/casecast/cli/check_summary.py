@@ -31,9 +31,9 @@ def show_conformance(result: Conformance, *, cases: Sequence[str], top: int, jso
     if json:
         print_json(_as_json(result, shown, top))
         return
-    share = result.fitting_cases / max(len(log), 1)
+    fraction = result.fitting_cases / max(len(log), 1)
     fitting = "at least " * bool(unaligned and not unreachable) + f"{result.fitting_cases:,}"
-    print(f"cases      {len(log):,}, of which {fitting} ({share:.1%}) fit")
+    print(f"cases      {len(log):,}, of which {fitting} ({fraction:.1%}) fit")
     print(f"cost       {_figure(result.total_cost, ',')}")
     print(f"fitness    {_figure(result.fitness, '.4f')}")
     print(f"precision  {_figure(result.precision, '.4f')}")

@@ -1,7 +1,7 @@
 """The net as a lazily built automaton: from a marking, the steps worth taking towards a goal.
 
 A step is a shortest run of silent transitions followed by one visible transition. Steps are
-computed once per marking and goal, and shared by every trace.
+computed once per marking and goal, and serve every trace.
 """
 
 from typing import NamedTuple
@@ -20,23 +20,23 @@ from casecast.conformance.markings import (
     unload,
 )
 from casecast.conformance.net_arrays import SILENT, NetArrays
-from casecast.conformance.shortcut import Planner, new_planner, plan_run
+from casecast.conformance.relaxed_plan import Planner, new_planner, plan_run
 from casecast.conformance.stubborn import FINISH, Stubborn, list_stubborn, new_stubborn
 from casecast.support.arrays import Ints
 from casecast.support.jit import helper, inlined, wide
 
-# Silent runs are followed this far at once. What is left over becomes a QUIET step, which the
+# Silent runs are followed this far at once. What is left over becomes a TAU step, which the
 # search takes up only if it has to; so endless silent behaviour is no obstacle in itself.
 _SILENT_MARKINGS = 16
 _STUCK = FULL - 1
 _ITEMS_PER_STATE = 32
 
-SYNC, MODEL, QUIET = 0, 1, 2  # kinds of step; a QUIET one has no visible transition
+SYNC, MODEL, TAU = 0, 1, 2  # kinds of step; a TAU one has no visible transition
 TARGET, KIND, SILENT_MOVES, RUN = 0, 1, 2, 3  # columns of `steps`
 TRANSITION, BEFORE = 0, 1  # columns of `runs`, which are lists linked backwards
-# Columns of `fans`. Its steps are FIRST to END, and the MODEL ones among them start at COSTLY.
-SOURCE, GOAL, FIRST, COSTLY, END, WORK, CHARGED, CHAIN = 0, 1, 2, 3, 4, 5, 6, 7
-FANS, STEPS, RUNS, VISIT = 0, 1, 2, 3  # entries of `counts`
+# Columns of `expansions`. Its steps are FIRST to END; the MODEL ones start at FIRST_MODEL.
+SOURCE, GOAL, FIRST, FIRST_MODEL, END, WORK, CHARGED, CHAIN = 0, 1, 2, 3, 4, 5, 6, 7
+EXPANSIONS, STEPS, RUNS, VISIT = 0, 1, 2, 3  # entries of `counts`
 
 
 class Automaton(NamedTuple):
@@ -44,71 +44,71 @@ class Automaton(NamedTuple):
     stubborn: Stubborn
     planner: Planner
     counts: Ints
-    fans: Ints  # per marking and goal: its range of steps, and the markings explored for them
+    expansions: Ints  # per marking and goal: its range of steps, and the work to find them
     bucket: Ints
     steps: Ints
     runs: Ints
-    place_outlook: Ints
-    outlook: Ints  # per marking, once `described`
-    described: Ints
+    place_heuristic: Ints
+    heuristic: Ints  # per marking, once it `has_heuristic`
+    has_heuristic: Ints
     visited: Ints  # per marking
     synced: Ints  # per marking
     queue: Ints  # markings that silent moves reach, as rows like those of `steps`
-    costly: Ints  # likewise, those that a model move reaches
+    model_steps: Ints  # likewise, those that a model move reaches
 
 
-def new_automaton(net: NetArrays, place_outlook: Ints, capacity: int) -> Automaton:
+def new_automaton(net: NetArrays, place_heuristic: Ints, capacity: int) -> Automaton:
     most_steps = _SILENT_MARKINGS * (len(net.label) + 1)
     return Automaton(
         markings=new_markings(net, capacity),
         stubborn=new_stubborn(net),
         planner=new_planner(net),
         counts=np.zeros(4, np.int64),
-        fans=np.empty((capacity, 8), np.int32),
+        expansions=np.empty((capacity, 8), np.int32),
         bucket=np.zeros(capacity, np.int32),
         steps=np.empty((4 * capacity + most_steps, 4), np.int32),
         runs=np.empty((8 * capacity, 2), np.int32),
-        place_outlook=place_outlook,
-        outlook=np.empty((capacity, *place_outlook.shape[1:]), np.int64),
-        described=np.zeros(capacity, np.int8),
+        place_heuristic=place_heuristic,
+        heuristic=np.empty((capacity, *place_heuristic.shape[1:]), np.int64),
+        has_heuristic=np.zeros(capacity, np.int8),
         visited=np.zeros(capacity, np.int64),
         synced=np.zeros(capacity, np.int64),
         queue=np.empty((most_steps, 4), np.int32),
-        costly=np.empty((most_steps, 4), np.int32),
+        model_steps=np.empty((most_steps, 4), np.int32),
     )
 
 
 @inlined
-def describe(automaton: Automaton, marking: int) -> None:
-    """Work out which labels may and must still fire from a marking."""
-    if automaton.described[marking]:
+def compute_heuristic(automaton: Automaton, marking: int) -> None:
+    """Find the labels that may and must still fire from a marking."""
+    if automaton.has_heuristic[marking]:
         return
-    automaton.described[marking] = 1
-    table, places = automaton.markings, automaton.place_outlook
+    automaton.has_heuristic[marking] = 1
+    table, places = automaton.markings, automaton.place_heuristic
     for word in range(places.shape[2]):
         may, must = places[-1, MAY, word], 0
         for i in range(table.marked_at[marking], table.marked_at[marking + 1]):
             may |= places[table.marked[i] & PLACE_MASK, MAY, word]
             must |= places[table.marked[i] & PLACE_MASK, MUST, word]
-        automaton.outlook[marking, MAY, word] = may
-        automaton.outlook[marking, MUST, word] = must
+        automaton.heuristic[marking, MAY, word] = may
+        automaton.heuristic[marking, MUST, word] = must
 
 
 @inlined
-def foresees(automaton: Automaton, marking: int, side: int, label: int) -> bool:
-    return (automaton.outlook[marking, side, label >> 6] >> (label & 63)) & 1 != 0
+def has_label(automaton: Automaton, marking: int, side: int, label: int) -> bool:
+    return (automaton.heuristic[marking, side, label >> 6] >> (label & 63)) & 1 != 0
 
 
 @inlined
-def fan(net: NetArrays, automaton: Automaton, marking: int, goal: int, final: int) -> int:
-    """The row of `fans` for this marking and goal, or FULL."""
+def expand(net: NetArrays, automaton: Automaton, marking: int, goal: int, final: int) -> int:
+    """The row of `expansions` for this marking and goal, or FULL."""
     slot = (marking * 40503 + goal) & (len(automaton.bucket) - 1)
     row = automaton.bucket[slot] - 1
     while row >= 0:
-        if automaton.fans[row, SOURCE] == marking and automaton.fans[row, GOAL] == goal:
+        if automaton.expansions[row, SOURCE] == marking and automaton.expansions[row, GOAL] == goal:
             return row
-        row = automaton.fans[row, CHAIN] - 1
-    return _add_fan(net, automaton, marking, goal, final, slot)
+        row = automaton.expansions[row, CHAIN] - 1
+    return _add_expansion(net, automaton, marking, goal, final, slot)
 
 
 @inlined
@@ -139,14 +139,14 @@ def _fire_plan(net: NetArrays, automaton: Automaton, marking: int, length: int, 
 
 
 @helper
-def _add_fan(
+def _add_expansion(
     net: NetArrays, automaton: Automaton, source: int, goal: int, final: int, slot: int
 ) -> int:
     """Explore silent moves breadth first, so that each step has the fewest of them."""
     table, counts, steps = automaton.markings, automaton.counts, automaton.steps
-    queue, costly, visited = automaton.queue, automaton.costly, automaton.visited
-    row, first, run = counts[FANS], counts[STEPS], counts[RUNS]
-    if row == len(automaton.fans) or first + len(queue) > len(steps):
+    queue, model_steps, visited = automaton.queue, automaton.model_steps, automaton.visited
+    row, first, run = counts[EXPANSIONS], counts[STEPS], counts[RUNS]
+    if row == len(automaton.expansions) or first + len(queue) > len(steps):
         return FULL
     counts[VISIT] += 1
     visited[source] = visit = counts[VISIT]
@@ -159,7 +159,7 @@ def _add_fan(
         silent, before = wide(queue[head, SILENT_MOVES]), wide(queue[head, RUN])
         head += 1
         if head > _SILENT_MARKINGS or (goal == FINISH and marking == final):
-            end = _put(steps, end, marking, wide(QUIET), silent, before)
+            end = _put(steps, end, marking, wide(TAU), silent, before)
             arrived |= goal == FINISH and marking == final
             continue
         if run + len(net.label) > len(automaton.runs):
@@ -175,9 +175,9 @@ def _add_fan(
             if after == FULL:
                 return FULL
             work += effort
-            describe(automaton, after)
+            compute_heuristic(automaton, after)
             label = net.label[transition]
-            if foresees(automaton, after, MUST, impossible):
+            if has_label(automaton, after, MUST, impossible):
                 continue
             if label != SILENT and label == goal:
                 if automaton.synced[after] == visit:
@@ -185,22 +185,22 @@ def _add_fan(
                 automaton.synced[after], arrived = visit, True
                 end = _put(steps, end, after, wide(SYNC), silent, run)
             elif visited[after] == visit or not (
-                goal == FINISH or foresees(automaton, after, MAY, goal)
+                goal == FINISH or has_label(automaton, after, MAY, goal)
             ):
                 continue
             elif label == SILENT:
                 visited[after] = visit
-                tail = _put(queue, tail, after, wide(QUIET), silent + 1, run)
+                tail = _put(queue, tail, after, wide(TAU), silent + 1, run)
             elif visited[after] != -visit:
                 visited[after] = -visit
-                model_moves = _put(costly, model_moves, after, wide(MODEL), silent, run)
+                model_moves = _put(model_steps, model_moves, after, wide(MODEL), silent, run)
             else:
                 continue
             automaton.runs[run, TRANSITION], automaton.runs[run, BEFORE] = transition, before
             run += 1
         unload(table, marking)
 
-    # A guessed step is only one more option, so the search stays exact.
+    # A planned step is only one more option, so the search stays exact.
     if tail > _SILENT_MARKINGS and not arrived:
         length = plan_run(net, table, automaton.planner, source, goal)
         after = _fire_plan(net, automaton, source, length, run) if length else _STUCK
@@ -208,24 +208,20 @@ def _add_fan(
             return FULL
         work += length
         if after != _STUCK and (goal != FINISH or after == final):
-            describe(automaton, after)
-            kind, run = wide(QUIET if goal == FINISH else SYNC), run + length
+            compute_heuristic(automaton, after)
+            kind, run = wide(TAU if goal == FINISH else SYNC), run + length
             end = _put(steps, end, after, kind, length - (kind == SYNC), run - 1)
 
-    fans = automaton.fans
-    fans[row, SOURCE], fans[row, GOAL], fans[row, FIRST], fans[row, COSTLY] = (
-        source,
-        goal,
-        first,
-        end,
-    )
+    expansion = automaton.expansions[row]
+    expansion[SOURCE], expansion[GOAL] = source, goal
+    expansion[FIRST], expansion[FIRST_MODEL] = first, end
     for step in range(model_moves):
         # A model move is pointless where silent moves reach the same marking.
-        if visited[costly[step, TARGET]] != visit:
+        if visited[model_steps[step, TARGET]] != visit:
             for column in range(4):
-                steps[end, column] = costly[step, column]
+                steps[end, column] = model_steps[step, column]
             end += 1
-    fans[row, END], fans[row, WORK], fans[row, CHARGED] = end, work, -1
-    fans[row, CHAIN], automaton.bucket[slot] = automaton.bucket[slot], row + 1
-    counts[FANS], counts[STEPS], counts[RUNS] = row + 1, end, run
+    expansion[END], expansion[WORK], expansion[CHARGED] = end, work, -1
+    expansion[CHAIN], automaton.bucket[slot] = automaton.bucket[slot], row + 1
+    counts[EXPANSIONS], counts[STEPS], counts[RUNS] = row + 1, end, run
     return row
