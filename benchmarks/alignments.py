@@ -15,10 +15,9 @@ import casecast as cc
 from casecast.models.tree import TAU, Operator, leaf, node
 
 PEER_LIMIT = 20.0
-SHORTEST_PEER_SECONDS = 0.05  # quicker pairs are listed, and left out of the mean
 
 
-def shared_pairs():
+def public_pairs():
     for net in sorted((DATA / "nets").glob("*.pnml")):
         name = net.stem.partition("-")[0]
         logs = [*(DATA / "logs").glob(f"{name}.*"), *(DATA / "nets").glob(f"{name}.xes*")]
@@ -31,14 +30,14 @@ def hard_pairs():
     def steps(prefix, count):
         return [f"{prefix}{number}" for number in range(count)]
 
-    def noisy(trace, names, share):
-        kept = [name for name in trace if chance.random() > share]
-        for _ in range(round(share * len(trace))):
+    def noisy(trace, names, fraction):
+        kept = [name for name in trace if chance.random() > fraction]
+        for _ in range(round(fraction * len(trace))):
             kept.insert(chance.randrange(len(kept) + 1), chance.choice(names))
         return kept
 
-    def log_of(play, names, cases, share):
-        return cc.EventLog.from_traces(noisy(play(), names, share) for _ in range(cases))
+    def log_of(play, names, cases, fraction):
+        return cc.EventLog.from_traces(noisy(play(), names, fraction) for _ in range(cases))
 
     branches = [steps(f"b{number}.", 2) for number in range(10)]
 
@@ -110,21 +109,31 @@ def row(job, name, ours, peer, theirs, limit):
 
 
 def time_alignments(pairs, title):
-    ratios = []
+    ratios, stopped, given_up = {}, 0, 0
     for name, log, model in pairs:
         net = model.to_net()
         cc.align(log.take([0]), net)  # loads the compiled code
         ours, aligned = best_of(lambda: cc.align(log, net))  # noqa: B023
         theirs, result = by_peer(r4pm_job, cc.EventLog.from_traces(log.traces()), net, PEER_LIMIT)
+        ratios[name] = (PEER_LIMIT if theirs is None else theirs) / ours
+        stopped += theirs is None
         cost, failed = result or (None, 0)
         if aligned.unaligned or failed:
-            name += f"; cases given up: {aligned.unaligned} by us, {failed} by r4pm"
-        row("align", name, ours, "r4pm", theirs, PEER_LIMIT)
-        if result and not failed:
+            given_up += 1
+            by_r4pm = f", {failed} by r4pm" if result else ""
+            name += f"; cases given up: {aligned.unaligned} by us{by_r4pm}"
+        elif result:
             assert aligned.total_cost == cost, f"r4pm's cost is {cost}"
-            ratios += [theirs / ours] * (theirs >= SHORTEST_PEER_SECONDS)
-    mean = statistics.geometric_mean(ratios)
-    print(f"{title}: geometric mean {mean:.1f} over {len(ratios)} pairs, least {min(ratios):.1f}.")
+        row("align", name, ours, "r4pm", theirs, PEER_LIMIT)
+    least, most = min(ratios, key=ratios.get), max(ratios, key=ratios.get)
+    print(
+        f"{title}: geometric mean {statistics.geometric_mean(ratios.values()):.1f} over all"
+        f" {len(ratios)}, from {ratios[least]:.1f} ({least}) to {ratios[most]:.1f} ({most});"
+        f" slower than r4pm on {sum(ratio < 1 for ratio in ratios.values())}."
+        f" r4pm was stopped on {stopped}, each counted as {PEER_LIMIT:g} s."
+        f" On {given_up}, a side gave up on some cases; the times count as measured."
+        f" The costs agree wherever both aligned every case."
+    )
 
 
 def time_checks():
@@ -141,6 +150,6 @@ def time_checks():
 if __name__ == "__main__":
     argparse.ArgumentParser(description=__doc__).parse_args()
     print_header("job", "input", "casecast s", "peer", "peer s", "ratio")
-    time_alignments(shared_pairs(), "Shared pairs")
+    time_alignments(public_pairs(), "Public pairs")
     time_alignments(hard_pairs(), "Hard pairs")
     time_checks()
