@@ -158,7 +158,7 @@ def test_a_path_is_no_model(use):
             "--final-marking",
         ),
         (
-            "<definitions>"
+            '<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL">'
             + "".join(f'<process id="{n}"><task id="t{n}" name="A"/></process>' for n in "pq")
             + "</definitions>",
             "pool",

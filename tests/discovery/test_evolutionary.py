@@ -15,7 +15,7 @@ from casecast.discovery.evolutionary.editing import (
     useless_nodes,
     without_useless,
 )
-from casecast.discovery.evolutionary.guidance import GuidedMutation
+from casecast.discovery.evolutionary.guidance import Mutator
 from casecast.discovery.evolutionary.replay import replay
 from casecast.discovery.evolutionary.sample import Sample, draw
 from casecast.models.tree import TAU, Operator, leaf, node
@@ -123,7 +123,7 @@ def test_the_best_operator(traces, operator):
 )
 def test_one_guided_mutation_can_mend_a_deviation(traces):
     sample, tree = Sample(EventLog.from_traces(traces), "all", 0), node(SEQUENCE, a, b, c, d)
-    guide = GuidedMutation(tree, quality.evaluate(tree, sample).moves, sample, Random(0))
+    guide = Mutator(tree, quality.evaluate(tree, sample).moves, sample, Random(0))
     mended = [language(guide.mutate(), 6) >= set(traces) for _ in range(100)]
     assert sum(mended) >= 10
 

@@ -95,5 +95,5 @@ def test_empty_cases_fit():
 
 def test_too_many_bindings_are_refused(monkeypatch):
     monkeypatch.setattr(heuristics, "MAX_BINDING_ARCS", 5)
-    with pytest.raises(LimitError, match="raise the dependency threshold"):
+    with pytest.raises(LimitError, match="raise `dependency`"):
         discover_heuristics(log_of(("abcdef", 20)))

@@ -127,5 +127,5 @@ def test_sepsis_has_the_edges_that_the_original_tool_found(data):
 
 def test_too_many_flows_are_refused(monkeypatch):
     monkeypatch.setattr(diagram, "MAX_FLOWS", 3)
-    with pytest.raises(LimitError, match="raise eta"):
+    with pytest.raises(LimitError, match="raise `eta`"):
         discover_split(log_of(("abcd", 1)))

@@ -76,7 +76,7 @@ def test_a_file_cut_anywhere_is_an_error(read):
         (xes(head=event("a")), "outside a trace"),
         (xes(head="<object-types/><events/>"), "object-centric"),
         ("<pnml/>", "no XES log"),
-        (xes(event("é")).encode("latin-1"), "--encoding"),
+        (xes(event("é")).encode("latin-1"), "`encoding`"),
         ("<?xml version='1.0' encoding='klingon'?><log/>", "unknown encoding"),
         ('<!DOCTYPE log [<!ENTITY e SYSTEM "other.txt">]><log>&e;</log>', "never loaded"),
         ('<!DOCTYPE log SYSTEM "other.dtd"><log/>', "never loaded"),

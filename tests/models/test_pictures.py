@@ -111,9 +111,10 @@ def test_limits(monkeypatch):
 
 def test_threads_and_other_processes_draw_the_same():
     script = (
-        "import sys; from casecast.report.pictures import draw; from casecast.tree import *\n"
+        "import sys; from casecast.report.pictures import draw\n"
+        "from casecast.models.tree import *\n"
         "tree = node(Operator.OR, leaf('ä'), leaf('b'))\n"
-        "from casecast.conversion import to_bpmn\n"
+        "from casecast.models.conversion import to_bpmn\n"
         "sys.stdout.buffer.write(draw(to_bpmn(tree).to_net()))"
     )
     environment = os.environ | {"PYTHONHASHSEED": "7", "LC_ALL": "C"}

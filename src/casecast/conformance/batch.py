@@ -13,8 +13,6 @@ from casecast.conformance.automaton import (
     Automaton,
 )
 from casecast.conformance.markings import FULL, add
-from casecast.conformance.net_arrays import NetArrays
-from casecast.conformance.reachability import Reachability
 from casecast.conformance.search import (
     AUTOMATON_FULL,
     COST,
@@ -30,6 +28,7 @@ from casecast.conformance.search import (
     UNPROVEN,
     Query,
     Search,
+    Tables,
     run_search,
 )
 from casecast.support.arrays import Ints
@@ -48,6 +47,13 @@ class Results(NamedTuple):
     proven: Ints  # how many of its prefixes, shortest first, have a proven cheapest alignment
     prefix_cost: Ints
     prefix_marking: Ints
+
+
+class Batch(NamedTuple):
+    labels: Ints
+    offsets: Ints
+    results: Results
+    moves: Ints
 
 
 @helper
@@ -82,19 +88,9 @@ def _write_moves(
 
 
 @helper
-def _align_trace(
-    net: NetArrays,
-    automaton: Automaton,
-    reachability: Reachability,
-    search: Search,
-    query: Query,
-    trace: Ints,
-    number: int,
-    first_prefix: int,
-    results: Results,
-    moves: Ints,
-    written: int,
-) -> int:
+def _align_trace(tables: Tables, query: Query, batch: Batch, number: int, written: int) -> int:
+    (net, automaton, _, search), (labels, offsets, results, moves) = tables, batch
+    trace, first_prefix = labels[offsets[number] : offsets[number + 1]], offsets[number] + number
     marking = add(net, automaton.markings, net.initial)
     final = add(net, automaton.markings, net.final)
     if final == FULL:
@@ -110,9 +106,7 @@ def _align_trace(
     )
     done, cost, end, proven = 0, 0, written, len(trace) + 1
     while True:
-        outcome = run_search(
-            net, automaton, reachability, search, query, trace[done:], marking, final
-        )
+        outcome = run_search(tables, query, trace[done:], marking, final)
         if outcome >= AUTOMATON_FULL or (outcome != FOUND and not query.prefixes):
             return outcome
         solved = search.counts[SOLVED] if query.prefixes else len(trace) + 1
@@ -143,35 +137,11 @@ def _align_trace(
 
 
 @kernel
-def align_batch(
-    net: NetArrays,
-    automaton: Automaton,
-    reachability: Reachability,
-    search: Search,
-    query: Query,
-    labels: Ints,
-    offsets: Ints,
-    numbers: Ints,
-    results: Results,
-    moves: Ints,
-) -> tuple[int, int]:
+def align_batch(tables: Tables, query: Query, batch: Batch, numbers: Ints) -> tuple[int, int]:
     """Align the traces with these numbers until a table is full; count traces and moves."""
-    written = 0
+    written, results = 0, batch.results
     for done, number in enumerate(numbers):
-        trace, first = labels[offsets[number] : offsets[number + 1]], offsets[number] + number
-        results.outcome[number] = outcome = _align_trace(
-            net,
-            automaton,
-            reachability,
-            search,
-            query,
-            trace,
-            number,
-            first,
-            results,
-            moves,
-            written,
-        )
+        results.outcome[number] = outcome = _align_trace(tables, query, batch, number, written)
         if outcome >= AUTOMATON_FULL:
             return done, written
         written += results.move_count[number]

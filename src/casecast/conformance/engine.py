@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from casecast.conformance.automaton import new_automaton
-from casecast.conformance.batch import MOVES_FULL, align_batch
+from casecast.conformance.batch import MOVES_FULL, Batch, align_batch
 from casecast.conformance.heuristic import place_heuristics
 from casecast.conformance.jobs import Job, MarkingList
 from casecast.conformance.net_arrays import NetArrays, net_arrays
@@ -16,6 +16,7 @@ from casecast.conformance.search import (
     SEARCHES,
     STATES_FULL,
     Query,
+    Tables,
     new_search,
 )
 from casecast.models.petri import PetriNet
@@ -61,18 +62,9 @@ class Workspace:
             self._renew_search(longest, len(self.search.states))
         fresh = False  # whether the next trace has an automaton of the largest size to itself
         while len(numbers):
-            done, written = align_batch(
-                self.net,
-                self.automaton,
-                self.reachability,
-                self.search,
-                query,
-                job.labels,
-                job.offsets,
-                numbers,
-                job.results,
-                self.moves,
-            )
+            tables = Tables(self.net, self.automaton, self.reachability, self.search)
+            batch = Batch(job.labels, job.offsets, job.results, self.moves)
+            done, written = align_batch(tables, query, batch, numbers)
             aligned = numbers[:done][job.results.move_count[numbers[:done]] > 0]
             job.move_pieces.append((aligned, self.moves[:written].copy()))
             if query.prefixes:
@@ -129,21 +121,18 @@ class Engine:
         if workers.count == 1 or parts <= 1:
             self._fill(job, quick)
         else:
-            self._distribute(job, quick, np.arange(len(offsets) - 1), parts, workers)
+            self._divide(job, quick, np.arange(len(offsets) - 1), parts, workers)
         if quick != query:
             hard = np.flatnonzero(job.results.outcome == OVER_BUDGET)
             hard = hard[np.argsort(-np.diff(offsets)[hard], kind="stable")]
             for start in range(0, len(hard), MAX_OVER_BUDGET):
                 if np.sum(job.results.outcome[hard[:start]] == OVER_BUDGET) >= MAX_OVER_BUDGET:
                     break
-                self._distribute(
-                    job, query, hard[start : start + MAX_OVER_BUDGET], MAX_OVER_BUDGET, workers
-                )
+                group = hard[start : start + MAX_OVER_BUDGET]
+                self._divide(job, query, group, len(group), workers)
         return job
 
-    def _distribute(
-        self, job: Job, query: Query, numbers: Ints, parts: int, workers: Workers
-    ) -> None:
+    def _divide(self, job: Job, query: Query, numbers: Ints, parts: int, workers: Workers) -> None:
         pieces, engine = np.array_split(numbers, min(len(numbers), parts)), workers.broadcast(self)
         tasks = [(engine, job.part(piece, query), query) for piece in pieces]
         for index, part in workers.run(Engine._fill, tasks):

@@ -66,10 +66,8 @@ def _is_loaded(table: Markings, marked: Ints, start: int, end: int) -> bool:
 
 @inlined
 def _has_room(table: Markings) -> bool:
-    count = table.used[0]
-    return count < len(table.key) and table.marked_at[count] + len(table.tokens) <= len(
-        table.marked
-    )
+    count, places = table.used[0], len(table.tokens)
+    return count < len(table.key) and table.marked_at[count] + places <= len(table.marked)
 
 
 @inlined

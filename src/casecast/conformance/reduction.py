@@ -114,7 +114,7 @@ class _Reducer:
         """Places that always hold as many tokens as this one say nothing more."""
         if not self.producers[place]:
             return
-        parallel = {
+        copies = {
             other
             for other, _ in next(iter(self.producers[place]))[1]
             if other != place
@@ -122,12 +122,10 @@ class _Reducer:
             and self.producers[other] == self.producers[place]
             and self.consumers[other] == self.consumers[place]
         }
-        if not parallel:
+        if not copies:
             return
         for step in list(self.producers[place] | self.consumers[place]):
-            inputs, outputs = (
-                tuple(arc for arc in arcs if arc[0] not in parallel) for arcs in step
-            )
+            inputs, outputs = (tuple(arc for arc in arcs if arc[0] not in copies) for arcs in step)
             self._add((inputs, outputs), self._remove(step))
-        for other in parallel:
+        for other in copies:
             self.initial[other] = self.final[other] = 0

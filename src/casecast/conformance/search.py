@@ -65,6 +65,13 @@ class Search(NamedTuple):
     best: Ints  # per solved position: its state
 
 
+class Tables(NamedTuple):
+    net: NetArrays
+    automaton: Automaton
+    reachability: Reachability
+    search: Search
+
+
 def new_search(labels: int, length: int, capacity: int) -> Search:
     return Search(
         counts=np.zeros(4, np.int64),
@@ -129,21 +136,13 @@ def _missing(search: Search, heuristic: Ints, marking: int, position: int) -> in
 
 
 @helper
-def run_search(
-    net: NetArrays,
-    automaton: Automaton,
-    reachability: Reachability,
-    search: Search,
-    query: Query,
-    trace: Ints,
-    start: int,
-    final: int,
-) -> int:
+def run_search(tables: Tables, query: Query, trace: Ints, start: int, final: int) -> int:
     """Align `trace`, in which -1 is an activity that the net lacks, and say how that ended.
 
     Results are in `search.best`: for prefixes at the first `counts[SOLVED]` positions, of which
     those from `counts[UNPROVEN]` on passed over a marking that might be able to finish.
     """
+    net, automaton, reachability, search = tables
     counts, states = search.counts, search.states
     steps, expansions, heuristic = automaton.steps, automaton.expansions, automaton.heuristic
     for state in range(counts[USED]):

@@ -1,5 +1,6 @@
 """Soundness: every run can finish, finishes cleanly, and every transition can fire."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
 
@@ -63,7 +64,7 @@ class Soundness:
         return f"{self.problem}: {when}, {outcome[self.problem]}"
 
 
-def _names(transitions: list[Transition] | tuple[Transition, ...]) -> str:
+def _names(transitions: Iterable[Transition]) -> str:
     return " → ".join(f"τ({t.id})" if t.label is None else t.label for t in transitions)
 
 
@@ -83,11 +84,8 @@ def soundness(model: ProcessModel) -> Soundness:
     reduced = reduce_net(net)
     arrays = net_arrays(reduced.net)
     # Breadth first finds short witnesses; depth first finds those behind wide concurrency.
-    for capacity, depth_first in (
-        (1 << 12, False),
-        (1 << 16, True),
-        (MAX_SOUNDNESS_MARKINGS, False),
-    ):
+    passes = (1 << 12, False), (1 << 16, True), (MAX_SOUNDNESS_MARKINGS, False)
+    for capacity, depth_first in passes:
         table, tree = new_markings(arrays, capacity), np.empty((capacity, 4), np.int64)
         fired = np.zeros(len(arrays.label), np.int64)
         verdict, marking, ancestor = _explore(arrays, table, tree, fired, depth_first)

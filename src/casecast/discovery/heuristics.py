@@ -98,9 +98,8 @@ def _related(edges: Bools) -> Bools:
     """Whether a path joins two nodes, in either direction."""
     successors, size = bit_rows(edges), len(edges)
     parts = strong_components(successors, bit_rows(edges.T), (1 << size) - 1)
-    rows = b"".join(
-        row.to_bytes(size // 8 + 1, "little") for row in reachability(successors, parts)
-    )
+    reached = reachability(successors, parts)
+    rows = b"".join(row.to_bytes(size // 8 + 1, "little") for row in reached)
     packed = np.frombuffer(rows, np.uint8).reshape(size, -1)
     paths = np.unpackbits(packed, axis=1, count=size, bitorder="little").view(np.bool_)
     return paths | paths.T

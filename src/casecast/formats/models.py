@@ -39,11 +39,9 @@ def read_model(
     if kind not in ("pnml", "ptml", "definitions"):
         raise InputError(f"{path} holds <{kind}>, not a model; give a PNML, PTML or BPMN file.")
     if kind != "pnml" and not (initial is None and final is None):
-        raise UsageError(
-            f"{path} is no Petri net, so it takes no markings; drop `initial` and `final`."
-        )
+        raise UsageError(f"{path} is not a Petri net; leave out `initial` and `final`.")
     if kind != "definitions" and pool is not None:
-        raise UsageError(f"{path} is not a BPMN diagram, so it has no pools; leave out `pool`.")
+        raise UsageError(f"{path} is not a BPMN diagram; leave out `pool`.")
     try:
         if kind == "pnml":
             return read_pnml(root, initial=initial, final=final)

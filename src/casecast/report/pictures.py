@@ -34,9 +34,7 @@ def element_ids(net: PetriNet, *, prefix: str = "model") -> dict[str, str]:
     {'source': 'model-place-0', 'sink': 'model-place-1', 'n0': 'model-transition-0'}
     """
     if not re.fullmatch("[A-Za-z][A-Za-z0-9_-]*", prefix):
-        raise UsageError(
-            f"{prefix!r} cannot start an element id; give `prefix` letters and digits."
-        )
+        raise UsageError(f"`prefix` cannot be {prefix!r}; use a letter, then letters and digits.")
     places = {id: f"{prefix}-place-{number}" for number, id in enumerate(net.places)}
     return places | {t.id: f"{prefix}-transition-{n}" for n, t in enumerate(net.transitions)}
 

@@ -104,15 +104,13 @@ def net_graph(net: PetriNet, annotations: Annotations, places: Mapping[str, str]
         dot.node(f"p{place}", **look)
     for number, transition in enumerate(net.transitions):
         id, label, name = transition.id, transition.label, f"t{number}"
-        dot.node(
-            name, **(annotations.silent(id) if label is None else annotations.activity(id, label))
-        )
+        look = annotations.silent(id) if label is None else annotations.activity(id, label)
+        dot.node(name, **look)
         arcs = [(f"p{place}", name, weight) for place, weight in transition.inputs]
         arcs += [(name, f"p{place}", weight) for place, weight in transition.outputs]
         for source, target, weight in arcs:
-            dot.edge(
-                source, target, **annotations.line(id), **({"label": weight} if weight > 1 else {})
-            )
+            inscription = {"label": weight} if weight > 1 else {}
+            dot.edge(source, target, **annotations.line(id), **inscription)
     return dot
 
 

@@ -25,7 +25,7 @@ def _repeatable(block: ProcessTree) -> ProcessTree:
 
 
 @dataclass(frozen=True)
-class GuidedMutation:
+class Mutator:
     tree: ProcessTree
     moves: Moves
     sample: Sample

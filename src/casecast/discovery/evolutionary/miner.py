@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from casecast.discovery.cases import finished_cases
 from casecast.discovery.evolutionary.editing import normalise
-from casecast.discovery.evolutionary.guidance import GuidedMutation
+from casecast.discovery.evolutionary.guidance import Mutator
 from casecast.discovery.evolutionary.quality import MAX_STATES, Moves, Quality, evaluate
 from casecast.discovery.evolutionary.sample import Sample, Size, draw
 from casecast.discovery.evolutionary.variation import Variation
@@ -79,9 +79,8 @@ def discover_evolutionary(
         # Rounded, so that equal qualities tie however they were summed.
         return _Candidate(tree, round(fmean(found.quality, weights), 9), found.moves)
 
-    ranked = _rank(
-        list(map(score, dict.fromkeys(variation.from_trace() for _ in range(population))))
-    )
+    initial = dict.fromkeys(variation.from_trace() for _ in range(population))
+    ranked = _rank(list(map(score, initial)))
     if ranked[0].moves is None:
         raise LimitError(
             f"The cases are too long to align within {MAX_STATES:,} states; choose another miner."
@@ -127,7 +126,7 @@ def _select(
     qualities = [candidate.quality for candidate in ranked]
     mean, sigma = fmean(qualities), pstdev(qualities) or 1
     scaled = [1 + (quality - mean) / (2 * sigma) for quality in qualities]
-    # A weight is exactly 0, but for rounding, when four in five tie and so do the rest.
+    # The weight is 0, give or take rounding, where the worst fifth tie and so do the rest.
     chosen = variation.random.choices(ranked, [w if w > 1e-6 else 0.1 for w in scaled], k=count)
     for index in range(0, count - 1, 2):
         if variation.random.random() < crossover:
@@ -142,9 +141,7 @@ def _mutate(
     """A mutant that is small enough and was never scored, if a few attempts find one."""
     for _ in range(_RETRIES):
         if parent.moves is not None and variation.random.random() < guided:
-            child = GuidedMutation(
-                parent.tree, parent.moves, variation.sample, variation.random
-            ).mutate()
+            child = Mutator(parent.tree, parent.moves, variation.sample, variation.random).mutate()
         else:
             child = variation.mutate(parent.tree)
         if child not in tried and sum(1 for _ in child.walk()) <= variation.max_nodes:

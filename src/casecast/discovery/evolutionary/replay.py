@@ -47,9 +47,8 @@ def replay(
     """Run r fires `leaves[offsets[r]:offsets[r + 1]]`; `skipped` marks the visible model moves."""
     size, visits = len(tree.kind), np.count_nonzero(tree.activity[leaves] >= 0) + len(weights)
     result = Replay(np.zeros(size), *np.zeros((4, visits), np.int64))
-    keys = np.random.default_rng(0).integers(
-        2**62, size=(2, max(size, int(tree.activity.max()) + 1))
-    )
+    symbols = max(size, int(tree.activity.max()) + 1)
+    keys = np.random.default_rng(0).integers(2**62, size=(2, symbols))
     _replay(tree, leaves, skipped, offsets, weights, keys, result)
     return result
 

@@ -1,6 +1,7 @@
 """The logs that Inductive Miner works on, and how a cut splits them."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -37,10 +38,8 @@ class Sublog(NamedTuple):
             for activity in members(group):
                 labels[activity] = number
         group_of = np.array(labels)
-        return [
-            Sublog(*kernels.project(self.codes, self.activities, *pieces, group_of, number))
-            for number, pieces in enumerate(self._pieces(cut.operator, group_of, len(cut.groups)))
-        ]
+        parts = self._pieces(cut.operator, group_of, len(cut.groups))
+        return [self._project(pieces, group_of, number) for number, pieces in enumerate(parts)]
 
     def _pieces(self, operator: Operator, group_of: Ints, groups: int) -> Iterator[kernels.Pieces]:
         codes, offsets, counts = self.codes, self.offsets, self.counts
@@ -67,9 +66,10 @@ class Sublog(NamedTuple):
         borders = np.append(np.flatnonzero(begins), len(begins))
         counts = np.repeat(self.counts, np.diff(np.searchsorted(borders, self.offsets)))
         pieces = borders[:-1], borders[1:], counts
-        return Sublog(
-            *kernels.project(self.codes, self.activities, *pieces, self.activities * 0, 0)
-        )
+        return self._project(pieces, self.activities * 0, 0)
+
+    def _project(self, pieces: kernels.Pieces, group_of: Ints, group: int) -> "Sublog":
+        return Sublog(*kernels.project(self.codes, self.activities, *pieces, group_of, group))
 
     def repetitions(self) -> list[int]:
         """Links between each activity and those between its closest repetitions."""
@@ -84,7 +84,5 @@ class Sublog(NamedTuple):
         """Per activity, the pairs that would follow each other directly without it."""
         size = len(self.activities) + 2
         pairs, offsets = kernels.bridges(self.codes, self.offsets, size - 2)
-        for activity in range(size - 2):
-            yield [
-                divmod(p, size) for p in pairs[offsets[activity] : offsets[activity + 1]].tolist()
-            ]
+        for start, end in pairwise(offsets):
+            yield [divmod(pair, size) for pair in pairs[start:end].tolist()]

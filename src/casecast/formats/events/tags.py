@@ -2,7 +2,8 @@
 
 Expat checks the document, at the speed of C because it has nothing to call. In well-formed XML a
 `<` outside comments, CDATA and processing instructions always opens a tag, so Polars can split the
-checked text there. Logs repeat their tags, and only the distinct ones are taken apart.
+checked text there. Logs repeat their tags, and only the distinct ones are taken apart. Reading a log
+through expat's callbacks takes about twice the CPU time.
 """
 
 import codecs
@@ -80,9 +81,8 @@ def read_elements(
     checker = _Checker(source, check_root)
     depths, rows, tables, classifiers = [], [], [], dict[str, str]()
     depth = known = 0
-    for steps, codes, tags, found in _split_in_threads(
-        checker, _open_text(stream, source, encoding)
-    ):
+    text = _open_text(stream, source, encoding)
+    for steps, codes, tags, found in _split_in_threads(checker, text):
         after = depth + np.cumsum(steps[codes], dtype=np.int32)
         depth = int(after[-1]) if len(after) else depth
         starts = np.flatnonzero(steps[codes] >= 0)
@@ -246,20 +246,14 @@ def _split(text: str, prolog: str) -> _Split:
         "key": key.scatter(others, _unescape(parts["key"], prolog)),
         "value": value.scatter(others, _unescape(parts["value"], prolog)),
     }
-    return (
-        steps,
-        codes,
-        pl.DataFrame(table),
-        _classifiers(tags.filter(parts["name"] == "classifier"), prolog),
-    )
+    classifiers = _classifiers(tags.filter(parts["name"] == "classifier"), prolog)
+    return steps, codes, pl.DataFrame(table), classifiers
 
 
 def _classifiers(tags: pl.Series, prolog: str) -> dict[str, str]:
     if tags.is_empty():
         return {}
-    pairs = tags.to_frame().select(
-        **{name: _attribute(pl.first(), name) for name in ("name", "keys")}
-    )
+    pairs = tags.to_frame().select(**{k: _attribute(pl.first(), k) for k in ("name", "keys")})
     return dict(zip(*(_unescape(column, prolog) for column in pairs.drop_nulls()), strict=True))
 
 

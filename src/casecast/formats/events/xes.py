@@ -61,11 +61,8 @@ def read_xes(stream: io.BufferedReader, path: StrPath, encoding: str, settings: 
     document = _Document(elements, source)
     events, event_types = document.columns(_EVENT, len(document.cases))
     traces, case_types = document.columns(_TRACE, document.trace_count)
-    notes = document.notes
-    cases, case_ids = (
-        document.cases,
-        _case_ids(traces, document.trace_count, settings, source, notes),
-    )
+    notes, cases = document.notes, document.cases
+    case_ids = _case_ids(traces, document.trace_count, settings, source, notes)
     activities = _activities(events, elements.classifiers, len(cases), settings, source, notes)
     wanted = settings.timestamp
     if wanted is None or not len(cases):
@@ -141,9 +138,8 @@ class _Document:
             yield level
 
     def _nested_names(self, parents: Ints, keys: Ints) -> Ints:
-        pairs, index = np.unique(
-            parents.astype(np.int64) * self.key_count + keys, return_inverse=True
-        )
+        codes = parents.astype(np.int64) * self.key_count + keys
+        pairs, index = np.unique(codes, return_inverse=True)
         first = len(self.names)
         check_table_size(self.source, 0, first - self.key_count + len(pairs))
         for parent, key in zip(*np.divmod(pairs, self.key_count), strict=True):
@@ -176,11 +172,8 @@ class _Document:
                 if path >= self.key_count:  # the members of a list
                     members = pl.DataFrame({"owner": own, "value": values.gather(tags)})
                     lists = members.group_by("owner").agg(pl.col("value").str.join("; "))
-                    values, own, tags = (
-                        lists["value"],
-                        lists["owner"].to_numpy(),
-                        np.arange(len(lists)),
-                    )
+                    values, own = lists["value"], lists["owner"].to_numpy()
+                    tags = np.arange(len(lists))
                 else:
                     repeated.append(name)
                     last = np.append(~twice, True)
