@@ -2,8 +2,8 @@
 
 Expat checks the document, at the speed of C because it has nothing to call. In well-formed XML a
 `<` outside comments, CDATA and processing instructions always opens a tag, so Polars can split the
-checked text there. Logs repeat their tags, and only the distinct ones are taken apart. Reading a log
-through expat's callbacks takes about twice the CPU time.
+checked text there. Logs repeat their tags, and only the distinct ones are taken apart. Reading a
+log through expat's callbacks takes about twice the CPU time.
 """
 
 import codecs
