@@ -19,7 +19,7 @@ import casecast
 from casecast.evaluation.metrics import errors
 from casecast.eventlog.splits import random_split
 from casecast.formats.renaming import map_activities
-from casecast.labels.lint import RULES, Settings, lint_labels
+from casecast.labels.lint import RULES, LintSettings, lint_labels
 from casecast.labels.lint.linter import lint_collection
 from casecast.labels.merging.grouping import group_activities
 from casecast.labels.merging.proposals import propose_merges
@@ -76,7 +76,7 @@ def corpus_counts(examples, tested, tagger):
             for at in shown
             for own in [examples[at]]
         ]
-        result = lint_collection(Collection([Document(Path(), nodes)]), Settings(), tagger)
+        result = lint_collection(Collection([Document(Path(), nodes)]), LintSettings(), tagger)
         found = {(int(finding.id), finding.rule): finding for finding in result.findings}
         flagged = {at for at in first if (at, "not-verb-object") in found}
         either = flagged | {at for at in first if (at, "no-action") in found}

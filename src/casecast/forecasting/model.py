@@ -63,7 +63,7 @@ class TrainedModel:
 
     @cached_property
     def forest(self) -> SurvivalForest | None:
-        """The survival forest, which gives risks, paths, remaining time and the effect of idling."""
+        """What gives risks, paths, remaining time and the effect of idle time."""
         return None if self.make_forest is None else self.make_forest()
 
     @property

@@ -12,7 +12,7 @@ from casecast.labels.words import spaced
 from casecast.support.wording import as_flags
 
 if TYPE_CHECKING:
-    from casecast.labels.lint import Settings
+    from casecast.labels.lint import LintSettings
     from casecast.labels.sources import Problem, Reader
 
 
@@ -22,7 +22,7 @@ def reader(reading: ReadOptions) -> "Reader":
     return Reader(lambda path: reading.read(path, named=True), reading.encoding)
 
 
-def settings_in(config: Path | None) -> "Settings":
+def settings_in(config: Path | None) -> "LintSettings":
     from casecast.labels.lint.settings import as_settings, find_settings
 
     return as_settings(config or find_settings())

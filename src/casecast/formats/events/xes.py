@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from casecast.errors import InputError
-from casecast.eventlog.roles import ACTIVITY, TIMESTAMP, candidates, case_attribute
+from casecast.eventlog.roles import ACTIVITY, CASE, TIMESTAMP, candidates, case_attribute
 from casecast.formats.events.assembly import RawLog, check_table_size
 from casecast.formats.events.columns import require
 from casecast.formats.events.layout import object_centric
@@ -62,6 +62,8 @@ def read_xes(stream: io.BufferedReader, path: StrPath, encoding: str, settings: 
     events, event_types = document.columns(_EVENT, len(document.cases))
     traces, case_types = document.columns(_TRACE, document.trace_count)
     notes, cases = document.notes, document.cases
+    keys = [CASE, *traces, *(f"case:{key}" for key in traces), *events, *elements.classifiers]
+    settings = settings.for_columns(keys, notes)
     case_ids = _case_ids(traces, document.trace_count, settings, source, notes)
     activities = _activities(events, elements.classifiers, len(cases), settings, source, notes)
     wanted = settings.timestamp

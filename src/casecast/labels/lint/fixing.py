@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from casecast.errors import InputError
-from casecast.labels.lint.settings import Settings, as_settings
+from casecast.labels.lint.settings import LintSettings, as_settings
 from casecast.labels.rewriting.rewording import Rewording, reword
 from casecast.labels.sources import Document, Node, Reader, read_collection
 from casecast.labels.sources.text import Span
@@ -42,7 +42,7 @@ class Fix:
 def fix_labels(
     path: StrPath,
     *,
-    settings: Settings | StrPath | None = None,
+    settings: LintSettings | StrPath | None = None,
     tagger: Tagger | StrPath = "default",
     encoding: str | None = None,
 ) -> Fix:
@@ -69,7 +69,7 @@ def reader_of_models(encoding: str | None, remedy: str) -> Reader:
     return Reader(refuse, encoding)
 
 
-def fix_document(document: Document, settings: Settings, tagger: Tagger) -> Fix:
+def fix_document(document: Document, settings: LintSettings, tagger: Tagger) -> Fix:
     assert document.source
     nodes = document.activities
     held = {
@@ -107,7 +107,7 @@ def fix_document(document: Document, settings: Settings, tagger: Tagger) -> Fix:
 
 
 def _reworded(
-    texts: Iterable[str], nodes: list[Node], settings: Settings, tagger: Tagger
+    texts: Iterable[str], nodes: list[Node], settings: LintSettings, tagger: Tagger
 ) -> list[Rewording]:
     models = [node.model for node in nodes]
     parsed = parse_labels(texts, tagger=tagger, groups=models)

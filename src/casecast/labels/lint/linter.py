@@ -11,7 +11,7 @@ from casecast.labels.lint.baseline import new_findings
 from casecast.labels.lint.consistency import usual_wordings
 from casecast.labels.lint.results import RULES, Finding, LintResult, StyleMix
 from casecast.labels.lint.rules import RuleChecker, Violation
-from casecast.labels.lint.settings import Settings, as_settings
+from casecast.labels.lint.settings import LintSettings, as_settings
 from casecast.labels.parsed import ParsedLabel
 from casecast.labels.rewriting.rewording import reword
 from casecast.labels.sources import Collection, Document, Kind, Node, Reader, read_collection
@@ -36,7 +36,7 @@ class _Element(NamedTuple):
 def lint_labels(
     paths: StrPath | Iterable[StrPath],
     *,
-    settings: Settings | StrPath | None = None,
+    settings: LintSettings | StrPath | None = None,
     tagger: Tagger | StrPath = "default",
     baseline: StrPath | None = None,
     strict: bool = False,
@@ -58,7 +58,7 @@ def lint_labels(
 def lint_names(
     names: Iterable[str],
     *,
-    settings: Settings | StrPath | None = None,
+    settings: LintSettings | StrPath | None = None,
     tagger: Tagger | StrPath = "default",
     strict: bool = False,
 ) -> LintResult:
@@ -75,7 +75,7 @@ def lint_names(
 
 def lint_collection(
     collection: Collection,
-    settings: Settings,
+    settings: LintSettings,
     tagger: Tagger,
     baseline: StrPath | None = None,
     *,
@@ -109,7 +109,9 @@ def lint_collection(
     )
 
 
-def _checked(documents: Sequence[Document], settings: Settings, tagger: Tagger) -> list[_Element]:
+def _checked(
+    documents: Sequence[Document], settings: LintSettings, tagger: Tagger
+) -> list[_Element]:
     checker, glossary = RuleChecker(tagger.lexicon, settings.glossary), settings.glossary
     places = [(document, node) for document in documents for node in document.nodes]
     groups = [(document.path, node.model) for document, node in places]

@@ -56,7 +56,7 @@ class Waiver(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Settings:
+class LintSettings:
     severities: Mapping[str, str] = field(default_factory=dict)
     glossary: Glossary = field(default_factory=Glossary)
     waivers: tuple[Waiver, ...] = ()
@@ -90,10 +90,10 @@ class Settings:
         return index
 
 
-def as_settings(settings: Settings | StrPath | None) -> Settings:
+def as_settings(settings: LintSettings | StrPath | None) -> LintSettings:
     if settings is None:
-        return Settings()
-    return settings if isinstance(settings, Settings) else read_settings(settings)
+        return LintSettings()
+    return settings if isinstance(settings, LintSettings) else read_settings(settings)
 
 
 def find_settings() -> Path | None:
@@ -106,7 +106,7 @@ def find_settings() -> Path | None:
     return None
 
 
-def read_settings(path: StrPath) -> Settings:
+def read_settings(path: StrPath) -> LintSettings:
     """Paths in the file are relative to its folder. An unknown key is an error."""
     text = Source(Path(path), "utf-8").text.removeprefix("\ufeff")
     try:
@@ -117,11 +117,11 @@ def read_settings(path: StrPath) -> Settings:
         raise InputError(f"{path}: {error}") from None
 
 
-def _settings(content: dict[str, Any], folder: Path) -> Settings:
+def _settings(content: dict[str, Any], folder: Path) -> LintSettings:
     kinds = {"fail-on": str, "baseline": str, "exclude": list}
     top = _table(content, kinds | {"rules": dict, "glossary": dict, "waiver": list}, "the file")
     rules = _table(top.get("rules", {}), dict.fromkeys(RULES, str), "[rules]")
-    return Settings(
+    return LintSettings(
         {rule: _choice(value, (*SEVERITIES, "off"), rule) for rule, value in rules.items()},
         _glossary(top.get("glossary", {})),
         tuple(_waiver(entry, n, folder) for n, entry in enumerate(top.get("waiver", ()), 1)),
