@@ -47,7 +47,7 @@ def every_log(logs):
 
 
 def folds(logs):
-    """The share of next steps that were the likeliest forecast, over five folds."""
+    """How often the next step was the likeliest forecast, over five folds."""
     methods = ("akom", "context", "auto")
     print_header("log", *methods)
     for name, log in logs:

@@ -48,7 +48,7 @@ def context_with(miner):
 
         rows, outcomes = learned.rows(), len(learned.activities) + 1
         mixture, _ = Mixture.of(keys(learned), learned.targets(rows), rows.case, outcomes, 0)
-        return mixture.probabilities(mixture.tally.match(keys(asked)))
+        return mixture.probabilities(mixture.table.match(keys(asked)))
 
     return forecast
 

@@ -11,7 +11,7 @@ from casecast.eventlog.log import EventLog, Prefixes
 from casecast.features.blocks import whole_block
 from casecast.predictors.context import ContextPredictor, predictor
 from casecast.predictors.context.histories import ALL, VIEWS, history_keys
-from casecast.predictors.context.tally import ContextCounts
+from casecast.predictors.context.table import HistoryTable
 
 logs = st.lists(st.text("abc", max_size=9), min_size=1, max_size=12).map(EventLog.from_traces)
 
@@ -43,7 +43,7 @@ def ask(model, prefix):
 
 
 @given(logs)
-def test_prefixes_share_a_key_exactly_when_they_look_alike(log):
+def test_prefixes_have_one_key_exactly_when_they_look_alike(log):
     prefixes = [trace[:n] for trace in log.traces() for n in range(len(trace) + 1)]
     for view, keys in zip(VIEWS, keys_of(log).tolist(), strict=True):
         looks = [seen_through(view, prefix) for prefix in prefixes]
@@ -51,11 +51,11 @@ def test_prefixes_share_a_key_exactly_when_they_look_alike(log):
 
 
 @given(logs)
-def test_the_tally_counts_like_a_dictionary_also_with_a_fold_held_out(log):
+def test_the_table_counts_like_a_dictionary_also_with_a_fold_held_out(log):
     rows, keys = log.rows(), keys_of(log)
     targets, fold = log.targets(rows), rows.case % 3
-    tally, matches = ContextCounts.of(keys, targets, rows.case)
-    assert np.array_equal(matches, tally.match(keys))
+    table, matches = HistoryTable.of(keys, targets, rows.case, len(log.activities) + 1)
+    assert np.array_equal(matches, table.match(keys))
 
     def check(counted):
         followed, cases = defaultdict(Counter), defaultdict(set)
@@ -63,15 +63,17 @@ def test_the_tally_counts_like_a_dictionary_also_with_a_fold_held_out(log):
             for key in keys[:, row].tolist():
                 followed[key][targets[row]] += 1
                 cases[key].add(rows.case[row])
-        for history, key in enumerate(tally.keys.tolist()):
-            own = slice(*tally.offsets[history : history + 2])
-            counts = Counter(dict(zip(tally.outcomes[own], tally.counts[own], strict=True)))
+        for history, key in enumerate(table.keys.tolist()):
+            own = slice(*table.followed.offsets[history : history + 2])
+            counts = Counter(
+                dict(zip(table.followed.outcomes[own], table.followed.counts[own], strict=True))
+            )
             assert +counts == followed[key]
-            assert tally.cases[history] == len(cases[key])
-            assert tally.totals[history] == counts.total()
-            assert tally.squares[history] == sum(count**2 for count in counts.values())
+            assert table.cases[history] == len(cases[key])
+            assert table.followed.totals[history] == counts.total()
+            assert table.followed.squares[history] == sum(count**2 for count in counts.values())
 
-    for held in tally.holding_out(matches, targets, rows.case, fold):
+    for held in table.holding_out(matches, targets, rows.case, fold):
         check(np.setdiff1d(np.arange(len(targets)), held))
     check(range(len(targets)))
 
@@ -99,8 +101,8 @@ def test_a_forecast_names_its_history_and_counts_its_cases():
 def test_the_model_keeps_no_history_that_only_one_case_had():
     common = ["ab"] * 5
     lone = EventLog.from_traces([*common, "zyx"])
-    tally = ContextPredictor().fit(lone).mixture_.tally
-    assert tally.cases.min() == 5
+    table = ContextPredictor().fit(lone).mixture_.table
+    assert table.cases.min() == 5
 
 
 def test_open_cases_teach_no_end():
@@ -113,3 +115,12 @@ def test_a_large_log_is_sampled_and_says_so(monkeypatch):
     monkeypatch.setattr(predictor, "MAX_STEPS", 90)
     model = ContextPredictor().fit(EventLog.from_traces(["ab"] * 100))
     assert model.summary_.endswith("a sample of 30 of 100 cases")
+
+
+def test_views_that_tie_within_rounding_give_the_first_as_the_reason():
+    log = EventLog.from_traces(["ab"] * 10)
+    model = ContextPredictor().fit(log)
+    coefficients = np.zeros_like(model.mixture_.coefficients)
+    coefficients[[1, 2], 0] = 5, 5 + 1e-12
+    model.mixture_ = model.mixture_._replace(coefficients=coefficients)
+    assert ask(model, "ab")[1].startswith("after b:")

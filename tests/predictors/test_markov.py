@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from casecast.errors import UsageError
 from casecast.eventlog.log import END, EventLog, Prefixes
-from casecast.predictors.contexts import START, ContextTable
+from casecast.predictors import markov
+from casecast.predictors.context_tree import ContextTree
 from casecast.predictors.markov import AkomPredictor, MarkovPredictor, squared_errors_by_order
 
 
@@ -56,7 +57,7 @@ def test_errors_by_order_equal_those_of_separate_models(train, log):
         return
     rows = log.rows()
     truth = np.eye(4)[log.targets(rows)]
-    errors = squared_errors_by_order(ContextTable.of(train, order=5), log)
+    errors = squared_errors_by_order(ContextTree.of(train, order=5), log)
     for order in range(6):
         expected = ((by_definition(train, order, log, rows) - truth) ** 2).sum()
         assert errors[min(order, len(errors) - 1)] == pytest.approx(expected, abs=1e-9)
@@ -66,7 +67,7 @@ def test_akom_finds_the_distance_of_a_dependency_and_refits_on_all_cases():
     log = EventLog.from_traces([list("axyzb"), list("cxyzd")] * 20)
     model = AkomPredictor().fit(log)
     assert model.summary_ == "order 4"
-    assert model.table_.totals[0] == len(log.rows().case)
+    assert model.tree_.counts.totals[0] == len(log.rows().case)
 
 
 def test_akom_keeps_a_low_order_on_noise():
@@ -82,11 +83,10 @@ def test_akom_fits_any_small_log(log):
     np.testing.assert_allclose(model.predict(log, log.rows()), expected, atol=1e-12)
 
 
-def test_a_match_names_its_history():
-    log = EventLog.from_traces([list("abc"), list("bbc"), list("ab")])
-    table = ContextTable.of(log, order=3)
-    contexts = table.match(log, Prefixes(np.array([0, 0, 1]), np.array([0, 2, 2])))
-    assert [table.history(context) for context in contexts] == [[START], [START, 0, 1], [1, 1]]
+def test_akom_takes_the_lower_of_two_orders_that_only_rounding_parts(monkeypatch):
+    errors = np.array([9.0, 7.0, 5.0, np.nextafter(5.0, 0), 6.0])
+    monkeypatch.setattr(markov, "squared_errors_by_order", lambda *_: errors)
+    assert AkomPredictor().fit(EventLog.from_traces(["abc"] * 5)).order_ == 2
 
 
 @pytest.mark.parametrize("model", [MarkovPredictor(2), AkomPredictor(seed=3)])

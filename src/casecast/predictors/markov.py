@@ -8,27 +8,28 @@ from casecast.errors import UsageError
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.prefixes import distinct_rows
 from casecast.eventlog.splits import validation_split
-from casecast.predictors.contexts import ContextTable
+from casecast.predictors.context_tree import ContextTree
 from casecast.support.arrays import Floats
 from casecast.support.state import State
 
 HIGHEST_ORDER = 19
+TIE = 1e-9  # errors that differ by at most this fraction are equal
 
 
 class _LongestContext:
     """Forecasts the frequencies, unsmoothed, after the longest context seen in training."""
 
-    table_: ContextTable
+    tree_: ContextTree
 
     @property
     def activities_(self) -> tuple[str, ...]:
-        return self.table_.activities
+        return self.tree_.activities
 
     def predict(self, log: EventLog, rows: Prefixes) -> Floats:
         distinct, of_row = distinct_rows(log, rows)
-        contexts, of_distinct = np.unique(self.table_.match(log, distinct), return_inverse=True)
-        counts = self.table_.dense_counts(contexts)
-        if not len(self.table_.counts):  # the training log had no step at all
+        contexts, of_distinct = np.unique(self.tree_.match(log, distinct), return_inverse=True)
+        counts = self.tree_.counts.dense(contexts, len(self.activities_) + 1)
+        if not self.tree_.counts.totals[0]:  # the training log had no step at all
             counts += 1
         counts /= counts.sum(axis=1, keepdims=True)
         return counts[of_distinct[of_row]]
@@ -50,16 +51,16 @@ class MarkovPredictor(_LongestContext):
         self.order = order
 
     def fit(self, log: EventLog) -> Self:
-        self.table_ = ContextTable.of(log, order=self.order)
+        self.tree_ = ContextTree.of(log, order=self.order)
         return self
 
     def to_state(self) -> State:
-        return {"order": self.order, "table": self.table_.to_state()}
+        return {"order": self.order, "table": self.tree_.to_state()}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         predictor = cls(state["order"])
-        predictor.table_ = ContextTable.from_state(state["table"])
+        predictor.tree_ = ContextTree.from_state(state["table"])
         return predictor
 
 
@@ -79,42 +80,52 @@ class AkomPredictor(_LongestContext):
 
     def fit(self, log: EventLog) -> Self:
         split = validation_split(log, seed=self.seed)
-        table = ContextTable.of(log.take(split.train).recode(log.activities), order=HIGHEST_ORDER)
-        errors = squared_errors_by_order(table, log.take(split.test).recode(log.activities))
-        self.order_ = int(np.argmin(errors[1:])) + 1 if len(errors) > 1 else 1
-        self.table_ = ContextTable.of(log, order=self.order_)
+        tree = ContextTree.of(log.take(split.train).recode(log.activities), order=HIGHEST_ORDER)
+        errors = squared_errors_by_order(tree, log.take(split.test).recode(log.activities))
+        self.order_ = best_order(errors)
+        self.tree_ = ContextTree.of(log, order=self.order_)
         return self
 
     def to_state(self) -> State:
-        return {"seed": self.seed, "order": self.order_, "table": self.table_.to_state()}
+        return {"seed": self.seed, "order": self.order_, "table": self.tree_.to_state()}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         predictor = cls(seed=state["seed"])
         predictor.order_ = state["order"]
-        predictor.table_ = ContextTable.from_state(state["table"])
+        predictor.tree_ = ContextTree.from_state(state["table"])
         return predictor
 
 
-def squared_errors_by_order(table: ContextTable, log: EventLog) -> Floats:
-    """The summed squared error on a log with the table's activities, cut at each order from 0."""
+def best_order(errors: Floats) -> int:
+    """The lowest order from 1 that no other beats by more than rounding.
+
+    >>> best_order(np.array([0.1, 0.5, 0.1 + 0.2, 0.3]))
+    2
+    """
+    errors = errors[1:] if len(errors) > 1 else errors
+    return int(np.argmax(errors - errors.min() <= TIE * max(errors.min(), 1))) + 1
+
+
+def squared_errors_by_order(tree: ContextTree, log: EventLog) -> Floats:
+    """The summed squared error on a log with the tree's activities, cut at each order from 0."""
     rows = log.rows()
     distinct, of_row = distinct_rows(log, rows)
     # Steps with the same context and target are scored once.
-    steps = table.match(log, distinct)[of_row] * table.base + log.targets(rows)
+    steps = tree.match(log, distinct)[of_row] * tree.base + log.targets(rows)
     steps, weights = np.unique(steps, return_counts=True)
-    contexts, targets = np.divmod(steps, table.base)
-    totals = np.maximum(table.totals, 1)
-    squares = table.sum_per_context(table.counts.astype(np.float64) ** 2) / totals**2
+    contexts, targets = np.divmod(steps, tree.base)
+    totals = np.maximum(tree.counts.totals, 1)
+    squares = tree.counts.squares / totals**2
 
-    sums = np.zeros(table.highest_order + 1)
+    sums = np.zeros(tree.highest_order + 1)
     errors = np.zeros(len(steps))
     moved = np.arange(len(steps))
     for order in reversed(range(len(sums))):
         context = contexts[moved]
-        hit = table.count(context, targets[moved]) / totals[context]
+        hit = tree.count(context, targets[moved]) / totals[context]
         errors[moved] = squares[context] - 2 * hit + 1
         sums[order] = (errors * weights).sum()
-        moved = np.flatnonzero(contexts >= table.order_offsets[order])
-        contexts[moved] = table.shorter[contexts[moved]]
+        moved = np.flatnonzero(contexts >= tree.order_offsets[order])
+        contexts[moved] = tree.links[contexts[moved]] // tree.base
     return sums

@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 from casecast.support.arrays import Ints
 
 State = dict[str, Any]  # JSON values and NumPy arrays, nested in dicts and lists
+FINITE = range(-(10**6), 10**6)  # holds any learned weight, and neither infinity nor NaN
 
 
 def saved_array(

@@ -7,33 +7,35 @@ import numpy as np
 from casecast.predictors.boosted.encoder import Examples
 from casecast.support.arrays import Bools, Floats
 
-FIRMNESS = 30.0  # of the belief in the usual weights, as the precision of a Gaussian prior
-STEPS = 8
+PRIOR_PRECISION = 30.0  # of a Gaussian prior on the weights
+MAX_WEIGHT = 5.0  # keeps the search from overflowing
+DECIMALS = 3  # the digits after these depend on where the search stops, and so on the CPU
 
 
 def blend_weights(
-    examples: Examples, rows: Bools, members: Floats, usual: Sequence[float]
+    examples: Examples, rows: Bools, members: Floats, prior_mean: Sequence[float]
 ) -> Floats:
-    """A weight per member and then a constant, by Newton's method on the rows' likelihood.
+    """A weight per member and then a constant. `members` has a row of pair scores each."""
+    from scipy.optimize import minimize  # slow to import, and forecasts do without
 
-    `members` has a row of pair scores each.
-    """
     sizes = np.diff(examples.offsets)
     pairs = np.repeat(rows, sizes)
     row = np.repeat(np.arange(rows.sum()), sizes[rows])
     scores = np.vstack((members[:, pairs], np.ones(len(row))))
     happened, rest = examples.happened[pairs], examples.rest[rows]
-    believed = np.append(usual, 0.0)
-    weights = believed.copy()
-    for _ in range(STEPS):
+    start = np.append(prior_mean, 0.0)
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
         # Unlike a matrix product, einsum gives the same bits with any number of threads.
-        odds = np.exp(np.einsum("m,mp->p", weights, scores))
-        chance = odds / (np.bincount(row, odds, len(rest)) + rest)[row]
-        means = np.array([np.bincount(row, chance * each, len(rest)) for each in scores])
-        slope = np.einsum("mp,p->m", scores, chance - happened)
-        curvature = np.einsum("mp,np->mn", scores * chance, scores)
-        curvature -= np.einsum("mr,nr->mn", means, means)
-        curvature += FIRMNESS * np.eye(len(weights))
-        step = np.linalg.solve(curvature, slope + FIRMNESS * (weights - believed))
-        weights -= step / max(1, 4 * np.abs(step).max())
-    return weights
+        logits = np.einsum("m,mp->p", weights, scores)
+        odds, shift = np.exp(logits), weights - start
+        totals = np.bincount(row, odds, len(rest)) + rest
+        value = np.log(totals).sum() - logits[happened].sum() + PRIOR_PRECISION * shift @ shift / 2
+        gradient = np.einsum("mp,p->m", scores, odds / totals[row] - happened)
+        return value, gradient + PRIOR_PRECISION * shift
+
+    bounds = [(-MAX_WEIGHT, MAX_WEIGHT)] * len(start)
+    best = minimize(
+        loss, start, method="L-BFGS-B", jac=True, bounds=bounds, options={"ftol": 1e-14}
+    )
+    return best.x.round(DECIMALS)

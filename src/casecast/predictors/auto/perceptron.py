@@ -1,7 +1,7 @@
 """A network with one hidden layer over the trees' features. It errs differently from them.
 
 Each bin of a feature adds a vector to the hidden layer; a number's bins interpolate between a
-few knots. A pair's score is the rectified sum times a shared vector plus its candidate's own.
+few knots. A pair's score is the rectified sum times a common vector plus its candidate's own.
 """
 
 from typing import NamedTuple, Self
@@ -9,40 +9,57 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from casecast.features.bins import Binner, Bytes
+from casecast.predictors.adam import Adam
 from casecast.predictors.boosted.encoder import ALWAYS, PAIR_FEATURES, Examples
 from casecast.predictors.boosted.pairs import MAX_CANDIDATES
 from casecast.support.arrays import Bools, Float32Array, Floats, Ints, offsets_of
 from casecast.support.hashing import uniform
 from casecast.support.jit import helper, inlined, kernel
+from casecast.support.state import State
 
 UNITS = 64
-TRUST = 0.6  # the share of the prior's logarithm that a score starts from
-LEARNING_RATE, WEIGHT_DECAY = 0.006, 0.1
+PRIOR_WEIGHT = 0.6  # the fraction of the prior's logarithm that a score starts from
+LEARNING_RATE, WEIGHT_DECAY, EPSILON = 0.006, 0.1, 0.1
+AVERAGING = 8  # step n moves the average of the weights by 8 / (8 + n) of the way
+MIN_ERROR = 0.002  # a pair that errs by less is not propagated back
 FEATURE_DROPOUT, UNIT_DROPOUT = 0.2, 0.1
 MAX_EPOCHS, PATIENCE = 16, 3
+MIN_GAIN = 1e-6  # a smaller fraction of the error may be rounding
 MAX_PAIRS = 2_500_000  # seen over all epochs
 KNOTS = 8
 
 
 class Layout(NamedTuple):
-    """Per feature and bin: its vector's row among the weights, and the next row's share."""
+    """Per feature and bin: its vector's row among the weights, and the next row's fraction."""
 
     row: Ints
-    share: Float32Array
+    fraction: Float32Array
     varies: Bools  # per feature
-    output: int  # the row of the shared output vector; those of the candidates follow
+    output: int  # the row of the common output vector; those of the candidates follow
 
     @classmethod
     def of(cls, bins: Binner) -> Self:
         row = np.zeros((len(bins.sizes), 256), np.int32)
-        share = np.zeros(row.shape, np.float32)
+        fraction = np.zeros(row.shape, np.float32)
         widths = np.where(bins.categorical, bins.sizes, np.minimum(bins.sizes, KNOTS + 1))
         firsts = offsets_of(widths)
         for feature, (size, width) in enumerate(zip(bins.sizes, widths, strict=True)):
             places = np.append(0, np.linspace(1, width - 1, size - 1))
-            share[feature, :size], whole = np.modf(places)
+            fraction[feature, :size], whole = np.modf(places)
             row[feature, :size] = firsts[feature] + whole
-        return cls(row, share, bins.sizes > 1, int(firsts[-1]))
+        return cls(row, fraction, bins.sizes > 1, int(firsts[-1]))
+
+    def to_state(self) -> State:
+        return {
+            "row": self.row,
+            "share": self.fraction,
+            "varies": self.varies,
+            "output": self.output,
+        }
+
+    def shape(self, bins: Binner) -> tuple[int, int]:
+        """Of a network's weights."""
+        return self.output + bins.sizes[0] + 1, UNITS
 
 
 class Trained(NamedTuple):
@@ -58,28 +75,30 @@ def add_scores(
 
 
 def train(examples: Examples, layout: Layout, held_out: Bools, seed: int) -> Trained:
-    """RMSProp with weight decay. The average of the weights that suits the held-out rows wins."""
+    """Gives the moving average of the weights after the epoch that suits the held-out rows best."""
     rng = np.random.default_rng(seed)
     offsets, binned, start, rest, happened, bins, *_ = examples
-    weights = rng.normal(0, 0.05, (layout.output + bins.sizes[0] + 1, UNITS)).astype(np.float32)
+    weights = rng.normal(0, 0.05, layout.shape(bins)).astype(np.float32)
     weights[layout.output :] *= 0.3
-    average, gradient, squares = weights.copy(), np.zeros_like(weights), np.zeros_like(weights)
+    average = weights.copy()
+    adam = Adam(weights, momentum=0, epsilon=EPSILON, weight_decay=WEIGHT_DECAY)
     learned, checked = np.flatnonzero(~held_out), np.flatnonzero(held_out)
     batch = int(np.clip(len(learned) // 64, 4, 256))
-    trusted = TRUST * start
-    best, lowest, best_at, step = Trained(weights, trusted), np.inf, 0, 0
+    from_prior = PRIOR_WEIGHT * start
+    best, lowest, best_at = Trained(weights, from_prior), np.inf, 0
     for epoch in range(min(MAX_EPOCHS, MAX_PAIRS // (len(start) + 1) + 1)):
         order = rng.permutation(learned)
         for first in range(0, len(order), batch):
             rows, key = order[first : first + batch], int(rng.integers(2**62))
-            data = offsets, binned, trusted, rest, happened
-            _add_gradient(weights, layout, *data, rows, key, gradient)
-            step += 1
-            _update(weights.ravel(), gradient.ravel(), squares.ravel(), average.ravel(), step)
-        scores = trusted.copy()
+            data = offsets, binned, from_prior, rest, happened
+            _add_gradient(weights, layout, *data, rows, key, adam.gradient)
+            adam.step(LEARNING_RATE)
+            rate = np.float32(AVERAGING / (AVERAGING + adam.steps))
+            _move_towards(average.ravel(), weights.ravel(), rate)
+        scores = from_prior.copy()
         _score(average, layout, offsets, binned, checked, scores)
         error = squared_error(examples, held_out, scores)
-        if error < lowest:
+        if error < lowest * (1 - MIN_GAIN):
             best, lowest, best_at = Trained(average.copy(), scores), error, epoch
         elif epoch - best_at >= PATIENCE:
             break
@@ -106,9 +125,12 @@ def _gather(
     """Add the vectors of the features from `low` to `high`."""
     for feature in range(low, high):
         if scale[feature]:
-            row, share = layout.row[feature, bins[feature]], layout.share[feature, bins[feature]]
+            row, fraction = (
+                layout.row[feature, bins[feature]],
+                layout.fraction[feature, bins[feature]],
+            )
             own, above = weights[row], weights[row + 1]
-            far = share * scale[feature]
+            far = fraction * scale[feature]
             near = scale[feature] - far
             for unit in range(UNITS):
                 sums[unit] += near * own[unit] + far * above[unit]
@@ -126,10 +148,13 @@ def _scatter(
 ) -> None:
     for feature in range(low, high):
         if scale[feature]:
-            row, share = layout.row[feature, bins[feature]], layout.share[feature, bins[feature]]
-            _add(gradient[row], by, scale[feature] - share * scale[feature])
-            if share:
-                _add(gradient[row + 1], by, share * scale[feature])
+            row, fraction = (
+                layout.row[feature, bins[feature]],
+                layout.fraction[feature, bins[feature]],
+            )
+            _add(gradient[row], by, scale[feature] - fraction * scale[feature])
+            if fraction:
+                _add(gradient[row + 1], by, fraction * scale[feature])
 
 
 @inlined
@@ -158,12 +183,12 @@ def _forward(
         for unit in range(UNITS):
             units[unit] = base[unit]
         _gather(weights, layout, binned[pair], scale, 0, PAIR_FEATURES, units)
-        shared, own = weights[layout.output], weights[layout.output + binned[pair, 0]]
+        common, own = weights[layout.output], weights[layout.output + binned[pair, 0]]
         for unit in range(UNITS):
             units[unit] = max(units[unit], np.float32(0)) * mask[unit]
         output = np.float32(0)
         for unit in range(UNITS):
-            output += units[unit] * (shared[unit] + own[unit])
+            output += units[unit] * (common[unit] + own[unit])
         outputs[pair] = output
 
 
@@ -215,13 +240,13 @@ def _add_gradient(
             total += odds[pair - first]
         for pair in range(first, last):
             error = np.float32(odds[pair - first] / total - happened[pair])
-            if abs(error) < 0.002:
+            if abs(error) < MIN_ERROR:
                 continue
             units, candidate = hidden[pair - first], layout.output + binned[pair, 0]
-            shared, own = weights[layout.output], weights[candidate]
+            common, own = weights[layout.output], weights[candidate]
             for unit in range(UNITS):
                 slope = mask[unit] * np.float32(units[unit] > 0)
-                back[unit] = error * (shared[unit] + own[unit]) * slope
+                back[unit] = error * (common[unit] + own[unit]) * slope
             _add(row_back, back, np.float32(1))
             _add(gradient[layout.output], units, error)
             _add(gradient[candidate], units, error)
@@ -230,19 +255,6 @@ def _add_gradient(
 
 
 @kernel
-def _update(
-    weights: Float32Array,
-    gradient: Float32Array,
-    squares: Float32Array,
-    average: Float32Array,
-    step: int,
-) -> None:
-    single = np.float32
-    bias, recent = single(1 / (1 - 0.99**step)), single(8 / (8 + step))
+def _move_towards(average: Float32Array, weights: Float32Array, rate: np.float32) -> None:
     for place in range(len(weights)):
-        slope, gradient[place] = gradient[place], 0
-        # The floor keeps the squares of unused weights from decaying into slow subnormal numbers.
-        squares[place] += single(0.01) * (slope * slope + single(1e-12) - squares[place])
-        change = np.divide(slope, np.sqrt(squares[place] * bias) + single(0.1))
-        weights[place] -= single(LEARNING_RATE) * (change + single(WEIGHT_DECAY) * weights[place])
-        average[place] += recent * (weights[place] - average[place])
+        average[place] += rate * (weights[place] - average[place])

@@ -14,16 +14,16 @@ from casecast.predictors.auto.perceptron import Layout
 from casecast.predictors.boosted.encoder import FOLDS, Examples, FeatureBatch
 from casecast.predictors.boosted.predictor import BoostedPredictor, held_out_parts
 from casecast.support.arrays import Bools, Floats, ranges
-from casecast.support.state import State
+from casecast.support.state import FINITE, State, saved_array
 from casecast.support.workers import Threads, in_order
 
 MEMBERS = ("context", "trees", "perceptrons", "LSTM")
 # The members' weights where validation cases say nothing.
-USUAL_WEIGHTS, USUAL_WITH_LSTM = (0.0, 0.5, 0.5), (0.0, 0.3, 0.2, 0.5)
+PRIOR_MEAN, PRIOR_MEAN_WITH_LSTM = (0.0, 0.5, 0.5), (0.0, 0.3, 0.2, 0.5)
 MIN_LSTM_ROWS = 500  # with a choice of next steps; on fewer, a network is not worth loading JAX
-# A few cases cannot tell times and attributes from noise, so the plain context model keeps a share
-# of each forecast. Saved models depend on these two.
-MAX_CAUTION, ENOUGH_CASES = 0.6, 200
+# A few cases cannot tell times and attributes from noise, so each forecast is shrunk towards the
+# plain context model's. Saved models depend on these two.
+MAX_SHRINKAGE, ENOUGH_CASES = 0.6, 200
 _BATCH_ROWS = 10_000
 
 
@@ -52,9 +52,9 @@ class AutoPredictor(BoostedPredictor):
         self.lstm_: neural.NeuralPredictor | None = None
         if self._wants_lstm(examples, log):
             members = np.vstack((members, self._fit_lstm(examples, parts[0], log)))
-            self.weights_ = blend_weights(examples, parts[0], members, USUAL_WITH_LSTM)
+            self.weights_ = blend_weights(examples, parts[0], members, PRIOR_MEAN_WITH_LSTM)
         else:
-            self.weights_ = blend_weights(examples, np.any(parts, axis=0), members, USUAL_WEIGHTS)
+            self.weights_ = blend_weights(examples, np.any(parts, axis=0), members, PRIOR_MEAN)
         weights = zip(MEMBERS, self.weights_[:-1], strict=False)
         return ", ".join(f"{name} {weight:.2f}" for name, weight in weights)
 
@@ -68,10 +68,10 @@ class AutoPredictor(BoostedPredictor):
         early = self.lstm_.fit_in_stages(log, np.unique(examples.rows.case[held]))
         scores, sizes = np.zeros(len(examples.log_prior)), np.diff(examples.offsets)
         for some in np.array_split(np.flatnonzero(held), held.sum() // _BATCH_ROWS + 1):
-            chances = early.predict(log, Prefixes(*(part[some] for part in examples.rows)))
+            probabilities = early.predict(log, Prefixes(*(part[some] for part in examples.rows)))
             pairs = ranges(examples.offsets[some], sizes[some])
             row = np.repeat(np.arange(len(some)), sizes[some])
-            scores[pairs] = _logarithm(chances[row, examples.outcome[pairs]])
+            scores[pairs] = _floored_log(probabilities[row, examples.outcome[pairs]])
         return scores
 
     def _scores(self, log: EventLog, block: Block, batch: FeatureBatch) -> Floats:
@@ -79,24 +79,25 @@ class AutoPredictor(BoostedPredictor):
         start, outputs = np.log(pairs.prior), np.zeros(len(pairs.prior))
         for weights in self.perceptrons_:
             perceptron.add_scores(weights, self.layout_, pairs.offsets, batch.binned, outputs)
-        by_perceptrons = perceptron.TRUST * start + outputs / len(self.perceptrons_)
+        by_perceptrons = perceptron.PRIOR_WEIGHT * start + outputs / len(self.perceptrons_)
         members = [start, super()._scores(log, block, batch), by_perceptrons]
         if self.lstm_ and len(start):
-            chances = self.lstm_.predict(log, Prefixes(block.case, block.position))
-            members.append(_logarithm(chances[pairs.row, pairs.outcome]))
-        return np.einsum("m,mp->p", self.weights_[: len(members)], members) + self.weights_[-1]
+            probabilities = self.lstm_.predict(log, Prefixes(block.case, block.position))
+            members.append(_floored_log(probabilities[pairs.row, pairs.outcome]))
+        # A matrix product would round a pair's score by its place in the batch.
+        return sum(map(operator.mul, self.weights_, members), self.weights_[-1])
 
     def _probabilities(self, log: EventLog, block: Block, batch: FeatureBatch) -> Floats:
         blended = super()._probabilities(log, block, batch)
         if self.context_ is None or self.context_.cases_ >= ENOUGH_CASES:
             return blended
-        caution = MAX_CAUTION * (1 - self.context_.cases_ / ENOUGH_CASES)
+        shrinkage = MAX_SHRINKAGE * (1 - self.context_.cases_ / ENOUGH_CASES)
         plain = self.context_.predict(log, Prefixes(block.case, block.position))
-        return blended + caution * (plain - blended)
+        return blended + shrinkage * (plain - blended)
 
     def to_state(self) -> State:
         return super().to_state() | {
-            "layout": self.layout_._asdict(),
+            "layout": self.layout_.to_state(),
             "perceptrons": self.perceptrons_,
             "lstm": self.lstm_.to_state() if self.lstm_ else None,
             "blend": self.weights_,
@@ -105,12 +106,23 @@ class AutoPredictor(BoostedPredictor):
     @classmethod
     def from_state(cls, state: State) -> Self:
         predictor = super().from_state(state)
-        predictor.layout_, predictor.perceptrons_ = Layout(**state["layout"]), state["perceptrons"]
+        bins = predictor.encoder_.binner
+        predictor.layout_ = layout = Layout.of(bins)
+        if not all(np.array_equal(state["layout"][k], v) for k, v in layout.to_state().items()):
+            raise ValueError("the perceptrons' layout does not fit the bins")
+        shape = None, *layout.shape(bins)
+        predictor.perceptrons_ = saved_array(
+            state["perceptrons"], np.float32, *shape, within=FINITE
+        )
         predictor.lstm_ = state["lstm"] and neural.NeuralPredictor.from_state(state["lstm"])
-        predictor.weights_ = state["blend"]
+        members = len(PRIOR_MEAN_WITH_LSTM if predictor.lstm_ else PRIOR_MEAN)
+        predictor.weights_ = saved_array(state["blend"], np.float64, members + 1, within=FINITE)
+        lstm_fits = not predictor.lstm_ or predictor.lstm_.activities_ == predictor.activities_
+        if not (len(predictor.perceptrons_) and lstm_fits):
+            raise ValueError("a member of the blend is missing or has other activities")
         return predictor
 
 
-def _logarithm(chances: Floats) -> Floats:
+def _floored_log(probabilities: Floats) -> Floats:
     """One member alone may not rule a candidate out."""
-    return np.log(chances + 1e-4)
+    return np.log(probabilities + 1e-4)

@@ -20,7 +20,7 @@ from casecast.features.prefix_features import NUMBER, Feature, Features, Observa
 from casecast.predictors.boosted.attribute_contexts import AttributeContexts, attribute_contexts
 from casecast.predictors.boosted.pairs import OWN_PAST, Pairs, candidates, own_past
 from casecast.predictors.boosted.rates import RATES, rates
-from casecast.predictors.context.histories import VIEWS, history_keys
+from casecast.predictors.context.histories import VIEWS, history_keys, saved_views
 from casecast.predictors.context.mixture import Mixture
 from casecast.support.arrays import Bools, Float32Array, Floats, Ints
 from casecast.support.state import State
@@ -87,12 +87,12 @@ class Encoder:
         kinds = _kinds(views, contexts)
         held_rows, parts = [np.empty(0, np.int64)], [candidates(np.empty((0, outcomes)))]
         ratios = [np.empty((0, len(RATES)), np.float32)]
-        for held in mixture.tally.holding_out(matches, targets, rows.case, fold):
+        for held in mixture.table.holding_out(matches, targets, rows.case, fold):
             for some in np.array_split(held, len(held) * outcomes // _CELLS + 1):
                 matched = matches.take(some, axis=1)
                 held_rows.append(some)
                 parts.append(candidates(mixture.probabilities(matched)))
-                ratios.append(rates(mixture.tally, matched, kinds, parts[-1]))
+                ratios.append(rates(mixture.table, matched, kinds, parts[-1]))
         pairs, of_row = Pairs.joined(parts), np.argsort(np.concatenate(held_rows))
 
         sizes = np.diff(pairs.offsets)[of_row]
@@ -125,10 +125,10 @@ class Encoder:
         observed = self.features.observe(log, block)
         row_values = self.features.of_block(block, observed)
         histories = history_keys(block, self.views, len(self.features.activities))
-        matches = self.mixture.tally.match(self.contexts.keys(histories, row_values))
+        matches = self.mixture.table.match(self.contexts.keys(histories, row_values))
         priors = self.mixture.probabilities(matches)
         pairs = candidates(priors)
-        ratios = rates(self.mixture.tally, matches, _kinds(self.views, self.contexts), pairs)
+        ratios = rates(self.mixture.table, matches, _kinds(self.views, self.contexts), pairs)
         values = _pair_values(self.features, block, observed, pairs, ratios), row_values
         return FeatureBatch(
             observed, matches, priors, pairs, *values, _binned(self.binner, pairs, *values)
@@ -145,14 +145,16 @@ class Encoder:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        features = Features.from_state(state["features"])
+        features, views = Features.from_state(state["features"]), saved_views(state["views"])
+        contexts = AttributeContexts.from_state(
+            state["situations"], len(views), len(features.table)
+        )
+        outcomes = len(features.activities) + 1
         return cls(
             features,
-            state["views"],
-            AttributeContexts.from_state(
-                state["situations"], len(state["views"]), len(features.table)
-            ),
-            Mixture.from_state(state["mixture"]),
+            views,
+            contexts,
+            Mixture.from_state(state["mixture"], len(views) + len(contexts.views), outcomes),
             Binner.from_state(state["bins"], np.append(_CATEGORICAL, features.categorical)),
         )
 

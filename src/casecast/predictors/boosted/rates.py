@@ -8,8 +8,7 @@ import numpy as np
 from casecast.features.prefix_features import Feature
 from casecast.predictors.boosted.attribute_contexts import KINDS
 from casecast.predictors.boosted.pairs import MAX_CANDIDATES, Pairs
-from casecast.predictors.context.mixture import is_known
-from casecast.predictors.context.tally import ContextCounts, entry_of
+from casecast.predictors.context.table import HistoryTable, count_of, is_known
 from casecast.support.arrays import Float32Array, Ints
 from casecast.support.jit import kernel
 
@@ -20,7 +19,7 @@ _KINDS = len(KINDS)
 
 
 @kernel
-def rates(tally: ContextCounts, matches: Ints, kinds: Ints, pairs: Pairs) -> Float32Array:
+def rates(table: HistoryTable, matches: Ints, kinds: Ints, pairs: Pairs) -> Float32Array:
     """Pairs × `RATES`: a geometric mean over the views of each kind, which `kinds` gives."""
     result = np.ones((len(pairs.prior), _KINDS), np.float32)
     views, products = np.zeros(_KINDS), np.empty((MAX_CANDIDATES, _KINDS))
@@ -31,11 +30,11 @@ def rates(tally: ContextCounts, matches: Ints, kinds: Ints, pairs: Pairs) -> Flo
         products.fill(1)
         for view in range(len(matches) if first < last else 0):
             history = matches[view, row]
-            if is_known(tally, view, history):
+            if is_known(table, view, history):
                 for pair in range(first, last):
-                    entry, prior = entry_of(tally, history, pairs.outcome[pair]), pairs.prior[pair]
-                    happened = (tally.counts[entry] if entry >= 0 else 0) + SMOOTHING * prior
-                    expected = (tally.totals[history] + SMOOTHING) * prior
+                    outcome, prior = pairs.outcome[pair], pairs.prior[pair]
+                    happened = count_of(table.followed, history, outcome) + SMOOTHING * prior
+                    expected = (table.followed.totals[history] + SMOOTHING) * prior
                     products[pair - first, kinds[view]] *= happened / expected
         for pair in range(first, last):
             for kind in range(_KINDS):

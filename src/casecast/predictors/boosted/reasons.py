@@ -31,11 +31,11 @@ def reasons(
     `effects` has each feature's contribution to each pair's score.
     """
     activities, pairs = encoder.features.activities, batch.pairs
-    leading = encoder.mixture.weights(batch.matches).argmax(axis=1)
+    leading = encoder.mixture.leading_views(batch.matches)
     texts = []
     for row, top in enumerate(tied(probabilities).argmax(axis=1).tolist()):
         similar = _similar(encoder, leading[row], block.prefix(log, row))
-        followed = encoder.mixture.tally.describe(batch.matches[leading[row], row], activities)
+        followed = encoder.mixture.table.describe(batch.matches[leading[row], row], activities)
         outcome = (*activities, "the end")[top]
         parts = [f"{outcome} {probabilities[row, top]:.0%}", f"{similar}: {followed}"]
         own = np.arange(*pairs.offsets[row : row + 2])

@@ -1,7 +1,7 @@
 """The views of a prefix. Each gives a 64-bit key that is equal for prefixes that look alike."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,9 +9,11 @@ from casecast.features.blocks import Block
 from casecast.support.arrays import Ints
 from casecast.support.hashing import combine
 from casecast.support.jit import kernel
+from casecast.support.state import saved_array
 
 START = -1  # stands before a case's first event
 ALL = -1
+MAX_DEPTH = 100  # of a saved view
 
 
 class View(NamedTuple):
@@ -38,13 +40,20 @@ VIEWS = (
 )
 
 
+def saved_views(value: Any) -> Ints:
+    views = saved_array(value, np.int64, None, len(View._fields), within=range(ALL, MAX_DEPTH))
+    if not len(views) or views[0].any() or (views[:, 1:] == ALL).any():
+        raise ValueError("the views do not start with the empty one, or have a negative length")
+    return views
+
+
 def history_keys(block: Block, views: Ints, activities: int) -> Ints:
     """A key per view and row. `views` has a row of numbers per `View`."""
     return _keys(block.codes, block.start, block.position, views, activities)
 
 
 def describe(view: View, prefix: Sequence[str]) -> str:
-    """What the cases that share this view with a prefix have in common.
+    """What the cases that match a prefix in this view have in common.
 
     >>> describe(View(recent=2), ["order", "pay", "ship"])
     'after pay → ship'

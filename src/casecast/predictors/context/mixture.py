@@ -9,21 +9,26 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from casecast.eventlog.sampling import deal_folds
-from casecast.predictors.context.tally import MIN_CASES, ContextCounts, entry_of
+from casecast.predictors.adam import Adam
+from casecast.predictors.context.table import HistoryTable, count_of, is_known
+from casecast.predictors.context_counts import ContextCounts
 from casecast.support.arrays import Floats, Ints
 from casecast.support.jit import inlined, kernel
-from casecast.support.state import State
+from casecast.support.state import FINITE, State, saved_array
 
 FOLDS = 10
 TUNING_ROWS = 30_000
-STEPS, BATCH, LEARNING_RATE = 200, 128, 0.15
-PENALTY = 0.3  # on coefficients, as a Gaussian prior
+STEPS, BATCH = 200, 128
+LEARNING_RATE, MOMENTUM, EPSILON = 0.15, 0.8, 1e-7
+PRIOR_PRECISION = 0.3  # of a Gaussian prior on the coefficients
+LIKELIHOOD_FLOOR = 1e-3  # bounds the gradient of a step that no history foresaw
 SIGNALS = 6
 _ABSENT = -1.0
+_TINY = 1e-300  # a row that matches no history divides by this
 
 
 class Mixture(NamedTuple):
-    tally: ContextCounts
+    table: HistoryTable
     coefficients: Floats  # views × signals
     outcomes: int
 
@@ -32,59 +37,55 @@ class Mixture(NamedTuple):
         cls, keys: Ints, targets: Ints, case: Ints, outcomes: int, seed: int
     ) -> tuple[Self, Ints]:
         """Learn from rows, given case by case with a key per view. Also gives their matches."""
-        tally, matches = ContextCounts.of(keys, targets, case)
+        table, matches = HistoryTable.of(keys, targets, case, outcomes)
         fold = deal_folds(int(case.max(initial=0)) + 1, FOLDS, seed)[case]
-        signals, hits = [np.empty((0, len(keys), SIGNALS))], [np.empty((0, len(keys)))]
+        parts = [(np.empty((0, len(keys), SIGNALS)), np.empty((0, len(keys))))]
         rng = np.random.default_rng(seed)
-        for rows in tally.holding_out(matches, targets, case, fold):
+        for rows in table.holding_out(matches, targets, case, fold):
             some = rng.permutation(rows)[: TUNING_ROWS // FOLDS]
-            evidence = _evidence(tally, matches, targets, np.sort(some))
-            signals.append(evidence[0])
-            hits.append(evidence[1])
-        order = rng.permutation(sum(map(len, hits)))
-        coefficients = _tune(np.concatenate(signals), np.concatenate(hits), order)
-        return cls(tally, coefficients, outcomes), matches
+            parts.append(_held_out(table, matches, targets, np.sort(some)))
+        signals, hits = map(np.concatenate, zip(*parts, strict=True))
+        return cls(table, _tune(signals, hits, rng.permutation(len(hits))), outcomes), matches
 
-    def weights(self, matches: Ints) -> Floats:
-        """Per row, each view's share in its forecast."""
-        return _weights(self.tally, self.coefficients, matches)
+    def leading_views(self, matches: Ints) -> Ints:
+        """Per row, the view with the most weight: the first of those that tie within rounding."""
+        weights = _weights(self.table, self.coefficients, matches)
+        return np.argmax(weights >= weights.max(axis=1, keepdims=True) - 1e-9, axis=1)
 
     def probabilities(self, matches: Ints) -> Floats:
-        return _average(self.tally, matches, self.weights(matches), self.outcomes)
+        weights = _weights(self.table, self.coefficients, matches)
+        return _average(self.table.followed, matches, weights, self.outcomes)
 
     def to_state(self) -> State:
-        return {**self._asdict(), "tally": self.tally.to_state()}
+        counts = self.table.to_state()
+        return {"tally": counts, "coefficients": self.coefficients, "outcomes": self.outcomes}
 
     @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(
-            ContextCounts.from_state(state["tally"]), state["coefficients"], state["outcomes"]
-        )
+    def from_state(cls, state: State, views: int, outcomes: int) -> Self:
+        if state["outcomes"] != outcomes:
+            raise ValueError("the mixture has other outcomes than its model")
+        coefficients = saved_array(state["coefficients"], np.float64, views, SIGNALS, within=FINITE)
+        return cls(HistoryTable.from_state(state["tally"], outcomes), coefficients, outcomes)
 
 
 @inlined
-def is_known(tally: ContextCounts, view: int, history: int) -> bool:
-    return history >= 0 and tally.cases[history] >= (MIN_CASES if view else 1)
-
-
-@inlined
-def _signals(tally: ContextCounts, history: int) -> tuple[float, float, float, float, float, float]:
-    cases, total = float(tally.cases[history]), float(tally.totals[history])
-    agreement = tally.squares[history] / total**2
+def _signals(table: HistoryTable, history: int) -> tuple[float, float, float, float, float, float]:
+    cases, total = float(table.cases[history]), float(table.followed.totals[history])
+    agreement = table.followed.squares[history] / total**2
     size = np.log(cases) / 2 - 2
     return 1.0, size, 3 / cases, size * size / 2, 3 * agreement - 2, 1.0 * (agreement == 1)
 
 
 @kernel
-def _weights(tally: ContextCounts, coefficients: Floats, matches: Ints) -> Floats:
+def _weights(table: HistoryTable, coefficients: Floats, matches: Ints) -> Floats:
     views, rows = matches.shape
     weights = np.zeros((rows, views))
     for row in range(rows):
-        total = 1e-300
+        total = _TINY
         for view in range(views):
-            if is_known(tally, view, matches[view, row]):
+            if is_known(table, view, matches[view, row]):
                 score = 0.0
-                for number, signal in enumerate(_signals(tally, matches[view, row])):
+                for number, signal in enumerate(_signals(table, matches[view, row])):
                     score += coefficients[view, number] * signal
                 weights[row, view] = np.exp(score)
                 total += weights[row, view]
@@ -94,23 +95,23 @@ def _weights(tally: ContextCounts, coefficients: Floats, matches: Ints) -> Float
 
 
 @kernel
-def _average(tally: ContextCounts, matches: Ints, weights: Floats, outcomes: int) -> Floats:
-    # One imagined step is shared among all outcomes, so that none is impossible.
-    doubt = 1 / (1 + tally.totals[0]) if len(tally.totals) else 1.0
-    result = np.full((len(weights), outcomes), doubt / outcomes)
+def _average(followed: ContextCounts, matches: Ints, weights: Floats, outcomes: int) -> Floats:
+    # One pseudo-count is spread over all outcomes, so that none is impossible.
+    smoothing = 1 / (1 + followed.totals[0]) if len(followed.totals) else 1.0
+    result = np.full((len(weights), outcomes), smoothing / outcomes)
     for row in range(len(weights)):
         for view in range(len(matches)):
             if weights[row, view] > 0:
                 history = matches[view, row]
-                share = (1 - doubt) * weights[row, view] / tally.totals[history]
-                for entry in range(tally.offsets[history], tally.offsets[history + 1]):
-                    result[row, tally.outcomes[entry]] += share * tally.counts[entry]
+                scale = (1 - smoothing) * weights[row, view] / followed.totals[history]
+                for entry in range(followed.offsets[history], followed.offsets[history + 1]):
+                    result[row, followed.outcomes[entry]] += scale * followed.counts[entry]
     return result
 
 
 @kernel
-def _evidence(
-    tally: ContextCounts, matches: Ints, targets: Ints, rows: Ints
+def _held_out(
+    table: HistoryTable, matches: Ints, targets: Ints, rows: Ints
 ) -> tuple[Floats, Floats]:
     """Per row and view: the signals, and the frequency of what really came next."""
     signals = np.zeros((len(rows), len(matches), SIGNALS))
@@ -118,50 +119,55 @@ def _evidence(
     for place, row in enumerate(rows):
         for view in range(len(matches)):
             history = matches[view, row]
-            if is_known(tally, view, history):
-                count = tally.counts[entry_of(tally, history, targets[row])]
-                hits[place, view] = count / tally.totals[history]
-                for number, signal in enumerate(_signals(tally, history)):
+            if is_known(table, view, history):
+                count = count_of(table.followed, history, targets[row])
+                hits[place, view] = count / table.followed.totals[history]
+                for number, signal in enumerate(_signals(table, history)):
                     signals[place, view, number] = signal
     return signals, hits
 
 
-@kernel
 def _tune(signals: Floats, hits: Floats, order: Ints) -> Floats:
-    """Adam on the log-likelihood. Each view has its own coefficients, plus some that all share."""
+    """Each view's coefficients are its own parameters plus the last row, which is common to all.
+
+    About one pass of minibatches scores as well as L-BFGS does in twice the time.
+    """
+    parameters = np.zeros((hits.shape[1] + 1, SIGNALS))
+    adam = Adam(parameters, momentum=MOMENTUM, epsilon=EPSILON)
+    batches = np.resize(order, (STEPS, min(BATCH, len(order)))) if len(order) else ()
+    for step, rows in enumerate(batches):
+        _gradient(parameters, signals, hits, rows, adam.gradient)
+        adam.step(LEARNING_RATE * (1 - step / STEPS))
+    return parameters[:-1] + parameters[-1]
+
+
+@kernel
+def _gradient(
+    parameters: Floats, signals: Floats, hits: Floats, rows: Ints, gradient: Floats
+) -> None:
+    """Add the gradient of the negative log-posterior per row, as these rows estimate it."""
     views = hits.shape[1]
-    own = np.zeros((views + 1, SIGNALS))
-    mean, variance, gradient = np.zeros_like(own), np.zeros_like(own), np.zeros_like(own)
-    coefficients, weights = np.zeros((views, SIGNALS)), np.zeros(views)
-    batch = min(BATCH, len(order))
-    for step in range(STEPS if batch else 0):
-        gradient[:] = 0
-        for place in range(step * batch, (step + 1) * batch):
-            row = order[place % len(order)]
-            total, likelihood = 1e-300, 0.0
-            for view in range(views):
-                score = 0.0
-                for number in range(SIGNALS):
-                    score += coefficients[view, number] * signals[row, view, number]
-                weights[view] = 0.0 if hits[row, view] == _ABSENT else np.exp(score)
-                total += weights[view]
-                likelihood += weights[view] * hits[row, view]
-            likelihood /= total
-            for view in range(views):
-                pull = weights[view] / total * (hits[row, view] - likelihood) / (likelihood + 1e-3)
-                for number in range(SIGNALS):
-                    gradient[view, number] += pull * signals[row, view, number]
+    coefficients, weights = parameters.copy(), np.empty(views)
+    for view in range(views):
+        for n in range(SIGNALS):
+            coefficients[view, n] += parameters[views, n]
+    for row in rows:
+        total, likelihood = _TINY, 0.0
         for view in range(views):
-            for number in range(SIGNALS):
-                gradient[views, number] += gradient[view, number]
-        rate = LEARNING_RATE * (1 - step / STEPS) * np.sqrt(1 - 0.99 ** (step + 1))
-        for view in range(views, -1, -1):
-            for number in range(SIGNALS):
-                slope = gradient[view, number] / batch - PENALTY * own[view, number] / len(order)
-                mean[view, number] += 0.2 * (slope - mean[view, number])
-                variance[view, number] += 0.01 * (slope**2 - variance[view, number])
-                spread = np.sqrt(variance[view, number]) + 1e-7
-                own[view, number] += rate * mean[view, number] / spread
-                if view < views:
-                    coefficients[view, number] = own[view, number] + own[views, number]
-    return coefficients
+            score = 0.0
+            for n in range(SIGNALS):
+                score += coefficients[view, n] * signals[row, view, n]
+            weights[view] = 0.0 if hits[row, view] == _ABSENT else np.exp(score)
+            total += weights[view]
+            likelihood += weights[view] * hits[row, view]
+        likelihood /= total
+        scale = 1 / (total * (likelihood + LIKELIHOOD_FLOOR) * len(rows))
+        for view in range(views):
+            by_score = scale * weights[view] * (likelihood - hits[row, view])
+            for n in range(SIGNALS):
+                gradient[view, n] += by_score * signals[row, view, n]
+    for view in range(views + 1):
+        for n in range(SIGNALS):
+            if view < views:
+                gradient[views, n] += gradient[view, n]
+            gradient[view, n] += PRIOR_PRECISION * parameters[view, n] / len(hits)

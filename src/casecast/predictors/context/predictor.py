@@ -7,7 +7,7 @@ import numpy as np
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.sampling import sample_cases
 from casecast.features.blocks import Block, blocks, whole_block
-from casecast.predictors.context.histories import VIEWS, View, describe, history_keys
+from casecast.predictors.context.histories import VIEWS, View, describe, history_keys, saved_views
 from casecast.predictors.context.mixture import Mixture
 from casecast.predictors.protocol import UNSEEN_ACTIVITY, Forecasts
 from casecast.support.arrays import Floats, Ints
@@ -19,7 +19,7 @@ MAX_STEPS = 2_000_000  # past this many prefixes, cases are sampled
 class ContextPredictor:
     """A smoothed variable-order model of control flow whose forecasts can be read.
 
-    A forecast averages what came next in the training cases that share some view of the prefix:
+    A forecast averages what came next in the training cases that match some view of the prefix:
     its last few activities, the same without repeats, or the activities done so far.
 
     >>> log = EventLog.from_traces([["order", "pay"]] * 28 + [["order", "cancel"]] * 12)
@@ -36,7 +36,7 @@ class ContextPredictor:
     @property
     def cases_(self) -> int:
         """How many cases taught it anything: those of the empty history."""
-        return int(self.mixture_.tally.cases[:1].sum())
+        return int(self.mixture_.table.cases[:1].sum())
 
     def fit(self, log: EventLog) -> Self:
         log, notes = sample_cases(log, MAX_STEPS, self.seed)
@@ -45,7 +45,7 @@ class ContextPredictor:
         keys = history_keys(whole_block(log, rows), self.views_, len(log.activities))
         outcomes = len(log.activities) + 1
         self.mixture_, _ = Mixture.of(keys, log.targets(rows), rows.case, outcomes, self.seed)
-        size = f"{len(self.mixture_.tally.keys):,} histories over {len(VIEWS)} views"
+        size = f"{len(self.mixture_.table.keys):,} histories over {len(VIEWS)} views"
         self.summary_ = "; ".join([size, *notes])
         return self
 
@@ -65,15 +65,15 @@ class ContextPredictor:
         texts = [""] * len(rows.case)
         for block in blocks(log, rows, self.activities_):
             matches = self._matches(block)
-            leading = self.mixture_.weights(matches).argmax(axis=1)
+            leading = self.mixture_.leading_views(matches)
             for row, view in enumerate(leading.tolist()):
                 where = describe(View(*self.views_[view].tolist()), block.prefix(log, row))
-                followed = self.mixture_.tally.describe(matches[view, row], self.activities_)
+                followed = self.mixture_.table.describe(matches[view, row], self.activities_)
                 texts[block.asked[row]] = f"{where}: {followed}"
         return texts
 
     def _matches(self, block: Block) -> Ints:
-        return self.mixture_.tally.match(history_keys(block, self.views_, len(self.activities_)))
+        return self.mixture_.table.match(history_keys(block, self.views_, len(self.activities_)))
 
     def to_state(self) -> State:
         return {
@@ -87,7 +87,8 @@ class ContextPredictor:
     @classmethod
     def from_state(cls, state: State) -> Self:
         predictor = cls(seed=state["seed"])
-        predictor.activities_, predictor.views_ = tuple(state["activities"]), state["views"]
-        predictor.mixture_ = Mixture.from_state(state["mixture"])
+        activities, views = tuple(state["activities"]), saved_views(state["views"])
+        predictor.activities_, predictor.views_ = activities, views
+        predictor.mixture_ = Mixture.from_state(state["mixture"], len(views), len(activities) + 1)
         predictor.summary_ = state["summary"]
         return predictor

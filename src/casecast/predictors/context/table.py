@@ -1,0 +1,172 @@
+"""The histories of the context model, found by their keys in a hash table."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from casecast.predictors.context_counts import POSITIVE, ContextCounts, count_outcomes
+from casecast.support.arrays import Ints
+from casecast.support.jit import inlined, kernel
+from casecast.support.state import State, saved_array
+from casecast.support.wording import counted
+
+# A history that a single case had says little, and would put that case into a saved model.
+MIN_CASES = 2
+
+
+class HistoryTable(NamedTuple):
+    """Per history: its key, its number of cases, and how often each outcome came next."""
+
+    keys: Ints
+    cases: Ints
+    followed: ContextCounts
+    slots: Ints  # at least half are free, so every search ends
+
+    @classmethod
+    def of(cls, keys: Ints, targets: Ints, case: Ints, width: int) -> tuple[Self, Ints]:
+        """Count rows, given case by case with a key per view. Also gives `match(keys)`."""
+        matches = np.empty(keys.shape, np.int32)
+        histories, parts, first = [], [], 0
+        for view, matched in enumerate(matches):
+            histories.append(_number(keys[view], case, MIN_CASES if view else 1, first, matched))
+            size, kept = len(histories[-1][0]), matched >= 0
+            parts.append(count_outcomes(matched[kept] - first, targets[kept], size, width))
+            first += size
+        known, cases = map(np.concatenate, zip(*histories, strict=True))
+        return cls(known, cases, ContextCounts.of(parts), _slots_of(known)), matches
+
+    def match(self, keys: Ints) -> Ints:
+        """Each key's history, or -1."""
+        return _match(self.slots, self.keys, keys)
+
+    def holding_out(self, matches: Ints, targets: Ints, case: Ints, fold: Ints) -> Iterator[Ints]:
+        """Each fold's rows, while the counts are as if its cases had not been there."""
+        for number in np.unique(fold):
+            rows = np.flatnonzero(fold == number)
+            _recount(self, matches, targets, case, rows, -1)
+            yield rows
+            _recount(self, matches, targets, case, rows, 1)
+
+    def describe(self, history: int, activities: tuple[str, ...]) -> str:
+        """How many cases had a history, and what most often came next."""
+        if history < 0:
+            return "no cases"
+        counts = self.followed.dense(np.array([history]), len(activities) + 1)[0]
+        outcome, rate = (*activities, "the end")[counts.argmax()], counts.max() / counts.sum()
+        return f"{counted(self.cases[history], 'case')}, then {outcome} {rate:.0%} of the time"
+
+    def to_state(self) -> State:
+        return {"keys": self.keys, "cases": self.cases, **self.followed.to_state()}
+
+    @classmethod
+    def from_state(cls, state: State, width: int) -> Self:
+        keys = saved_array(state["keys"], np.int64, None)
+        cases = saved_array(state["cases"], np.int32, len(keys), within=POSITIVE)
+        slots = _slots_of(keys)
+        if np.count_nonzero(slots >= 0) < len(keys):
+            raise ValueError("two histories have one key")
+        return cls(keys, cases, ContextCounts.from_state(state, len(keys), width), slots)
+
+
+@inlined
+def is_known(table: HistoryTable, view: int, history: int) -> bool:
+    """Whether a match has enough cases, which it may lack while a fold is held out."""
+    return history >= 0 and table.cases[history] >= (MIN_CASES if view else 1)
+
+
+@inlined
+def count_of(followed: ContextCounts, history: int, outcome: int) -> int:
+    entry = _entry(followed, history, outcome)
+    return followed.counts[entry] if followed.outcomes[entry] == outcome else 0
+
+
+@inlined
+def _entry(followed: ContextCounts, history: int, outcome: int) -> int:
+    """Where the count of this outcome is, if the history has one."""
+    low, high = followed.offsets[history], followed.offsets[history + 1]
+    while high - low > 1:
+        middle = (low + high) // 2
+        if followed.outcomes[middle] <= outcome:
+            low = middle
+        else:
+            high = middle
+    return low
+
+
+@inlined
+def _slot(slots: Ints, keys: Ints, key: int) -> int:
+    """The slot that holds a key, or else the free one where it belongs."""
+    mask = len(slots) - 1
+    slot = key & mask
+    while slots[slot] >= 0 and keys[slots[slot]] != key:
+        slot = (slot + 1) & mask
+    return slot
+
+
+@kernel
+def _free_slots(keys: int) -> Ints:
+    size = 2
+    while size < 2 * keys:
+        size *= 2
+    return np.full(size, -1, np.int32)
+
+
+@kernel
+def _slots_of(keys: Ints) -> Ints:
+    slots = _free_slots(len(keys))
+    for number in range(len(keys)):
+        slots[_slot(slots, keys, keys[number])] = number
+    return slots
+
+
+@kernel
+def _match(slots: Ints, known: Ints, keys: Ints) -> Ints:
+    matches = np.empty(keys.shape, np.int32)
+    for view in range(keys.shape[0]):
+        for row in range(keys.shape[1]):
+            matches[view, row] = slots[_slot(slots, known, keys[view, row])]
+    return matches
+
+
+@kernel
+def _number(keys: Ints, case: Ints, min_cases: int, first: int, matches: Ints) -> tuple[Ints, Ints]:
+    """The keys and cases of one view's histories. Fills `matches`, numbering them from `first`."""
+    slots, distinct = _free_slots(len(keys)), np.empty(len(keys), np.int64)
+    cases, latest = np.zeros(len(keys), np.int32), np.full(len(keys), -1, np.int32)
+    found = 0
+    for row in range(len(keys)):
+        slot = _slot(slots, distinct, keys[row])
+        if slots[slot] < 0:
+            slots[slot], distinct[found] = found, keys[row]
+            found += 1
+        history = matches[row] = slots[slot]
+        cases[history] += latest[history] != case[row]
+        latest[history] = case[row]
+
+    number, kept = np.full(found, -1, np.int32), 0
+    for history in range(found):
+        if cases[history] >= min_cases:
+            number[history] = first + kept
+            distinct[kept], cases[kept] = distinct[history], cases[history]
+            kept += 1
+    for row in range(len(keys)):
+        matches[row] = number[matches[row]]
+    return distinct[:kept].copy(), cases[:kept].copy()
+
+
+@kernel
+def _recount(
+    table: HistoryTable, matches: Ints, targets: Ints, case: Ints, rows: Ints, sign: int
+) -> None:
+    latest, followed = np.full(len(table.keys), -1, np.int32), table.followed
+    for view in range(len(matches)):
+        for row in rows:
+            history = matches[view, row]
+            if history >= 0:
+                entry = _entry(followed, history, targets[row])
+                followed.squares[history] += 2 * sign * followed.counts[entry] + 1
+                followed.counts[entry] += sign
+                followed.totals[history] += sign
+                table.cases[history] += sign * (latest[history] != case[row])
+                latest[history] = case[row]
