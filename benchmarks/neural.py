@@ -44,8 +44,8 @@ def recipe_loss(weights, codes, positions, targets):
     inputs = jnp.concatenate((one_hot, positions.T[..., None]), axis=-1)
 
     def step(memory, now):
-        given = now @ weights["input"] + weights["bias"]
-        return CELLS["lstm"].step(jnp, given, memory[0] @ weights["recurrent"], memory), None
+        projected = now @ weights["input"] + weights["bias"]
+        return CELLS["lstm"].step(jnp, projected, memory[0] @ weights["recurrent"], memory), None
 
     (last, _), _ = jax.lax.scan(step, (jnp.zeros((len(codes), UNITS)),) * 2, inputs)
     logits = last @ weights["output"] + weights["output_bias"]

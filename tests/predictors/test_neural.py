@@ -1,10 +1,10 @@
+import os
 import subprocess
 import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-import jax
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from casecast.errors import InputError, LimitError, UsageError
 from casecast.eventlog.log import EventLog, Prefixes
-from casecast.predictors.neural import NeuralPredictor, compiled, inference, predictor, training
+from casecast.predictors.neural import NeuralPredictor, inference, predictor, training
 from casecast.predictors.neural.network import CELLS, FIRST_ACTIVITY, START, Architecture
 from casecast.predictors.neural.packing import LANES, Sequences
 
@@ -160,25 +160,45 @@ def test_refusals():
         NeuralPredictor().fit(EventLog.from_traces([list(map(str, range(5001)))]))
 
 
-def test_the_compilation_cache_needs_a_folder_and_yields_to_the_users_own(tmp_path, monkeypatch):
-    def cache_with(user_folder):
-        monkeypatch.setattr("platformdirs.user_cache_path", lambda _: tmp_path / user_folder)
-        compiled.keep_compilations()
-        return jax.config.jax_compilation_cache_dir
+def in_new_process(code, **variables):
+    """What it prints, in an environment without JAX's variables but with these."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("JAX_")}
+    command = [sys.executable, "-c", code]
+    return subprocess.check_output(command, env=kept | variables, text=True).strip()
 
-    before = jax.config.jax_compilation_cache_dir
-    jax.config.update("jax_compilation_cache_dir", None)
+
+def test_importing_and_training_leave_the_settings_of_jax_alone():
+    code = """
+import os, jax
+before = dict(jax.config.values), dict(os.environ)
+import casecast as cc
+cc.train(cc.EventLog.from_traces(["ab"]), "rnn", next_step_only=True)
+print(before == (dict(jax.config.values), dict(os.environ)))
+"""
+    assert in_new_process(code) == "True"
+
+
+@pytest.mark.parametrize(
+    ("folder", "own", "expected"),
+    [("cache", None, "cache/jax"), ("cache", "mine", "mine"), ("file", None, None)],
+)
+def test_the_command_line_caches_compilations_where_it_can(folder, own, expected, tmp_path):
     (tmp_path / "file").touch()
-    try:
-        assert cache_with("file") is None
-        assert cache_with("first") == cache_with("second") == str(tmp_path / "first" / "jax")
-    finally:
-        jax.config.update("jax_compilation_cache_dir", before)
+    code = f"""
+import pathlib, sys, platformdirs
+from casecast import cli
+platformdirs.user_cache_path = lambda _: pathlib.Path({str(tmp_path / folder)!r})
+cli.run = lambda _: print(__import__("jax").config.jax_compilation_cache_dir)
+sys.argv[1:] = ["train"]
+cli.main()
+"""
+    variables = {"JAX_COMPILATION_CACHE_DIR": str(tmp_path / own)} if own else {}
+    assert in_new_process(code, **variables) == str(expected and tmp_path / expected)
 
 
 def test_importing_loads_neither_jax_nor_numba():
     code = (
-        "import sys, casecast.prediction.neural, casecast.prediction.markov;"
+        "import sys, casecast.predictors.neural, casecast.predictors.markov;"
         "sys.exit('jax' in sys.modules or 'numba' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -15,6 +16,7 @@ from casecast.support.wording import as_flags
 BAD_INPUT = 2
 INTERRUPTED = 130
 CLOSED_PIPE = 141
+JAX_CACHE = "JAX_COMPILATION_CACHE_DIR"
 
 COMMANDS = {
     "demo": "Compare the model families on a simulated order process.",
@@ -30,6 +32,8 @@ COMMANDS = {
     "labels": "Analyse activity labels.",
     "fetch": "Download a public event log.",
 }
+
+TRAINING_COMMANDS = {"demo", "compare", "train", "backtest"}
 
 app = App(
     name="casecast",
@@ -54,6 +58,17 @@ def run(arguments: Sequence[str]) -> int:
     return status or 0
 
 
+def _cache_jax_compilations() -> None:
+    """Let later runs reuse compiled networks. JAX reads the variable when it is imported."""
+    from platformdirs import user_cache_path
+
+    with suppress(OSError):
+        folder = user_cache_path("casecast") / "jax"
+        folder.mkdir(parents=True, exist_ok=True)
+        if os.access(folder, os.W_OK):
+            os.environ[JAX_CACHE] = str(folder)
+
+
 def main() -> None:
     # Searching the libraries' objects for cycles, while loading and at exit, takes a tenth of a
     # short command's time.
@@ -61,6 +76,8 @@ def main() -> None:
     atexit.register(gc.freeze)
     # Being told to stop then cleans up half-written files, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if TRAINING_COMMANDS.intersection(sys.argv[1:2]) and JAX_CACHE not in os.environ:
+        _cache_jax_compilations()
     try:
         sys.exit(run(sys.argv[1:]))
     # Exit at once: a normal exit would wait for worker threads and flush the closed pipe.

@@ -1,14 +1,11 @@
 """The two functions that JAX compiles: a round of training and a round of validation."""
 
-import os
-from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import optax
-import platformdirs
 
 from casecast.predictors.neural.network import START, Architecture, Array, Memory, embed, score
 from casecast.predictors.neural.packing import Round, Steps
@@ -23,14 +20,14 @@ OPTIMISER = optax.chain(
 )
 
 
-class Progress(NamedTuple):
+class TrainState(NamedTuple):
     parameters: Array
     average: Array  # a moving average of the parameters; this is what forecasts
     optimiser: optax.OptState
     memory: Memory  # per layer and lane, carried into the next batch
 
 
-class Controls(NamedTuple):
+class Schedule(NamedTuple):
     """What varies from batch to batch beside the data. Masks hold for a whole window."""
 
     learning_rate: Array
@@ -39,38 +36,28 @@ class Controls(NamedTuple):
     recurrent_mask: Array  # layers × units × 1
 
 
-def keep_compilations() -> None:
-    """Let later processes reuse compiled code, unless the user has set up JAX's cache already."""
-    if jax.config.values["jax_compilation_cache_dir"] is None:
-        with suppress(OSError):
-            folder = platformdirs.user_cache_path("casecast") / "jax"
-            folder.mkdir(parents=True, exist_ok=True)
-            if os.access(folder, os.W_OK):
-                jax.config.update("jax_compilation_cache_dir", str(folder))
-
-
 @partial(jax.jit, static_argnums=0)
 def train_round(
-    network: Architecture, outcomes: int, progress: Progress, data: Round, controls: Controls
-) -> Progress:
+    network: Architecture, outcomes: int, state: TrainState, data: Round, schedule: Schedule
+) -> TrainState:
     """One gradient step on the weighted cross-entropy of each batch."""
 
-    def update(batch: Array, progress: Progress) -> Progress:
-        steps, control = jax.tree.map(lambda array: array[batch], (data.steps, controls))
+    def update(batch: Array, state: TrainState) -> TrainState:
+        steps, now = jax.tree.map(lambda array: array[batch], (data.steps, schedule))
 
         def loss(parameters: Array) -> tuple[Array, Memory]:
-            masks = control.output_mask, control.recurrent_mask
-            logits, memory = _run(network, outcomes, parameters, progress.memory, steps, *masks)
-            losses = optax.softmax_cross_entropy(logits, _truth(steps, logits))
+            masks = now.output_mask, now.recurrent_mask
+            logits, memory = _run(network, outcomes, parameters, state.memory, steps, *masks)
+            losses = optax.softmax_cross_entropy(logits, _one_hot(steps, logits))
             return (losses * steps.weight).mean(), memory
 
-        gradient, memory = jax.grad(loss, has_aux=True)(progress.parameters)
-        change, optimiser = OPTIMISER.update(gradient, progress.optimiser, progress.parameters)
-        parameters = progress.parameters - control.learning_rate * change
-        average = optax.incremental_update(parameters, progress.average, control.averaging_rate)
-        return Progress(parameters, average, optimiser, memory)
+        gradient, memory = jax.grad(loss, has_aux=True)(state.parameters)
+        change, optimiser = OPTIMISER.update(gradient, state.optimiser, state.parameters)
+        parameters = state.parameters - now.learning_rate * change
+        average = optax.incremental_update(parameters, state.average, now.averaging_rate)
+        return TrainState(parameters, average, optimiser, memory)
 
-    return jax.lax.fori_loop(0, data.batches, update, progress)
+    return jax.lax.fori_loop(0, data.batches, update, state)
 
 
 @partial(jax.jit, static_argnums=0)
@@ -78,18 +65,20 @@ def validate_round(
     network: Architecture, outcomes: int, parameters: Array, memory: Memory, data: Round
 ) -> tuple[Array, Memory]:
     """The weighted sum of squared errors, and the memory for the next round."""
-    keep = jnp.ones(network.layers + 1, jnp.float32)
+    unmasked = jnp.ones(network.layers + 1, jnp.float32)
 
     def add(batch: Array, carried: tuple[Array, Memory]) -> tuple[Array, Memory]:
         steps = jax.tree.map(lambda array: array[batch], data.steps)
-        logits, memory = _run(network, outcomes, parameters, carried[1], steps, keep, keep[1:])
-        errors = ((jax.nn.softmax(logits) - _truth(steps, logits)) ** 2).sum(axis=-1)
+        logits, memory = _run(
+            network, outcomes, parameters, carried[1], steps, unmasked, unmasked[1:]
+        )
+        errors = ((jax.nn.softmax(logits) - _one_hot(steps, logits)) ** 2).sum(axis=-1)
         return carried[0] + (errors * steps.weight).sum(), memory
 
     return jax.lax.fori_loop(0, data.batches, add, (jnp.float32(0), memory))
 
 
-def _truth(steps: Steps, logits: Array) -> Array:
+def _one_hot(steps: Steps, logits: Array) -> Array:
     return jax.nn.one_hot(steps.target, logits.shape[-1], dtype=logits.dtype)
 
 
@@ -104,19 +93,19 @@ def _run(
 ) -> tuple[Array, Memory]:
     """The logits of one batch, and the memory after it."""
     weights = network.unflatten(jnp, parameters)
-    goes_on = (steps.symbol != START)[..., None]
+    continues = (steps.symbol != START)[..., None]
 
     def layer(features: Array, own: tuple[Array, ...]) -> tuple[Array, Memory]:
         input_weights, recurrent, bias, memory, output_mask, recurrent_mask = own
         recurrent = recurrent * recurrent_mask
 
         def step(memory: Memory, now: tuple[Array, Array]) -> tuple[Memory, Array]:
-            given, goes_on = now
-            memory = tuple(part * goes_on for part in memory)
-            memory = network.cell.step(jnp, given, memory[0] @ recurrent, memory)
+            projected, continues = now
+            memory = tuple(part * continues for part in memory)
+            memory = network.cell.step(jnp, projected, memory[0] @ recurrent, memory)
             return memory, memory[0]
 
-        memory, output = jax.lax.scan(step, memory, (features @ input_weights + bias, goes_on))
+        memory, output = jax.lax.scan(step, memory, (features @ input_weights + bias, continues))
         return features + output * output_mask, memory
 
     # Scanning over the layers compiles one of them, however many there are.

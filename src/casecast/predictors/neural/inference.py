@@ -18,6 +18,8 @@ from casecast.predictors.neural.network import (
 from casecast.support.arrays import Floats, Ints, offsets_of, ranges
 
 BLOCK = 50_000  # events taken at once, which bounds the working memory
+# The last bits of a matrix product depend on the CPU and on the batch, and must break no tie.
+DECIMALS = 7
 
 
 def probabilities(cell: Cell, weights: Weights, log: EventLog, rows: Prefixes) -> Floats:
@@ -37,7 +39,7 @@ def probabilities(cell: Cell, weights: Weights, log: EventLog, rows: Prefixes) -
         variant = np.repeat(variants.of_case, sizes[low:high])
         nodes = tree.paths[variants.offsets[variant] + variant + rows.position[asked]]
         distinct, of_row = np.unique(nodes, return_inverse=True)
-        logits = score(weights, _features(cell, weights, tree, distinct))
+        logits = score(weights, _features(cell, weights, tree, distinct)).round(DECIMALS)
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         result[asked] = (odds / odds.sum(axis=1, keepdims=True))[of_row]
     return result
@@ -58,11 +60,11 @@ def _features(cell: Cell, weights: Weights, tree: PrefixTree, nodes: Ints) -> Fl
     features = embed(np, weights, symbols, depth)
     layers = zip(weights["input"], weights["recurrent"], weights["bias"], strict=True)
     for input_weights, recurrent, bias in layers:
-        given = features @ input_weights + bias
+        projected = features @ input_weights + bias
         memory: tuple[Floats, ...] = (np.zeros((1, len(recurrent))),) * cell.memories
         for low, high in pairwise(bounds.tolist()):
             if not high - low == len(memory[0]) == 1:  # a lone case needs no shuffling
                 memory = tuple(part[parents[low:high]] for part in memory)
-            memory = cell.step(np, given[low:high], memory[0] @ recurrent, memory)
+            memory = cell.step(np, projected[low:high], memory[0] @ recurrent, memory)
             features[low:high] += memory[0]
     return features[place[nodes]]

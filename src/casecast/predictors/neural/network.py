@@ -24,21 +24,22 @@ def _split(x: Array, parts: int) -> list[Array]:
     return [x[..., part * units : (part + 1) * units] for part in range(parts)]
 
 
-def _rnn(xp: ModuleType, given: Array, recalled: Array, memory: Memory) -> Memory:
-    return (xp.tanh(given + recalled),)
+def _rnn(xp: ModuleType, from_input: Array, from_hidden: Array, memory: Memory) -> Memory:
+    return (xp.tanh(from_input + from_hidden),)
 
 
-def _lstm(xp: ModuleType, given: Array, recalled: Array, memory: Memory) -> Memory:
-    keep, write, show, news = _split(_sigmoid(xp, given + recalled), 4)
-    cell = keep * memory[1] + write * (2 * news - 1)  # 2σ(x) - 1 = tanh(x / 2)
-    return show * xp.tanh(cell), cell
+def _lstm(xp: ModuleType, from_input: Array, from_hidden: Array, memory: Memory) -> Memory:
+    gates = _sigmoid(xp, from_input + from_hidden)
+    forget_gate, input_gate, output_gate, candidate = _split(gates, 4)
+    cell = forget_gate * memory[1] + input_gate * (2 * candidate - 1)  # 2σ(x) - 1 = tanh(x / 2)
+    return output_gate * xp.tanh(cell), cell
 
 
-def _gru(xp: ModuleType, given: Array, recalled: Array, memory: Memory) -> Memory:
+def _gru(xp: ModuleType, from_input: Array, from_hidden: Array, memory: Memory) -> Memory:
     gates = 2 * memory[0].shape[-1]
-    keep, recall = _split(_sigmoid(xp, given[..., :gates] + recalled[..., :gates]), 2)
-    news = xp.tanh(given[..., gates:] + recall * recalled[..., gates:])
-    return (news + keep * (memory[0] - news),)
+    update, reset = _split(_sigmoid(xp, from_input[..., :gates] + from_hidden[..., :gates]), 2)
+    candidate = xp.tanh(from_input[..., gates:] + reset * from_hidden[..., gates:])
+    return (candidate + update * (memory[0] - candidate),)
 
 
 class Cell(NamedTuple):
@@ -68,7 +69,7 @@ class Architecture(NamedTuple):
 
     @classmethod
     def of(cls, cell: str, layers: int, activities: int) -> Self:
-        # Rounded up, so that splits and logs with about as many activities share a compilation.
+        # Rounded up, so that splits and logs with about as many activities compile only once.
         width = -(-(FIRST_ACTIVITY + activities) // 32) * 32
         return cls(CELLS[cell], layers, 64 if layers == 1 else 48, width)
 
@@ -83,6 +84,14 @@ class Architecture(NamedTuple):
             "bias": (layers, cell.gates * units),
             "output": (units, width),
             "output_bias": (width,),
+        }
+
+    def used_shapes(self, activities: int) -> dict[str, tuple[int, ...]]:
+        """Without the padding of `width`."""
+        return self.shapes | {
+            "embedding": (FIRST_ACTIVITY + activities, self.units),
+            "output": (self.units, activities + 1),
+            "output_bias": (activities + 1,),
         }
 
     def unflatten(self, xp: ModuleType, parameters: Array) -> Weights:

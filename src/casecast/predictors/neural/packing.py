@@ -41,7 +41,7 @@ class Sequences:
     def of(cls, log: EventLog, *, spread: bool) -> Self:
         """Weights average 1 over a pass, or less where open cases have no END to teach.
 
-        With `spread`, a common variant's weight is shared among copies of it, so that no batch
+        With `spread`, a common variant's weight is divided among copies of it, so that no batch
         outweighs the others.
         """
         variants = log.variants

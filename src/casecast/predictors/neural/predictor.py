@@ -10,9 +10,9 @@ from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.sampling import cut_cases
 from casecast.eventlog.splits import Split, validation_split
 from casecast.predictors.neural.inference import probabilities
-from casecast.predictors.neural.network import CELLS, FIRST_ACTIVITY, Architecture, Array, Weights
+from casecast.predictors.neural.network import CELLS, Architecture, Array, Weights
 from casecast.support.arrays import Floats, Ints
-from casecast.support.state import State
+from casecast.support.state import FINITE, State, saved_array
 
 MAX_ACTIVITIES = 5_000
 MAX_LENGTH = 5_000  # training reads this many events of a case
@@ -81,19 +81,21 @@ class NeuralPredictor:
         predictor = cls(state["cell"], state["layers"], seed=state["seed"])
         predictor.activities_ = tuple(state["activities"])
         predictor.summary_ = state["summary"]
+        count = len(predictor.activities_)
+        shapes = Architecture.of(predictor.cell, predictor.layers, count).used_shapes(count)
         predictor.weights_ = {
-            name: array.astype(np.float64) for name, array in state["weights"].items()
+            name: saved_array(state["weights"][name], np.float32, *shape, within=FINITE).astype(
+                float
+            )
+            for name, shape in shapes.items()
         }
         return predictor
 
 
 def _weights(network: Architecture, parameters: Array, activities: int) -> Weights:
-    """Without the padding that lets logs share a compilation."""
     weights = network.unflatten(np, parameters.astype(np.float64))
-    weights["embedding"] = weights["embedding"][: FIRST_ACTIVITY + activities]
-    for name in ("output", "output_bias"):
-        weights[name] = weights[name][..., : activities + 1].copy()
-    return weights
+    shapes = network.used_shapes(activities).items()
+    return {name: weights[name][tuple(map(slice, shape))].copy() for name, shape in shapes}
 
 
 def _within_limits(

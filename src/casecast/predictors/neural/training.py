@@ -8,7 +8,7 @@ import numpy as np
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.splits import Split
 from casecast.predictors.neural import compiled
-from casecast.predictors.neural.compiled import Controls, Progress
+from casecast.predictors.neural.compiled import Schedule, TrainState
 from casecast.predictors.neural.network import Architecture, Array
 from casecast.predictors.neural.packing import LANES, ROUND, WINDOW, Round, Sequences
 from casecast.support.arrays import Ints
@@ -16,9 +16,10 @@ from casecast.support.arrays import Ints
 DROPOUT = 0.15
 AVERAGING_RATE = 0.02
 MIN_GAIN = 1e-4  # in squared error per forecast; less than this does not renew the patience
+ROUNDING = 1e-5  # a smaller fraction of a single-precision sum of errors is no gain at all
 PATIENCE = 200  # batches without a gain, or a third of those before it if that is more
 MAX_BATCHES = 3200
-FINISH = 0.6  # the length of the finish, as a share of the batches up to the best check
+FINISH = 0.6  # the length of the finish, as a fraction of the batches up to the best check
 
 
 class Trained(NamedTuple):
@@ -34,7 +35,6 @@ def train(network: Architecture, log: EventLog, validation: Split, seed: int) ->
     Then go back to the best point and finish on all cases while the learning rate falls to zero,
     so that the validation cases teach too.
     """
-    compiled.keep_compilations()
     rng = np.random.default_rng(seed)
     outcomes = len(log.activities) + 1
 
@@ -48,43 +48,41 @@ def train(network: Architecture, log: EventLog, validation: Split, seed: int) ->
 
     start = network.initial_parameters(rng)
     blank = network.blank_memory(LANES)
-    progress = best = Progress(start, start, compiled.OPTIMISER.init(start), blank)
+    state = best = TrainState(start, start, compiled.OPTIMISER.init(start), blank)
     lowest = to_beat = np.inf
     done = best_at = gained_at = 0
     converged = False
     rounds = sequences.forever(stride, rng)
     while not converged and done < MAX_BATCHES:
-        controls = _controls(network, done, np.ones(ROUND), rng)
-        progress = compiled.train_round(network, outcomes, progress, next(rounds), controls)
+        schedule = _schedule(network, done, np.ones(ROUND), rng)
+        state = compiled.train_round(network, outcomes, state, next(rounds), schedule)
         done += stride
-        error = _error(network, outcomes, progress.average, checks)
-        if error < lowest:
-            lowest, best, best_at = error, progress, done
+        error = _error(network, outcomes, state.average, checks)
+        if error < lowest * (1 - ROUNDING):
+            lowest, best, best_at = error, state, done
         if error < to_beat:
             to_beat, gained_at = error - MIN_GAIN, done
         converged = done - gained_at >= max(PATIENCE, gained_at / 3)
 
     finish = stride * math.ceil(FINISH * best_at / stride)
-    progress = best._replace(memory=blank)
+    state = best._replace(memory=blank)
     everything = cases(np.union1d(validation.train, validation.test))
     rounds = Sequences.of(everything, spread=True).forever(stride, rng)
     for step in range(0, finish, stride):
-        controls = _controls(network, best_at + step, 1 - (step + np.arange(ROUND)) / finish, rng)
-        progress = compiled.train_round(network, outcomes, progress, next(rounds), controls)
-    return Trained(
-        np.asarray(progress.average), np.asarray(best.average), best_at + finish, converged
-    )
+        schedule = _schedule(network, best_at + step, 1 - (step + np.arange(ROUND)) / finish, rng)
+        state = compiled.train_round(network, outcomes, state, next(rounds), schedule)
+    return Trained(np.asarray(state.average), np.asarray(best.average), best_at + finish, converged)
 
 
-def _controls(network: Architecture, done: int, pace: Array, rng: np.random.Generator) -> Controls:
+def _schedule(network: Architecture, done: int, decay: Array, rng: np.random.Generator) -> Schedule:
     def mask(dropout: float, *shape: int) -> Array:
         return (rng.random((ROUND, *shape), np.float32) >= dropout) / np.float32(1 - dropout)
 
     cell, layers, units, _ = network
     # The average starts short, so that it soon forgets the random first weights.
     averaging = np.maximum(AVERAGING_RATE, 5 / (5 + done + np.arange(ROUND)))
-    return Controls(
-        learning_rate=(cell.learning_rate * pace).astype(np.float32),
+    return Schedule(
+        learning_rate=(cell.learning_rate * decay).astype(np.float32),
         averaging_rate=averaging.astype(np.float32),
         output_mask=mask(DROPOUT, 1 + layers, LANES, units),
         recurrent_mask=mask(cell.recurrent_dropout, layers, units, 1),
