@@ -8,6 +8,7 @@ from model_support import trees
 from net_support import FIGURE_2, net_of, reachability, small_nets
 
 import casecast as cc
+from casecast.eventlog.log import Prefixes
 from casecast.models.tree import TAU, Operator, leaf, node
 from casecast.predictors import nets, walks
 from casecast.predictors.nets import PetriNetPredictor
@@ -52,8 +53,8 @@ def test_the_exact_distribution_matches_a_monte_carlo_walk(net):
     exact, fallbacks = forecast_after("", net, ["abcd"], trained=False)
     assert "sampled" not in fallbacks
     for outcome in drawn.keys() | exact.keys():
-        share = drawn[outcome] / WALKS
-        assert exact.get(outcome, 0) == pytest.approx(share, abs=FOUR_STANDARD_ERRORS)
+        rate = drawn[outcome] / WALKS
+        assert exact.get(outcome, 0) == pytest.approx(rate, abs=FOUR_STANDARD_ERRORS)
 
 
 def test_a_silent_cycle_is_solved_exactly():
@@ -111,3 +112,17 @@ def test_a_net_past_the_limit_is_refused():
     tree = node(Operator.CHOICE, *(leaf(str(n)) for n in range(nets.MAX_TRANSITIONS + 1)))
     with pytest.raises(cc.CasecastError, match="limit of 5,000 transitions"):
         PetriNetPredictor(lambda _: tree).fit(cc.EventLog.from_traces(["1"]))
+
+
+def test_a_batch_that_runs_out_of_sweeps_is_solved_in_parts(monkeypatch):
+    optional = [node(Operator.CHOICE, leaf(a), TAU) for a in "abcdef"]
+    log = cc.EventLog.from_traces(["abcdef", "fedcba", "cfadbe"])
+    tree = node(Operator.LOOP, node(Operator.PARALLEL, *optional), TAU)
+    predictor = PetriNetPredictor(lambda _: tree, trained=False).fit(log)
+    monkeypatch.setattr(walks, "MAX_SWEEP_WORK", 5e4)
+    rows = log.rows()
+    alone = [
+        predictor.predict(log, Prefixes(*np.array(row)[:, None]))[0]
+        for row in zip(*rows, strict=True)
+    ]
+    np.testing.assert_allclose(predictor.predict(log, rows), alone, atol=1e-12)

@@ -19,18 +19,20 @@ from casecast.errors import UsageError
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.models.petri import PetriNet, ProcessModel, Transition
 from casecast.models.tree import ProcessTree
+from casecast.predictors.context_counts import POSITIVE
 from casecast.predictors.protocol import Forecasts
 from casecast.predictors.walks import Policy, explore, next_activities
 from casecast.support.arrays import Bools, Floats, Ints, offsets_of
 from casecast.support.limits import check_limit
-from casecast.support.state import State
+from casecast.support.state import State, saved_array
 
 MAX_TRANSITIONS = 5_000
 MAX_STATES = 100_000  # per trace, beyond which its alignment goes on greedily
 # A net gets few states if MAX_STATES would run out in traces that hold so many of the events.
-_MOST_HARD_EVENTS, _MOST_HARD_SHARE, _FEW_STATES = 10_000, 1 / 3, 4_096
+_MOST_HARD_EVENTS, _MOST_HARD_FRACTION, _FEW_STATES = 10_000, 1 / 3, 4_096
 _RUN_STATES = 5 * MAX_STATES  # to show that the net can finish
 _PROBED_CASES, _RETRIED_CASES = 50, 8
+_TIE = 1e-10  # chances that differ by at most this fraction are equal
 
 DEAD_END = "dead end"
 SEARCH_BUDGET = "search budget"
@@ -38,7 +40,7 @@ SAMPLED = "sampled"
 UNSEEN_MARKING = "unseen marking"
 
 
-class Counts(NamedTuple):
+class ChoiceCounts(NamedTuple):
     """How often a marking made a choice in training, sorted by marking key and then choice."""
 
     key: Ints
@@ -46,7 +48,7 @@ class Counts(NamedTuple):
     cases: Ints
 
 
-_NO_COUNTS = Counts(*np.zeros((3, 0), np.int64))
+_NO_COUNTS = ChoiceCounts(*np.zeros((3, 0), np.int64))
 
 
 class PetriNetPredictor:
@@ -124,7 +126,7 @@ class PetriNetPredictor:
             SAMPLED: sampled[marking],
             UNSEEN_MARKING: ~seen[marking] & self.trained,
         }
-        return Forecasts(chances[marking, :-1], fallbacks)
+        return Forecasts(_even_out_ties(chances[:, :-1])[marking], fallbacks)
 
     def locate(self, log: EventLog, rows: Prefixes) -> tuple[MarkingList, Ints, Bools]:
         """The distinct markings, each row's index among them, and whether it is proven optimal."""
@@ -143,24 +145,24 @@ class PetriNetPredictor:
         return {t.id: int(count) for t, count in zip(self.net_.transitions, fired, strict=False)}
 
     def probabilities(self) -> dict[str, float]:
-        """Each transition's share of the training firings that took a token from its inputs.
+        """Per transition, its fraction of the training firings that took a token from its inputs.
 
         This is the chance of a branch, averaged over markings; forecasts use each marking's own.
         """
         fired = self.frequencies()
-        rivals: list[set[str]] = [set() for _ in self.net_.places]
+        consumers: list[set[str]] = [set() for _ in self.net_.places]
         for transition in self.net_.transitions:
             for place, _ in transition.inputs:
-                rivals[place].add(transition.id)
+                consumers[place].add(transition.id)
         chances = {}
         for transition in self.net_.transitions:
-            offered = [sum(fired[rival] for rival in rivals[p]) for p, _ in transition.inputs]
+            offered = [sum(fired[t] for t in consumers[p]) for p, _ in transition.inputs]
             chances[transition.id] = fired[transition.id] / max(
                 min(offered, default=0), 1, fired[transition.id]
             )
         return chances
 
-    def _policy(self, counts: Counts) -> Policy:
+    def _policy(self, counts: ChoiceCounts) -> Policy:
         column = {activity: number for number, activity in enumerate(self.activities_)}
         labels = [transition.label for transition in self.net_.transitions]
         outcomes = [SILENT if label is None else column.get(label, SILENT) for label in labels]
@@ -169,7 +171,7 @@ class PetriNetPredictor:
 
     def _budget(self, probe: EventLog, events: int) -> int:
         """MAX_STATES, unless a sample shows that they would mostly be spent in vain."""
-        hard_events, most = float(events), max(_MOST_HARD_EVENTS, _MOST_HARD_SHARE * events)
+        hard_events, most = float(events), max(_MOST_HARD_EVENTS, _MOST_HARD_FRACTION * events)
         for states in (_FEW_STATES, MAX_STATES):
             if hard_events > most:
                 lengths = np.diff(probe.variants.offsets)
@@ -183,7 +185,7 @@ class PetriNetPredictor:
         checked = query._replace(check_finishing=self.finishes_ and not self.sound_)
         return run_variants(log, self._engine, checked)
 
-    def _count(self, log: EventLog) -> Counts:
+    def _count(self, log: EventLog) -> ChoiceCounts:
         """Count choices in the full alignments of finished cases, or else in prefix alignments."""
         parts, pending = [], np.ones(len(log), np.bool_)
         fully = self.finishes_ and self.max_states_ == MAX_STATES
@@ -207,9 +209,9 @@ class PetriNetPredictor:
         order = np.lexsort((choice, key))
         key, choice = key[order], choice[order]
         first = np.flatnonzero(np.diff(key, prepend=key[:1] ^ 1) | np.diff(choice, prepend=0))
-        return Counts(key[first], choice[first], np.add.reduceat(count[order], first))
+        return ChoiceCounts(key[first], choice[first], np.add.reduceat(count[order], first))
 
-    def _choices(self, job: Job, cases: Ints, ends: Ints) -> Counts:
+    def _choices(self, job: Job, cases: Ints, ends: Ints) -> ChoiceCounts:
         """Every firing weighted by its variant's cases, and every ending by its finished ones."""
         moves, offsets = job.moves()
         fires = moves[:, 1] >= 0
@@ -222,7 +224,7 @@ class PetriNetPredictor:
         count[offsets[1:] - 1] = ends
         changes = np.append(self._engine.arrays.key_change, 0)[choice]
         key = keys_before(marking_key(self.net_.initial), changes, offsets)
-        return Counts(key[count > 0], choice[count > 0], count[count > 0])
+        return ChoiceCounts(key[count > 0], choice[count > 0], count[count > 0])
 
     def to_state(self) -> State:
         net = self.net_
@@ -256,15 +258,34 @@ class PetriNetPredictor:
         predictor.activities_, predictor.net_ = tuple(state["activities"]), net
         predictor.sound_, predictor.finishes_ = state["sound"], state["finishes"]
         predictor.solvable_, predictor.summary_ = state["solvable"], state["summary"]
-        predictor.max_states_ = min(int(state["max_states"]), MAX_STATES)
-        predictor.counts_ = Counts(
-            *(np.array(state["counts"][f], np.int64) for f in Counts._fields)
-        )
-        choices = predictor.counts_.choice
-        if np.any((choices < 0) | (choices > len(transitions))):
-            raise ValueError("a count belongs to no transition")
+        predictor.max_states_ = min(max(int(state["max_states"]), 1), MAX_STATES)
+        predictor.counts_ = _saved_counts(state["counts"], len(transitions) + 1)
         predictor._engine = Engine(net, ignore_final=not predictor.finishes_)
         return predictor
+
+
+def _saved_counts(state: State, choices: int) -> ChoiceCounts:
+    key = saved_array(state["key"], np.int64, None)
+    choice = saved_array(state["choice"], np.int64, len(key), within=range(choices))
+    # With a choice twice, a marking could have more of them than the walks have room for.
+    if not np.where(key[1:] == key[:-1], choice[1:] > choice[:-1], key[1:] > key[:-1]).all():
+        raise ValueError("the counts of choices are out of order")
+    return ChoiceCounts(
+        key, choice, saved_array(state["cases"], np.int64, len(key), within=POSITIVE)
+    )
+
+
+def _even_out_ties(chances: Floats) -> Floats:
+    """Make the outcomes of a row that tie equal. Rounding parts them, by CPU and by batch.
+
+    >>> _even_out_ties(np.array([[0.1 + 0.2, 0.4, 0.3]])).tolist()
+    [[0.3, 0.4, 0.3]]
+    """
+    order = np.arange(len(chances))[:, None], chances.argsort(axis=1)
+    rising, even = chances[order], np.empty_like(chances)
+    rising[:, 1:] *= rising[:, 1:] > rising[:, :-1] * (1 + _TIE)
+    even[order] = np.maximum.accumulate(rising, axis=1)
+    return even
 
 
 def _contains(ordered: Ints, values: Ints) -> Bools:

@@ -27,7 +27,8 @@ from casecast.support.jit import helper, kernel, wide
 
 MAX_SOLVED_MARKINGS = 1 << 18
 _MAX_CELLS = 1 << 25  # markings times outcomes, solved at once
-_MAX_SWEEP_WORK = 1e10
+MAX_SWEEP_WORK = 1e10
+_CONVERGED, _STUCK = 1e-15, 1e-10  # a smaller gain ends the sweeps; a smaller remainder is none
 _WALKS = 32
 _LONGEST_WALK = 1_000
 _ENOUGH_CHOICES = 5_000  # once a marking's walks have weighed this many, no further one starts
@@ -62,10 +63,11 @@ def next_activities(
         rows = batches.pop()
         batch = starts.take(rows)
         chain = explore(net, policy, batch) if solve else None
-        if chain is not None:
-            result[rows] = _absorb(*chain, columns)[: len(rows)]
-        elif solve and len(rows) > 1:
-            batches += np.array_split(rows, 2)
+        solution, converged = _absorb(*chain, columns, MAX_SWEEP_WORK) if chain else (None, False)
+        if solve and not converged and len(rows) > 1:
+            batches += np.array_split(rows, 2)  # alone, a marking may be within the budgets
+        elif solution is not None:
+            result[rows] = solution[: len(rows)]
         else:
             table = new_markings(net, 1 << 16)
             estimates = _sample(net, table, policy, batch, columns)
@@ -147,15 +149,18 @@ def _explore(
 
 
 @kernel
-def _absorb(at: Ints, target: Ints, chance: Floats, columns: int) -> Floats:
+def _absorb(
+    at: Ints, target: Ints, chance: Floats, columns: int, max_work: float
+) -> tuple[Floats, bool]:
     """Gauss-Seidel sweeps, which rise from zero to the solution until rounding stops them.
 
-    Elimination would fill in the lattices that concurrent silent branches make.
+    Elimination would fill in the lattices that concurrent silent branches make. Also gives
+    whether the sweeps converged.
     """
     markings = len(at) - 1
     result, absorbed, row = np.zeros((markings, columns)), np.zeros(markings), np.zeros(columns)
     gain, work = 1.0, 0.0
-    while gain > 1e-15 and work < _MAX_SWEEP_WORK:
+    while gain > _CONVERGED and work < max_work:
         gain, work = 0.0, work + at[-1] * (columns + 16)
         for marking in range(markings - 1, -1, -1):
             total = 0.0
@@ -172,9 +177,9 @@ def _absorb(at: Ints, target: Ints, chance: Floats, columns: int) -> Floats:
             for column in range(columns):
                 result[marking, column], row[column] = row[column], 0.0
     for marking in range(markings):
-        if absorbed[marking] < 1 - 1e-10:
+        if absorbed[marking] < 1 - _STUCK:
             result[marking, -1] = 1 - absorbed[marking]
-    return result
+    return result, gain <= _CONVERGED
 
 
 @kernel
