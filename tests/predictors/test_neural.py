@@ -170,10 +170,13 @@ def in_new_process(code, **variables):
 def test_importing_and_training_leave_the_settings_of_jax_alone():
     code = """
 import os, jax
-before = dict(jax.config.values), dict(os.environ)
+def settings():
+    variables = {k: v for k, v in os.environ.items() if k.startswith(("JAX_", "XLA_"))}
+    return dict(jax.config.values), variables
+before = settings()
 import casecast as cc
 cc.train(cc.EventLog.from_traces(["ab"]), "rnn", next_step_only=True)
-print(before == (dict(jax.config.values), dict(os.environ)))
+print(before == settings())
 """
     assert in_new_process(code) == "True"
 

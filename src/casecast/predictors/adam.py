@@ -31,7 +31,8 @@ class Adam:
     def __init__(
         self, weights: Reals, *, momentum: float, epsilon: float, weight_decay: float = 0.0
     ) -> None:
-        self.gradient, mean, variance = (np.zeros_like(weights) for _ in range(3))
+        self.gradient: NDArray[Any] = np.zeros_like(weights)
+        mean, variance = np.zeros_like(weights), np.zeros_like(weights)
         self.steps = 0
         self._arrays = [each.ravel() for each in (weights, self.gradient, mean, variance)]
         self._settings = float(momentum), epsilon, weight_decay

@@ -12,7 +12,7 @@ from casecast.eventlog.sampling import deal_folds
 from casecast.predictors.adam import Adam
 from casecast.predictors.context.table import HistoryTable, count_of, is_known
 from casecast.predictors.context_counts import ContextCounts
-from casecast.support.arrays import Floats, Ints
+from casecast.support.arrays import Floats, Ints, tied
 from casecast.support.jit import inlined, kernel
 from casecast.support.state import FINITE, State, saved_array
 
@@ -49,8 +49,7 @@ class Mixture(NamedTuple):
 
     def leading_views(self, matches: Ints) -> Ints:
         """Per row, the view with the most weight: the first of those that tie within rounding."""
-        weights = _weights(self.table, self.coefficients, matches)
-        return np.argmax(weights >= weights.max(axis=1, keepdims=True) - 1e-9, axis=1)
+        return tied(_weights(self.table, self.coefficients, matches)).argmax(axis=1)
 
     def probabilities(self, matches: Ints) -> Floats:
         weights = _weights(self.table, self.coefficients, matches)
