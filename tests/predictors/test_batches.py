@@ -5,7 +5,7 @@ import pytest
 
 import casecast as cc
 from casecast.eventlog.log import Prefixes
-from casecast.predictors.catalog import METHODS
+from casecast.predictors.catalog import METHODS, MINERS
 from casecast.predictors.neural import training
 
 ORDERS = cc.simulate_orders(70)
@@ -29,11 +29,12 @@ def assert_alone_as_in_a_batch(predictor, log):
 @pytest.fixture(autouse=True)
 def short_training(monkeypatch):
     monkeypatch.setattr(training, "MAX_BATCHES", 32)
+    monkeypatch.setitem(MINERS["etm"].settings, "generations", 3)
 
 
 @pytest.mark.parametrize("name", METHODS)
 def test_every_method_ranks_the_outcomes_alike(name):
-    for log in [SHUFFLED] if name.startswith("etm") else [SHUFFLED, ORDERS]:
+    for log in (SHUFFLED, ORDERS):
         learned = log.take(np.arange(30)).recode(log.activities)
         assert_alone_as_in_a_batch(METHODS[name].predictor().fit(learned), log)
 

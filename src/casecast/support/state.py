@@ -12,7 +12,6 @@ from numpy.typing import DTypeLike, NDArray
 from casecast.support.arrays import Ints
 
 State = dict[str, Any]  # JSON values and NumPy arrays, nested in dicts and lists
-FINITE = range(-(10**6), 10**6)  # holds any learned weight, and neither infinity nor NaN
 
 
 def saved_array(
@@ -31,6 +30,11 @@ def saved_array(
     if within is not None and not ((value >= within.start) & (value < within.stop)).all():
         raise ValueError(f"a saved array holds values outside {within}")
     return value
+
+
+def saved_weights(value: Any, dtype: DTypeLike, *shape: int | None) -> NDArray[Any]:
+    """Learned numbers, which are neither huge nor NaN."""
+    return saved_array(value, dtype, *shape, within=range(-(10**6), 10**6))
 
 
 def saved_offsets(value: Any, dtype: DTypeLike, runs: int | None, total: int) -> Ints:

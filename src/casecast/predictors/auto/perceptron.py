@@ -4,6 +4,7 @@ Each bin of a feature adds a vector to the hidden layer; a number's bins interpo
 few knots. A pair's score is the rectified sum times a common vector plus its candidate's own.
 """
 
+from operator import index
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from casecast.predictors.boosted.pairs import MAX_CANDIDATES
 from casecast.support.arrays import Bools, Float32Array, Floats, Ints, offsets_of
 from casecast.support.hashing import uniform
 from casecast.support.jit import helper, inlined, kernel
-from casecast.support.state import State
+from casecast.support.state import State, saved_array
 
 UNITS = 64
 PRIOR_WEIGHT = 0.6  # the fraction of the prior's logarithm that a score starts from
@@ -28,6 +29,8 @@ MIN_GAIN = 1e-6  # a smaller fraction of the error may be rounding
 MAX_PAIRS = 2_500_000  # seen over all epochs
 KNOTS = 8
 
+Matrix = Vector = Float32Array
+
 
 class Layout(NamedTuple):
     """Per feature and bin: its vector's row among the weights, and the next row's fraction."""
@@ -38,37 +41,39 @@ class Layout(NamedTuple):
     output: int  # the row of the common output vector; those of the candidates follow
 
     @classmethod
-    def of(cls, bins: Binner) -> Self:
-        row = np.zeros((len(bins.sizes), 256), np.int32)
+    def of(cls, binner: Binner) -> Self:
+        row = np.zeros((len(binner.sizes), 256), np.int32)
         fraction = np.zeros(row.shape, np.float32)
-        widths = np.where(bins.categorical, bins.sizes, np.minimum(bins.sizes, KNOTS + 1))
+        widths = np.where(binner.categorical, binner.sizes, np.minimum(binner.sizes, KNOTS + 1))
         firsts = offsets_of(widths)
-        for feature, (size, width) in enumerate(zip(bins.sizes, widths, strict=True)):
+        for feature, (size, width) in enumerate(zip(binner.sizes, widths, strict=True)):
             places = np.append(0, np.linspace(1, width - 1, size - 1))
             fraction[feature, :size], whole = np.modf(places)
             row[feature, :size] = firsts[feature] + whole
-        return cls(row, fraction, bins.sizes > 1, int(firsts[-1]))
+        return cls(row, fraction, binner.sizes > 1, int(firsts[-1]))
 
     def to_state(self) -> State:
-        return {
-            "row": self.row,
-            "share": self.fraction,
-            "varies": self.varies,
-            "output": self.output,
-        }
+        return dict(zip(("row", "share", "varies", "output"), self, strict=True))
 
-    def shape(self, bins: Binner) -> tuple[int, int]:
+    @classmethod
+    def from_state(cls, state: State, features: int) -> Self:
+        output = index(state["output"])
+        row = saved_array(state["row"], np.int32, features, 256, within=range(output))
+        fraction = saved_array(state["share"], np.float32, features, 256, within=range(2))
+        return cls(row, fraction, saved_array(state["varies"], np.bool_, features), output)
+
+    def shape(self, binner: Binner) -> tuple[int, int]:
         """Of a network's weights."""
-        return self.output + bins.sizes[0] + 1, UNITS
+        return self.output + binner.sizes[0] + 1, UNITS
 
 
 class Trained(NamedTuple):
-    weights: Float32Array
+    weights: Matrix
     scores: Floats  # per pair; only the held-out rows' are filled in
 
 
 def add_scores(
-    weights: Float32Array, layout: Layout, offsets: Ints, binned: Bytes, scores: Floats
+    weights: Matrix, layout: Layout, offsets: Ints, binned: Bytes, scores: Floats
 ) -> None:
     """Add one network's output to each pair's score."""
     _score(weights, layout, offsets, binned, np.arange(len(offsets) - 1), scores)
@@ -77,17 +82,17 @@ def add_scores(
 def train(examples: Examples, layout: Layout, held_out: Bools, seed: int) -> Trained:
     """Gives the moving average of the weights after the epoch that suits the held-out rows best."""
     rng = np.random.default_rng(seed)
-    offsets, binned, start, rest, happened, bins, *_ = examples
-    weights = rng.normal(0, 0.05, layout.shape(bins)).astype(np.float32)
+    offsets, binned, log_prior, rest, happened, binner, *_ = examples
+    weights = rng.normal(0, 0.05, layout.shape(binner)).astype(np.float32)
     weights[layout.output :] *= 0.3
     average = weights.copy()
     adam = Adam(weights, momentum=0, epsilon=EPSILON, weight_decay=WEIGHT_DECAY)
-    learned, checked = np.flatnonzero(~held_out), np.flatnonzero(held_out)
-    batch = int(np.clip(len(learned) // 64, 4, 256))
-    from_prior = PRIOR_WEIGHT * start
+    training, validation = np.flatnonzero(~held_out), np.flatnonzero(held_out)
+    batch = int(np.clip(len(training) // 64, 4, 256))
+    from_prior = PRIOR_WEIGHT * log_prior
     best, lowest, best_at = Trained(weights, from_prior), np.inf, 0
-    for epoch in range(min(MAX_EPOCHS, MAX_PAIRS // (len(start) + 1) + 1)):
-        order = rng.permutation(learned)
+    for epoch in range(min(MAX_EPOCHS, MAX_PAIRS // (len(log_prior) + 1) + 1)):
+        order = rng.permutation(training)
         for first in range(0, len(order), batch):
             rows, key = order[first : first + batch], int(rng.integers(2**62))
             data = offsets, binned, from_prior, rest, happened
@@ -96,7 +101,7 @@ def train(examples: Examples, layout: Layout, held_out: Bools, seed: int) -> Tra
             rate = np.float32(AVERAGING / (AVERAGING + adam.steps))
             _move_towards(average.ravel(), weights.ravel(), rate)
         scores = from_prior.copy()
-        _score(average, layout, offsets, binned, checked, scores)
+        _score(average, layout, offsets, binned, validation, scores)
         error = squared_error(examples, held_out, scores)
         if error < lowest * (1 - MIN_GAIN):
             best, lowest, best_at = Trained(average.copy(), scores), error, epoch
@@ -114,75 +119,57 @@ def squared_error(examples: Examples, rows: Bools, scores: Floats) -> float:
 
 @inlined
 def _gather(
-    weights: Float32Array,
-    layout: Layout,
-    bins: Bytes,
-    scale: Float32Array,
-    low: int,
-    high: int,
-    sums: Float32Array,
+    weights: Matrix, layout: Layout, bins: Bytes, scale: Vector, features: range, sums: Vector
 ) -> None:
-    """Add the vectors of the features from `low` to `high`."""
-    for feature in range(low, high):
+    """Add the vectors of these features."""
+    for feature in features:
         if scale[feature]:
-            row, fraction = (
-                layout.row[feature, bins[feature]],
-                layout.fraction[feature, bins[feature]],
-            )
-            own, above = weights[row], weights[row + 1]
-            far = fraction * scale[feature]
-            near = scale[feature] - far
+            row = layout.row[feature, bins[feature]]
+            far = layout.fraction[feature, bins[feature]] * scale[feature]
+            own, above, near = weights[row], weights[row + 1], scale[feature] - far
             for unit in range(UNITS):
                 sums[unit] += near * own[unit] + far * above[unit]
 
 
 @inlined
 def _scatter(
-    gradient: Float32Array,
-    layout: Layout,
-    bins: Bytes,
-    scale: Float32Array,
-    low: int,
-    high: int,
-    by: Float32Array,
+    gradient: Matrix, layout: Layout, bins: Bytes, scale: Vector, features: range, by: Vector
 ) -> None:
-    for feature in range(low, high):
+    for feature in features:
         if scale[feature]:
-            row, fraction = (
-                layout.row[feature, bins[feature]],
-                layout.fraction[feature, bins[feature]],
-            )
-            _add(gradient[row], by, scale[feature] - fraction * scale[feature])
-            if fraction:
-                _add(gradient[row + 1], by, fraction * scale[feature])
+            row = layout.row[feature, bins[feature]]
+            far = layout.fraction[feature, bins[feature]] * scale[feature]
+            _add(gradient[row], by, scale[feature] - far)
+            if far:
+                _add(gradient[row + 1], by, far)
 
 
 @inlined
-def _add(sums: Float32Array, vector: Float32Array, factor: np.float32) -> None:
+def _add(sums: Vector, vector: Vector, factor: np.float32) -> None:
     for unit in range(UNITS):
         sums[unit] += factor * vector[unit]
 
 
 @helper
 def _forward(
-    weights: Float32Array,
+    weights: Matrix,
     layout: Layout,
     binned: Bytes,
-    scale: Float32Array,
-    mask: Float32Array,
-    hidden: Float32Array,
+    scale: Vector,
+    mask: Vector,
+    hidden: Matrix,
     outputs: Floats,
 ) -> None:
     """Fill `hidden` and `outputs` for the pairs of one row. The last of `hidden` is scratch."""
     base = hidden[-1]
     for unit in range(UNITS):
         base[unit] = 0
-    _gather(weights, layout, binned[0], scale, PAIR_FEATURES, len(scale), base)
+    _gather(weights, layout, binned[0], scale, range(PAIR_FEATURES, len(scale)), base)
     for pair in range(len(binned)):
         units = hidden[pair]
         for unit in range(UNITS):
             units[unit] = base[unit]
-        _gather(weights, layout, binned[pair], scale, 0, PAIR_FEATURES, units)
+        _gather(weights, layout, binned[pair], scale, range(PAIR_FEATURES), units)
         common, own = weights[layout.output], weights[layout.output + binned[pair, 0]]
         for unit in range(UNITS):
             units[unit] = max(units[unit], np.float32(0)) * mask[unit]
@@ -194,7 +181,7 @@ def _forward(
 
 @kernel
 def _score(
-    weights: Float32Array, layout: Layout, offsets: Ints, binned: Bytes, rows: Ints, scores: Floats
+    weights: Matrix, layout: Layout, offsets: Ints, binned: Bytes, rows: Ints, scores: Floats
 ) -> None:
     scale, mask = layout.varies.astype(np.float32), np.ones(UNITS, np.float32)
     hidden, outputs = np.empty((MAX_CANDIDATES + 1, UNITS), np.float32), np.empty(MAX_CANDIDATES)
@@ -208,7 +195,7 @@ def _score(
 
 @kernel
 def _add_gradient(
-    weights: Float32Array,
+    weights: Matrix,
     layout: Layout,
     offsets: Ints,
     binned: Bytes,
@@ -217,7 +204,7 @@ def _add_gradient(
     happened: Bools,
     rows: Ints,
     key: int,
-    gradient: Float32Array,
+    gradient: Matrix,
 ) -> None:
     """Add the gradient of these rows' cross-entropy."""
     scale, mask = np.empty(len(layout.varies), np.float32), np.empty(UNITS, np.float32)
@@ -250,11 +237,11 @@ def _add_gradient(
             _add(row_back, back, np.float32(1))
             _add(gradient[layout.output], units, error)
             _add(gradient[candidate], units, error)
-            _scatter(gradient, layout, binned[pair], scale, 0, PAIR_FEATURES, back)
-        _scatter(gradient, layout, binned[first], scale, PAIR_FEATURES, len(scale), row_back)
+            _scatter(gradient, layout, binned[pair], scale, range(PAIR_FEATURES), back)
+        _scatter(gradient, layout, binned[first], scale, range(PAIR_FEATURES, len(scale)), row_back)
 
 
 @kernel
-def _move_towards(average: Float32Array, weights: Float32Array, rate: np.float32) -> None:
+def _move_towards(average: Vector, weights: Vector, rate: np.float32) -> None:
     for place in range(len(weights)):
         average[place] += rate * (weights[place] - average[place])

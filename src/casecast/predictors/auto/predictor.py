@@ -14,7 +14,7 @@ from casecast.predictors.auto.perceptron import Layout
 from casecast.predictors.boosted.encoder import FOLDS, Examples, FeatureBatch
 from casecast.predictors.boosted.predictor import BoostedPredictor, held_out_parts
 from casecast.support.arrays import Bools, Floats, ranges
-from casecast.support.state import FINITE, State, saved_array
+from casecast.support.state import State, saved_weights
 from casecast.support.workers import Threads, in_order
 
 MEMBERS = ("context", "trees", "perceptrons", "LSTM")
@@ -76,12 +76,12 @@ class AutoPredictor(BoostedPredictor):
 
     def _scores(self, log: EventLog, block: Block, batch: FeatureBatch) -> Floats:
         pairs = batch.pairs
-        start, outputs = np.log(pairs.prior), np.zeros(len(pairs.prior))
+        log_prior, outputs = np.log(pairs.prior), np.zeros(len(pairs.prior))
         for weights in self.perceptrons_:
             perceptron.add_scores(weights, self.layout_, pairs.offsets, batch.binned, outputs)
-        by_perceptrons = perceptron.PRIOR_WEIGHT * start + outputs / len(self.perceptrons_)
-        members = [start, super()._scores(log, block, batch), by_perceptrons]
-        if self.lstm_ and len(start):
+        by_perceptrons = perceptron.PRIOR_WEIGHT * log_prior + outputs / len(self.perceptrons_)
+        members = [log_prior, super()._scores(log, block, batch), by_perceptrons]
+        if self.lstm_ and len(log_prior):
             probabilities = self.lstm_.predict(log, Prefixes(block.case, block.position))
             members.append(_floored_log(probabilities[pairs.row, pairs.outcome]))
         # A matrix product would round a pair's score by its place in the batch.
@@ -106,20 +106,15 @@ class AutoPredictor(BoostedPredictor):
     @classmethod
     def from_state(cls, state: State) -> Self:
         predictor = super().from_state(state)
-        bins = predictor.encoder_.binner
-        predictor.layout_ = layout = Layout.of(bins)
-        if not all(np.array_equal(state["layout"][k], v) for k, v in layout.to_state().items()):
-            raise ValueError("the perceptrons' layout does not fit the bins")
-        shape = None, *layout.shape(bins)
-        predictor.perceptrons_ = saved_array(
-            state["perceptrons"], np.float32, *shape, within=FINITE
-        )
+        binner = predictor.encoder_.binner
+        predictor.layout_ = Layout.from_state(state["layout"], len(binner.sizes))
+        shape = max(len(state["perceptrons"]), 1), *predictor.layout_.shape(binner)
+        predictor.perceptrons_ = saved_weights(state["perceptrons"], np.float32, *shape)
         predictor.lstm_ = state["lstm"] and neural.NeuralPredictor.from_state(state["lstm"])
         members = len(PRIOR_MEAN_WITH_LSTM if predictor.lstm_ else PRIOR_MEAN)
-        predictor.weights_ = saved_array(state["blend"], np.float64, members + 1, within=FINITE)
-        lstm_fits = not predictor.lstm_ or predictor.lstm_.activities_ == predictor.activities_
-        if not (len(predictor.perceptrons_) and lstm_fits):
-            raise ValueError("a member of the blend is missing or has other activities")
+        predictor.weights_ = saved_weights(state["blend"], np.float64, members + 1)
+        if predictor.lstm_ and predictor.lstm_.activities_ != predictor.activities_:
+            raise ValueError("the LSTM has other activities than the trees")
         return predictor
 
 

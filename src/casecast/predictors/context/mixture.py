@@ -14,7 +14,7 @@ from casecast.predictors.context.table import HistoryTable, count_of, is_known
 from casecast.predictors.context_counts import ContextCounts
 from casecast.support.arrays import Floats, Ints, tied
 from casecast.support.jit import inlined, kernel
-from casecast.support.state import FINITE, State, saved_array
+from casecast.support.state import State, saved_weights
 
 FOLDS = 10
 TUNING_ROWS = 30_000
@@ -63,7 +63,7 @@ class Mixture(NamedTuple):
     def from_state(cls, state: State, views: int, outcomes: int) -> Self:
         if state["outcomes"] != outcomes:
             raise ValueError("the mixture has other outcomes than its model")
-        coefficients = saved_array(state["coefficients"], np.float64, views, SIGNALS, within=FINITE)
+        coefficients = saved_weights(state["coefficients"], np.float64, views, SIGNALS)
         return cls(HistoryTable.from_state(state["tally"], outcomes), coefficients, outcomes)
 
 

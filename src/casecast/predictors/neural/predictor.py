@@ -12,7 +12,7 @@ from casecast.eventlog.splits import Split, validation_split
 from casecast.predictors.neural.inference import probabilities
 from casecast.predictors.neural.network import CELLS, Architecture, Array, Weights
 from casecast.support.arrays import Floats, Ints
-from casecast.support.state import FINITE, State, saved_array
+from casecast.support.state import State, saved_weights
 
 MAX_ACTIVITIES = 5_000
 MAX_LENGTH = 5_000  # training reads this many events of a case
@@ -84,9 +84,7 @@ class NeuralPredictor:
         count = len(predictor.activities_)
         shapes = Architecture.of(predictor.cell, predictor.layers, count).used_shapes(count)
         predictor.weights_ = {
-            name: saved_array(state["weights"][name], np.float32, *shape, within=FINITE).astype(
-                float
-            )
+            name: saved_weights(state["weights"][name], np.float32, *shape).astype(np.float64)
             for name, shape in shapes.items()
         }
         return predictor
@@ -106,14 +104,14 @@ def _within_limits(
     rng = np.random.default_rng(seed)
     if validation is None:
         split = validation_split(log, seed=seed)
-        checked = _sample(log, split.test, MAX_VALIDATION_EVENTS, rng)
-        others = np.union1d(split.train, np.setdiff1d(split.test, checked))
+        held_out = _sample(log, split.test, MAX_VALIDATION_EVENTS, rng)
+        others = np.union1d(split.train, np.setdiff1d(split.test, held_out))
     else:
-        checked, others = validation, np.setdiff1d(np.arange(len(log)), validation)
+        held_out, others = validation, np.setdiff1d(np.arange(len(log)), validation)
     learned = _sample(log, others, MAX_TRAINING_EVENTS, rng)
     if len(learned) < len(others):
-        notes.append(f"a sample of {len(learned) + len(checked):,} of {len(log):,} cases")
-    return log, Split(learned, checked), notes
+        notes.append(f"a sample of {len(learned) + len(held_out):,} of {len(log):,} cases")
+    return log, Split(learned, held_out), notes
 
 
 def _sample(log: EventLog, cases: Ints, limit: int, rng: np.random.Generator) -> Ints:
