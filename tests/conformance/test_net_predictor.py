@@ -8,7 +8,7 @@ from model_support import trees
 from net_support import FIGURE_2, net_of, reachability, small_nets
 
 import casecast as cc
-from casecast.eventlog.log import Prefixes
+from casecast.eventlog.prefixes import in_batches
 from casecast.models.tree import TAU, Operator, leaf, node
 from casecast.predictors import nets, walks
 from casecast.predictors.nets import PetriNetPredictor
@@ -114,15 +114,16 @@ def test_a_net_past_the_limit_is_refused():
         PetriNetPredictor(lambda _: tree).fit(cc.EventLog.from_traces(["1"]))
 
 
-def test_a_batch_that_runs_out_of_sweeps_is_solved_in_parts(monkeypatch):
+@pytest.mark.parametrize("sweep_work", [walks.MAX_SWEEP_WORK, 5e4])
+def test_a_batch_changes_no_tie_even_if_it_runs_out_of_sweeps(sweep_work, monkeypatch):
     optional = [node(Operator.CHOICE, leaf(a), TAU) for a in "abcdef"]
-    log = cc.EventLog.from_traces(["abcdef", "fedcba", "cfadbe"])
     tree = node(Operator.LOOP, node(Operator.PARALLEL, *optional), TAU)
+    log = cc.EventLog.from_traces(["abcdef", "fedcba", "cfadbe"])
     predictor = PetriNetPredictor(lambda _: tree, trained=False).fit(log)
-    monkeypatch.setattr(walks, "MAX_SWEEP_WORK", 5e4)
+    monkeypatch.setattr(walks, "MAX_SWEEP_WORK", sweep_work)
     rows = log.rows()
-    alone = [
-        predictor.predict(log, Prefixes(*np.array(row)[:, None]))[0]
-        for row in zip(*rows, strict=True)
-    ]
-    np.testing.assert_allclose(predictor.predict(log, rows), alone, atol=1e-12)
+    together = predictor.predict(log, rows)
+    alone = np.vstack([predictor.predict(log, row) for row in in_batches(rows, 1)])
+    np.testing.assert_allclose(together, alone, atol=1e-12)
+    assert np.array_equal(together.argmax(axis=1), alone.argmax(axis=1))
+    assert len(set(together[0, :6])) == 1  # at the start, the six activities are alike
