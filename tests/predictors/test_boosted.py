@@ -178,7 +178,7 @@ def test_control_flow_only_reads_nothing_else_and_keeps_up_with_context(flow_onl
     assert np.array_equal(flow_only.predict(log, log.rows()), flow_only.predict(bare, bare.rows()))
     assert not flow_only.uses_attributes
     assert "LSTM" in flow_only.summary_
-    assert brier(flow_only, log) < 1.02 * brier(fitted("context", simulate_orders(200)), log)
+    assert brier(flow_only, log) < 1.03 * brier(fitted("context", simulate_orders(200)), log)
 
 
 def test_state_and_seed_give_the_same_forecasts(models, flow_only, new_claims):

@@ -29,7 +29,8 @@ MIN_GAIN = 1e-6  # a smaller fraction of the error may be rounding
 MAX_PAIRS = 2_500_000  # seen over all epochs
 KNOTS = 8
 
-Matrix = Vector = Float32Array
+Matrix = Float32Array
+Vector = Float32Array
 
 
 class Layout(NamedTuple):
