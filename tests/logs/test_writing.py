@@ -224,3 +224,11 @@ def test_convert_keeps_start_events(cli, tmp_path):
     assert cli("convert", tmp_path / "log.csv", "-o", tmp_path / "log.xes").status == 0
     assert len(read_log(tmp_path / "log.xes", lifecycle="all").codes) == 2
     assert (tmp_path / "log.xes").read_text().count("lifecycle:transition") == 2
+
+
+def test_converting_does_not_replace_the_mapping(cli, tmp_path):
+    log, names = tmp_path / "log.csv", tmp_path / "names.csv"
+    log.write_text(CSV)
+    names.write_text("activity,merge_into\npay,settle\n")
+    assert "also an input" in cli("convert", log, "--map", names, "-o", names).err
+    assert names.read_text().endswith("settle\n")

@@ -3,27 +3,26 @@
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter
-
 from casecast.cli.case_options import DEFAULT_CASES, CaseOptions
 from casecast.cli.column_options import DEFAULT_COLUMNS, ColumnOptions
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import check_outputs, print_json, print_table, progress_bar
+from casecast.cli.parameters import SHORT_O, Deadline, Json, Log, RiskOf, Seed
 
 
 def backtest(
-    log: Path,
+    log: Log,
     /,
     *,
-    risk_of: str | None = None,
+    risk_of: RiskOf = None,
     within: str | None = None,
-    deadline: str | None = None,
+    deadline: Deadline = None,
     mornings: int = 6,
     as_of: list[str] | None = None,
     top: int = 100,
-    seed: int = 0,
-    output: Annotated[Path | None, Parameter(alias="-o")] = None,
-    json: bool = False,
+    seed: Seed = 0,
+    output: Annotated[Path | None, SHORT_O] = None,
+    json: Json = False,
     cases: CaseOptions = DEFAULT_CASES,
     columns: ColumnOptions = DEFAULT_COLUMNS,
     reading: ReadOptions = DEFAULT_READING,
@@ -32,36 +31,18 @@ def backtest(
 
     Each morning has its own model, trained on the log as it stood then.
 
-    Parameters
-    ----------
-    log
-        An XES, CSV, Excel or Parquet log.
-    risk_of
-        Rank cases by the chance that this activity still happens.
-    within
-        Count the activity only if it happens this soon, such as 30d; else, before the log ends.
-    deadline
-        Rank cases by the chance of not finishing by the date in this column, or within this
-        time of their start, such as 90d.
-    mornings
-        How many mornings to spread over the log's second half.
-    as_of
-        Replay this morning instead; repeat the option for more.
-    top
-        How many cases make the top of the list.
-    seed
-        Fixes every random choice.
-    output
-        Write the table to this file (.csv, .parquet, .json).
-    json
-        Print one JSON object.
+    Args:
+        within: Count the activity only if it happens this soon, such as 30d; else, before the log
+            ends.
+        mornings: How many mornings to spread over the log's second half.
+        as_of: Replay this morning instead; repeat the option for more.
+        top: How many cases make the top of the list.
+        output: Write the table to this file (.csv, .parquet, .json).
     """
     from casecast.evaluation import backtest as replay
-    from casecast.formats.table_output import output_suffix, write_table
+    from casecast.formats.table_output import write_table
 
-    check_outputs([output], [log, *reading.inputs])
-    if output is not None:
-        output_suffix(output)
+    check_outputs([log, *reading.inputs], tables=[output])
     events = reading.read(log)
     with progress_bar("Replaying mornings") as progress:
         table = replay.backtest(
@@ -69,16 +50,12 @@ def backtest(
             risk_of=risk_of,
             within=within,
             deadline=deadline,
-            ends_with=cases.ends_with or (),
-            finished=cases.finished,
-            dormant_after=cases.dormant_after,
             mornings=as_of or mornings,
             top=top,
-            control_flow_only=columns.control_flow_only,
-            use_columns=columns.use_columns or (),
-            ignore_columns=columns.ignore_columns or (),
             seed=seed,
             progress=progress,
+            **vars(cases),
+            **vars(columns),
         )
     if output is not None:
         write_table(table, output)

@@ -15,16 +15,14 @@ if TYPE_CHECKING:
 @Parameter(name="*", group="Open cases")
 @dataclass(frozen=True, kw_only=True)
 class CaseOptions:
-    """Which cases are finished. A command takes `cases: CaseOptions = DEFAULT_CASES`.
+    """Which cases are finished.
 
-    Parameters
-    ----------
-    ends_with
-        The last activities of finished cases, with commas between them; other cases are open.
-    finished
-        A column that says yes or holds a date in finished cases, or COLUMN=VALUE,VALUE.
-    dormant_after
-        Count open cases that have been idle this long, such as 365d, and do not list them.
+    Args:
+        ends_with: The last activities of finished cases, with commas between them; other cases are
+            open.
+        finished: A column that says yes or holds a date in finished cases, or COLUMN=VALUE,VALUE.
+        dormant_after: Count open cases that have been idle this long, such as 365d, and do not list
+            them.
     """
 
     ends_with: list[str] | None = None
@@ -34,7 +32,7 @@ class CaseOptions:
     def rule(self) -> "CaseRule":
         from casecast.eventlog.open_cases import CaseRule
 
-        return CaseRule(self.ends_with or (), self.finished, self.dormant_after)
+        return CaseRule(**vars(self))
 
     def mark(self, log: "EventLog") -> "EventLog":
         """The log with its finished cases marked. Prints how many there are."""

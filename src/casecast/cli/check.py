@@ -6,73 +6,56 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from cyclopts import Parameter
-
 from casecast.cli.model_options import DEFAULT_MODEL_OPTIONS, ModelOptions, note_misspelt_labels
 from casecast.cli.options import DEFAULT_READING, ReadOptions
-from casecast.cli.output import check_outputs, check_page_name, note, progress_bar
+from casecast.cli.output import check_outputs, note, progress_bar
+from casecast.cli.parameters import SHORT_O, Json, Log, Report
 from casecast.errors import UsageError
+from casecast.support.limits import whole_number
 
 if TYPE_CHECKING:
     from casecast.eventlog.log import EventLog
 
 
 def check(
-    log: Path,
+    log: Log,
     model: Path,
     /,
     *,
     show: list[str] | None = None,
-    output: Annotated[Path | None, Parameter(alias="-o")] = None,
-    report: Path | None = None,
+    output: Annotated[Path | None, SHORT_O] = None,
+    report: Report = None,
     show_cases: bool = False,
     top: int = 10,
     max_states: int | None = None,
     cluster: str | None = None,
-    json: bool = False,
+    json: Json = False,
     reading: ReadOptions = DEFAULT_READING,
     modelling: ModelOptions = DEFAULT_MODEL_OPTIONS,
 ) -> None:
     """Align a log with a model: fitness, precision, deviations, soundness.
 
-    Parameters
-    ----------
-    log
-        The event log.
-    model
-        A PNML, PTML or BPMN file.
-    show
-        Also print the alignment of the case with this id.
-    output
-        Write every case's alignment, a row per move (.csv, .parquet, .json).
-    report
-        Also write a page to open in a browser (.html).
-    show_cases
-        Let the report name an example case for each path.
-    top
-        How many of the commonest deviations to list.
-    max_states
-        The search budget for one case; 2,000,000 by default.
-    cluster
-        Work on the Dask cluster whose scheduler has this address. Its workers read Parquet.
-    json
-        Print JSON.
+    Args:
+        model: A PNML, PTML or BPMN file.
+        show: Also print the alignment of the case with this id.
+        output: Write every case's alignment, a row per move (.csv, .parquet, .json).
+        show_cases: Let the report name an example case for each path.
+        top: How many of the commonest deviations to list.
+        max_states: The search budget for one case; 2,000,000 by default.
+        cluster: Work on the Dask cluster whose scheduler has this address. Its workers read
+            Parquet.
     """
     from casecast.cli.check_summary import show_conformance
     from casecast.conformance import checking
     from casecast.conformance.alignments import MAX_STATES, make_query
     from casecast.formats.collecting import collect_traces, is_parquet
-    from casecast.formats.table_output import output_suffix, write_table
+    from casecast.formats.table_output import write_table
     from casecast.support.workers import open_workers
 
-    if top < 0:
-        raise UsageError(f"Cannot list {top} deviations; give 0 or more.")
+    whole_number(top, "top", 0)
     budget = MAX_STATES if max_states is None else max_states
     make_query(max_states=budget)  # refuses a bad one before the log is read
-    check_outputs([output, report], [log, model, *reading.inputs])
-    check_page_name(report)
-    if output is not None:
-        output_suffix(output)
+    check_outputs([log, model, *reading.inputs], tables=[output], page=report)
     process = modelling.read(model)
     with open_workers(cluster) as workers:
         in_shares = cluster is not None and is_parquet(log)

@@ -8,16 +8,13 @@ from cyclopts import Parameter
 @Parameter(name="*", group="Columns")
 @dataclass(frozen=True, kw_only=True)
 class ColumnOptions:
-    """Which attributes to read. A command takes `columns: ColumnOptions = DEFAULT_COLUMNS`.
+    """Which attributes to read.
 
-    Parameters
-    ----------
-    control_flow_only
-        Base next steps on the order of activities alone.
-    use_columns
-        Use these columns although they might give the outcome away; commas between the names.
-    ignore_columns
-        Leave these columns out.
+    Args:
+        control_flow_only: Base next steps on the order of activities alone.
+        use_columns: Use these columns although they might give the outcome away; commas between the
+            names.
+        ignore_columns: Leave these columns out.
     """
 
     control_flow_only: bool = False

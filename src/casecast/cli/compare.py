@@ -12,7 +12,8 @@ from casecast.cli.case_options import DEFAULT_CASES, CaseOptions
 from casecast.cli.column_options import DEFAULT_COLUMNS, ColumnOptions
 from casecast.cli.model_options import DEFAULT_MODEL_OPTIONS, ModelOptions, note_misspelt_labels
 from casecast.cli.options import DEFAULT_READING, ReadOptions
-from casecast.cli.output import check_outputs, check_page_name, note, progress_bar
+from casecast.cli.output import check_outputs, note, progress_bar
+from casecast.cli.parameters import SHORT_O, Cluster, Json, Report, Seed
 from casecast.cli.survival_scores import NO_SURVIVAL, SurvivalOptions
 from casecast.errors import CasecastError, UsageError
 from casecast.support.files import atomic_output
@@ -24,19 +25,19 @@ def compare(
     net: list[Path] | None = None,
     repeats: int | None = None,
     folds: int | None = None,
-    seed: int = 0,
+    seed: Seed = 0,
     split: Literal["random", "temporal"] = "random",
     scoring: Literal["full", "paper"] = "full",
     by: list[Literal["seen", "length"]] | None = None,
-    report: Path | None = None,
+    report: Report = None,
     show_cases: bool = False,
-    results: Annotated[Path | None, Parameter(alias="-o")] = None,
+    results: Annotated[Path | None, SHORT_O] = None,
     latex: Path | None = None,
     save_splits: Path | None = None,
     predictions: list[Path] | None = None,
     threads: int | None = None,
-    cluster: str | None = None,
-    json: bool = False,
+    cluster: Cluster = None,
+    json: Json = False,
     cases: CaseOptions = DEFAULT_CASES,
     columns: ColumnOptions = DEFAULT_COLUMNS,
     survival: SurvivalOptions = NO_SURVIVAL,
@@ -45,44 +46,24 @@ def compare(
 ) -> None:
     """Rank methods by how well they predict unseen cases.
 
-    Parameters
-    ----------
-    logs
-        Event logs, or a .toml file that lists logs with their reading options.
-    methods
-        Names with commas between them; `quick`, `paper` or `all`; or your own `module:name`.
-    net
-        Score this model too (PNML, PTML or BPMN). It may have seen the test cases.
-    repeats
-        How many splits: 3 by default, or 1 with a temporal split.
-    folds
-        Cross-validate with this many folds instead.
-    seed
-        Fixes the splits and every random choice.
-    split
-        `temporal` tests on the cases that start last, and trains on what happened before them.
-    scoring
-        `paper` leaves out each case's end, as Tax et al. did.
-    by
-        Also show scores by prefixes `seen` and unseen in training, or by prefix `length`.
-    report
-        Also write a page to open in a browser (.html).
-    show_cases
-        Let the report name an example case for each prefix.
-    results
-        Write a row per log, method and repeat (.csv, .parquet, .json); resume if the file exists.
-    latex
-        Write the ranking as a LaTeX table.
-    save_splits
-        Write each case's part in each split, for an outside program.
-    predictions
-        Score an outside program's forecasts from this file.
-    threads
-        Fits at once; by default one per core.
-    cluster
-        Fit on the Dask cluster whose scheduler has this address.
-    json
-        Print JSON.
+    Args:
+        logs: Event logs, or a .toml file that lists logs with their reading options.
+        methods: Names with commas between them; `quick`, `paper` or `all`; or your own
+            `module:name`.
+        net: Score this model too (PNML, PTML or BPMN). It may have seen the test cases.
+        repeats: How many splits: 3 by default, or 1 with a temporal split.
+        folds: Cross-validate with this many folds instead.
+        split: `temporal` tests on the cases that start last, and trains on what happened before
+            them.
+        scoring: `paper` leaves out each case's end, as Tax et al. did.
+        by: Also show scores by prefixes `seen` and unseen in training, or by prefix `length`.
+        show_cases: Let the report name an example case for each prefix.
+        results: Write a row per log, method and repeat (.csv, .parquet, .json); resume if the file
+            exists.
+        latex: Write the ranking as a LaTeX table.
+        save_splits: Write each case's part in each split, for an outside program.
+        predictions: Score an outside program's forecasts from this file.
+        threads: Fits at once; by default one per core.
     """
     from casecast.cli.ranking import show_comparison
     from casecast.evaluation import experiment
@@ -92,7 +73,7 @@ def compare(
     from casecast.evaluation.outside import splits_table
     from casecast.evaluation.study import sources_of
     from casecast.features.leaks import column_settings
-    from casecast.formats.table_output import output_suffix, write_table
+    from casecast.formats.table_output import write_table
 
     if not logs:
         raise UsageError("Name an event log, as in: casecast compare orders.csv")
@@ -106,10 +87,7 @@ def compare(
     readers = {source.name: replace(reading, **source.options) for source in sources}
     inputs = [*logs, *(source.path for source in sources), *(net or []), *(predictions or [])]
     inputs += [path for reader in readers.values() for path in reader.inputs]
-    check_outputs([results, latex, save_splits, report], inputs)
-    check_page_name(report)
-    for path in filter(None, (results, save_splits)):
-        output_suffix(path)
+    check_outputs(inputs, latex, tables=[results, save_splits], page=report)
     clash = len({path.name for path in net or []}) < len(net or [])
     nets = {str(path) if clash else path.name: modelling.read(path) for path in net or []}
 
@@ -120,13 +98,7 @@ def compare(
             note_misspelt_labels(name, model.to_net().labels, log.activities)
         marking = replace(cases, **source.rule)
         with experiment.blaming(source.name if several else None):
-            settings = column_settings(  # each log must have the columns
-                log,
-                marking.rule().column(log),
-                columns.control_flow_only,
-                columns.use_columns or (),
-                columns.ignore_columns or (),
-            )
+            settings = column_settings(log, marking.rule().column(log), **vars(columns))
             read[source.name] = marking.mark(log)
     beyond = []
     for name, log in read.items():

@@ -2,28 +2,22 @@
 
 from pathlib import Path
 
-from casecast.cli.output import check_outputs, check_page_name, note, progress_bar
+from casecast.cli.output import check_outputs, note, progress_bar
+from casecast.cli.parameters import Json, Seed
 
 
 def demo(
     *,
-    seed: int = 0,
+    seed: Seed = 0,
     report: Path = Path("casecast-demo.html"),
     save_log: Path | None = None,
-    json: bool = False,
+    json: Json = False,
 ) -> None:
     """Compare the model families on a simulated order process.
 
-    Parameters
-    ----------
-    seed
-        Fixes the simulation and the splits.
-    report
-        Where to write the page to open in a browser.
-    save_log
-        Also write the simulated log (.csv, .xes, .parquet), to try other commands on.
-    json
-        Print JSON.
+    Args:
+        report: Where to write the page to open in a browser.
+        save_log: Also write the simulated log (.csv, .xes, .parquet), to try other commands on.
     """
     from casecast.cli.ranking import show_comparison
     from casecast.evaluation.experiment import compare
@@ -31,8 +25,7 @@ def demo(
     from casecast.formats.logs import write_log
     from casecast.report.comparison_page import write_comparison_report
 
-    check_outputs([report, save_log], [])
-    check_page_name(report)
+    check_outputs([], save_log, page=report)
     log = simulate_orders(seed=seed)
     if save_log is not None:
         write_log(log, save_log)

@@ -5,11 +5,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from cyclopts import Parameter
-
 from casecast.cli.miner_options import DEFAULT_MINER_OPTIONS, MinerOptions
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import note, progress_bar
+from casecast.cli.parameters import SHORT_O, Log
 from casecast.errors import UsageError
 from casecast.support.files import check_output
 
@@ -19,10 +18,10 @@ if TYPE_CHECKING:
 
 
 def discover(
-    log: Path,
+    log: Log,
     /,
     *,
-    output: Annotated[list[Path], Parameter(alias="-o")],
+    output: Annotated[list[Path], SHORT_O],
     miner: str = "imf20",
     frequencies: bool = False,
     probabilities: bool = False,
@@ -32,20 +31,12 @@ def discover(
 ) -> None:
     """Mine a process model from a log.
 
-    Parameters
-    ----------
-    log
-        An XES, CSV, Excel or Parquet log.
-    output
-        The file to write: .pnml, .bpmn, .ptml, .svg, .png or .dot. Repeat it for several.
-    miner
-        flower, im, imf20, imf50, heuristics, split, ilp or etm.
-    frequencies
-        Show in a picture how often each step was taken.
-    probabilities
-        Show in a picture the trained chance of each branch.
-    seed
-        Fixes every random choice; only etm makes any.
+    Args:
+        output: The file to write: .pnml, .bpmn, .ptml, .svg, .png or .dot. Repeat it for several.
+        miner: flower, im, imf20, imf50, heuristics, split, ilp or etm.
+        frequencies: Show in a picture how often each step was taken.
+        probabilities: Show in a picture the trained chance of each branch.
+        seed: Fixes every random choice; only etm makes any.
     """
     from casecast.eventlog.log import EventLog
     from casecast.formats.models import MODEL_SUFFIXES, write_model
@@ -55,7 +46,7 @@ def discover(
 
     # Everything that can be refused is refused before the log is read.
     for path in output:
-        check_output(path, log)
+        check_output(path, log, *reading.inputs)
     suffixes = {path: output_suffix(path, MODEL_SUFFIXES + PICTURE_SUFFIXES) for path in output}
     if (frequencies or probabilities) and set(PICTURE_SUFFIXES).isdisjoint(suffixes.values()):
         raise UsageError("Only a picture shows frequencies or probabilities; add -o FILE.svg.")

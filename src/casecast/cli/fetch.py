@@ -10,14 +10,10 @@ from casecast.cli.output import note, print_json, print_table, progress_bar
 def fetch(name: str | None = None, /, *, folder: Path | None = None, json: bool = False) -> None:
     """Download a public event log, check it, and print its path. Without a name, list the logs.
 
-    Parameters
-    ----------
-    name
-        The log, such as sepsis.
-    folder
-        Where to keep it. The default is $CASECAST_CACHE, or else the user's cache folder.
-    json
-        Print JSON: a line per log, with its credit and terms.
+    Args:
+        name: The log, such as sepsis.
+        folder: Where to keep it. The default is $CASECAST_CACHE, or else the user's cache folder.
+        json: Print JSON: a line per log, with its credit and terms.
     """
     if name is None:
         logs = public_logs.PUBLIC_LOGS.values()

@@ -1,11 +1,11 @@
 """`casecast info`."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import print_json, print_table, printable
+from casecast.cli.parameters import Log
 from casecast.support.wording import as_flags
 
 if TYPE_CHECKING:
@@ -17,18 +17,14 @@ _SHOWN = 10
 _SHOWN_ENDINGS = 30
 
 
-def info(log: Path, /, *, json: bool = False, reading: ReadOptions = DEFAULT_READING) -> None:
+def info(log: Log, /, *, json: bool = False, reading: ReadOptions = DEFAULT_READING) -> None:
     """Show what was read from a log, and every guess made on the way.
 
     The table of last activities helps to choose `train --ends-with`: cases rarely go on after a
     true ending. Idle days count up to the log's last timestamp.
 
-    Parameters
-    ----------
-    log
-        An XES, CSV, Excel or Parquet log.
-    json
-        Print one JSON object, with every activity and attribute.
+    Args:
+        json: Print one JSON object, with every activity and attribute.
     """
     summary = _summary(reading.read(log))
     if json:

@@ -23,53 +23,36 @@ _SWITCH = Parameter(negative=None, negative_bool="no-")
 class MinerOptions:
     """What is left out keeps the miner's default.
 
-    Parameters
-    ----------
-    noise
-        Where no cut is found, ignore edges rarer than this fraction of their source's strongest.
-    concurrent_activity
-        Set an activity in parallel with the rest if removing it exposes a cut. Default: on.
-    dependency
-        The least dependency measure of an edge; ilp takes it too. Default: 0.9.
-    self_loop
-        The least measure of an activity that directly repeats. Default: 0.9.
-    short_loop
-        The least measure of two activities that alternate. Default: 0.9.
-    relative_to_best
-        How far an edge's measure may lie below the best of its source. Default: 0.05.
-    long_distance
-        Add long-distance dependencies of at least this measure. Default: none.
-    min_count
-        How often an edge must be seen to pass a threshold. Default: 1.
-    all_connected
-        Put every activity on a path from start to end. Default: on.
-    epsilon
-        Two activities are concurrent if their two orders differ by less than this fraction.
-        Default: 0.1.
-    eta
-        Keep edges as frequent as this quantile of the strongest ones; 0 keeps all. Default: 0.4.
-    parallel_self_loops
-        Let activities that directly repeat be concurrent with others. Default: on.
-    alpha
-        How much rare behaviour to keep; at 1 the net replays every case. Default: 0.2.
-    keep_filtered
-        Let the activities that the filter removed happen at any time. Default: on.
-    generations
-        How many to breed; the original miner takes 1000. Default: 100.
-    variants
-        How many variants to score candidates on, or `all`. Default: 60.
-    population
-        Trees per generation. Default: 20.
-    elite
-        How many of the best trees survive unchanged. Default: 5.
-    crossover
-        The chance that two selected trees swap subtrees. Default: 0.25.
-    guided
-        The chance that a mutation follows the tree's alignments. Default: 0.75.
-    weights
-        Four numbers, for fitness, precision, generalisation and simplicity. Default: 10 5 1 1.
-    max_nodes
-        The size of the largest tree. Default: 120.
+    Args:
+        noise: Where no cut is found, ignore edges rarer than this fraction of their source's
+            strongest.
+        concurrent_activity: Set an activity in parallel with the rest if removing it exposes a cut.
+            Default: on.
+        dependency: The least dependency measure of an edge; ilp takes it too. Default: 0.9.
+        self_loop: The least measure of an activity that directly repeats. Default: 0.9.
+        short_loop: The least measure of two activities that alternate. Default: 0.9.
+        relative_to_best: How far an edge's measure may lie below the best of its source. Default:
+            0.05.
+        long_distance: Add long-distance dependencies of at least this measure. Default: none.
+        min_count: How often an edge must be seen to pass a threshold. Default: 1.
+        all_connected: Put every activity on a path from start to end. Default: on.
+        epsilon: Two activities are concurrent if their two orders differ by less than this
+            fraction. Default: 0.1.
+        eta: Keep edges as frequent as this quantile of the strongest ones; 0 keeps all. Default:
+            0.4.
+        parallel_self_loops: Let activities that directly repeat be concurrent with others. Default:
+            on.
+        alpha: How much rare behaviour to keep; at 1 the net replays every case. Default: 0.2.
+        keep_filtered: Let the activities that the filter removed happen at any time. Default: on.
+        generations: How many to breed; the original miner takes 1000. Default: 100.
+        variants: How many variants to score candidates on, or `all`. Default: 60.
+        population: Trees per generation. Default: 20.
+        elite: How many of the best trees survive unchanged. Default: 5.
+        crossover: The chance that two selected trees swap subtrees. Default: 0.25.
+        guided: The chance that a mutation follows the tree's alignments. Default: 0.75.
+        weights: Four numbers, for fitness, precision, generalisation and simplicity. Default: 10 5
+            1 1.
+        max_nodes: The size of the largest tree. Default: 120.
     """
 
     noise: Annotated[float | None, _INDUCTIVE] = None

@@ -18,15 +18,11 @@ if TYPE_CHECKING:
 class ModelOptions:
     """How to read a model.
 
-    Parameters
-    ----------
-    initial_marking
-        The places that hold a token at the start, with commas between them, if the PNML file
-        does not say. Name a place twice for two tokens.
-    final_marking
-        Likewise at the end.
-    pool
-        The pool to use, if a BPMN file has several.
+    Args:
+        initial_marking: The places that hold a token at the start, with commas between them, if the
+            PNML file does not say. Name a place twice for two tokens.
+        final_marking: Likewise at the end.
+        pool: The pool to use, if a BPMN file has several.
     """
 
     initial_marking: str | None = None

@@ -18,35 +18,24 @@ if TYPE_CHECKING:
 @Parameter(name="*", group="Reading the log")
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """How to read a log. A command takes `reading: ReadOptions = DEFAULT_READING`.
+    """How to read a log.
 
-    Parameters
-    ----------
-    case
-        The column, or XES trace attribute, that names the case.
-    activity
-        The column, XES attribute or XES classifier that names the activity.
-    timestamp
-        The column or XES attribute with the event's time; `Day+Hour` joins two columns, and `none`
-        keeps the file's order.
-    timestamp_format
-        day-first, month-first, year-first, excel, epoch-s, epoch-ms, epoch-us, epoch-ns, or a
-        pattern such as '%d/%m/%Y %H:%M'.
-    separator
-        The character between a table's cells, or `tab`.
-    encoding
-        A table's text encoding, if it is not UTF-8; for example cp1252 or utf-16.
-    lifecycle
-        Which events to keep. `auto`, the default, keeps only complete events if the log pairs them
-        with start events; `combine` keeps all and adds the lifecycle value to the activity's name.
-    sheet
-        The worksheet of an Excel file.
-    drop_bad_rows
-        Leave out, and count, events with no case, no activity or a bad time.
-    map
-        A CSV file that renames or merges activities; `labels merge` proposes one.
-    group_by
-        Name each activity after its business object, or its action, for a coarser log.
+    Args:
+        case: The column, or XES trace attribute, that names the case.
+        activity: The column, XES attribute or XES classifier that names the activity.
+        timestamp: The column or XES attribute with the event's time; `Day+Hour` joins two columns,
+            and `none` keeps the file's order.
+        timestamp_format: day-first, month-first, year-first, excel, epoch-s, epoch-ms, epoch-us,
+            epoch-ns, or a pattern such as '%d/%m/%Y %H:%M'.
+        separator: The character between a table's cells, or `tab`.
+        encoding: A table's text encoding, if it is not UTF-8; for example cp1252 or utf-16.
+        lifecycle: Which events to keep. `auto`, the default, keeps only complete events if the log
+            pairs them with start events; `combine` keeps all and adds the lifecycle value to the
+            activity's name.
+        sheet: The worksheet of an Excel file.
+        drop_bad_rows: Leave out, and count, events with no case, no activity or a bad time.
+        map: A CSV file that renames or merges activities; `labels merge` proposes one.
+        group_by: Name each activity after its business object, or its action, for a coarser log.
     """
 
     case: str | None = None

@@ -18,20 +18,26 @@ def printable(text: object) -> str:
     return str(text).translate(_VISIBLE_CONTROLS)
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Sequence[Path]) -> None:
-    """Refuse, before any work, outputs that would replace an input or each other."""
-    named = [path for path in outputs if path is not None]
+def check_outputs(
+    inputs: Sequence[Path],
+    *others: Path | None,
+    tables: Sequence[Path | None] = (),
+    page: Path | None = None,
+) -> None:
+    """Refuse, before any work, misnamed outputs and those that replace an input or each other."""
+    named = [path for path in (*others, *tables, page) if path is not None]
     if len({path.resolve() for path in named}) < len(named):
         raise UsageError("Two outputs have the same name; give each its own.")
     for path in named:
         check_output(path, *inputs)
+    for path in filter(None, tables):
+        from casecast.formats.table_output import output_suffix
 
-
-def check_page_name(report: Path | None) -> None:
-    if report is not None:
+        output_suffix(path)
+    if page is not None:
         from casecast.report.page import check_report
 
-        check_report(report)
+        check_report(page)
 
 
 def note(text: str) -> None:

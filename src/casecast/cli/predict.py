@@ -5,11 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from cyclopts import Parameter
-
 from casecast.cli.case_options import DEFAULT_CASES, CaseOptions
 from casecast.cli.options import DEFAULT_READING, ReadOptions
-from casecast.cli.output import check_outputs, check_page_name, note, print_table
+from casecast.cli.output import check_outputs, note, print_table
+from casecast.cli.parameters import SHORT_O, Deadline, Log, Report, RiskOf
 
 if TYPE_CHECKING:
     import polars as pl
@@ -24,22 +23,22 @@ _PRINTED_AT_ONCE = 200_000
 
 def predict(
     file: Path,
-    log: Path,
+    log: Log,
     /,
     *,
-    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    output: Annotated[Path | None, SHORT_O] = None,
     every_prefix: bool = False,
     all_cases: bool = False,
     as_of: str | None = None,
-    risk_of: str | None = None,
+    risk_of: RiskOf = None,
     within: str | None = None,
-    deadline: str | None = None,
+    deadline: Deadline = None,
     top: int | None = None,
     keep: list[str] | None = None,
     remaining_time: bool = False,
     path: bool = False,
     reasons: bool = False,
-    report: Path | None = None,
+    report: Report = None,
     cluster: str | None = None,
     json: bool = False,
     cases: CaseOptions = DEFAULT_CASES,
@@ -49,69 +48,31 @@ def predict(
 
     The log is read, and its open cases are found, as in training unless options say otherwise.
 
-    Parameters
-    ----------
-    file
-        A model that `train` saved.
-    log
-        An XES, CSV, Excel or Parquet log.
-    output
-        Write every row to this file (.csv, .parquet, .json, .jsonl).
-    every_prefix
-        Forecast every prefix of every case, each as of its own last event.
-    all_cases
-        Forecast finished and dormant cases too.
-    as_of
-        The time of the forecast; by default the log's last timestamp. Later events are ignored.
-    risk_of
-        Rank cases by the chance that this activity still happens.
-    within
-        Count the activity only if it happens this soon, such as 30d.
-    deadline
-        Rank cases by the chance of not finishing by the date in this column, or within this
-        time of their start, such as 90d.
-    top
-        Keep only this many cases of the ranking.
-    keep
-        Copy these columns of the log into the table; commas between the names.
-    remaining_time
-        Add the remaining days: the median, and an 80% interval.
-    path
-        Add the likeliest remaining path.
-    reasons
-        Add what the next-step forecast rests on.
-    report
-        Also write a page to open in a browser (.html).
-    cluster
-        Work on the Dask cluster whose scheduler has this address; the log must be Parquet.
-    json
-        Print a JSON object a line.
+    Args:
+        file: A model that `train` saved.
+        output: Write every row to this file (.csv, .parquet, .json, .jsonl).
+        every_prefix: Forecast every prefix of every case, each as of its own last event.
+        all_cases: Forecast finished and dormant cases too.
+        as_of: The time of the forecast; by default the log's last timestamp. Later events are
+            ignored.
+        within: Count the activity only if it happens this soon, such as 30d.
+        top: Keep only this many cases of the ranking.
+        keep: Copy these columns of the log into the table; commas between the names.
+        remaining_time: Add the remaining days: the median, and an 80% interval.
+        path: Add the likeliest remaining path.
+        reasons: Add what the next-step forecast rests on.
+        cluster: Work on the Dask cluster whose scheduler has this address; the log must be Parquet.
+        json: Print a JSON object a line.
     """
     import polars as pl
 
     from casecast.forecasting.forecaster import load
     from casecast.forecasting.options import PredictOptions
     from casecast.forecasting.tables import json_lines
-    from casecast.formats.table_output import output_suffix, write_tables
+    from casecast.formats.table_output import write_tables
 
-    options = PredictOptions(
-        every_prefix=every_prefix,
-        all_cases=all_cases,
-        as_of=as_of,
-        risk_of=risk_of,
-        within=within,
-        deadline=deadline,
-        top=top,
-        keep=keep or (),
-        remaining_time=remaining_time,
-        path=path,
-        reasons=reasons,
-        rule=cases.rule(),
-    )
-    check_outputs([output, report], [file, log, *reading.inputs])
-    if output is not None:
-        output_suffix(output)
-    check_page_name(report)
+    options = PredictOptions.of(locals() | vars(cases))
+    check_outputs([file, log, *reading.inputs], tables=[output], page=report)
     model, notes = load(file), list[str]()
     batches, when = _answer(model, log, options, reading, cluster, notes)
     if report is not None or (output is not None and json):

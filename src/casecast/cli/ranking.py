@@ -93,16 +93,16 @@ def _print_ranking(rows: list[dict[str, Any]]) -> None:
         )
         counts = [f"{rule['predictions']:,} {rule['reason']}" for rule in row["fallbacks"]]
         fallbacks = f"fallbacks: {', '.join(counts)}" if counts else ""
-        if remark := "; ".join(filter(None, [row["summary"], fallbacks])):
-            warnings.append((row["method"], remark))
+        if warning := "; ".join(filter(None, [row["summary"], fallbacks])):
+            warnings.append((row["method"], warning))
     print_table([*header, "accuracy", "seconds"], lines, align="><<<>>>>>>>")
     if predictions := rows[0]["predictions"]:
         print(f"\nLower Brier is better. Counts are out of {predictions:,} predictions.")
     for mark, meaning in _MARKS.items():
         if mark in used:
             print(mark, meaning)
-    for method, remark in warnings:
-        print(printable(f"{method}: {remark}"))
+    for method, warning in warnings:
+        print(printable(f"{method}: {warning}"))
 
 
 def _print_breakdown(table: pl.DataFrame, kind: str) -> None:

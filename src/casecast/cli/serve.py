@@ -20,21 +20,14 @@ def serve(
 ) -> None:
     """Answer forecasts and label analyses over HTTP.
 
-    Parameters
-    ----------
-    file
-        A model from `casecast train`.
-    port
-        The port to listen on; 0 takes a free one.
-    host
-        The address to listen on. Any but a loopback address needs a token.
-    token
-        Answer only requests with `Authorization: Bearer TOKEN`. Other users of this machine can
-        see a command line, so prefer the environment variable.
-    workers
-        How many processes answer; at most one per core is of use.
-    tagger
-        For /labels: default, hmm, rules, or a file from `labels train`.
+    Args:
+        file: A model from `casecast train`.
+        port: The port to listen on; 0 takes a free one.
+        host: The address to listen on. Any but a loopback address needs a token.
+        token: Answer only requests with `Authorization: Bearer TOKEN`. Other users of this machine
+            can see a command line, so prefer the environment variable.
+        workers: How many processes answer; at most one per core is of use.
+        tagger: For /labels: default, hmm, rules, or a file from `labels train`.
     """
     from casecast.server.running import run_server
 

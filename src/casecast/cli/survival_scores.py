@@ -19,18 +19,13 @@ if TYPE_CHECKING:
 @Parameter(name="*", group="Beyond the next step")
 @dataclass(frozen=True, kw_only=True)
 class SurvivalOptions:
-    """What else to score. A command takes `survival: SurvivalOptions = NO_SURVIVAL`.
+    """What else to score.
 
-    Parameters
-    ----------
-    remaining_time
-        Also score the remaining time and its 80% interval.
-    path
-        Also score the remaining path.
-    risk_of
-        Also score the chance that this activity still happens.
-    within
-        Count the activity only if it happens this soon, such as 30d.
+    Args:
+        remaining_time: Also score the remaining time and its 80% interval.
+        path: Also score the remaining path.
+        risk_of: Also score the chance that this activity still happens.
+        within: Count the activity only if it happens this soon, such as 30d.
     """
 
     remaining_time: bool = False

@@ -3,26 +3,25 @@
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter
-
 from casecast.cli.case_options import DEFAULT_CASES, CaseOptions
 from casecast.cli.column_options import DEFAULT_COLUMNS, ColumnOptions
 from casecast.cli.model_options import DEFAULT_MODEL_OPTIONS, ModelOptions
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import check_outputs, note, print_json, print_table, printable
+from casecast.cli.parameters import SHORT_O, Json, Log, Seed
 
 
 def train(
-    log: Path,
+    log: Log,
     /,
     *,
-    output: Annotated[Path, Parameter(alias="-o")],
+    output: Annotated[Path, SHORT_O],
     method: str = "auto",
     net: Path | None = None,
-    seed: int = 0,
+    seed: Seed = 0,
     as_of: str | None = None,
     next_step_only: bool = False,
-    json: bool = False,
+    json: Json = False,
     cases: CaseOptions = DEFAULT_CASES,
     columns: ColumnOptions = DEFAULT_COLUMNS,
     reading: ReadOptions = DEFAULT_READING,
@@ -30,29 +29,18 @@ def train(
 ) -> None:
     """Fit a predictor and save it.
 
-    Parameters
-    ----------
-    log
-        An XES, CSV, Excel or Parquet log.
-    output
-        The file to save the model in, such as orders.casecast.
-    method
-        auto, boosted, context, or any other method that `compare` knows.
-    net
-        Forecast from this process model (PNML, PTML or BPMN) instead of a method.
-    seed
-        Fixes every random choice.
-    as_of
-        When the log was exported; by default its last timestamp. Later events are ignored.
-    next_step_only
-        Save a smaller model that knows nothing of risks, paths, remaining time or idle time.
-    json
-        Print one JSON object.
+    Args:
+        output: The file to save the model in, such as orders.casecast.
+        method: auto, boosted, context, or any other method that `compare` knows.
+        net: Forecast from this process model (PNML, PTML or BPMN) instead of a method.
+        as_of: When the log was exported; by default its last timestamp. Later events are ignored.
+        next_step_only: Save a smaller model that knows nothing of risks, paths, remaining time or
+            idle time.
     """
     from casecast.forecasting import training
     from casecast.predictors import catalog
 
-    check_outputs([output], [log, *reading.inputs, *([net] if net else [])])
+    check_outputs([log, *reading.inputs, *([net] if net else [])], output)
     method = catalog.known_name(method, catalog.METHODS, "method")
     cases.rule()  # refuses a bad rule before the log is read
     given = None if net is None else modelling.read(net)
@@ -61,14 +49,10 @@ def train(
         method,
         net=given,
         seed=seed,
-        control_flow_only=columns.control_flow_only,
-        use_columns=columns.use_columns or (),
-        ignore_columns=columns.ignore_columns or (),
-        ends_with=cases.ends_with or (),
-        finished=cases.finished,
-        dormant_after=cases.dormant_after,
         as_of=as_of,
         next_step_only=next_step_only,
+        **vars(cases),
+        **vars(columns),
     )
     for text in model.notes:
         note(text)

@@ -23,7 +23,7 @@ from casecast.eventlog.times import (
     start_times,
     timestamp_text,
 )
-from casecast.features.leaks import choose_columns, column_settings
+from casecast.features.leaks import allowed_columns, column_settings
 from casecast.forecasting.options import PredictOptions
 from casecast.formats.logs import LogLike, as_log
 from casecast.support.arrays import Bools, Floats, Ints
@@ -102,11 +102,7 @@ def backtest(
         if not len(snapshot.happened):
             scores.append({"morning": timestamp_text(log, cutoff), "cases": 0, "listed": 0})
             continue
-        columns: tuple[str, ...] = ()
-        if not control_flow_only:
-            columns, _ = choose_columns(
-                snapshot.log, settings["use_columns"], settings["ignore_columns"]
-            )
+        columns = allowed_columns(snapshot.log, settings)
         forest = SurvivalForest.fit(snapshot.log, cutoff, columns, seed=seed)
         idle = idle_times(snapshot.log, snapshot.rows, cutoff)
         risks, usual = _risks(forest, risk, snapshot, idle)

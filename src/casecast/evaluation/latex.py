@@ -2,6 +2,7 @@
 
 from casecast.evaluation.ranks import mean_ranks
 from casecast.evaluation.results import Comparison
+from casecast.support.arrays import tied
 
 _ESCAPES = str.maketrans(
     {
@@ -27,7 +28,7 @@ def to_latex(comparison: Comparison) -> str:
         text = "failed"
         if row["error"] is None:
             text = f"{row['brier']:.4f}"
-            if best.setdefault(row["log"], row["brier"]) == row["brier"]:
+            if tied(best.setdefault(row["log"], row["brier"])) == tied(row["brier"]):
                 text = rf"\textbf{{{text}}}"
             text += rf" {{\scriptsize [{row['brier_low']:.4f}, {row['brier_high']:.4f}]}}"
         cells[row["log"], row["method"]] = text + r"$^\dagger$" * row["may_have_seen_test"]

@@ -19,7 +19,7 @@ from casecast.eventlog.times import (
     require_times,
     resolve_as_of,
 )
-from casecast.features.leaks import choose_columns
+from casecast.features.leaks import allowed_columns
 from casecast.forecasting.options import PredictOptions
 from casecast.support.arrays import Floats, ranges
 from casecast.survival.forest import BATCH_ROWS, Draws, SurvivalForest
@@ -63,10 +63,7 @@ def score_survival(
         split = design.split_of(log, repeat)
         train = split.training_log(log)
         require_times(train, "Training")
-        columns: tuple[str, ...] = ()
-        if not design.settings.get("control_flow_only"):
-            wishes = (design.settings.get(name, ()) for name in ("use_columns", "ignore_columns"))
-            columns, _ = choose_columns(train, *wishes)
+        columns = allowed_columns(train, design.settings)
         as_of = end if split.until is None else split.until - 1
         forest = SurvivalForest.fit(train, as_of, columns, seed=design.seed + repeat)
         cases = log.take(split.test).recode(forest.activities)

@@ -4,7 +4,7 @@ Exports often write a case's outcome onto its early rows. No rule can prove a co
 doubtful one is left out until the user names it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from itertools import product
 from typing import Any
@@ -161,12 +161,17 @@ def _leave_one_out(group: Ints, happens: Bools, prior: Floats) -> Floats:
 
 
 def column_settings(
-    log: EventLog, status: str | None, control_flow_only: bool, use: Names, ignore: Names
+    log: EventLog,
+    status: str | None,
+    control_flow_only: bool,
+    use_columns: Names,
+    ignore_columns: Names,
 ) -> dict[str, Any]:
     """A predictor's settings from what users type. `status` tells the finished cases."""
     names = attribute_names(log)
     used, ignored = (
-        [names[name] for name in resolve_names(typed, names, "column")] for typed in (use, ignore)
+        [names[name] for name in resolve_names(typed, names, "column")]
+        for typed in (use_columns, ignore_columns)
     )
     if status in used:
         raise UsageError(
@@ -182,3 +187,12 @@ def column_settings(
         "use_columns": tuple(used),
         "ignore_columns": tuple(name for name in ignored if name != status),
     }
+
+
+def allowed_columns(log: EventLog, settings: Mapping[str, Any]) -> tuple[str, ...]:
+    """The columns that a learner reads under these `column_settings`."""
+    if settings.get("control_flow_only"):
+        return ()
+    return choose_columns(log, settings.get("use_columns", ()), settings.get("ignore_columns", ()))[
+        0
+    ]

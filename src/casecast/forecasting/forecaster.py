@@ -82,16 +82,7 @@ class Forecaster(TrainedModel):
 
         Without `as_of`, each is forecast as of its own last event.
         """
-        options = PredictOptions(
-            as_of=as_of,
-            risk_of=risk_of,
-            within=within,
-            deadline=deadline,
-            keep=keep,
-            remaining_time=remaining_time,
-            path=path,
-            reasons=reasons,
-        )
+        options = PredictOptions.of(locals())
         log, bare, now = self._given(cases, options.as_of, options.survival_option)
         builder, rows = TableBuilder(self, log, options, self.rule, now), whole_cases(log)
         running = self._running(log)
@@ -176,20 +167,7 @@ class Forecaster(TrainedModel):
             ends_with, finished, dormant_after, rule: replace those parts of the rule of training.
             notes: a list to append the notes to.
         """
-        options = PredictOptions(
-            as_of=as_of,
-            risk_of=risk_of,
-            within=within,
-            deadline=deadline,
-            keep=keep,
-            remaining_time=remaining_time,
-            path=path,
-            reasons=reasons,
-            top=top,
-            every_prefix=every_prefix,
-            all_cases=all_cases,
-            rule=CaseRule(ends_with, finished, dormant_after).updated(rule),
-        )
+        options = PredictOptions.of(locals())
         if is_frame(log):
             log = self.read_log(log)
             if notes is not None:
@@ -228,20 +206,7 @@ class Forecaster(TrainedModel):
         from casecast.forecasting.distributed import predict_distributed
 
         notes = [] if notes is None else notes
-        options = PredictOptions(
-            as_of=as_of,
-            risk_of=risk_of,
-            within=within,
-            deadline=deadline,
-            keep=keep,
-            remaining_time=remaining_time,
-            path=path,
-            reasons=reasons,
-            top=top,
-            every_prefix=every_prefix,
-            all_cases=all_cases,
-            rule=CaseRule(ends_with, finished, dormant_after).updated(rule),
-        )
+        options = PredictOptions.of(locals())
         return predict_distributed(self, source, options, cluster, reading or {}, notes)[0]
 
 

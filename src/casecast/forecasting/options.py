@@ -1,6 +1,8 @@
 """What a user can ask a model about a log."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
 
 from casecast.errors import UsageError
 from casecast.eventlog.durations import Duration, parse_duration
@@ -10,6 +12,8 @@ from casecast.eventlog.times import Timestamp
 from casecast.support.limits import whole_number
 from casecast.support.names import Names
 from casecast.survival.risks import Risk
+
+_RULE = ("ends_with", "finished", "dormant_after")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +32,15 @@ class PredictOptions:
     path: bool = False
     reasons: bool = False
     rule: CaseRule = field(default_factory=CaseRule)  # replaces those parts of the model's
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any]) -> Self:
+        """From a function's arguments. `ends_with` and its siblings add to `rule`."""
+        given = {
+            field.name: arguments[field.name] for field in fields(cls) if field.name in arguments
+        }
+        rule = CaseRule(**{name: arguments[name] for name in _RULE if name in arguments})
+        return cls(**given | {"rule": rule.updated(given.get("rule"))})
 
     def __post_init__(self) -> None:
         if isinstance(self.risk_of, End):

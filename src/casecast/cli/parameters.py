@@ -1,0 +1,24 @@
+"""The parameters that several commands have, each with its help."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+SHORT_O = Parameter(alias="-o")
+
+Log = Annotated[Path, Parameter(help="An XES, CSV, Excel or Parquet log.")]
+Json = Annotated[bool, Parameter(help="Print JSON.")]
+Seed = Annotated[int, Parameter(help="Fixes every random choice.")]
+Report = Annotated[Path | None, Parameter(help="Also write a page to open in a browser (.html).")]
+Cluster = Annotated[str | None, Parameter(help="Work on the Dask scheduler at this address.")]
+RiskOf = Annotated[
+    str | None, Parameter(help="Rank by the chance that this activity still happens.")
+]
+Deadline = Annotated[
+    str | None,
+    Parameter(
+        help="Rank by the chance of not finishing by the date in this column, or within this time "
+        "of the start, such as 90d."
+    ),
+]
