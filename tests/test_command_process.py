@@ -38,12 +38,10 @@ def test_it_runs_where_no_cache_can_be_written(tmp_path):
     for module in package.rglob("__init__.py"):
         module.with_name("__pycache__").touch()
     home = str(tmp_path / "log.csv")
-    script = (
-        "import casecast as cc; from casecast.prediction.neural.compiled import keep_compilations;"
-        "keep_compilations(); print(cc.__file__, cc.discover_heuristics(cc.read_log('log.csv')))"
-    )
-    result = python("-c", script, HOME=home, XDG_CACHE_HOME=home, NUMBA_CACHE_DIR="")
-    assert result.stdout.startswith(f"{package / '__init__.py'} PetriNet("), result.stderr
+    script = "import casecast.cli; print(casecast.__file__); casecast.cli.main()"
+    train = "train", "log.csv", "--method", "context", "-o", "model"
+    result = python("-c", script, *train, HOME=home, XDG_CACHE_HOME=home, NUMBA_CACHE_DIR="")
+    assert result.stdout.startswith(f"{package / '__init__.py'}\nTrained"), result.stderr
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")

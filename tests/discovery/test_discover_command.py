@@ -59,8 +59,8 @@ def test_every_keyword_is_a_flag_whose_help_gives_its_default():
     assert set(keywords) == {field.name for field in fields(MinerOptions)}
     for name, default in keywords.items():
         if name != "noise":  # it depends on the miner's name
-            entry = f"{inspect.getdoc(MinerOptions)}\n".split(f"\n{name}\n")[1]
-            text = entry.split("Default: ")[1].split(".\n")[0]
+            entry = " ".join(inspect.getdoc(MinerOptions).split()).split(f" {name}: ")[1]
+            text = f"{entry} ".split("Default: ")[1].split(". ")[0]
             assert text == ("on" if default is True else str(default).lower().translate(_PLAIN))
 
 

@@ -24,7 +24,7 @@ def test_an_open_case_is_censored_after_its_idle_time():
 def test_outcomes_are_those_found_by_reading_each_case():
     log = cc.CaseRule("Close").mark(tickets(80, 60))
     rows, as_of = every_prefix(log), day(60)
-    rows = rows._make(column[rows.position > 0] for column in rows)
+    rows = rows.take(rows.position > 0)
     now = log.times[log.offsets[rows.case] + rows.position - 1]
     step, horizon = log.activities.index("Escalate"), 15 * DAY
     observed = observe(log, rows, step, now, np.full(len(now), horizon), as_of)

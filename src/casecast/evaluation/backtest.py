@@ -152,7 +152,7 @@ class _History:
         # Neither a case that was already overdue nor one whose deadline is yet to come is a test.
         tested = (horizons > 0) & (np.isinf(asked) | ~censored)
         happened = came if self.risk.activity else ~came
-        rows = Prefixes(*(column[tested] for column in rows))
+        rows = rows.take(tested)
         return _Snapshot(then, rows, horizons[tested], happened[tested])
 
 
@@ -185,7 +185,7 @@ def _risks(forest: SurvivalForest, risk: Risk, snapshot: _Snapshot, idle: Ints) 
     risks = np.empty((2, len(idle)))
     for start in range(0, len(idle), BATCH_ROWS):
         part = slice(start, start + BATCH_ROWS)
-        rows = Prefixes(*(column[part] for column in snapshot.rows))
+        rows = snapshot.rows.take(part)
         state = forest.prefix_state(snapshot.log, rows, idle[part], running=True)
         risks[0, part] = risk.chances(forest, forest.draw(state), snapshot.horizons[part])
         risks[1, part] = risk.base_rate(forest, state, snapshot.horizons[part])

@@ -95,7 +95,7 @@ def _running(log: EventLog, seed: int) -> Prefixes:
     rows = Prefixes(np.repeat(np.arange(len(log)), counts), ranges(1, counts))
     timed = np.flatnonzero(last_times(log, rows) != NO_TIME)
     kept = np.sort(np.random.default_rng(seed).permutation(timed)[:BATCH_ROWS])
-    return Prefixes(rows.case[kept], rows.position[kept])
+    return rows.take(kept)
 
 
 def _measures(

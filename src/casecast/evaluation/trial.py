@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -136,18 +136,14 @@ def _score(
     targets = np.where(codes < len(activities), codes, -1)
     targets[codes == len(test.activities)] = len(activities)
     parts, fallbacks = [], Counter[str]()
-    for batch in _batches(len(targets), len(activities) + 1):
-        some = Prefixes(rows.case[batch], rows.position[batch])
+    size = max(_CELLS_PER_BATCH // (len(activities) + 1), 1)
+    for start in range(0, len(targets), size):
+        some = rows.take(batch := slice(start, start + size))
         probabilities, reasons = forecast(predictor, test, some)
         probabilities = check_distributions(probabilities, len(some.case), len(activities) + 1)
         parts.append(errors(probabilities, targets[batch]))
         fallbacks.update({reason: int(used.sum()) for reason, used in reasons.items()})
     return Errors(*map(np.concatenate, zip(*parts, strict=True))), dict(+fallbacks)
-
-
-def _batches(rows: int, columns: int) -> Iterator[slice]:
-    size = max(1, _CELLS_PER_BATCH // columns)
-    return (slice(start, start + size) for start in range(0, rows, size))
 
 
 def _detail(

@@ -1,4 +1,4 @@
-"""Activities and columns as users type them, and what a column says about a prefix."""
+"""A log's attribute columns: their names, and what they say about a prefix."""
 
 import numpy as np
 import polars as pl
@@ -6,9 +6,38 @@ import polars as pl
 from casecast.errors import InputError
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.roles import case_attribute
-from casecast.support.names import _lookup
+from casecast.support.names import match_name
 from casecast.support.text import as_text, decode
 from casecast.support.wording import quoted
+
+CASE_PREFIX = "case:"
+MISSING = (
+    *("NA", "N/A", "n/a", "NaN", "nan", "NaT", "null", "NULL", "None", "<NA>", "-"),
+    *("inf", "-inf", "Inf", "-Inf", "Infinity", "-Infinity"),
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"),
+    *("\\N", "0000-00-00", "0000-00-00 00:00:00"),  # as MySQL writes them
+)
+
+
+def column_names(log: EventLog) -> list[str]:
+    """Event attributes, then case attributes; one with an event attribute's name gets a prefix."""
+    names = log.event_attributes.columns
+    return names + [CASE_PREFIX * (name in names) + name for name in log.case_attributes.columns]
+
+
+def find_column(log: EventLog, name: str) -> tuple[pl.Series, bool]:
+    """A column, and whether it has a row per case instead of one per event."""
+    for frame, own in (
+        (log.event_attributes, name),
+        (log.case_attributes, name),
+        (log.case_attributes, name.removeprefix(CASE_PREFIX)),
+    ):
+        if (series := frame.get_column(own, default=None)) is not None:
+            return series, frame is not log.event_attributes
+    raise InputError(
+        f"The log has no column {quoted(name)}, which the model uses; add it, or train again"
+        " with `ignore_columns`."
+    )
 
 
 def attribute_names(log: EventLog) -> dict[str, str]:
@@ -19,7 +48,7 @@ def attribute_names(log: EventLog) -> dict[str, str]:
 
 def attribute_named(log: EventLog, typed: str) -> str | None:
     names = attribute_names(log)
-    return names.get(_lookup(typed, names) or case_attribute(typed) or "")
+    return names.get(match_name(typed, names) or case_attribute(typed) or "")
 
 
 def values_at(log: EventLog, name: str, rows: Prefixes) -> pl.Series:
@@ -46,35 +75,3 @@ def dates_at(log: EventLog, name: str, rows: Prefixes) -> pl.Series:
     if compact.any() and (compact | (text == "0")).all():
         return text.str.to_date("%Y%m%d", strict=False)
     return values
-
-
-CASE_PREFIX = "case:"
-
-
-def column_names(log: EventLog) -> list[str]:
-    """Event attributes, then case attributes; one with an event attribute's name gets a prefix."""
-    names = log.event_attributes.columns
-    return names + [CASE_PREFIX * (name in names) + name for name in log.case_attributes.columns]
-
-
-def find_column(log: EventLog, name: str) -> tuple[pl.Series, bool]:
-    """A column, and whether it has a row per case instead of one per event."""
-    for frame, own in (
-        (log.event_attributes, name),
-        (log.case_attributes, name),
-        (log.case_attributes, name.removeprefix(CASE_PREFIX)),
-    ):
-        if (series := frame.get_column(own, default=None)) is not None:
-            return series, frame is not log.event_attributes
-    raise InputError(
-        f"The log has no column {quoted(name)}, which the model uses; add it, or train again"
-        " with `ignore_columns`."
-    )
-
-
-MISSING = (
-    *("NA", "N/A", "n/a", "NaN", "nan", "NaT", "null", "NULL", "None", "<NA>", "-"),
-    *("inf", "-inf", "Inf", "-Inf", "Infinity", "-Infinity"),
-    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"),
-    *("\\N", "0000-00-00", "0000-00-00 00:00:00"),  # as MySQL writes them
-)

@@ -97,7 +97,7 @@ def settled_rows(log: EventLog) -> Prefixes:
     immature = events.select(young & ~code.is_in(_changed(events))).to_series().to_numpy()
     dropped = np.append(False, immature)[log.offsets[rows.case] + rows.position]
     kept = ~dropped | (rows.position == 0)
-    return Prefixes(rows.case[kept], rows.position[kept])
+    return rows.take(kept)
 
 
 def _events(log: EventLog, times: Ints) -> pl.DataFrame:

@@ -39,6 +39,9 @@ class Prefixes(NamedTuple):
     case: Ints
     position: Ints
 
+    def take(self, some: Ints | Bools | slice) -> "Prefixes":
+        return Prefixes(self.case[some], self.position[some])
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class EventLog(Events, Tabular):

@@ -1,4 +1,4 @@
-"""Asking about each distinct prefix once, for predictors that read only control flow."""
+"""Choosing a log's prefixes: all, the whole cases, the distinct ones, or a batch at a time."""
 
 from collections.abc import Iterator
 
@@ -22,7 +22,7 @@ def distinct_rows(log: EventLog, rows: Prefixes) -> tuple[Prefixes, Ints]:
     example[nodes] = every
     asked = example >= 0
     kept = example[asked]
-    return Prefixes(rows.case[kept], rows.position[kept]), (np.cumsum(asked) - 1)[nodes]
+    return rows.take(kept), (np.cumsum(asked) - 1)[nodes]
 
 
 def whole_cases(log: EventLog) -> Prefixes:
@@ -36,7 +36,7 @@ def every_prefix(log: EventLog) -> Prefixes:
 def in_batches(rows: Prefixes, size: int) -> Iterator[Prefixes]:
     """At least one."""
     for start in range(0, max(len(rows.case), 1), size):
-        yield Prefixes(rows.case[start : start + size], rows.position[start : start + size])
+        yield rows.take(slice(start, start + size))
 
 
 def last_codes(log: EventLog, rows: Prefixes) -> Ints:

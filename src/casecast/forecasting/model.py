@@ -113,7 +113,7 @@ class TrainedModel:
         if bare is not None and 0 < named < len(rows.case):
             for names_only in (True, False):
                 places = bare[rows.case] == names_only
-                part = Prefixes(rows.case[places], rows.position[places])
+                part = rows.take(places)
                 yield places, *self._asked(log, names_only), part
         elif len(rows.case):
             yield slice(None), *self._asked(log, bool(named)), rows

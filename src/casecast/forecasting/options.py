@@ -40,7 +40,8 @@ class PredictOptions:
             field.name: arguments[field.name] for field in fields(cls) if field.name in arguments
         }
         rule = CaseRule(**{name: arguments[name] for name in _RULE if name in arguments})
-        return cls(**given | {"rule": rule.updated(given.get("rule"))})
+        given["rule"] = rule.updated(given.get("rule"))
+        return cls(**given)
 
     def __post_init__(self) -> None:
         if isinstance(self.risk_of, End):

@@ -180,7 +180,7 @@ class TableBuilder:
         if options.top is not None and len(rows.case) > options.top:
             brief = self._columns(log, rows, running, brief=True).with_row_index()
             best = np.sort(ranked(brief, options.top)["index"].to_numpy())
-            rows = Prefixes(*(column[best] for column in rows))
+            rows = rows.take(best)
         columns = self._columns(log, rows, running, brief=False).get_columns()
         for name, title in zip(self.kept, kept_titles(self.kept), strict=True):
             values = values_at(kept, name, rows).alias(title)

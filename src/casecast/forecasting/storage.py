@@ -21,10 +21,6 @@ GIVEN_NET = "net"  # the method of a model that was trained on the user's own ne
 T = TypeVar("T")
 
 
-class _UnknownMethodError(Exception):
-    pass
-
-
 def write_state(path: StrPath, state: State) -> None:
     write_archive(path, KIND, VERSION, state)
 
@@ -32,12 +28,13 @@ def write_state(path: StrPath, state: State) -> None:
 def read_state(path: StrPath, build: Callable[[State], T]) -> T:
     """Build a model from a file. Whatever does not fit together is refused as damage."""
     state = read_archive(path, KIND, VERSION)
+    method = state.get("method")
+    if isinstance(method, str) and method not in (GIVEN_NET, *METHODS):
+        raise InputError(
+            f"{path} was trained with the method {method!r}, which this casecast lacks; upgrade it."
+        )
     try:
         return build(state)
-    except _UnknownMethodError as error:
-        raise InputError(
-            f"{path} was trained with the method {error}, which this casecast lacks; upgrade it."
-        ) from None
     except LimitError:
         raise
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
@@ -47,8 +44,6 @@ def read_state(path: StrPath, build: Callable[[State], T]) -> T:
 
 
 def predictor_from_state(method: str, state: State) -> Predictor:
-    if method != GIVEN_NET and method not in METHODS:
-        raise _UnknownMethodError(repr(method))
     is_net = method == GIVEN_NET or METHODS[method].is_net
     target = "predictors.nets:PetriNetPredictor" if is_net else METHODS[method].recipe.target
     kind: Any = resolve_name(f"casecast.{target}")

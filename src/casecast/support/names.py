@@ -29,7 +29,7 @@ def resolve_names(typed: Names, known: Collection[str], kind: str) -> tuple[str,
         parts = text.split(",")
         while parts:
             for size in range(len(parts), 0, -1):
-                if name := _lookup(",".join(parts[:size]), known):
+                if name := match_name(",".join(parts[:size]), known):
                     found.append(name)
                     break
             else:
@@ -39,7 +39,7 @@ def resolve_names(typed: Names, known: Collection[str], kind: str) -> tuple[str,
     return tuple(dict.fromkeys(found))
 
 
-def _lookup(text: str, known: Collection[str]) -> str | None:
+def match_name(text: str, known: Collection[str]) -> str | None:
     for spelling in (text, text.strip()):
         if spelling in known:
             return spelling

@@ -125,7 +125,7 @@ class SurvivalForest:
         leaves = np.where(halves[:, tried].T, ABSENT, self._leaves_of(binned[tried]))
         last, no_idle_time = self.suffixes.last_activity[places[tried]], np.full(len(tried), -1)
         drawn = self._neighbours.draw(leaves, last, no_idle_time, np.full(len(tried), True), DRAWS)
-        asked = Prefixes(rows.case[tried], rows.position[tried])
+        asked = rows.take(tried)
         return replace(self, tail=calibrated_tail(self.suffixes, places[tried], drawn, log, asked))
 
     def _leaves_of(self, binned: Bytes) -> Ints:

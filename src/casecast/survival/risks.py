@@ -145,7 +145,7 @@ class Risk:
         for number in np.unique(leading[leading > 0]).tolist():
             feature, chosen = forest.features.table[number], np.flatnonzero(leading == number)
             if feature.column:
-                asked = Prefixes(rows.case[chosen], rows.position[chosen])
+                asked = rows.take(chosen)
                 values = as_text(values_at(log, feature.column, asked)).to_list()
             else:
                 values = [
