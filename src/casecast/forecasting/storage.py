@@ -28,7 +28,7 @@ def write_state(path: StrPath, state: State) -> None:
 def read_state(path: StrPath, build: Callable[[State], T]) -> T:
     """Build a model from a file. Whatever does not fit together is refused as damage."""
     state = read_archive(path, KIND, VERSION)
-    method = state.get("method")
+    method = state.get("method") if isinstance(state, dict) else None
     if isinstance(method, str) and method not in (GIVEN_NET, *METHODS):
         raise InputError(
             f"{path} was trained with the method {method!r}, which this casecast lacks; upgrade it."
