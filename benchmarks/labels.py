@@ -16,7 +16,7 @@ from casecast.labels.training.corpus import read_corpus
 def decode(chain, scores, sentences):
     """The most likely tag of every word, as an index into the flattened style × item table."""
     paths = []
-    for batch in sentences.batches():
+    for _, batch in sentences.batches():
         best, items = viterbi(chain, scores.take(batch.words, axis=2), Packing(batch.lengths))
         styles = best.argmax(axis=0)[batch.sentence_ids]
         paths.append(styles * SHAPE[1] + items[styles, np.arange(len(styles))])

@@ -7,8 +7,8 @@ from functools import partial
 from harness import DATA, best_of, print_header, print_row
 
 import casecast
-from casecast.labels.lint import lint_labels
 from casecast.labels.lint.fixing import fix_labels
+from casecast.labels.lint.linter import lint_labels
 from casecast.labels.merging.proposals import propose_merges
 
 SAP = DATA / "collections" / "sap-reference-model.epml"

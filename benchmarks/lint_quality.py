@@ -19,8 +19,9 @@ import casecast
 from casecast.evaluation.metrics import errors
 from casecast.eventlog.splits import random_split
 from casecast.formats.renaming import map_activities
-from casecast.labels.lint import RULES, LintSettings, lint_labels
-from casecast.labels.lint.linter import lint_collection
+from casecast.labels.lint.linter import lint_collection, lint_labels
+from casecast.labels.lint.results import RULES
+from casecast.labels.lint.settings import LintSettings
 from casecast.labels.merging.grouping import group_activities
 from casecast.labels.merging.proposals import propose_merges
 from casecast.labels.sources import Collection, Document, Node

@@ -35,10 +35,10 @@ from .formats.logs import write_log as write_log
 from .formats.models import read_model as read_model
 from .formats.models import write_model as write_model
 from .formats.renaming import map_activities as map_activities
-from .labels.lint import lint_labels as lint_labels
-from .labels.lint import lint_names as lint_names
 from .labels.lint.fixing import Fix as Fix
 from .labels.lint.fixing import fix_labels as fix_labels
+from .labels.lint.linter import lint_labels as lint_labels
+from .labels.lint.linter import lint_names as lint_names
 from .labels.lint.results import Finding as Finding
 from .labels.lint.results import LintResult as LintResult
 from .labels.lint.settings import LintSettings as LintSettings

@@ -94,7 +94,7 @@ def test_smoothed_probabilities_sum_to_one(write, corpora, augment):
     assert (step.sum(axis=2) + end)[EXISTS] == pytest.approx(1)
 
 
-def test_baum_welch_raises_the_likelihood_and_learns_from_untagged_labels(write):
+def test_baum_welch_raises_the_likelihood_and_learns_from_untagged_labels(write, monkeypatch):
     text = TAGGED * 3 + "settle rent\nsettle gas bill\nsettle/?-VO debt\ndebt payment\n"
     examples = read_corpus(write("c.txt", text), Lexicon())
     sentences = Sentences.of([example.words for example in examples])
@@ -105,7 +105,10 @@ def test_baum_welch_raises_the_likelihood_and_learns_from_untagged_labels(write)
         totals = ForwardBackward(hmm.chain, scores, Packing(sentences.lengths)).totals
         return np.logaddexp.reduce(totals).sum()
 
-    models = [train_hmm(examples, Lexicon(), rounds=rounds) for rounds in (0, 1, 5)]
+    models = []
+    for rounds in (0, 1, 5):
+        monkeypatch.setattr("casecast.labels.training.hmm_training._ROUNDS", rounds)
+        models.append(train_hmm(examples, Lexicon(), augment=True))
     assert likelihood(models[0]) < likelihood(models[1]) < likelihood(models[2])
     learned = models[2].emissions[:, :, models[2].vocabulary["settle"]]
     assert learned[VO, ACTION] > 0.9 * learned.sum() == pytest.approx(2.7, abs=0.05)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from lint_support import bpmn, epml, json_lines, tasks
 
-from casecast.labels.lint import lint_labels
+from casecast.labels.lint.linter import lint_labels
 
 
 def found(cli, *arguments):

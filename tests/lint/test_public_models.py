@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from casecast import read_log
-from casecast.labels.lint import lint_labels
 from casecast.labels.lint.fixing import fix_labels
+from casecast.labels.lint.linter import lint_labels
 from casecast.labels.merging.proposals import propose_merges
 from casecast.labels.sources import read_collection
 

@@ -1,7 +1,7 @@
 import pytest
 from lint_support import bpmn, epml, shape, signavio
 
-from casecast.labels.lint import lint_labels, lint_names
+from casecast.labels.lint.linter import lint_labels, lint_names
 
 
 def rules(path):

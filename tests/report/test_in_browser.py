@@ -7,7 +7,7 @@ import pytest
 from model_support import AWKWARD_NAMES
 
 import casecast as cc
-from casecast.labels.lint import lint_names
+from casecast.labels.lint.linter import lint_names
 from casecast.models.tree import Operator, leaf, node
 from casecast.report.check_page import write_check_report
 from casecast.report.comparison_page import write_comparison_report

@@ -1,8 +1,8 @@
-from .lint import LintResult as LintResult
-from .lint import lint_labels as lint_labels
-from .lint import lint_names as lint_names
 from .lint.fixing import Fix as Fix
 from .lint.fixing import fix_labels as fix_labels
+from .lint.linter import lint_labels as lint_labels
+from .lint.linter import lint_names as lint_names
+from .lint.results import LintResult as LintResult
 from .merging.grouping import group_activities as group_activities
 from .merging.proposals import Merge as Merge
 from .merging.proposals import propose_merges as propose_merges

@@ -67,9 +67,8 @@ class Normalizer:
         """Only the position of the action is taken from the tagger, which seldom errs in that."""
         code, tokens = self._tokens(parsed)
         actions, rest, subject = list[str](), list[str](), list[str]()
-        actor_roles = (
-            ("actor", "object") if self._has_active_subject(parsed, tokens) else ("actor",)
-        )
+        object_acts = self._has_active_subject(parsed, tokens)
+        actor_roles = ("actor", "object") if object_acts else ("actor",)
         for at, (key, role) in enumerate(tokens):
             before = tokens[at - 1].role if at else ""
             after = tokens[at + 1].role if at + 1 < len(tokens) else ""
@@ -82,16 +81,13 @@ class Normalizer:
             elif not (key == "of" and before == "action"):
                 rest.append(self.singular(key))
         rest += ["by", *subject] if subject else []
-        return CanonicalForm(
-            code, self._preferred_terms(actions), self._preferred_terms(self._without_of(rest))
-        )
+        rest = self._without_of(rest)
+        return CanonicalForm(code, self._preferred_terms(actions), self._preferred_terms(rest))
 
     def stem_bag(self, parsed: ParsedLabel) -> tuple[str, ...]:
         """The label's stems in no order, with synonyms as one. It needs no tags to be right."""
-        keys = [key for key, _ in self._tokens(parsed)[1]]
-        stems = list(
-            self._preferred_terms([self._lemma(key) for key in keys if key not in ("of", "by")])
-        )
+        keys = [key for key, _ in self._tokens(parsed)[1] if key not in ("of", "by")]
+        stems = list(self._preferred_terms([self._lemma(key) for key in keys]))
         for at in range(len(stems) - 1, 0, -1):
             if stems[at] == PREPOSITION_OF.get(stems[at - 1]):
                 del stems[at]
@@ -105,9 +101,9 @@ class Normalizer:
         return {link: self._lemma(word) for link, word in pairs if link in _DIRECTIONS}
 
     def stems(self, term: str) -> tuple[str, ...]:
-        return tuple(self.stem(key) for key in split_words(term, self.lexicon).keys)
+        return tuple(map(self._stem, split_words(term, self.lexicon).keys))
 
-    def stem(self, key: str) -> str:
+    def _stem(self, key: str) -> str:
         """The word without its inflection."""
         is_inflected = {form.PARTICIPLE, form.GERUND} & set(self.lexicon.entry(key).forms)
         return (is_inflected and self.lexicon.verb(key)) or self.singular(key)

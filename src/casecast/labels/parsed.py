@@ -46,12 +46,7 @@ class ParsedLabel(NamedTuple):
 
     def to_dict(self) -> dict[str, Any]:
         """As JSON values."""
-        main = {
-            "label": self.label,
-            "style": self.style,
-            "action": self.action,
-            "object": self.object,
-        }
+        main = {name: getattr(self, name) for name in ("label", "style", "action", "object")}
         lists = {"actions": list(self.actions), "objects": list(self.objects)}
         return main | self._asdict() | lists | {"words": [word._asdict() for word in self.words]}
 

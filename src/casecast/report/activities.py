@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from casecast.eventlog.log import EventLog
-from casecast.labels.lint import lint_names
+from casecast.labels.lint.linter import lint_names
 from casecast.labels.tagging.parsing import parse_labels
 
 

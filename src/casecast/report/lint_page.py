@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from casecast.labels.lint import RULES, LintResult
+from casecast.labels.lint.results import RULES, LintResult
 from casecast.report.page import write_page
 from casecast.support.files import StrPath
 

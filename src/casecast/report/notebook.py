@@ -6,7 +6,7 @@ from casecast.conformance.alignments import Alignment, Alignments
 from casecast.conformance.checking import Conformance
 from casecast.evaluation.results import Comparison
 from casecast.eventlog.log import EventLog
-from casecast.labels.lint import LintResult
+from casecast.labels.lint.results import LintResult
 from casecast.labels.parsed import ParsedLabel
 from casecast.models.petri import ProcessModel
 from casecast.report.answer import ranked_rows, scored

@@ -81,13 +81,11 @@ def _as_json(result: Result) -> dict[str, object]:
 
 def _print_tables(results: Mapping[str, Result]) -> None:
     name, main = next(iter(results.items()))
+    totals = {_TITLES[own]: result.overall[TOTAL] for own, result in results.items()}
     _table(
         "Summary",
         ("experiment", "labels", "style F1", "components", "zero derivation"),
-        (
-            (_TITLES[own], total.labels, total.f1, total.components, total.zero_derivation)
-            for own, total in ((own, result.overall[TOTAL]) for own, result in results.items())
-        ),
+        ((title, t.labels, t.f1, t.components, t.zero_derivation) for title, t in totals.items()),
     )
     _table(
         f"Style recognition (Table 4), {_TITLES[name]}",

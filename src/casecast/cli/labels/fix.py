@@ -1,14 +1,16 @@
 """`casecast labels fix`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from casecast.cli.labels.reading import element, one_line, report_problems, settings_in
+from casecast.cli.labels.reading import element, one_line, report_problems
 from casecast.cli.output import note, print_json, printable
 from casecast.errors import CasecastError, UsageError
-from casecast.labels.lint.fixing import Fix, fix_document, reader_of_models
+from casecast.labels.lint.fixing import Fix, fix_document, refuse_log
+from casecast.labels.lint.settings import find_settings
 from casecast.labels.sources import Problem, read_collection
 from casecast.labels.tagging.storage import load_tagger
 from casecast.support.files import check_output
@@ -54,10 +56,11 @@ def fix(
         if len(paths) > 1 or paths[0].is_dir():
             raise UsageError("-o takes the result of one file; use --write for several.")
         check_output(output, *paths)
-    settings, model = settings_in(config), load_tagger(tagger)
+    settings, model = find_settings(config), load_tagger(tagger)
     remedy = "write a mapping with `labels merge --verb-object` and pass it to --map"
+    refuse = partial(refuse_log, remedy)
     collection = read_collection(
-        paths, reader_of_models(encoding, remedy), excluded=settings.excludes, logs_in_folders=False
+        paths, refuse, encoding, excluded=settings.excludes, logs_in_folders=False
     )
     changed = left = 0
     for document in collection.documents:

@@ -3,17 +3,19 @@
 import sys
 from contextlib import nullcontext, redirect_stdout
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from casecast.cli.labels.reading import element, one_line, reader, report_problems, settings_in
+from casecast.cli.labels.reading import element, one_line, report_problems
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import note, print_json, print_table, printable
 from casecast.errors import UsageError
-from casecast.labels.lint import RULES, Finding, LintResult
 from casecast.labels.lint.baseline import write_baseline
 from casecast.labels.lint.linter import lint_collection
+from casecast.labels.lint.results import RULES, Finding, LintResult
 from casecast.labels.lint.sarif import to_sarif
+from casecast.labels.lint.settings import find_settings
 from casecast.labels.sources import read_collection
 from casecast.labels.tagging.storage import load_tagger
 from casecast.labels.tags import STYLES
@@ -66,18 +68,19 @@ def lint(
         raise UsageError("Give a model, a log, a .txt file of labels or a folder.")
     if json and sarif:
         raise UsageError("--json and --sarif both print the findings; choose one.")
-    settings = settings_in(config)
+    settings = find_settings(config)
     baseline = baseline or settings.baseline
-    if update_baseline and baseline is None:
-        raise UsageError("--update-baseline needs a file; add --baseline FILE.")
-    if update_baseline and baseline:
+    if update_baseline:
+        if baseline is None:
+            raise UsageError("--update-baseline needs a file; add --baseline FILE.")
         check_output(baseline, *paths, *reading.inputs)
     if report:
         from casecast.report.page import check_report
 
         check_report(report, *paths, *reading.inputs, *filter(None, (baseline, config)))
 
-    collection = read_collection(paths, reader(reading), excluded=settings.excludes)
+    read_log = partial(reading.read, named=True)
+    collection = read_collection(paths, read_log, reading.encoding, excluded=settings.excludes)
     for problems in (collection.problems, collection.skipped):  # SARIF and the page show them too
         problems[:] = [problem._replace(message=as_flags(problem.message)) for problem in problems]
     accepted = None if update_baseline else baseline

@@ -6,12 +6,13 @@ from typing import Annotated
 import polars as pl
 from cyclopts import Parameter
 
-from casecast.cli.labels.reading import one_line, settings_in
+from casecast.cli.labels.reading import one_line
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import note, print_json, print_table
 from casecast.errors import UsageError
 from casecast.formats.mappings import MAPPING_SUFFIXES
 from casecast.formats.table_output import output_suffix, write_table
+from casecast.labels.lint.settings import find_settings
 from casecast.labels.merging.proposals import Merge, propose_merges
 from casecast.support.files import check_output
 
@@ -52,7 +53,7 @@ def merge(
         output_suffix(output, MAPPING_SUFFIXES)
         if output.exists() and not force:
             raise UsageError(f"{output} exists and may hold your edits; add --force to replace it.")
-    preferred = settings_in(config).glossary.preferred
+    preferred = find_settings(config).glossary.preferred
     events = reading.read(log)
     notes: list[str] = []
     merges = propose_merges(

@@ -1,19 +1,16 @@
 """`casecast labels parse`."""
 
 import os
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from casecast.cli.labels.reading import one_line, reader, report_problems
+from casecast.cli.labels.reading import one_line, report_problems
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import note, print_json, print_table
 from casecast.errors import UsageError
 from casecast.labels.parsed import ParsedLabel
 from casecast.labels.tagging.parsing import parse_labels
-
-if TYPE_CHECKING:
-    from casecast.labels.sources import Problem
 
 
 def parse(
@@ -38,19 +35,17 @@ def parse(
     """
     if not labels:
         raise UsageError('Give a label, such as "Create invoice", a file or a folder.')
-    texts, groups, places = list[str](), list[Hashable](), list[dict[str, object]]()
-    problems: list[Problem] = []
-    skipped: list[Problem] = []
+    texts, places = list[str](), list[dict[str, object]]()
+    problems, skipped = [], []
     for argument in labels:
         if not _is_path(argument, tagger):
             texts.append(argument)
-            groups.append(None)
             places.append({})
             continue
         # Plain labels need not wait for the readers of files.
         from casecast.labels.sources import read_collection
 
-        collection = read_collection(argument, reader(reading))
+        collection = read_collection(argument, partial(reading.read, named=True), reading.encoding)
         problems += collection.problems
         skipped += collection.skipped
         if collection.documents and not any(found.activities for found in collection.documents):
@@ -59,8 +54,8 @@ def parse(
             for node in document.activities:
                 file = str(document.path)
                 texts.append(node.label)
-                groups.append((file, node.model))
                 places.append({"file": file, "line": node.line, "model": node.model, "id": node.id})
+    groups = [(place.get("file"), place.get("model")) for place in places]
     results = parse_labels(texts, tagger=tagger, groups=groups, context=not no_context)
     if json:
         for parsed, place in zip(results, places, strict=True):
@@ -71,30 +66,19 @@ def parse(
 
 
 def _print(results: Sequence[ParsedLabel]) -> None:
-    header = ("label", "style", "action", "object", "addition", "actor", "modifier", "confidence")
-    rows = [
-        (
-            one_line(parsed.label),
-            parsed.style,
-            ", ".join(parsed.actions),
-            ", ".join(parsed.objects),
-            parsed.addition or "",
-            parsed.actor or "",
-            parsed.modifier or "",
-            f"{parsed.confidence:.2f}",
-        )
-        for parsed in results
-    ]
-    shown = [
-        index
-        for index, name in enumerate(header)
-        if name not in ("actor", "modifier") or any(row[index] for row in rows)
-    ]
-    print_table(
-        [header[index] for index in shown],
-        ([row[index] for index in shown] for row in rows),
-        align="<" * (len(shown) - 1) + ">",
-    )
+    columns = {
+        "label": [one_line(parsed.label) for parsed in results],
+        "style": [parsed.style for parsed in results],
+        "action": [", ".join(parsed.actions) for parsed in results],
+        "object": [", ".join(parsed.objects) for parsed in results],
+        "addition": [parsed.addition or "" for parsed in results],
+    }
+    for name in ("actor", "modifier"):
+        if any(cells := [getattr(parsed, name) or "" for parsed in results]):
+            columns[name] = cells
+    columns["confidence"] = [f"{parsed.confidence:.2f}" for parsed in results]
+    rows = zip(*columns.values(), strict=True)
+    print_table(list(columns), rows, align="<" * (len(columns) - 1) + ">")
 
 
 def _is_path(argument: str, tagger: str) -> bool:

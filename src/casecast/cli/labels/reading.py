@@ -2,30 +2,15 @@
 
 import sys
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from casecast.cli import BAD_INPUT
-from casecast.cli.options import ReadOptions
 from casecast.cli.output import note, printable
 from casecast.labels.words import spaced
 from casecast.support.wording import as_flags
 
 if TYPE_CHECKING:
-    from casecast.labels.lint import LintSettings
-    from casecast.labels.sources import Problem, Reader
-
-
-def reader(reading: ReadOptions) -> "Reader":
-    from casecast.labels.sources import Reader
-
-    return Reader(lambda path: reading.read(path, named=True), reading.encoding)
-
-
-def settings_in(config: Path | None) -> "LintSettings":
-    from casecast.labels.lint.settings import as_settings, find_settings
-
-    return as_settings(config or find_settings())
+    from casecast.labels.sources import Problem
 
 
 def report_problems(problems: Sequence["Problem"], skipped: Iterable["Problem"] = ()) -> int:

@@ -1,14 +1,14 @@
 """Rewording the activities of a file, and nothing else in it."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from casecast.errors import InputError
 from casecast.labels.lint.settings import LintSettings, as_settings
 from casecast.labels.rewriting.rewording import Rewording, reword
-from casecast.labels.sources import Document, Node, Reader, read_collection
+from casecast.labels.sources import Document, Node, read_collection
 from casecast.labels.sources.text import Span
 from casecast.labels.tagging.parsing import parse_labels
 from casecast.labels.tagging.storage import load_tagger
@@ -54,19 +54,15 @@ def fix_labels(
     if Path(path).is_dir():
         raise InputError(f"{path} is a folder; name one of its files.")
     remedy = "call propose_merges with verb_object=True, then map_activities"
-    collection = read_collection(path, reader_of_models(encoding, remedy))
+    collection = read_collection(path, partial(refuse_log, remedy), encoding)
     if collection.problems:
         raise InputError(collection.problems[0].message)
     return fix_document(collection.documents[0], as_settings(settings), load_tagger(tagger))
 
 
-def reader_of_models(encoding: str | None, remedy: str) -> Reader:
-    """It refuses logs. Python and the command line reword those in different ways."""
-
-    def refuse(path: Path) -> NoReturn:
-        raise InputError(f"{path} is not a model or a list of labels; to reword a log, {remedy}.")
-
-    return Reader(refuse, encoding)
+def refuse_log(remedy: str, path: Path) -> NoReturn:
+    """Python and the command line reword logs in different ways."""
+    raise InputError(f"{path} is not a model or a list of labels; to reword a log, {remedy}.")
 
 
 def fix_document(document: Document, settings: LintSettings, tagger: Tagger) -> Fix:
@@ -84,8 +80,11 @@ def fix_document(document: Document, settings: LintSettings, tagger: Tagger) -> 
     pending = nodes
     while pending:
         texts = [labels[node.spans] if node.spans else node.label for node in pending]
+        groups = [node.model for node in pending]
+        parsed = parse_labels(texts, tagger=tagger, groups=groups)
+        rewordings = reword(parsed, groups, tagger, settings.glossary.names)
         changed = set()
-        for node, outcome in zip(pending, _reworded(texts, pending, settings, tagger), strict=True):
+        for node, outcome in zip(pending, rewordings, strict=True):
             if outcome.label and node.spans in held:
                 outcome = Rewording(None, held[node.spans])
             if outcome.label:
@@ -104,11 +103,3 @@ def fix_document(document: Document, settings: LintSettings, tagger: Tagger) -> 
         elif outcomes[node].obstacle:
             left.append(Change(*place, None, outcomes[node].obstacle))
     return Fix(document.path, document.source.replaced(spans), changes, left)
-
-
-def _reworded(
-    texts: Iterable[str], nodes: list[Node], settings: LintSettings, tagger: Tagger
-) -> list[Rewording]:
-    models = [node.model for node in nodes]
-    parsed = parse_labels(texts, tagger=tagger, groups=models)
-    return reword(parsed, models, tagger, settings.glossary.names)

@@ -2,9 +2,9 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from casecast.labels.canonical import Normalizer
 from casecast.labels.lint.baseline import new_findings
@@ -12,18 +12,15 @@ from casecast.labels.lint.consistency import usual_wordings
 from casecast.labels.lint.results import RULES, Finding, LintResult, StyleMix
 from casecast.labels.lint.rules import RuleChecker, Violation
 from casecast.labels.lint.settings import LintSettings, as_settings
-from casecast.labels.parsed import ParsedLabel
 from casecast.labels.rewriting.rewording import reword
-from casecast.labels.sources import Collection, Document, Kind, Node, Reader, read_collection
+from casecast.labels.sources import Collection, Document, Kind, Node, read_collection
+from casecast.labels.sources.collection import LogReader
 from casecast.labels.tagging.parsing import parse_labels
 from casecast.labels.tagging.storage import load_tagger
 from casecast.labels.tagging.tagger import Tagger
 from casecast.labels.tags import STYLES
 from casecast.labels.words import spaced
 from casecast.support.files import StrPath
-
-if TYPE_CHECKING:
-    from casecast.eventlog.log import EventLog
 
 
 class _Element(NamedTuple):
@@ -41,7 +38,7 @@ def lint_labels(
     baseline: StrPath | None = None,
     strict: bool = False,
     encoding: str | None = None,
-    read_log: "Callable[[Path], EventLog] | None" = None,
+    read_log: LogReader | None = None,
 ) -> LintResult:
     """Check the labels of models, logs, lists and folders.
 
@@ -51,7 +48,7 @@ def lint_labels(
     and `read_log` replaces the reading of logs, as `partial(casecast.read_log, case="Order")` does.
     """
     rules, model = as_settings(settings), load_tagger(tagger)
-    collection = read_collection(paths, Reader(read_log, encoding), excluded=rules.excludes)
+    collection = read_collection(paths, read_log, encoding, excluded=rules.excludes)
     return lint_collection(collection, rules, model, baseline or rules.baseline, strict=strict)
 
 
@@ -114,21 +111,20 @@ def _checked(
 ) -> list[_Element]:
     checker, glossary = RuleChecker(tagger.lexicon, settings.glossary), settings.glossary
     places = [(document, node) for document in documents for node in document.nodes]
-    groups = [(document.path, node.model) for document, node in places]
     named = [at for at, (_, node) in enumerate(places) if node.label]
     tasks = [at for at in named if places[at][1].kind is Kind.ACTIVITY]
     others = [at for at in named if places[at][1].kind is not Kind.ACTIVITY]
 
     labels = [places[at][1].label for at in tasks]
-    own_groups = [groups[at] for at in tasks]
-    activities = parse_labels(labels, tagger=tagger, groups=own_groups)
-    parsed: dict[int, ParsedLabel] = dict(zip(tasks, activities, strict=True))
+    groups = [(places[at][0].path, places[at][1].model) for at in tasks]
+    activities = parse_labels(labels, tagger=tagger, groups=groups)
+    parsed = dict(zip(tasks, activities, strict=True))
     # An event is read alone: one that is worded like a task must not hide among the others.
     texts = list(dict.fromkeys(places[at][1].label for at in others))
     alone = dict(zip(texts, parse_labels(texts, tagger=tagger, context=False), strict=True))
     parsed |= {at: alone[places[at][1].label] for at in others}
 
-    rewordings = reword(activities, own_groups, tagger, glossary.names)
+    rewordings = reword(activities, groups, tagger, glossary.names)
     reworded = {at: new.label for at, new in zip(tasks, rewordings, strict=True)}
     styles = {at: checker.style(parsed[at]) for at in tasks}
     sure = [at for at in tasks if styles[at]]

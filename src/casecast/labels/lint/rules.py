@@ -110,12 +110,9 @@ class RuleChecker:
 
     def _advice(self, parsed: ParsedLabel) -> str:
         is_verb = parsed.action and self.lexicon.verb(parsed.action.split()[0])
-        verb = (
-            f'the verb "{parsed.action}"'
-            if is_verb and parsed.confidence >= _CONFIDENT
-            else "a verb"
-        )
-        return f"Start with {verb}, then name the object."
+        if is_verb and parsed.confidence >= _CONFIDENT:
+            return f'Start with the verb "{parsed.action}", then name the object.'
+        return "Start with a verb, then name the object."
 
     def _lacks_object(self, parsed: ParsedLabel) -> bool:
         keys = _keys(parsed)

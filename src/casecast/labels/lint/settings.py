@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -84,9 +85,9 @@ class LintSettings:
 
     @cached_property
     def _waivers(self) -> dict[str | None, list[Waiver]]:
-        index: dict[str | None, list[Waiver]] = {}
+        index = defaultdict(list)
         for waiver in self.waivers:
-            index.setdefault(waiver.id or waiver.label, []).append(waiver)
+            index[waiver.id or waiver.label].append(waiver)
         return index
 
 
@@ -96,14 +97,16 @@ def as_settings(settings: LintSettings | StrPath | None) -> LintSettings:
     return settings if isinstance(settings, LintSettings) else read_settings(settings)
 
 
-def find_settings() -> Path | None:
-    """casecast.toml in the working folder or above it, up to the top of a Git repository."""
+def find_settings(path: Path | None) -> LintSettings:
+    """Those at `path`, or else in the nearest casecast.toml, up to the top of a Git repository."""
+    if path:
+        return read_settings(path)
     for folder in (Path.cwd(), *Path.cwd().parents):
         if (folder / FILE_NAME).is_file():
-            return folder / FILE_NAME
+            return read_settings(folder / FILE_NAME)
         if (folder / ".git").exists():
             break
-    return None
+    return LintSettings()
 
 
 def read_settings(path: StrPath) -> LintSettings:

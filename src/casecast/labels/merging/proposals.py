@@ -61,17 +61,12 @@ class _Activity:
             return False
         if any(other.directions.get(link, word) != word for link, word in self.directions.items()):
             return False  # "from store to shop", "from shop to store"
-        if (
-            self.confident_verbs
-            and other.confident_verbs
-            and not self.confident_verbs & other.confident_verbs
-        ):
+        verbs = self.confident_verbs, other.confident_verbs
+        if all(verbs) and verbs[0].isdisjoint(verbs[1]):
             return False  # "Request payment", "Pay request"
         for order, sentence in ((self, other), (other, self)):
-            if order.parsed.style == "VO" and sentence.canonical.rest == (
-                "by",
-                *order.canonical.rest,
-            ):
+            as_actor = ("by", *order.canonical.rest)
+            if order.parsed.style == "VO" and sentence.canonical.rest == as_actor:
                 return False  # "Call customer", "Customer calls"
         same_form = (self.parsed.style, mine.actions) == (other.parsed.style, theirs.actions)
         if not same_form or mine.rest == theirs.rest:
@@ -106,9 +101,8 @@ def propose_merges(
     log = as_log(log)
     names = _read(log.activities, tagger, preferred)
     stem_bags: dict[tuple[str, ...], int] = {}
-    neighbours = Neighbours(
-        log, [stem_bags.setdefault(name.stem_bag, len(stem_bags)) for name in names]
-    )
+    classes = [stem_bags.setdefault(name.stem_bag, len(stem_bags)) for name in names]
+    neighbours = Neighbours(log, classes)
     counts = neighbours.counts.tolist()
     order = sorted(range(len(names)), key=lambda at: (-counts[at], names[at].parsed.style != "VO"))
     apart = []
@@ -168,9 +162,8 @@ def suggest_mapping(
         by_stem_bag[name.stem_bag].append(name)
     mapping = {}
     for name in names[len(old) :]:
-        matches = by_canonical[name.canonical] or list(
-            filter(name.is_compatible, by_stem_bag[name.stem_bag])
-        )
+        alike = filter(name.is_compatible, by_stem_bag[name.stem_bag])
+        matches = by_canonical[name.canonical] or list(alike)
         if name.stem_bag and len(matches) == 1:
             mapping[name.parsed.label] = matches[0].parsed.label
     return mapping

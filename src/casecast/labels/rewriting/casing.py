@@ -1,7 +1,7 @@
 """The letter case that a model's labels use, and writing words in it."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from enum import Enum
 
 from casecast.labels.lexicon import Lexicon
@@ -44,13 +44,10 @@ def is_minor(word: str, lexicon: Lexicon) -> bool:
 class Casing:
     """The letter cases of one model's labels. `names` keep their spelling."""
 
-    def __init__(
-        self, labels: Sequence[ParsedLabel], lexicon: Lexicon, names: Iterable[str] = ()
-    ) -> None:
-        self._lexicon = lexicon
+    def __init__(self, labels: Sequence[ParsedLabel], lexicon: Lexicon, names: set[str]) -> None:
+        self._lexicon, self._names = lexicon, names
         self._own = {parsed.label: letter_case_of(parsed, lexicon) for parsed in labels}
         self._counts = Counter(filter(None, self._own.values()))
-        self._names = set(names)
 
     def letter_cases(self, parsed: ParsedLabel) -> tuple[LetterCase, LetterCase]:
         """The label's own case, and the one to write it in: that of the others, if it is clear."""

@@ -23,7 +23,7 @@ _STATES = {
     "be", "have", "exist", "occur", "happen", "arrive", "expire", "fail", "need", "lack",
     "exceed", "miss", "require",
 }  # fmt: skip
-_DEGREES = {"almost", "already", "hardly", "nearly", "still"}  # they word_attributes a state
+_DEGREES = {"almost", "already", "hardly", "nearly", "still"}  # they describe a state
 _MANNERS = {
     "manual": "manually",
     "automatic": "automatically",
@@ -233,8 +233,8 @@ class _Sentence:
             raise _ObstacleError(f"{before[0].text!r} would lose its meaning")
         if first == "of" and not before:
             return _joined(after[1:])
-        is_told = first == "of" and self.parsed.action in ("notify", "inform", "remind")
-        if before and not is_told and (first == "of" or _with_role(after[:1], "object")):
+        is_topic = first == "of" and self.parsed.action in ("notify", "inform", "remind")
+        if before and not is_topic and (first == "of" or _with_role(after[:1], "object")):
             raise _ObstacleError("it has words on both sides of the action")
         return _joined(before) + after
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from casecast.eventlog.log import EventLog
 
 Format = Literal["diagram", "signavio", "list", "log"]
+LogReader = Callable[[Path], "EventLog"]
 
 _SUFFIXES: dict[Format, tuple[str, ...]] = {
     "diagram": (".bpmn", ".bpmn2", ".bpmn20.xml", ".epml", ".pnml", ".apnml", ".ptml"),
@@ -46,31 +47,6 @@ class Problem(NamedTuple):
     message: str
 
 
-@dataclass(frozen=True)
-class Reader:
-    """How to read logs, and the encoding of lists. By default, logs are read in it too."""
-
-    read_log: "Callable[[Path], EventLog] | None" = None
-    encoding: str | None = None
-
-    def read(self, path: Path, format: Format) -> Document:
-        if format == "log":
-            from casecast.formats.logs import read_log  # loads Polars
-
-            log = self.read_log(path) if self.read_log else read_log(path, encoding=self.encoding)
-            nodes = [Node("", name, name, None) for name in log.activities]
-            document = Document(path, nodes, is_collection=True)
-        elif format == "list":
-            document = _read_list(path, self.encoding or "utf-8")
-        else:
-            document = read_diagram(path) if format == "diagram" else read_signavio(path)
-        for node in document.nodes:
-            if len(node.label) > MAX_LABEL_LENGTH:
-                where = f"{path}, line {node.line}: a label" if node.line else f"{path}: a label"
-                check_limit(len(node.label), MAX_LABEL_LENGTH, where, "characters", "shorten it")
-        return document
-
-
 @dataclass
 class Collection:
     documents: list[Document] = field(default_factory=list)
@@ -81,7 +57,8 @@ class Collection:
 
 def read_collection(
     paths: StrPath | Iterable[StrPath],
-    reader: Reader | None = None,
+    read_log: LogReader | None = None,
+    encoding: str | None = None,
     *,
     excluded: Callable[[Path], bool] = lambda path: False,
     logs_in_folders: bool = True,
@@ -101,7 +78,7 @@ def read_collection(
                     continue
                 seen.add(real)
                 format = format or ("signavio" if path.suffix.lower() == ".json" else "log")
-                collection.documents.append((reader or Reader()).read(path, format))
+                collection.documents.append(_read(path, format, read_log, encoding))
             except CasecastError as error:
                 is_doubtful = is_folder and format == "log"
                 into = collection.skipped if is_doubtful else collection.problems
@@ -142,6 +119,24 @@ def _format_of(path: Path) -> Format | None:
     return next(
         (format for format, signature in _SIGNATURES.items() if signature.search(head)), None
     )
+
+
+def _read(path: Path, format: Format, read_log: LogReader | None, encoding: str | None) -> Document:
+    if format == "log":
+        from casecast.formats import logs  # loads Polars
+
+        log = read_log(path) if read_log else logs.read_log(path, encoding=encoding)
+        nodes = [Node("", name, name, None) for name in log.activities]
+        document = Document(path, nodes, is_collection=True)
+    elif format == "list":
+        document = _read_list(path, encoding or "utf-8")
+    else:
+        document = read_diagram(path) if format == "diagram" else read_signavio(path)
+    for node in document.nodes:
+        if len(node.label) > MAX_LABEL_LENGTH:
+            where = f"{path}, line {node.line}: a label" if node.line else f"{path}: a label"
+            check_limit(len(node.label), MAX_LABEL_LENGTH, where, "characters", "shorten it")
+    return document
 
 
 def _read_list(path: Path, encoding: str) -> Document:

@@ -65,10 +65,10 @@ class _Diagram:
             elif stencil in _DECISIONS:
                 edges = [by_id[id] for id in self._outgoing(shape) if id in by_id]
                 yield node.as_decision(
-                    [self._is_told(edge) for edge in edges if _stencil(edge) == "SequenceFlow"]
+                    [self._is_named(edge) for edge in edges if _stencil(edge) == "SequenceFlow"]
                 )
 
-    def _is_told(self, flow: Shape) -> bool:
+    def _is_named(self, flow: Shape) -> bool:
         properties = flow.get("properties") or {}
         return bool(self._node(flow, "").label) or properties.get("conditiontype") == "Default"
 

@@ -55,9 +55,8 @@ def assemble(
     if codes:
         roles = ["code"] * codes + roles
         items = [NUMBER if key[0].isalnum() else SYMBOL for key in keys[:codes]] + list(items)
-    runs = _runs(items, keys, codes, style, lexicon)
     actions, objects, additions, actors, modifiers = [], [], [], [], []
-    for item, start, stop in runs:
+    for item, start, stop in _runs(items, keys, codes, style, lexicon):
         if item == ACTION:
             actions.append(_verb(keys[start:stop], style, lexicon))
         elif item == OBJECT:
@@ -72,6 +71,10 @@ def assemble(
         else:
             additions.append(_phrase(label, words, start, stop, lexicon))
     tags = TAGS[style]
+    tagged = [
+        _new_word((label[start:end], role, tags[item], start, end))
+        for (start, end), role, item in zip(spans, roles, items, strict=True)
+    ]
     return ParsedLabel(
         label,
         STYLES[style],
@@ -82,12 +85,7 @@ def assemble(
         " ".join(modifiers) or None,
         confidence,
         style_confidence,
-        tuple(
-            [
-                _new_word((label[start:end], role, tags[item], start, end))
-                for (start, end), role, item in zip(spans, roles, items, strict=True)
-            ]
-        ),
+        tuple(tagged),
     )
 
 
@@ -111,13 +109,12 @@ def _runs(
     for position, item in enumerate(items[codes:], codes):
         follows = position == current[2]
         if item == PREPOSITION:
-            forms = lexicon.entry(keys[position]).forms
             onward = position + 1
             onward += onward < len(keys) and keys[onward] in _QUOTES
             if onward < len(items) and items[onward] == OBJECT:
                 continue  # the "of" of "Creation of invoice"
             item = ADDITION
-            if style == DES and (form.AGENT in forms or _is_agent(keys[current[1]], lexicon)):
+            if style == DES and any(_is_agent(keys[at], lexicon) for at in (position, current[1])):
                 current = [-1, 0, 0]  # who acts stays apart from the rest
         elif item == NUMBER and follows and current[0] in (OBJECT, ADDITION):
             item = current[0]

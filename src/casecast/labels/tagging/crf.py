@@ -1,6 +1,7 @@
 """The default tagger: a conditional random field over the paper's tags, read in context."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -56,12 +57,7 @@ class CrfTagger(Tagger):
     def tag(self, sentences: Sentences, groups: Ints) -> Tagging:
         """The likeliest of the four styles, its likeliest sub-style, and the best tags in that."""
         attributes = word_attributes(sentences.vocabulary, self.lexicon)
-        paths = BestPaths.joined(
-            [
-                BestPaths.of(self.chain, self.word_scores(attributes, batch), batch)
-                for batch in sentences.batches()
-            ]
-        )
+        paths = BestPaths.of(self.chain, partial(self.word_scores, attributes), sentences)
         probabilities = style_probabilities(paths, sentences, groups, self.style_priors)
         family = sum_groups(probabilities, FAMILY_OF).argmax(axis=0)
         styles = (probabilities * (FAMILY_OF[:, None] == family)).argmax(axis=0)

@@ -53,14 +53,8 @@ def word_attributes(vocabulary: Sequence[str], lexicon: Lexicon) -> Hashes:
             else _JOINT if shape == "symbol" or form.CONJUNCTION in forms
             else _CONTENT
         )  # fmt: skip
-        rows.append(
-            [
-                *(crc32(attribute.encode("utf-8", "replace")) for attribute in attributes),
-                role,
-                form.GENITIVE in forms,
-                form.PHRASAL in forms,
-            ]
-        )
+        hashes = [crc32(attribute.encode("utf-8", "replace")) for attribute in attributes]
+        rows.append([*hashes, role, form.GENITIVE in forms, form.PHRASAL in forms])
     return np.array([*rows, [0] * 9 + [_BREAK, 0, 0]], dtype=np.uint64).T.copy()
 
 

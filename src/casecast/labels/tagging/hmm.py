@@ -49,11 +49,7 @@ class HmmTagger(Tagger):
         own = emissions.reshape(EXISTS.size, -1)
         # Witten-Bell: the more different words a tag has had, the likelier is a new one.
         self._levels = [
-            (
-                counts,
-                counts.sum(axis=1, keepdims=True),
-                1 + np.minimum(counts, 1).sum(axis=1, keepdims=True),
-            )
+            (counts, counts.sum(axis=1)[:, None], 1 + np.minimum(counts, 1).sum(axis=1)[:, None])
             for counts in (sum_groups(own, _POOLS.ravel())[_POOLS.ravel()], own)
         ]
         entry_counts = Counter(lexicon.entries.values() if augment else ())
@@ -94,11 +90,7 @@ class HmmTagger(Tagger):
     def tag(self, sentences: Sentences, groups: Ints) -> Tagging:
         """The most likely tag sequence of each sentence. As in the paper, context is not used."""
         scores = self.word_scores(sentences.vocabulary)
-        batches = [
-            BestPaths.of(self.chain, scores.take(batch.words, axis=2), batch)
-            for batch in sentences.batches()
-        ]
-        paths = BestPaths.joined(batches)
+        paths = BestPaths.of(self.chain, lambda batch: scores.take(batch.words, axis=2), sentences)
         return paths.choose(paths.best.argmax(axis=0), softmax(paths.totals), sentences)
 
     def to_state(self) -> State:

@@ -75,7 +75,15 @@ def _parse(texts: list[str], names: Iterable[Hashable], model: Tagger) -> Parsed
         group_ids = [numbers.setdefault(name, len(numbers)) for name, _ in distinct]
         sentences = Sentences.of([sentence for _, sentence in distinct])
         tagging = model.tag(sentences, np.array(group_ids))
-        results = _by_sentence(tagging, sentences, model)
+        factor = _known_word_factor(sentences, tagging, model)
+        items = tagging.items.tolist()
+        results += zip(
+            tagging.styles.tolist(),
+            [items[start:stop] for start, stop in pairwise(sentences.offsets.tolist())],
+            (tagging.confidence * factor).round(3).tolist(),
+            (tagging.style_confidence * factor).round(3).tolist(),
+            strict=True,
+        )
     results.append((NA, [], 0.0, 0.0))
     return ParsedLabels(
         assemble(text, words, *results[place], lexicon)
@@ -92,22 +100,6 @@ def to_verb(word: str) -> str | None:
     return english_lexicon().verb(word.lower())
 
 
-def _by_sentence(
-    tagging: Tagging, sentences: Sentences, tagger: Tagger
-) -> list[tuple[int, list[int], float, float]]:
-    factor = _known_word_factor(sentences, tagging, tagger)
-    items, offsets = tagging.items.tolist(), sentences.offsets.tolist()
-    return list(
-        zip(
-            tagging.styles.tolist(),
-            [items[start:stop] for start, stop in pairwise(offsets)],
-            (tagging.confidence * factor).round(3).tolist(),
-            (tagging.style_confidence * factor).round(3).tolist(),
-            strict=True,
-        )
-    )
-
-
 def _known_word_factor(sentences: Sentences, tagging: Tagging, tagger: Tagger) -> Floats:
     """From 0 to 1. A tagger's probabilities mean little for words of another language.
 
@@ -115,19 +107,14 @@ def _known_word_factor(sentences: Sentences, tagging: Tagging, tagger: Tagger) -
     count less.
     """
     vocabulary, starts = sentences.vocabulary, sentences.offsets[:-1]
-    known = np.array(
-        [word in tagger.vocabulary or tagger.lexicon.knows(word) for word in vocabulary]
-    )
-    weight = np.array(
-        [
-            0.25 if len(word) < _ABBREVIATION_LENGTH + (not is_known) and word.isascii() else 1
-            for word, is_known in zip(vocabulary, known.tolist(), strict=True)
-        ]
-    )
-    weight = np.where(sentences.letterless, 0, weight)[sentences.words]
-    known = known[sentences.words]
-    coverage = np.add.reduceat(weight * known, starts) / np.maximum(
-        np.add.reduceat(weight, starts), 1e-9
-    )
+    is_known = [word in tagger.vocabulary or tagger.lexicon.knows(word) for word in vocabulary]
+    is_short = [
+        len(word) < _ABBREVIATION_LENGTH + (not known) and word.isascii()
+        for word, known in zip(vocabulary, is_known, strict=True)
+    ]
+    weight = np.where(sentences.letterless, 0, np.where(is_short, 0.25, 1))[sentences.words]
+    known = np.array(is_known)[sentences.words]
+    total = np.maximum(np.add.reduceat(weight, starts), 1e-9)
+    coverage = np.add.reduceat(weight * known, starts) / total
     unknown_action = np.logical_or.reduceat((tagging.items == ACTION) & ~known, starts)
     return coverage * np.sqrt(coverage) * np.where(unknown_action, _UNKNOWN_ACTION, 1)

@@ -1,7 +1,7 @@
 """What every tagger takes and gives."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from typing import NamedTuple, Self
@@ -55,16 +55,16 @@ class Sentences:
         """The sentence of each word."""
         return np.repeat(np.arange(len(self.offsets) - 1), self.lengths)
 
-    def batches(self, size: int = _WORDS_PER_BATCH) -> Iterator["Sentences"]:
+    def batches(self, size: int = _WORDS_PER_BATCH) -> Iterator[tuple[slice, Self]]:
         """Runs of sentences with about `size` words, which bound the memory in use."""
         if len(self.words) <= size:
-            yield self
+            yield slice(None), self
             return
         cuts = np.flatnonzero(np.diff(self.offsets[:-1] // size, prepend=-1)).tolist()
-        for first, last in zip(cuts, [*cuts[1:], len(self.offsets) - 1], strict=True):
+        for first, last in pairwise([*cuts, len(self.offsets) - 1]):
             offsets = self.offsets[first : last + 1]
             words = self.words[offsets[0] : offsets[-1]]
-            yield replace(self, words=words, offsets=offsets - offsets[0])
+            yield slice(first, last), replace(self, words=words, offsets=offsets - offsets[0])
 
 
 class Tagging(NamedTuple):
@@ -97,7 +97,12 @@ class BestPaths(NamedTuple):
     items: Ints
 
     @classmethod
-    def of(cls, chain: Chain, scores: Reals, sentences: Sentences) -> Self:
+    def of(cls, chain: Chain, scores: Callable[[Sentences], Reals], sentences: Sentences) -> Self:
+        batches = [cls._of_batch(chain, scores(batch), batch) for _, batch in sentences.batches()]
+        return cls._make(np.concatenate(part, axis=1) for part in zip(*batches, strict=True))
+
+    @classmethod
+    def _of_batch(cls, chain: Chain, scores: Reals, sentences: Sentences) -> Self:
         """A symbol is a special character, an action has letters, and every style but NA has one.
 
         A tagging without an action gets one at every word where that costs least. `scores` is
@@ -115,11 +120,6 @@ class BestPaths(NamedTuple):
         items[lacking[:, sentence_ids] & (costs == least[:, sentence_ids])] = ACTION
         penalty = lacking * np.maximum(least, 0)
         return cls(best - penalty, ForwardBackward(chain, scores, packing).totals - penalty, items)
-
-    @classmethod
-    def joined(cls, batches: Sequence[Self]) -> Self:
-        best, totals, items = (np.concatenate(part, axis=1) for part in zip(*batches, strict=True))
-        return cls(best, totals, items)
 
     def choose(self, styles: Ints, probabilities: Reals, sentences: Sentences) -> Tagging:
         """The tagging in the given styles, whose probabilities are style × sentence."""

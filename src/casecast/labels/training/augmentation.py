@@ -176,11 +176,9 @@ def reworded(examples: Sequence[Example], lexicon: Lexicon, seed: int) -> Iterat
 def _parts(example: Example, lexicon: Lexicon) -> Parts | None:
     if not example.fully_tagged or example.styles not in (bits(VO), bits(NP)):
         return None
-    tagged = [
-        (word, item.bit_length() - 1)
-        for word, item in zip(example.words, example.items, strict=True)
-    ]
-    cut = next((at for at, (_, item) in enumerate(tagged) if item == PREPOSITION), len(tagged))
+    items = [options.bit_length() - 1 for options in example.items]
+    tagged = list(zip(example.words, items, strict=True))
+    cut = items.index(PREPOSITION) if PREPOSITION in items else len(items)
     actions = [word for word, item in tagged if item == ACTION]
     objects = [pair for pair in tagged[:cut] if pair[1] == OBJECT]
     verb = lexicon.verb(actions[0]) if len(actions) == 1 else None
@@ -190,10 +188,8 @@ def _parts(example: Example, lexicon: Lexicon) -> Parts | None:
     if not objects or "of" in example.words[:cut]:
         return None
     parts = {"verb": [(verb, ACTION)], "object": objects, "rest": tagged[cut:]}
-    ends = (lexicon.entry(objects[end][0]).forms for end in (0, -1))
-    if form.VERB not in next(ends) and {form.ACTION_NOUN, form.GERUND, form.PARTICIPLE}.isdisjoint(
-        next(ends)
-    ):
+    first, last = (lexicon.entry(objects[end][0]).forms for end in (0, -1))
+    if form.VERB not in first and {form.ACTION_NOUN, form.GERUND, form.PARTICIPLE}.isdisjoint(last):
         parts["thing"] = objects
     return parts
 
@@ -202,10 +198,10 @@ def _forms_of_verbs(lexicon: Lexicon) -> dict[tuple[str, str], list[str]]:
     """The words for each verb and form. A gerund also serves as a noun."""
     forms = defaultdict(list)
     for word, entry in lexicon.entries.items():
-        verb = lexicon.verb(word) if entry.verb_bias else None
-        for letter in _VERB_FORMS.values() if verb else ():
-            if letter in entry.forms and (letter != form.ACTION_NOUN or form.NOUN in entry.forms):
-                forms[verb or "", letter].append(word)
-        if verb and form.GERUND in entry.forms:
-            forms[verb, form.ACTION_NOUN].append(word)
+        if entry.verb_bias and (verb := lexicon.verb(word)):
+            for letter in set(_VERB_FORMS.values()).intersection(entry.forms):
+                if letter != form.ACTION_NOUN or form.NOUN in entry.forms:
+                    forms[verb, letter].append(word)
+            if form.GERUND in entry.forms:
+                forms[verb, form.ACTION_NOUN].append(word)
     return forms

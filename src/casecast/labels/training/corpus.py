@@ -43,10 +43,10 @@ _STRAY_TAG = re.compile(
 Row = dict[str, str]
 
 
-def read_text(path: StrPath, encoding: str = "utf-8-sig") -> str:
+def _read_text(path: Path) -> str:
     """A text file's content, with every kind of line end as a line feed."""
     try:
-        with io.TextIOWrapper(open_input(path), encoding=encoding) as file:
+        with io.TextIOWrapper(open_input(path), encoding="utf-8-sig") as file:
             text = file.read()
     except UnicodeError:
         text = "\0"
@@ -75,7 +75,7 @@ def read_corpus(path: StrPath, lexicon: Lexicon) -> list[Example]:
 
 def _read_tagged(path: Path, lexicon: Lexicon) -> Iterator[Example]:
     model = 0
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in enumerate(_read_text(path).split("\n"), 1):
         if not line.strip():
             model += 1
         elif not line.lstrip().startswith("#"):
@@ -129,18 +129,16 @@ def _tagged_example(line: str, where: str, lexicon: Lexicon) -> Example:
 
 def _table_rows(path: Path) -> Iterator[tuple[int, Row]]:
     """Rows by lower-case column name, with their line. The header is the first with "label"."""
-    lines = read_text(path).split("\n")
+    lines = _read_text(path).split("\n")
     try:
         for skipped, line in enumerate(lines):
             for separator in ";\t,|":
-                header = [
-                    cell.strip().lower() for cell in next(csv.reader([line], delimiter=separator))
-                ]
+                names = next(csv.reader([line], delimiter=separator))
+                header = [name.strip().lower() for name in names]
                 if "label" in header and "style" in header:
                     header = [name.replace("business ", "") for name in header]
-                    rows = csv.reader(
-                        (f"{row}\n" for row in lines[skipped + 1 :]), delimiter=separator
-                    )
+                    body = (f"{row}\n" for row in lines[skipped + 1 :])
+                    rows = csv.reader(body, delimiter=separator)
                     for row in rows:
                         cells = dict(zip(header, map(str.strip, row), strict=False))
                         yield skipped + 1 + rows.line_num, dict.fromkeys(header, "") | cells

@@ -10,11 +10,10 @@ from casecast.labels.lexicon import Lexicon
 from casecast.labels.tagging.arithmetic import Reals, sum_groups
 from casecast.labels.tagging.chain import CHAIN_SHAPES, IMPOSSIBLE, Chain, ForwardBackward, Packing
 from casecast.labels.tagging.crf import WEIGHT_UNIT, CrfTagger
-from casecast.labels.tagging.features import SLOT_BITS, extract, word_attributes
+from casecast.labels.tagging.features import SLOT_BITS, Hashes, extract, word_attributes
 from casecast.labels.tagging.tagger import Sentences
 from casecast.labels.tags import EXISTS, FAMILIES, FAMILY_OF, SHAPE
 from casecast.labels.training.examples import Example, allowed_tags
-from casecast.support.arrays import Ints
 
 _EPOCHS = 6
 _MIN_UPDATES = 60
@@ -43,13 +42,9 @@ def _by_parameter(errors: Reals) -> Reals:
 
 class _Batch:
     def __init__(
-        self,
-        examples: Sequence[Example],
-        weights: Reals,
-        sentences: Sentences,
-        slots: tuple[Ints, Ints],
+        self, examples: Sequence[Example], weights: Reals, sentences: Sentences, attributes: Hashes
     ) -> None:
-        by_word, by_label = slots
+        by_word, by_label = extract(attributes, sentences)
         self.slots, columns = np.unique(np.append(by_word, by_label), return_inverse=True)
         words = np.append(
             np.tile(np.arange(by_word.shape[1]), len(by_word)),
@@ -79,11 +74,7 @@ class _Batch:
 
 
 def train_crf(
-    weighted: Mapping[Example, float],
-    lexicon: Lexicon,
-    *,
-    base: CrfTagger | None = None,
-    seed: int = 0,
+    weighted: Mapping[Example, float], lexicon: Lexicon, *, base: CrfTagger | None, seed: int
 ) -> CrfTagger:
     """Fit to examples with their weights, starting from `base` if there is one."""
     random = np.random.default_rng(seed)
@@ -92,13 +83,10 @@ def train_crf(
     sample_weights = np.array([weighted[example] for example in examples])
     sentences = Sentences.of([example.words for example in examples])
     attributes = word_attributes(sentences.vocabulary, lexicon)
-    batches, done = [], 0
-    for part in sentences.batches(_WORDS_PER_UPDATE):
-        chosen = slice(done, done + len(part.lengths))
-        batches.append(
-            _Batch(examples[chosen], sample_weights[chosen], part, extract(attributes, part))
-        )
-        done = chosen.stop
+    batches = [
+        _Batch(examples[chosen], sample_weights[chosen], part, attributes)
+        for chosen, part in sentences.batches(_WORDS_PER_UPDATE)
+    ]
 
     used = np.zeros(1 << SLOT_BITS, dtype=bool)
     for batch in batches:

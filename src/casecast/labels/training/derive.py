@@ -69,13 +69,8 @@ def derive_tags(
         in_addition = item != ACTION and (in_addition or item == PREPOSITION)
         in_genitive |= item == OBJECT and form.GENITIVE in forms
         options = bits(item)
-        if (
-            style == VO
-            and item == OBJECT
-            and form.VERB in forms
-            and position
-            and expected[position - 1] == CONNECTIVE
-        ):
+        is_joined = position and expected[position - 1] == CONNECTIVE
+        if style == VO and item == OBJECT and form.VERB in forms and is_joined:
             options |= bits(ACTION)
         if item in (OBJECT, ADDITION, MODIFIER) and style != NA:
             if word in modifiers:
@@ -87,9 +82,7 @@ def derive_tags(
             elif item == OBJECT and word not in objects:
                 # Annotators disagree on whether an article or "of ..." belongs to the object.
                 if not (in_genitive or form.ARTICLE in forms):
-                    options = (
-                        bits(ADDITION, MODIFIER) if trusted else bits(OBJECT, ADDITION, MODIFIER)
-                    )
+                    options = bits(ADDITION, MODIFIER) | (0 if trusted else bits(OBJECT))
             elif item == ADDITION and word in objects and not in_addition:
                 # They also often leave an addition in the object, so a preposition outranks them.
                 options = bits(OBJECT) if OBJECT not in expected else bits(OBJECT, ADDITION)

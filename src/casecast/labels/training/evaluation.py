@@ -77,10 +77,12 @@ def evaluate_tagger(
     results, done = {}, 0
     for name, parts in plan.items():
         outcomes: dict[int, Outcome] = {}
+        units = [_unit(example, index, name) for index, example in enumerate(examples)]
         for part in parts:
             if progress:
                 progress(done, sum(map(len, plan.values())))
-            training = _without(examples, part, name)
+            held_out = {units[index] for index in part}
+            training = [own for index, own in enumerate(examples) if units[index] not in held_out]
             model = fit(training, lexicon, str(tagger), augment=name != "unaugmented", seed=seed)
             outcomes |= score_part(model, examples, part, context=context)
             done += 1
@@ -88,9 +90,8 @@ def evaluate_tagger(
     if "unseen" in results:
         # As in Table 7, the total weights each collection's score by its size.
         overall, collections = results["unseen"]
-        overall[TOTAL] = weighted_total(
-            [own[TOTAL] for own in collections.values()], overall[TOTAL]
-        )
+        totals = [own[TOTAL] for own in collections.values()]
+        overall[TOTAL] = weighted_total(totals, overall[TOTAL])
     return results
 
 
@@ -133,15 +134,6 @@ def score_part(
 def _unit(example: Example, index: int, experiment: str) -> Hashable:
     """What must not be on both sides of a split."""
     return {"distinct": example.words, "unseen": example.collection}.get(experiment, index)
-
-
-def _without(examples: Sequence[Example], part: Sequence[int], experiment: str) -> list[Example]:
-    held_out = {_unit(examples[index], index, experiment) for index in part}
-    return [
-        example
-        for index, example in enumerate(examples)
-        if _unit(example, index, experiment) not in held_out
-    ]
 
 
 def _result(examples: Sequence[Example], outcomes: dict[int, Outcome]) -> Result:

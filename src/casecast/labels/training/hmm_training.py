@@ -15,14 +15,9 @@ _ROUNDS = 5
 
 
 def train_hmm(
-    examples: Sequence[Example],
-    lexicon: Lexicon,
-    *,
-    augment: bool = True,
-    base: HmmTagger | None = None,
-    rounds: int = _ROUNDS,
+    examples: Sequence[Example], lexicon: Lexicon, *, augment: bool, base: HmmTagger | None = None
 ) -> HmmTagger:
-    """Count the fully tagged labels, then add the others by `rounds` of Baum-Welch.
+    """Count the fully tagged labels, then add the others by rounds of Baum-Welch.
 
     The counts of `base` are kept and added to.
     """
@@ -39,7 +34,7 @@ def train_hmm(
         counted = _add_expected_counts(counted, counted, tagged)
     model = counted
     if others := [example for example in examples if not example.fully_tagged]:
-        for _ in range(rounds):
+        for _ in range(_ROUNDS):
             model = _add_expected_counts(counted, model, others)
     return model
 
@@ -52,16 +47,13 @@ def _add_expected_counts(
     scores = model.word_scores(sentences.vocabulary)
     columns = np.array([counted.vocabulary[word] for word in sentences.vocabulary])
     transitions, emissions = counted.transitions, counted.emissions.astype(float)
-    done = 0
-    for batch in sentences.batches():
-        count = len(batch.lengths)
-        allowed = allowed_tags(examples[done : done + count])
+    for chosen, batch in sentences.batches():
+        allowed = allowed_tags(examples[chosen])
         open_scores = np.where(allowed, scores.take(batch.words, axis=2), IMPOSSIBLE)
         forward = ForwardBackward(model.chain, open_scores, Packing(batch.lengths))
-        tags, steps = forward.expectations(np.ones(count))
+        tags, steps = forward.expectations(np.ones(len(batch.lengths)))
         np.add.at(emissions.transpose(2, 0, 1), columns[batch.words], tags.transpose(2, 0, 1))
         transitions = Chain(*(old + new for old, new in zip(transitions, steps, strict=True)))
-        done += count
     # Rounding leaves plain counts whole, and most other cells empty.
     return HmmTagger(
         counted.lexicon,

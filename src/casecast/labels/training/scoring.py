@@ -56,9 +56,8 @@ def score_label(example: Example, parsed: ParsedLabel, lexicon: Lexicon) -> Outc
 
     actions = _verbs(example.action or "", lexicon)
     objects = set(content_words(example.object, lexicon))
-    in_label = set(actions) <= set(_verbs(example.label, lexicon)) and objects <= set(
-        content_words(example.label, lexicon)
-    )
+    in_label = set(actions) <= set(_verbs(example.label, lexicon))
+    in_label = in_label and objects <= set(content_words(example.label, lexicon))
     if example.action is None or not in_label:
         return Outcome(gold, found, None, None, resolved)
     ours = " , ".join(parsed.objects)
@@ -66,10 +65,8 @@ def score_label(example: Example, parsed: ParsedLabel, lexicon: Lexicon) -> Outc
     exact = set(actions) == set(found_actions) and objects == set(content_words(ours, lexicon))
     same_core = _core(example.object, lexicon) == _core(ours, lexicon)
     first_agree = actions[:1] == found_actions[:1] and same_core
-    same_style = gold == found
-    return Outcome(
-        gold, found, same_style and (exact or first_agree), same_style and exact, resolved
-    )
+    same = gold == found
+    return Outcome(gold, found, same and (exact or first_agree), same and exact, resolved)
 
 
 def summarise(outcomes: Sequence[Outcome]) -> dict[str, Scores]:
