@@ -8,12 +8,12 @@ from .conformance.checking import Conformance as Conformance
 from .conformance.checking import check as check
 from .conformance.soundness import Soundness as Soundness
 from .conformance.soundness import soundness as soundness
-from .discovery.evolutionary import discover_evolutionary as discover_evolutionary
+from .discovery.evolutionary.miner import discover_evolutionary as discover_evolutionary
 from .discovery.flower import discover_flower as discover_flower
 from .discovery.heuristics import discover_heuristics as discover_heuristics
-from .discovery.ilp import discover_ilp as discover_ilp
-from .discovery.inductive import discover_inductive as discover_inductive
-from .discovery.split import discover_split as discover_split
+from .discovery.ilp.miner import discover_ilp as discover_ilp
+from .discovery.inductive.miner import discover_inductive as discover_inductive
+from .discovery.split.miner import discover_split as discover_split
 from .errors import CasecastError as CasecastError
 from .evaluation.backtest import backtest as backtest
 from .evaluation.experiment import compare as compare

@@ -7,7 +7,7 @@ from discovery_support import BASIC, language, log_of, random_log, random_tree
 
 from casecast import EventLog, discover_evolutionary
 from casecast.conformance.checking import check
-from casecast.discovery.evolutionary import describe_budget, miner, quality
+from casecast.discovery.evolutionary import miner, quality
 from casecast.discovery.evolutionary.editing import (
     join,
     normalise,
@@ -16,6 +16,7 @@ from casecast.discovery.evolutionary.editing import (
     without_useless,
 )
 from casecast.discovery.evolutionary.guidance import Mutator
+from casecast.discovery.evolutionary.miner import describe_budget
 from casecast.discovery.evolutionary.replay import replay
 from casecast.discovery.evolutionary.sample import Sample, draw
 from casecast.models.tree import TAU, Operator, leaf, node

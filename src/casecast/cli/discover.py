@@ -74,7 +74,7 @@ def discover(
 def _mined(mine: "partial[Any]", log: "EventLog") -> "ProcessModel":
     if "progress" not in inspect.signature(mine).parameters:
         return mine(log)
-    from casecast.discovery.evolutionary import describe_budget
+    from casecast.discovery.evolutionary.miner import describe_budget
 
     budget = {k: v for k, v in mine.keywords.items() if k in ("seed", "generations", "variants")}
     note(f"Breeding {describe_budget(log, **budget)}.")

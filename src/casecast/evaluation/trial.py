@@ -120,7 +120,7 @@ def _summary(spec: MethodSpec, predictor: Predictor, train: EventLog, seed: int)
     summary = str(traits(predictor).summary_)
     if spec.fit_key != "etm":
         return summary
-    from casecast.discovery.evolutionary import describe_budget
+    from casecast.discovery.evolutionary.miner import describe_budget
 
     return f"{describe_budget(train, seed=seed)}; {summary}"
 

@@ -34,13 +34,13 @@ class Recipe:
 
 MINERS = {
     "flower": Recipe("discovery.flower:discover_flower"),
-    "im": Recipe("discovery.inductive:discover_inductive"),
-    "imf20": Recipe("discovery.inductive:discover_inductive", {"noise": 0.2}),
-    "imf50": Recipe("discovery.inductive:discover_inductive", {"noise": 0.5}),
+    "im": Recipe("discovery.inductive.miner:discover_inductive"),
+    "imf20": Recipe("discovery.inductive.miner:discover_inductive", {"noise": 0.2}),
+    "imf50": Recipe("discovery.inductive.miner:discover_inductive", {"noise": 0.5}),
     "heuristics": Recipe("discovery.heuristics:discover_heuristics"),
-    "split": Recipe("discovery.split:discover_split"),
-    "ilp": Recipe("discovery.ilp:discover_ilp"),
-    "etm": Recipe("discovery.evolutionary:discover_evolutionary", seeded=True),
+    "split": Recipe("discovery.split.miner:discover_split"),
+    "ilp": Recipe("discovery.ilp.miner:discover_ilp"),
+    "etm": Recipe("discovery.evolutionary.miner:discover_evolutionary", seeded=True),
 }
 
 
