@@ -1,6 +1,6 @@
 """Flexible Heuristics Miner (Weijters and Ribeiro): a dependency graph, its bindings, its net."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
 
@@ -184,17 +184,11 @@ def _net(names: tuple[str, ...], splits: _Bindings, joins: _Bindings) -> PetriNe
     source, sink = net.place("source"), net.place("sink")
     if not any(splits):
         net.transition(None, [source], [sink])
-    places: dict[tuple[int, int], int] = {}
-
-    def edge(cause: int, effect: int) -> int:
-        if (cause, effect) not in places:
-            places[cause, effect] = net.place()
-        return places[cause, effect]
-
+    places: dict[tuple[int, int], int] = defaultdict(net.place)  # per cause and effect
     inputs = {start: [source]}
     for node, bindings in enumerate(joins):
         if len(bindings) == 1 and node != end:
-            inputs[node] = [edge(cause, node) for cause in bindings[0]]
+            inputs[node] = [places[cause, node] for cause in bindings[0]]
         elif bindings:
             inputs[node] = [sink if node == end else net.place()]
             uses = Counter(cause for binding in bindings for cause in binding)
@@ -202,12 +196,12 @@ def _net(names: tuple[str, ...], splits: _Bindings, joins: _Bindings) -> PetriNe
                 if len(binding) == uses[binding[0]] == 1:
                     places[binding[0], node] = inputs[node][0]
                 else:
-                    net.transition(None, [edge(cause, node) for cause in binding], inputs[node])
+                    net.transition(None, [places[cause, node] for cause in binding], inputs[node])
 
     for node, bindings in enumerate(splits):
         if node == end or node not in inputs:
             continue
-        choices = [[edge(node, effect) for effect in binding] for binding in bindings]
+        choices = [[places[node, effect] for effect in binding] for binding in bindings]
         if node == start:
             outputs = [source]
         elif len(choices) == 1:

@@ -73,9 +73,7 @@ class Mutator:
         same_case = moves.variant[beside] == moves.variant[np.tile(own, 2)]
         if len(beside := beside[same_case & (moves.leaf[beside] < 0)]):
             event = self._event(self._draw(beside))
-            if event == part:
-                return _repeatable(part)
-            return self.sample.combine(part, event)
+            return _repeatable(part) if event == part else self.sample.combine(part, event)
         skipped = moves.activity[own] < 0
         if skipped.all():
             return TAU

@@ -1,6 +1,5 @@
 """A candidate's fitness, precision, generalisation and simplicity, from its alignments."""
 
-from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
@@ -34,8 +33,7 @@ class Moves(NamedTuple):
     cost: Floats  # times the variant's weight
 
 
-@dataclass(frozen=True)
-class Evaluation:
+class Evaluation(NamedTuple):
     quality: Quality
     moves: Moves
 
@@ -115,7 +113,7 @@ def _arrays(nodes: list[ProcessTree], parents: list[int], code: dict[str, int]) 
     for index in range(len(nodes) - 1, 0, -1):
         ends[parents[index]] = max(ends[parents[index]], ends[index])
     return TreeArrays(
-        kind=np.array([KINDS[part.operator] for part in nodes]),
+        kind=np.array([KINDS.index(part.operator) for part in nodes]),
         activity=np.array([-1 if part.label is None else code[part.label] for part in nodes]),
         parent=np.array(parents),
         end=np.array(ends),

@@ -9,14 +9,7 @@ from casecast.support.arrays import Bools, Floats, Ints
 from casecast.support.jit import kernel
 
 LEAF, SEQUENCE, CHOICE, PARALLEL, LOOP, OR = range(6)
-KINDS = {
-    None: LEAF,
-    Operator.SEQUENCE: SEQUENCE,
-    Operator.CHOICE: CHOICE,
-    Operator.PARALLEL: PARALLEL,
-    Operator.LOOP: LOOP,
-    Operator.OR: OR,
-}
+KINDS = None, Operator.SEQUENCE, Operator.CHOICE, Operator.PARALLEL, Operator.LOOP, Operator.OR
 
 _CONTINUES, _STARTS = 1, 2
 _MULTIPLIER = 1_000_003

@@ -141,6 +141,7 @@ def between_repetitions(codes: Ints, offsets: Ints, activities: int) -> Bools:
 
 @kernel
 def once_per_trace(codes: Ints, offsets: Ints, activities: int) -> int:
+    """The first activity that occurs exactly once in every trace, or -1."""
     # An activity's count stays level with the trace's number until it is missed or repeated.
     seen = np.zeros(activities, np.int64)
     for trace in range(len(offsets) - 1):

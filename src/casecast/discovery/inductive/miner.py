@@ -6,6 +6,7 @@ import numpy as np
 
 from casecast.discovery.cases import finished_cases
 from casecast.discovery.inductive.cuts import Cut, Graph, find_cut
+from casecast.discovery.inductive.kernels import once_per_trace
 from casecast.discovery.inductive.sublog import Sublog
 from casecast.discovery.parameters import ROUNDING, check_fractions
 from casecast.eventlog.dfg import check_activities, count_follows
@@ -83,15 +84,15 @@ class _Miner:
 
     def _lone_activity(self, log: Sublog, graph: Graph) -> Cut | None:
         """The fall-throughs that set one activity in parallel with the rest."""
-        lone = log.once_per_trace()
-        if lone is None and self.concurrent_activity and len(log.activities) > 2:
+        lone = once_per_trace(log.codes, log.offsets, len(log.activities))
+        if lone < 0 and self.concurrent_activity and len(log.activities) > 2:
             exposing = (
                 activity
                 for activity, bridges in enumerate(log.bridges())
                 if find_cut(graph.without(activity, bridges))
             )
-            lone = next(exposing, None)
-        if lone is None:
+            lone = next(exposing, -1)
+        if lone < 0:
             return None
         return Cut(Operator.PARALLEL, [1 << lone, graph.activities ^ 1 << lone])
 
@@ -117,14 +118,12 @@ def _combine(operator: Operator, children: list[ProcessTree]) -> ProcessTree:
     """The operator over its children, without nesting or silent steps that change nothing."""
     if operator is Operator.LOOP:
         return ProcessTree(operator, tuple(children))
-    flat: list[ProcessTree] = []
-    skips = False
-    for child in children:
-        for part in child.children if child.operator is operator else (child,):
-            if part is TAU:
-                skips = True
-            else:
-                flat.append(part)
-    if not flat or (skips and operator is Operator.CHOICE):
+    parts = [
+        part
+        for child in children
+        for part in (child.children if child.operator is operator else (child,))
+    ]
+    flat = [part for part in parts if part is not TAU]
+    if not flat or (len(flat) < len(parts) and operator is Operator.CHOICE):
         flat.insert(0, TAU)
     return flat[0] if len(flat) == 1 else ProcessTree(operator, tuple(flat))

@@ -75,11 +75,6 @@ class Sublog(NamedTuple):
         """Links between each activity and those between its closest repetitions."""
         return bit_rows(kernels.between_repetitions(self.codes, self.offsets, len(self.activities)))
 
-    def once_per_trace(self) -> int | None:
-        """The first activity that occurs exactly once in every trace."""
-        activity = kernels.once_per_trace(self.codes, self.offsets, len(self.activities))
-        return activity if activity >= 0 else None
-
     def bridges(self) -> Iterator[list[tuple[int, int]]]:
         """Per activity, the pairs that would follow each other directly without it."""
         size = len(self.activities) + 2
