@@ -219,7 +219,6 @@ def make_query(
     max_cost: int | None = None,
     max_states: int = MAX_STATES,
     prefixes: bool = False,
-    fewest_silent: bool = False,
 ) -> Query:
     if max_states < 1:
         raise UsageError(f"Cannot search {max_states} states; give `max_states` 1 or more.")
@@ -231,7 +230,7 @@ def make_query(
         max_cost=NO_CUT_OFF if max_cost is None else min(int(max_cost), NO_CUT_OFF),
         max_states=min(int(max_states), 2**29),
         prefixes=prefixes,
-        fewest_silent=prefixes or fewest_silent,
+        fewest_silent=prefixes,
         check_finishing=prefixes,
     )
 
@@ -239,8 +238,8 @@ def make_query(
 def run_variants(
     log: EventLog, engine: Engine, query: Query, workers: Workers | None = None
 ) -> Job:
-    labels = engine.labels_of(log.activities)[log.variants.codes]
-    return engine.run(labels, log.variants.offsets, query, workers or Threads())
+    labels = np.array([engine.code.get(activity, -1) for activity in log.activities], np.int32)
+    return engine.run(labels[log.variants.codes], log.variants.offsets, query, workers or Threads())
 
 
 def alignments_of(log: EventLog, engine: Engine, job: Job) -> Alignments:

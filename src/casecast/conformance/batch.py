@@ -45,7 +45,6 @@ class Results(NamedTuple):
     cost: Ints
     move_count: Ints
     proven: Ints  # how many of its prefixes, shortest first, have a proven cheapest alignment
-    prefix_cost: Ints
     prefix_marking: Ints
 
 
@@ -113,10 +112,8 @@ def _align_trace(tables: Tables, query: Query, batch: Batch, number: int, writte
         if query.prefixes:
             proven = min(proven, done + search.counts[UNPROVEN])
             for position in range(solved):
-                state = search.best[position]
                 at = first_prefix + done + position
-                results.prefix_cost[at] = cost + search.states[state, COST]
-                results.prefix_marking[at] = search.states[state, MARKING]
+                results.prefix_marking[at] = search.states[search.best[position], MARKING]
         state = search.best[solved - 1]
         end = _write_moves(automaton, search, state, done, moves, end)
         if end == FULL or end == len(moves):

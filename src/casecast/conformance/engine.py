@@ -50,12 +50,6 @@ class Workspace:
         self.search = new_search(len(self.net.labelled_at) - 1, length, capacity)
         self.search.counts[SEARCHES] = searches
 
-    def make_room(self) -> bool:
-        """Replace a full automaton with an empty one; say whether that one is larger."""
-        capacity = len(self.automaton.expansions)
-        self._renew_automaton(min(8 * capacity, MAX_MARKINGS))
-        return capacity < MAX_MARKINGS
-
     def run(self, job: Job, query: Query) -> None:
         numbers, lengths = np.arange(len(job.offsets) - 1), np.diff(job.offsets)
         if (longest := int(lengths.max(initial=0))) > len(self.search.earlier):
@@ -79,7 +73,9 @@ class Workspace:
                 if fresh:
                     job.results.outcome[numbers[0]] = OVER_BUDGET
                     numbers = numbers[1:]
-                fresh = not self.make_room()
+                capacity = len(self.automaton.expansions)
+                self._renew_automaton(min(8 * capacity, MAX_MARKINGS))
+                fresh = capacity >= MAX_MARKINGS
 
     def _keep_markings(self, job: Job, numbers: Ints) -> None:
         """Swap the table's own numbers for keys, which outlive it."""
@@ -97,12 +93,8 @@ class Engine:
         self.net = net
         self.arrays = net_arrays(net)
         self._heuristics = place_heuristics(net, ignore_final=ignore_final)
-        self._code = {label: number for number, label in enumerate(net.labels)}
+        self.code = {label: number for number, label in enumerate(net.labels)}
         self._free: list[Workspace] = []
-
-    def labels_of(self, activities: tuple[str, ...]) -> Ints:
-        """Each activity's index among the net's labels, or -1."""
-        return np.array([self._code.get(activity, -1) for activity in activities], np.int32)
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_free": []}

@@ -22,9 +22,7 @@ def place_heuristics(net: PetriNet, *, ignore_final: bool) -> Ints:
     impossible: a token that MUST do it can never be cleared for the final marking.
     """
     bit = {label: 1 << number for number, label in enumerate(net.labels)}
-    steps = [
-        (bit.get(t.label, 0) if t.label is not None else 0, t.outputs) for t in net.transitions
-    ]
+    steps = [(0 if t.label is None else bit[t.label], t.outputs) for t in net.transitions]
     consumers: list[list[int]] = [[] for _ in net.places]
     upstream: list[set[int]] = [set() for _ in net.places]
     for number, transition in enumerate(net.transitions):

@@ -38,7 +38,7 @@ class Job:
     def of(cls, labels: Ints, offsets: Ints, query: Query) -> "Job":
         count = len(offsets) - 1
         prefixes = len(labels) + count if query.prefixes else 0
-        sizes = (count, count, count, count, prefixes, prefixes)
+        sizes = (count, count, count, count, prefixes)
         return cls(labels, offsets, Results(*(np.zeros(size, np.int64) for size in sizes)))
 
     def prefixes(self, numbers: Ints) -> Ints:
@@ -53,9 +53,10 @@ class Job:
         return Job.of(labels, offsets_of(lengths), query)
 
     def absorb(self, part: "Job", numbers: Ints) -> None:
-        prefixes = self.prefixes(numbers) if len(self.results.prefix_cost) else numbers[:0]
-        for name, whole, piece in zip(Results._fields, self.results, part.results, strict=True):
-            whole[prefixes if name.startswith("prefix") else numbers] = piece
+        for whole, piece in zip(self.results[:-1], part.results[:-1], strict=True):
+            whole[numbers] = piece
+        if len(self.results.prefix_marking):
+            self.results.prefix_marking[self.prefixes(numbers)] = part.results.prefix_marking
         self.move_pieces += [(numbers[traces], moves) for traces, moves in part.move_pieces]
         self.marking_pieces += part.marking_pieces
 

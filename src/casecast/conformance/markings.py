@@ -56,10 +56,10 @@ def unload(table: Markings, marking: int) -> None:
 
 
 @inlined
-def _is_loaded(table: Markings, marked: Ints, start: int, end: int) -> bool:
-    """Whether the loaded marking has exactly these tokens in these places."""
+def _is_loaded(table: Markings, start: int, end: int) -> bool:
+    """Whether the loaded marking has exactly the tokens of `marked[start:end]` in its places."""
     for i in range(start, end):
-        if table.tokens[marked[i] & PLACE_MASK] != marked[i] >> PLACE_BITS:
+        if table.tokens[table.marked[i] & PLACE_MASK] != table.marked[i] >> PLACE_BITS:
             return False
     return True
 
@@ -91,11 +91,7 @@ def _number(table: Markings, key: int, end: int) -> int:
     other = table.bucket[slot] - 1
     while other >= 0:
         start, stop = table.marked_at[other], table.marked_at[other + 1]
-        if (
-            table.key[other] == key
-            and stop - start == size
-            and _is_loaded(table, table.marked, start, stop)
-        ):
+        if table.key[other] == key and stop - start == size and _is_loaded(table, start, stop):
             return other
         other = table.chain[other] - 1
     table.key[count] = key

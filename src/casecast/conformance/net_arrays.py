@@ -77,16 +77,16 @@ def net_arrays(net: PetriNet) -> NetArrays:
             labelled[code[transition.label]].append(number)
 
     keys = place_keys(len(net.places))
-    flat_changes, changes_at = _ragged(changes, (-1, 2))
+    flat_changes, changes_at = _ragged(changes, 2)
     key_sums = offsets_of(keys[flat_changes[:, 0]] * flat_changes[:, 1])
     return NetArrays(
         np.array([SILENT if t.label is None else code[t.label] for t in net.transitions], np.int32),
-        *_ragged([transition.inputs for transition in net.transitions], (-1, 2)),
+        *_ragged([transition.inputs for transition in net.transitions], 2),
         flat_changes,
         changes_at,
-        *_ragged(consumers, (-1,)),
-        *_ragged(producers, (-1,)),
-        *_ragged(labelled, (-1,)),
+        *_ragged(consumers),
+        *_ragged(producers),
+        *_ragged(labelled),
         initial=_marked_places(net.initial),
         final=_marked_places(net.final),
         final_tokens=np.array(net.final, np.int64),
@@ -106,6 +106,6 @@ def keys_before(initial: int, changes: Ints, offsets: Ints) -> Ints:
     return initial + sums[:-1] - np.repeat(sums[offsets[:-1]], np.diff(offsets))
 
 
-def _ragged(rows: Sequence[Sequence[Any]], shape: tuple[int, ...]) -> tuple[Ints, Ints]:
-    items = np.array(list(chain.from_iterable(rows)), np.int32).reshape(shape)
+def _ragged(rows: Sequence[Sequence[Any]], *item_shape: int) -> tuple[Ints, Ints]:
+    items = np.array(list(chain.from_iterable(rows)), np.int32).reshape(-1, *item_shape)
     return items, offsets_of([len(row) for row in rows])

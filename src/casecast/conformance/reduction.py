@@ -3,7 +3,7 @@
 A block-structured net shrinks to one transition, however many markings it has.
 """
 
-from collections import Counter, deque
+from collections import Counter, OrderedDict
 from typing import NamedTuple
 
 from casecast.models.petri import Arcs, PetriNet, Transition
@@ -33,7 +33,7 @@ def reduce_net(net: PetriNet) -> Reduced:
     """A net with the same places and fewer steps; a place that was removed stays empty."""
     reducer = _Reducer(net)
     while reducer.touched:
-        reducer.simplify(reducer.touched.popleft())
+        reducer.simplify(reducer.touched.popitem(last=False)[0])
     transitions = tuple(
         Transition(f"t{number}", None, *step) for number, step in enumerate(reducer.steps)
     )
@@ -49,16 +49,13 @@ class _Reducer:
         # Dictionaries keep their order, so the result is the same in every process.
         self.consumers: list[dict[_Step, int]] = [{} for _ in net.places]
         self.producers: list[dict[_Step, int]] = [{} for _ in net.places]
-        self.touched: deque[int] = deque()
-        self._queued: set[int] = set()
+        self.touched: OrderedDict[int, None] = OrderedDict()  # a queue of distinct places
         for number, transition in enumerate(net.transitions):
             self._add((transition.inputs, transition.outputs), number)
 
     def _touch(self, step: _Step) -> None:
         for place, _ in step[0] + step[1]:
-            if place not in self._queued:
-                self._queued.add(place)
-                self.touched.append(place)
+            self.touched[place] = None
 
     def _add(self, step: _Step, run: _Run) -> None:
         """Transitions with the same arcs become one."""
@@ -76,7 +73,6 @@ class _Reducer:
         return self.steps.pop(step)
 
     def simplify(self, place: int) -> None:
-        self._queued.remove(place)
         only = ((place, 1),)
         if (only, only) in self.steps and len(self.consumers[place]) > 1:
             self._remove((only, only))  # it changes nothing, and can fire if the others can
@@ -95,7 +91,9 @@ class _Reducer:
             or any(step[0] != ((place, 1),) or not step[1] for step in consumers)
             or any(step in self.producers[place] for step in consumers)
             # Bypassing a choice next to concurrency would multiply the steps.
-            or (len(consumers) > 1 and self._is_choice_after_fork(producers, consumers))
+            or (
+                len(consumers) > 1 and any(len(outputs) > 1 for _, outputs in producers + consumers)
+            )
         ):
             return False
         runs = {step: self._remove(step) for step in producers + consumers}
@@ -105,10 +103,6 @@ class _Reducer:
                 del outputs[place]
                 self._add((first[0], tuple(sorted(outputs.items()))), (runs[first], runs[second]))
         return True
-
-    @staticmethod
-    def _is_choice_after_fork(producers: list[_Step], consumers: list[_Step]) -> bool:
-        return any(len(outputs) > 1 for _, outputs in producers + consumers)
 
     def _fuse_parallel(self, place: int) -> None:
         """Places that always hold as many tokens as this one say nothing more."""

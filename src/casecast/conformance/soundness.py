@@ -97,8 +97,8 @@ def soundness(model: ProcessModel) -> Soundness:
         if verdict == _FINE and fired.all():
             return Soundness(True)
         if verdict == _FINE:
-            dead = [net.transitions[reduced.expand(int(t))[0]] for t in np.flatnonzero(fired == 0)]
-            return Soundness(False, DEAD_TRANSITION, transition=dead[0])
+            dead = net.transitions[reduced.expand(int(fired.argmin()))[0]]
+            return Soundness(False, DEAD_TRANSITION, transition=dead)
     return Soundness(None)
 
 
