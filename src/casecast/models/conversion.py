@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from casecast.errors import InputError
 from casecast.models.bpmn import Bpmn, FlowGraph, Kind
-from casecast.models.petri import Arcs, PetriNet, ProcessModel, Transition, as_net
+from casecast.models.petri import Arcs, PetriNet, ProcessModel, as_net
 from casecast.models.tree import Operator, ProcessTree
 
 _GATEWAYS = {Operator.CHOICE: Kind.XOR, Operator.PARALLEL: Kind.AND, Operator.OR: Kind.OR}
@@ -95,7 +95,9 @@ def _from_net(net: PetriNet) -> FlowGraph:
 
     give(start, initial)
     for transition in net.transitions:
-        _check_connected(transition)
+        if not (transition.inputs and transition.outputs):
+            name = transition.label or transition.id
+            raise _refuse(f"the transition {name!r}, which lacks an input or an output place")
         take(transition.inputs, tasks[transition.id])
         give(tasks[transition.id], transition.outputs)
     take(final, end)
@@ -105,12 +107,6 @@ def _from_net(net: PetriNet) -> FlowGraph:
         elif not (graph.inflows[place] and graph.outflows[place]):
             raise _refuse(f"the dead end at the place {name!r}")
     return graph
-
-
-def _check_connected(transition: Transition) -> None:
-    if not (transition.inputs and transition.outputs):
-        name = transition.label or transition.id
-        raise _refuse(f"the transition {name!r}, which lacks an input or an output place")
 
 
 def _merge_exclusive_gateways(graph: FlowGraph) -> None:

@@ -23,6 +23,7 @@ class Operator(Enum):
 
 
 _Signature = tuple[tuple[Operator | None, int, str | None], ...]  # per node, parents first
+_Ports = list[tuple[int, int]]
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
@@ -89,7 +90,7 @@ class ProcessTree(ShownAsPicture):
             if tree.operator is None:
                 net.transition(tree.label, [entry], [exit_], id=f"n{index}")
             else:
-                pending += reversed(_WIRING[tree.operator](net, len(tree.children), entry, exit_))
+                pending += reversed(_wire(net, tree.operator, len(tree.children), entry, exit_))
         return net.build([source], [sink])
 
 
@@ -111,36 +112,33 @@ def node(operator: Operator, *children: ProcessTree) -> ProcessTree:
     return ProcessTree(operator, children)
 
 
-# Each operator adds its routing and returns the entry and exit place of every child. No child
-# puts a token on its entry or takes one from its exit, so neighbours can use the same ones.
-_Ports = list[tuple[int, int]]
+def _wire(net: NetBuilder, operator: Operator, children: int, entry: int, exit_: int) -> _Ports:
+    """Add an operator's routing, and give the entry and exit place of every child.
 
-
-def _wire_sequence(net: NetBuilder, children: int, entry: int, exit_: int) -> _Ports:
-    return list(pairwise([entry, *(net.place() for _ in range(children - 1)), exit_]))
-
-
-def _wire_choice(net: NetBuilder, children: int, entry: int, exit_: int) -> _Ports:
-    return [(entry, exit_)] * children
-
-
-def _wire_loop(net: NetBuilder, children: int, entry: int, exit_: int) -> _Ports:
-    before, after = net.place(), net.place()
-    net.transition(None, [entry], [before])
-    net.transition(None, [after], [exit_])
-    return [(before, after)] + [(after, before)] * (children - 1)
-
-
-def _wire_parallel(net: NetBuilder, children: int, entry: int, exit_: int) -> _Ports:
+    No child puts a token on its entry or takes one from its exit, so neighbours can use the same.
+    """
+    if operator is Operator.SEQUENCE:
+        return list(pairwise([entry, *(net.place() for _ in range(children - 1)), exit_]))
+    if operator is Operator.CHOICE:
+        return [(entry, exit_)] * children
+    if operator is Operator.LOOP:
+        before, after = net.place(), net.place()
+        net.transition(None, [entry], [before])
+        net.transition(None, [after], [exit_])
+        return [(before, after)] + [(after, before)] * (children - 1)
+    if operator is Operator.INTERLEAVING:
+        return _wire_interleaving(net, children, entry, exit_)
     ports = [(net.place(), net.place()) for _ in range(children)]
-    net.transition(None, [entry], [start for start, _ in ports])
-    net.transition(None, [end for _, end in ports], [exit_])
+    if operator is Operator.OR:
+        _wire_or(net, ports, entry, exit_)
+    else:
+        net.transition(None, [entry], [start for start, _ in ports])
+        net.transition(None, [end for _, end in ports], [exit_])
     return ports
 
 
-def _wire_or(net: NetBuilder, children: int, entry: int, exit_: int) -> _Ports:
+def _wire_or(net: NetBuilder, ports: _Ports, entry: int, exit_: int) -> None:
     # Children are decided in order; `none` holds the token while all so far were skipped.
-    ports = [(net.place(), net.place()) for _ in range(children)]
     none, some = entry, None
     for number, (start, end) in enumerate(ports, 1):
         next_some = net.place()
@@ -148,13 +146,12 @@ def _wire_or(net: NetBuilder, children: int, entry: int, exit_: int) -> _Ports:
         if some is not None:
             net.transition(None, [some], [start, next_some])
             net.transition(None, [some], [end, next_some])
-        if number < children:
+        if number < len(ports):
             next_none = net.place()
             net.transition(None, [none], [end, next_none])
             none = next_none
         some = next_some
     net.transition(None, [next_some, *(end for _, end in ports)], [exit_])
-    return ports
 
 
 def _wire_interleaving(net: NetBuilder, children: int, entry: int, exit_: int) -> _Ports:
@@ -168,13 +165,3 @@ def _wire_interleaving(net: NetBuilder, children: int, entry: int, exit_: int) -
         net.transition(None, [end], [idle, after])
     net.transition(None, [idle, *done], [exit_])
     return ports
-
-
-_WIRING = {
-    Operator.SEQUENCE: _wire_sequence,
-    Operator.CHOICE: _wire_choice,
-    Operator.LOOP: _wire_loop,
-    Operator.PARALLEL: _wire_parallel,
-    Operator.OR: _wire_or,
-    Operator.INTERLEAVING: _wire_interleaving,
-}
