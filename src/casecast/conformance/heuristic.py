@@ -6,6 +6,8 @@ must fire but is not in the rest of the trace will be a model move.
 
 from collections import deque
 from collections.abc import Callable
+from functools import reduce
+from operator import and_, or_
 
 import numpy as np
 
@@ -38,39 +40,26 @@ def place_heuristics(net: PetriNet, *, ignore_final: bool) -> Ints:
             labels |= sets[place]
         return labels
 
-    def some_consumer(transitions: list[int], sets: list[int]) -> int:
-        labels = 0
-        for transition in transitions:
-            labels |= after(transition, sets)
-        return labels
+    def fixed_point(sets: list[int], combine: Callable[[int, int], int]) -> list[int]:
+        """Combine each place's set with what follows its consumers, until nothing changes."""
+        queue = deque(reversed(range(len(sets))))
+        queued = set(queue)
+        while queue:
+            place = queue.popleft()
+            queued.remove(place)
+            labels = sets[place]
+            for transition in consumers[place]:
+                labels = combine(labels, after(transition, sets))
+            if labels != sets[place]:
+                sets[place] = labels
+                queue.extend(upstream[place] - queued)
+                queued |= upstream[place]
+        return sets
 
-    def every_consumer(place: int, sets: list[int]) -> int:
-        labels = 0 if ignore_final or net.final[place] else everything
-        for transition in consumers[place]:
-            labels &= after(transition, sets)
-        return labels
-
-    may = _fixed_point(0, upstream, lambda place, sets: some_consumer(consumers[place], sets))
-    must = _fixed_point(everything, upstream, every_consumer)
-    unconditional = [number for number, t in enumerate(net.transitions) if not t.inputs]
-    rows = [*zip(may, must, strict=True), (some_consumer(unconditional, may), 0)]
+    may = fixed_point([0] * len(net.places), or_)
+    must = fixed_point([0 if ignore_final or tokens else everything for tokens in net.final], and_)
+    unconditional = (after(number, may) for number, t in enumerate(net.transitions) if not t.inputs)
+    rows = [*zip(may, must, strict=True), (reduce(or_, unconditional, 0), 0)]
     words = len(bit) // 64 + 1
     data = b"".join(labels.to_bytes(8 * words, "little") for row in rows for labels in row)
     return np.frombuffer(data, "<i8").reshape(len(rows), 2, words).astype(np.int64)
-
-
-def _fixed_point(
-    start: int, upstream: list[set[int]], update: Callable[[int, list[int]], int]
-) -> list[int]:
-    sets = [start] * len(upstream)
-    queue = deque(reversed(range(len(upstream))))
-    queued = set(queue)
-    while queue:
-        place = queue.popleft()
-        queued.remove(place)
-        labels = update(place, sets)
-        if labels != sets[place]:
-            sets[place] = labels
-            queue.extend(upstream[place] - queued)
-            queued |= upstream[place]
-    return sets

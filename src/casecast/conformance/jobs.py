@@ -53,10 +53,9 @@ class Job:
         return Job.of(labels, offsets_of(lengths), query)
 
     def absorb(self, part: "Job", numbers: Ints) -> None:
-        for whole, piece in zip(self.results[:-1], part.results[:-1], strict=True):
-            whole[numbers] = piece
-        if len(self.results.prefix_marking):
-            self.results.prefix_marking[self.prefixes(numbers)] = part.results.prefix_marking
+        prefixes = self.prefixes(numbers) if len(self.results.prefix_marking) else numbers[:0]
+        for name, whole, piece in zip(Results._fields, self.results, part.results, strict=True):
+            whole[prefixes if name == "prefix_marking" else numbers] = piece
         self.move_pieces += [(numbers[traces], moves) for traces, moves in part.move_pieces]
         self.marking_pieces += part.marking_pieces
 

@@ -91,9 +91,7 @@ class _Reducer:
             or any(step[0] != ((place, 1),) or not step[1] for step in consumers)
             or any(step in self.producers[place] for step in consumers)
             # Bypassing a choice next to concurrency would multiply the steps.
-            or (
-                len(consumers) > 1 and any(len(outputs) > 1 for _, outputs in producers + consumers)
-            )
+            or (len(consumers) > 1 and any(len(step[1]) > 1 for step in producers + consumers))
         ):
             return False
         runs = {step: self._remove(step) for step in producers + consumers}
