@@ -1,9 +1,25 @@
 """The diagram under construction: numbered nodes, since the searches keep sets of them in bits."""
 
+from collections.abc import Callable
+
 from casecast.errors import LimitError
 from casecast.models.bpmn import Bpmn, Flow, Kind, Node
 
 MAX_FLOWS = 50_000
+
+
+def postorder(root: int, neighbours: Callable[[int], list[int]], avoid: set[int]) -> list[int]:
+    """The nodes in the order in which a depth-first search finishes them."""
+    finished, seen, path = [], {root, *avoid}, [(root, iter(neighbours(root)))]
+    while path:
+        for node in path[-1][1]:
+            if node not in seen:
+                seen.add(node)
+                path.append((node, iter(neighbours(node))))
+                break
+        else:
+            finished.append(path.pop()[0])
+    return finished
 
 
 class Diagram:
@@ -53,24 +69,15 @@ class Diagram:
 
     def order(self) -> list[int]:
         """Find the backward flows, depth first, and give a topological order of the rest."""
-        self.backward.clear()
-        finished, seen, open_nodes = [], {self.start}, {self.start}
-        path = [(self.start, iter(self.successors[self.start]))]
-        while path:
-            node, rest = path[-1]
-            for target in rest:
-                if target in open_nodes:
-                    self.backward.add((node, target))
-                elif target not in seen:
-                    seen.add(target)
-                    open_nodes.add(target)
-                    path.append((target, iter(self.successors[target])))
-                    break
-            else:
-                path.pop()
-                open_nodes.remove(node)
-                finished.append(node)
-        return finished[::-1]
+        order = postorder(self.start, self.successors.__getitem__, set())[::-1]
+        rank = {node: position for position, node in enumerate(order)}
+        self.backward = {
+            (node, target)
+            for node in order
+            for target in self.successors[node]
+            if rank[target] <= rank[node]
+        }
+        return order
 
     def dominators(self, order: list[int]) -> dict[int, int]:
         """Per node, the set of positions in `order` that all forward paths to it pass."""

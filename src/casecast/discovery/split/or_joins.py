@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from casecast.discovery.graphs import members
-from casecast.discovery.split.diagram import Diagram
+from casecast.discovery.split.diagram import Diagram, postorder
 from casecast.models.bpmn import Kind
 
 
@@ -17,26 +17,12 @@ def replace_or_joins(diagram: Diagram) -> None:
         if diagram.kinds[join] is Kind.OR:
             # A replacement only adds flows below its own dominator, so the others stay valid.
             dominator = order[(dominators[join] ^ 1 << position).bit_length() - 1]
-            region = _region(diagram, join, dominator)
+            # The nodes on forward paths from the dominator to the join, in topological order.
+            region = [dominator, *postorder(join, diagram.forward_inputs, {dominator})[:-1]]
             if _can_receive_two(diagram, join, region):
                 _synchronise(diagram, join, region)
             else:
                 diagram.kinds[join] = Kind.XOR
-
-
-def _region(diagram: Diagram, join: int, dominator: int) -> list[int]:
-    """The nodes on forward paths from the dominator to the join, in topological order."""
-    region, seen = [dominator], {dominator}
-    path = [(join, iter(diagram.forward_inputs(join)))]
-    while path:
-        for source in path[-1][1]:
-            if source not in seen:
-                seen.add(source)
-                path.append((source, iter(diagram.forward_inputs(source))))
-                break
-        else:
-            region.append(path.pop()[0])
-    return region[:-1]
 
 
 def _can_receive_two(diagram: Diagram, join: int, region: list[int]) -> bool:
