@@ -46,7 +46,8 @@ def _hierarchy(items: list[_Item]) -> _Item:
         if group := next((group for group in alike if len(group) > 1), None):
             future = reduce(and_, (item.future for item in group))
         else:
-            group = list(min(combinations(items, 2), key=_difference))
+            closest = min(combinations(items, 2), key=_difference)
+            group = list(closest)
             future = (group[0].future | group[1].future) & ~(group[0].cover | group[1].cover)
         merged = _gateway(Kind.AND, group, future)
         items = [merged, *(item for item in items if not item.cover & merged.cover)]
