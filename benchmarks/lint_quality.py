@@ -33,7 +33,7 @@ from casecast.labels.training.evaluation import held_out_parts
 from casecast.labels.training.fitting import fit
 from casecast.labels.training.scoring import score_label
 from casecast.labels.words import split_words
-from casecast.predictors.catalog import find_method
+from casecast.predictors.catalog import METHODS
 
 OWN_DATA = Path(__file__).with_name("data")
 SAMPLE_SIZE = 40
@@ -215,7 +215,7 @@ def squared_error(log, split):
         targets == len(test.activities), known, np.where(targets < known, targets, -1)
     )
     return errors(
-        find_method("context").predictor().fit(train).predict(test, rows), targets
+        METHODS["context"].predictor().fit(train).predict(test, rows), targets
     ).squared.mean()
 
 

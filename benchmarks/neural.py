@@ -19,8 +19,8 @@ from harness import DATA, PAPER_LOGS, print_header, print_row
 
 from casecast import read_log
 from casecast.eventlog.splits import random_split
-from casecast.predictors.neural import NeuralPredictor
 from casecast.predictors.neural.network import CELLS
+from casecast.predictors.neural.predictor import NeuralPredictor
 
 UNITS = 64
 EPOCHS = 2

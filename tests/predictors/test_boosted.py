@@ -145,7 +145,8 @@ def test_features_have_the_values_that_their_names_say():
         "sum": 8,
         "change in sum": 3,
     }
-    assert {name: row[features.names.index(name)] for name in expected} == pytest.approx(expected)
+    names = [feature.name for feature in features.table]
+    assert {name: row[names.index(name)] for name in expected} == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("method", ["boosted", "auto"])

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.features.blocks import whole_block
-from casecast.predictors.context import ContextPredictor, predictor
+from casecast.predictors.context import predictor
 from casecast.predictors.context.histories import ALL, VIEWS, history_keys
+from casecast.predictors.context.predictor import ContextPredictor
 from casecast.predictors.context.table import HistoryTable
 
 logs = st.lists(st.text("abc", max_size=9), min_size=1, max_size=12).map(EventLog.from_traces)

@@ -71,7 +71,7 @@ def test_wrong_names_are_refused(log):
     with pytest.raises(UsageError, match=r"did you mean .clerk."):
         choose_columns(log, ["clerc"])
     with pytest.raises(UsageError, match="both used and ignored"):
-        choose_columns(log, ["clerk"], ["clerk"])
+        leaks.column_settings(log, None, False, ["clerk"], ["clerk"])
 
 
 def test_the_fullest_columns_are_kept(log, monkeypatch):

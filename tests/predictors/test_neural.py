@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 
 from casecast.errors import InputError, LimitError, UsageError
 from casecast.eventlog.log import EventLog, Prefixes
-from casecast.predictors.neural import NeuralPredictor, inference, predictor, training
+from casecast.predictors.neural import inference, predictor, training
 from casecast.predictors.neural.network import CELLS, FIRST_ACTIVITY, START, Architecture
 from casecast.predictors.neural.packing import LANES, Sequences
+from casecast.predictors.neural.predictor import NeuralPredictor
 
 # The last step depends on the first, and "b" follows "a" in three cases of four.
 ORDERS = EventLog.from_traces(
@@ -201,7 +202,7 @@ cli.main()
 
 def test_importing_loads_neither_jax_nor_numba():
     code = (
-        "import sys, casecast.predictors.neural, casecast.predictors.markov;"
+        "import sys, casecast.predictors.neural.predictor, casecast.predictors.markov;"
         "sys.exit('jax' in sys.modules or 'numba' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -10,7 +10,7 @@ from casecast.eventlog.log import Prefixes
 from casecast.features import bins
 from casecast.features.bins import Binner
 from casecast.features.trees import Trees, contributions, leaves_of
-from casecast.predictors.boosted import BoostedPredictor
+from casecast.predictors.boosted.predictor import BoostedPredictor
 from casecast.survival import trees as survival
 from casecast.survival.forest import SurvivalForest
 from casecast.survival.targets import _principal_components

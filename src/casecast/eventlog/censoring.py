@@ -77,7 +77,7 @@ def censoring_weights(log: EventLog, as_of: float) -> Floats:
     return log.finished / np.maximum(observed, _LEAST_OBSERVED)
 
 
-def settled_rows(log: EventLog) -> Prefixes:
+def mature_prefixes(log: EventLog) -> Prefixes:
     """`log.rows()` without the young ones. At least the older half after each activity stays.
 
     Of the latest prefixes, only those with a quick next step have one yet. A model that knows the

@@ -1,6 +1,6 @@
 """Features as bytes, which is how trees read them."""
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,10 +51,6 @@ class Binner(NamedTuple):
         for feature, values in means.items():
             categories[feature] = edges[feature].searchsorted(values) + 1
         return cls(edges, sizes, categorical, categories)
-
-    def followed_by(self, other: Self) -> Self:
-        pairs: Any = zip(self, other, strict=True)
-        return type(self)(*map(np.concatenate, pairs))
 
     def apply(self, matrix: Float32Array, first: int = 0) -> Bytes:
         """Bin a matrix that holds the features from this one on."""

@@ -5,7 +5,6 @@ doubtful one is left out until the user names it.
 """
 
 from collections.abc import Mapping, Sequence
-from difflib import get_close_matches
 from itertools import product
 from typing import Any
 
@@ -19,8 +18,8 @@ from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.sampling import sample_cases
 from casecast.features.columns import CATEGORY, DATE, Column
 from casecast.support.arrays import Bools, Floats, Ints
-from casecast.support.names import Names, resolve_names
-from casecast.support.wording import listed, quoted
+from casecast.support.names import Names, resolve_names, unknown_name
+from casecast.support.wording import quoted
 
 IGNORED = "ignored on request"
 ONE_VALUE = "has one value only"
@@ -54,14 +53,12 @@ def choose_columns(
     """
     names = column_names(log)
     wanted, ignored = _known(use_columns, names), _known(ignore_columns, names)
-    if both := sorted(wanted & ignored):
-        raise UsageError(f"{listed(both)} cannot be both used and ignored; name each column once.")
     judged, _ = sample_cases(log, JUDGED_STEPS, seed=0)
     left_out = {}
     for name in names:
-        if name not in wanted and (
-            reason := IGNORED if name in ignored else _concern(judged, name)
-        ):
+        if name in ignored:
+            left_out[name] = IGNORED
+        elif name not in wanted and (reason := _concern(judged, name)):
             left_out[name] = reason
     passed = [name for name in names if name not in left_out and name not in wanted]
     passed.sort(key=lambda name: log.event_attributes[name].null_count())
@@ -70,15 +67,10 @@ def choose_columns(
 
 
 def _known(asked: Sequence[str], names: list[str]) -> set[str]:
-    found = set()
-    for name in [asked] if isinstance(asked, str) else asked:
-        own = name if name in names else name.removeprefix(CASE_PREFIX)
-        if own not in names:
-            guess = "".join(f"did you mean {quoted(c)}? " for c in get_close_matches(own, names, 1))
-            choices = f"Its attributes are {listed(names)}" if names else "It has no attributes"
-            raise UsageError(f"The log has no attribute {quoted(name)}; {guess}{choices}.")
-        found.add(own)
-    return found
+    own = [name if name in names else name.removeprefix(CASE_PREFIX) for name in asked]
+    if unknown := [name for name in own if name not in names]:
+        raise unknown_name(unknown[0], names, "column")
+    return set(own)
 
 
 def _concern(log: EventLog, name: str) -> str | None:

@@ -79,7 +79,7 @@ class Features:
     >>> log = simulate_orders(20)
     >>> features = Features.of(log, ["org:resource"])
     >>> row = features.matrix(log, Prefixes(np.array([0]), np.array([3])))[0]
-    >>> float(row[features.names.index("events so far")])
+    >>> float(row[features.table.index(Feature("events so far", COUNT))])
     3.0
     """
 
@@ -119,10 +119,6 @@ class Features:
                     Feature(f"events since {name} was recorded", COUNT),
                 ]
         return table
-
-    @property
-    def names(self) -> list[str]:
-        return [feature.name for feature in self.table]
 
     @cached_property
     def categorical(self) -> Bools:
@@ -170,15 +166,13 @@ class Features:
     def of_block(self, block: Block, observed: Observations) -> Float32Array:
         """Like `matrix`, with every category's own code."""
         matrix = np.full((len(block.start), len(self.table)), np.nan, np.float32)
-        ranks, tracked = self.ranks[block.codes], self._tracked
-        seconds, clock, values, initial, _ = observed
-        where = block.start, block.position
-        _flow(ranks, *where, len(self.ranks), tracked, matrix)
+        ranked, tracked = block._replace(codes=self.ranks[block.codes]), self._tracked
+        _flow(ranked, len(self.ranks), tracked, matrix)
         first = _FLOW_SIZE + 2 * tracked
         if self.timed:
-            _time(ranks, *where, seconds, clock, len(self.ranks), tracked, first, matrix)
+            _time(ranked, observed, len(self.ranks), tracked, first, matrix)
             first += _TIME_SIZE + tracked
-        _attributes(*where, seconds, values, initial, self._kinds, first, matrix)
+        _attributes(block, observed, self._kinds, first, matrix)
         return matrix
 
     @cached_property
@@ -204,9 +198,8 @@ class Features:
 
 
 @kernel
-def _flow(
-    codes: Ints, starts: Ints, positions: Ints, size: int, tracked: int, out: Float32Array
-) -> None:
+def _flow(block: Block, size: int, tracked: int, out: Float32Array) -> None:
+    codes, starts, positions = block.codes, block.start, block.position
     occurred, latest = np.zeros(size, np.int64), np.zeros(size, np.int64)
     start = at = run = different = 0
     for row in range(len(starts)):
@@ -234,16 +227,10 @@ def _flow(
 
 @kernel
 def _time(
-    codes: Ints,
-    starts: Ints,
-    positions: Ints,
-    seconds: Floats,
-    clock: Floats,
-    size: int,
-    tracked: int,
-    first: int,
-    out: Float32Array,
+    block: Block, observed: Observations, size: int, tracked: int, first: int, out: Float32Array
 ) -> None:
+    codes, starts, positions = block.codes, block.start, block.position
+    seconds, clock = observed.seconds, observed.clock
     latest = np.full(size, np.nan)
     start = at = tied = tied_before = today = 0
     now = local = began = began_local = pause = again = np.nan
@@ -290,15 +277,10 @@ def _time(
 
 @kernel
 def _attributes(
-    starts: Ints,
-    positions: Ints,
-    seconds: Floats,
-    values: Floats,
-    initial: Floats,
-    kinds: Bools,
-    first: int,
-    out: Float32Array,
+    block: Block, observed: Observations, kinds: Bools, first: int, out: Float32Array
 ) -> None:
+    starts, positions = block.start, block.position
+    seconds, _, values, initial, _ = observed
     for column in range(len(values)):
         is_category, is_date = kinds[column, 0], kinds[column, 1]
         place = first + PER_COLUMN * column

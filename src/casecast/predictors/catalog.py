@@ -65,9 +65,9 @@ class Method:
         ignore_columns: Sequence[str] = (),
     ) -> "Predictor":
         """A new, unfitted predictor. The keywords concern only a method that reads attributes."""
-        if self.is_net:
-            return net_predictor(self.recipe.load(seed), trained=self.family == TRAINED_NET)
         make = self.recipe.load(seed)
+        if self.is_net:
+            return net_predictor(make, trained=self.family == TRAINED_NET)
         if not self.reads_attributes:
             return make()
         return make(
@@ -83,9 +83,12 @@ def net_predictor(miner: "Callable[[EventLog], ProcessModel]", *, trained: bool)
     return PetriNetPredictor(miner, trained=trained)
 
 
+def _predictor(target: str, **settings: str | int) -> Recipe:
+    return Recipe(f"predictors.{target}", settings, seeded=True)
+
+
 def _network(cell: str, layers: int) -> Method:
-    settings = {"cell": cell, "layers": layers}
-    return Method(NEURAL, Recipe("predictors.neural:NeuralPredictor", settings, seeded=True))
+    return Method(NEURAL, _predictor("neural.predictor:NeuralPredictor", cell=cell, layers=layers))
 
 
 _PAPER = {
@@ -93,16 +96,16 @@ _PAPER = {
     **{name + UNIFORM: Method(UNIFORM_NET, miner) for name, miner in MINERS.items()},
     "markov1": Method(MARKOV, Recipe("predictors.markov:MarkovPredictor", {"order": 1})),
     "markov2": Method(MARKOV, Recipe("predictors.markov:MarkovPredictor", {"order": 2})),
-    "akom": Method(MARKOV, Recipe("predictors.markov:AkomPredictor", seeded=True)),
+    "akom": Method(MARKOV, _predictor("markov:AkomPredictor")),
     **{cell: _network(cell, 1) for cell in ("rnn", "lstm", "gru")},
     **{f"{cell}3": _network(cell, 3) for cell in ("rnn", "lstm", "gru")},
 }
 
 METHODS = {
     **_PAPER,
-    "context": Method(OURS, Recipe("predictors.context:ContextPredictor", seeded=True)),
-    "boosted": Method(OURS, Recipe("predictors.boosted:BoostedPredictor", seeded=True), True),
-    "auto": Method(OURS, Recipe("predictors.auto:AutoPredictor", seeded=True), True),
+    "context": Method(OURS, _predictor("context.predictor:ContextPredictor")),
+    "boosted": Method(OURS, _predictor("boosted.predictor:BoostedPredictor"), True),
+    "auto": Method(OURS, _predictor("auto.predictor:AutoPredictor"), True),
 }
 
 METHOD_SETS = {
@@ -110,10 +113,6 @@ METHOD_SETS = {
     "paper": tuple(_PAPER),
     "all": tuple(METHODS),
 }
-
-
-def find_method(name: str) -> Method:
-    return METHODS[known_name(name, METHODS, "method")]
 
 
 def find_miner(name: str) -> Recipe:

@@ -9,7 +9,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from casecast.support.arrays import Floats, Ints, offsets_of, ranges
-from casecast.support.state import State, saved_array
 
 POSITIVE = range(1, 2**31)
 
@@ -46,17 +45,6 @@ class ContextCounts(NamedTuple):
         dense = np.zeros((len(contexts), width))
         dense[np.repeat(np.arange(len(contexts)), sizes), self.outcomes[entry]] = self.counts[entry]
         return dense
-
-    def to_state(self) -> State:
-        sizes = np.diff(self.offsets).astype(np.int32)
-        return {"sizes": sizes, "outcomes": self.outcomes, "counts": self.counts}
-
-    @classmethod
-    def from_state(cls, state: State, size: int, width: int) -> Self:
-        sizes = saved_array(state["sizes"], np.int32, size, within=POSITIVE)
-        outcomes = saved_array(state["outcomes"], np.int32, sizes.sum(), within=range(width))
-        counts = saved_array(state["counts"], np.int32, len(outcomes), within=POSITIVE)
-        return cls.of([(sizes, outcomes, counts)])
 
 
 def count_outcomes(

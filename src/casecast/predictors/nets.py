@@ -150,17 +150,14 @@ class PetriNetPredictor:
         This is the chance of a branch, averaged over markings; forecasts use each marking's own.
         """
         fired = self.frequencies()
-        consumers: list[set[str]] = [set() for _ in self.net_.places]
+        taken = [0] * len(self.net_.places)
         for transition in self.net_.transitions:
-            for place, _ in transition.inputs:
-                consumers[place].add(transition.id)
-        chances = {}
-        for transition in self.net_.transitions:
-            offered = [sum(fired[t] for t in consumers[p]) for p, _ in transition.inputs]
-            chances[transition.id] = fired[transition.id] / max(
-                min(offered, default=0), 1, fired[transition.id]
-            )
-        return chances
+            for place in dict(transition.inputs):
+                taken[place] += fired[transition.id]
+        return {
+            t.id: fired[t.id] / max(min((taken[p] for p, _ in t.inputs), default=fired[t.id]), 1)
+            for t in self.net_.transitions
+        }
 
     def _policy(self, counts: ChoiceCounts) -> Policy:
         column = {activity: number for number, activity in enumerate(self.activities_)}

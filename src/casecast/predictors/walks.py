@@ -50,7 +50,7 @@ class Policy(NamedTuple):
 
 
 def next_activities(
-    net: NetArrays, policy: Policy, starts: MarkingList, *, solve: bool = True
+    net: NetArrays, policy: Policy, starts: MarkingList, *, solve: bool
 ) -> tuple[Floats, Bools]:
     """A distribution per marking, and which of them had to be sampled.
 

@@ -68,50 +68,36 @@ class Layout(NamedTuple):
         return self.output + binner.sizes[0] + 1, UNITS
 
 
-class Trained(NamedTuple):
-    weights: Matrix
-    scores: Floats  # per pair; only the held-out rows' are filled in
-
-
-def add_scores(
-    weights: Matrix, layout: Layout, offsets: Ints, binned: Bytes, scores: Floats
-) -> None:
-    """Add one network's output to each pair's score."""
-    _score(weights, layout, offsets, binned, np.arange(len(offsets) - 1), scores)
-
-
-def train(examples: Examples, layout: Layout, held_out: Bools, seed: int) -> Trained:
-    """Gives the moving average of the weights after the epoch that suits the held-out rows best."""
+def train(examples: Examples, layout: Layout, held_out: Bools, seed: int) -> tuple[Matrix, Floats]:
+    """Gives the weights' moving average after the best epoch, and the held-out pairs' scores."""
     rng = np.random.default_rng(seed)
-    offsets, binned, log_prior, rest, happened, binner, *_ = examples
-    weights = rng.normal(0, 0.05, layout.shape(binner)).astype(np.float32)
+    weights = rng.normal(0, 0.05, layout.shape(examples.binner)).astype(np.float32)
     weights[layout.output :] *= 0.3
     average = weights.copy()
     adam = Adam(weights, momentum=0, epsilon=EPSILON, weight_decay=WEIGHT_DECAY)
     training, validation = np.flatnonzero(~held_out), np.flatnonzero(held_out)
     batch = int(np.clip(len(training) // 64, 4, 256))
-    from_prior = PRIOR_WEIGHT * log_prior
-    best, lowest, best_at = Trained(weights, from_prior), np.inf, 0
-    for epoch in range(min(MAX_EPOCHS, MAX_PAIRS // (len(log_prior) + 1) + 1)):
+    from_prior = PRIOR_WEIGHT * examples.log_prior
+    best, lowest, best_at = (weights, from_prior), np.inf, 0
+    for epoch in range(min(MAX_EPOCHS, MAX_PAIRS // (len(from_prior) + 1) + 1)):
         order = rng.permutation(training)
         for first in range(0, len(order), batch):
             rows, key = order[first : first + batch], int(rng.integers(2**62))
-            data = offsets, binned, from_prior, rest, happened
-            _add_gradient(weights, layout, *data, rows, key, adam.gradient)
+            _add_gradient(weights, layout, examples, rows, key, adam.gradient)
             adam.step(LEARNING_RATE)
             rate = np.float32(AVERAGING / (AVERAGING + adam.steps))
             _move_towards(average.ravel(), weights.ravel(), rate)
         scores = from_prior.copy()
-        _score(average, layout, offsets, binned, validation, scores)
-        error = squared_error(examples, held_out, scores)
+        add_scores(average, layout, examples.offsets, examples.binned, validation, scores)
+        error = _squared_error(examples, held_out, scores)
         if error < lowest * (1 - MIN_GAIN):
-            best, lowest, best_at = Trained(average.copy(), scores), error, epoch
+            best, lowest, best_at = (average.copy(), scores), error, epoch
         elif epoch - best_at >= PATIENCE:
             break
     return best
 
 
-def squared_error(examples: Examples, rows: Bools, scores: Floats) -> float:
+def _squared_error(examples: Examples, rows: Bools, scores: Floats) -> float:
     sizes, odds = np.diff(examples.offsets), np.exp(scores)
     totals = np.add.reduceat(odds, examples.offsets[:-1]) + examples.rest
     errors = odds / np.repeat(totals, sizes) - examples.happened
@@ -181,9 +167,10 @@ def _forward(
 
 
 @kernel
-def _score(
+def add_scores(
     weights: Matrix, layout: Layout, offsets: Ints, binned: Bytes, rows: Ints, scores: Floats
 ) -> None:
+    """Add one network's output to the scores of these rows' pairs."""
     scale, mask = layout.varies.astype(np.float32), np.ones(UNITS, np.float32)
     hidden, outputs = np.empty((MAX_CANDIDATES + 1, UNITS), np.float32), np.empty(MAX_CANDIDATES)
     for row in rows:
@@ -196,18 +183,10 @@ def _score(
 
 @kernel
 def _add_gradient(
-    weights: Matrix,
-    layout: Layout,
-    offsets: Ints,
-    binned: Bytes,
-    start: Floats,
-    rest: Floats,
-    happened: Bools,
-    rows: Ints,
-    key: int,
-    gradient: Matrix,
+    weights: Matrix, layout: Layout, examples: Examples, rows: Ints, key: int, gradient: Matrix
 ) -> None:
     """Add the gradient of these rows' cross-entropy."""
+    offsets, binned, log_prior = examples.offsets, examples.binned, examples.log_prior
     scale, mask = np.empty(len(layout.varies), np.float32), np.empty(UNITS, np.float32)
     hidden, odds = np.empty((MAX_CANDIDATES + 1, UNITS), np.float32), np.empty(MAX_CANDIDATES)
     back, row_back = np.empty(UNITS, np.float32), np.empty(UNITS, np.float32)
@@ -222,12 +201,12 @@ def _add_gradient(
             mask[unit] = (uniform(key - row - 1, unit) >= UNIT_DROPOUT) / (1 - UNIT_DROPOUT)
             row_back[unit] = 0
         _forward(weights, layout, binned[first:last], scale, mask, hidden, odds)
-        total = rest[row]
+        total = examples.rest[row]
         for pair in range(first, last):
-            odds[pair - first] = np.exp(start[pair] + odds[pair - first])
+            odds[pair - first] = np.exp(PRIOR_WEIGHT * log_prior[pair] + odds[pair - first])
             total += odds[pair - first]
         for pair in range(first, last):
-            error = np.float32(odds[pair - first] / total - happened[pair])
+            error = np.float32(odds[pair - first] / total - examples.happened[pair])
             if abs(error) < MIN_ERROR:
                 continue
             units, candidate = hidden[pair - first], layout.output + binned[pair, 0]

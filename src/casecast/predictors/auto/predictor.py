@@ -7,12 +7,12 @@ import numpy as np
 
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.features.blocks import Block
-from casecast.predictors import neural
 from casecast.predictors.auto import perceptron
 from casecast.predictors.auto.blend import blend_weights
 from casecast.predictors.auto.perceptron import Layout
 from casecast.predictors.boosted.encoder import FOLDS, Examples, FeatureBatch
 from casecast.predictors.boosted.predictor import BoostedPredictor, held_out_parts
+from casecast.predictors.neural.predictor import MAX_ACTIVITIES, NeuralPredictor
 from casecast.support.arrays import Bools, Floats, ranges
 from casecast.support.state import State, saved_weights
 from casecast.support.workers import Threads, in_order
@@ -43,13 +43,13 @@ class AutoPredictor(BoostedPredictor):
         ]
         tasks = [(self._grow, examples, parts), *networks]
         by_trees, *trained = in_order(Threads(), operator.call, tasks)
-        self.perceptrons_ = np.stack([each.weights for each in trained])
+        self.perceptrons_ = np.stack([weights for weights, _ in trained])
 
         members = np.array([examples.log_prior] * 3)
-        for held, trees, network in zip(parts, by_trees, trained, strict=True):
+        for held, trees, (_, network) in zip(parts, by_trees, trained, strict=True):
             pairs = np.repeat(held, np.diff(examples.offsets))
-            members[1:, pairs] = trees[pairs], network.scores[pairs]
-        self.lstm_: neural.NeuralPredictor | None = None
+            members[1:, pairs] = trees[pairs], network[pairs]
+        self.lstm_: NeuralPredictor | None = None
         if self._wants_lstm(examples, log):
             members = np.vstack((members, self._fit_lstm(examples, parts[0], log)))
             self.weights_ = blend_weights(examples, parts[0], members, PRIOR_MEAN_WITH_LSTM)
@@ -60,11 +60,11 @@ class AutoPredictor(BoostedPredictor):
 
     def _wants_lstm(self, examples: Examples, log: EventLog) -> bool:
         small = len(examples.rest) < MIN_LSTM_ROWS or len(np.unique(examples.fold)) < FOLDS
-        return not (self.uses_attributes or small or len(log.activities) > neural.MAX_ACTIVITIES)
+        return not (self.uses_attributes or small or len(log.activities) > MAX_ACTIVITIES)
 
     def _fit_lstm(self, examples: Examples, held: Bools, log: EventLog) -> Floats:
         """Gives the held-out rows' pairs their scores from before the network saw those cases."""
-        self.lstm_ = neural.NeuralPredictor("lstm", seed=self.seed)
+        self.lstm_ = NeuralPredictor("lstm", seed=self.seed)
         early = self.lstm_.fit_in_stages(log, np.unique(examples.rows.case[held]))
         scores, sizes = np.zeros(len(examples.log_prior)), np.diff(examples.offsets)
         for some in np.array_split(np.flatnonzero(held), held.sum() // _BATCH_ROWS + 1):
@@ -77,8 +77,9 @@ class AutoPredictor(BoostedPredictor):
     def _scores(self, log: EventLog, block: Block, batch: FeatureBatch) -> Floats:
         pairs = batch.pairs
         log_prior, outputs = np.log(pairs.prior), np.zeros(len(pairs.prior))
+        rows = np.arange(len(block.case))
         for weights in self.perceptrons_:
-            perceptron.add_scores(weights, self.layout_, pairs.offsets, batch.binned, outputs)
+            perceptron.add_scores(weights, self.layout_, pairs.offsets, batch.binned, rows, outputs)
         by_perceptrons = perceptron.PRIOR_WEIGHT * log_prior + outputs / len(self.perceptrons_)
         members = [log_prior, super()._scores(log, block, batch), by_perceptrons]
         if self.lstm_ and len(log_prior):
@@ -110,7 +111,7 @@ class AutoPredictor(BoostedPredictor):
         predictor.layout_ = Layout.from_state(state["layout"], len(binner.sizes))
         shape = max(len(state["perceptrons"]), 1), *predictor.layout_.shape(binner)
         predictor.perceptrons_ = saved_weights(state["perceptrons"], np.float32, *shape)
-        predictor.lstm_ = state["lstm"] and neural.NeuralPredictor.from_state(state["lstm"])
+        predictor.lstm_ = state["lstm"] and NeuralPredictor.from_state(state["lstm"])
         members = len(PRIOR_MEAN_WITH_LSTM if predictor.lstm_ else PRIOR_MEAN)
         predictor.weights_ = saved_weights(state["blend"], np.float64, members + 1)
         if predictor.lstm_ and predictor.lstm_.activities_ != predictor.activities_:

@@ -41,9 +41,25 @@ class AttributeContexts(NamedTuple):
     widths: Floats
     kinds: Ints  # in KINDS
 
-    def keys(self, history_keys: Ints, matrix: Float32Array) -> Ints:
-        """The histories' keys, followed by a key per context and row."""
-        return _keys(history_keys, matrix, self.views, self.features, self.widths)
+    @classmethod
+    def of(cls, features: Features) -> Self:
+        # An attribute may be named like a feature.
+        index = {feature.name: n for n, feature in reversed(list(enumerate(features.table)))}
+        sizes = {column.name: len(column.checksums) for column in features.columns}
+        columns = {
+            number: sizes[feature.column]
+            for number, feature in enumerate(features.table)
+            if feature.column and feature.unit == CATEGORY
+        }
+        specs = _with_times(index) if features.timed else []
+        for rank, column in enumerate(sorted(columns, key=lambda n: -columns[n])[:MAX_COLUMNS]):
+            specs += _with_column(column, index if features.timed else {}, rank < RICH_COLUMNS)
+        padded = np.array([[*parts, (NO_FEATURE, 1)][:2] for _, parts in specs]).reshape(-1, 2, 2)
+        numbers = padded[..., 0].astype(np.int64)
+        by_date = (numbers == index["date"]).any(axis=1) if features.timed else 0
+        kinds = 1 + by_date + 2 * np.isin(numbers[:, 0], list(columns))
+        views = np.array([view for view, _ in specs], np.int64)
+        return cls(views, numbers, padded[..., 1].astype(np.float64), kinds)
 
     @classmethod
     def from_state(cls, state: State, views: int, features: int) -> Self:
@@ -54,26 +70,6 @@ class AttributeContexts(NamedTuple):
             saved_array(state["widths"], np.float64, size, 2, within=range(_MAX_WIDTH)),
             saved_array(state["kinds"], np.int64, size, within=range(len(KINDS))),
         )
-
-
-def attribute_contexts(features: Features) -> AttributeContexts:
-    # An attribute may be named like a feature.
-    index = {feature.name: n for n, feature in reversed(list(enumerate(features.table)))}
-    sizes = {column.name: len(column.checksums) for column in features.columns}
-    columns = {
-        number: sizes[feature.column]
-        for number, feature in enumerate(features.table)
-        if feature.column and feature.unit == CATEGORY
-    }
-    specs = _with_times(index) if features.timed else []
-    for rank, column in enumerate(sorted(columns, key=lambda n: -columns[n])[:MAX_COLUMNS]):
-        specs += _with_column(column, index if features.timed else {}, rank < RICH_COLUMNS)
-    padded = np.array([[*parts, (NO_FEATURE, 1)][:2] for _, parts in specs]).reshape(-1, 2, 2)
-    numbers = padded[..., 0].astype(np.int64)
-    by_date = (numbers == index["date"]).any(axis=1) if features.timed else 0
-    kinds = 1 + by_date + 2 * np.isin(numbers[:, 0], list(columns))
-    views = np.array([view for view, _ in specs], np.int64)
-    return AttributeContexts(views, numbers, padded[..., 1].astype(np.float64), kinds)
 
 
 def _with_times(index: dict[str, int]) -> _Specs:
@@ -114,9 +110,9 @@ def _with_column(column: int, index: dict[str, int], rich: bool) -> _Specs:
 
 
 @kernel
-def _keys(
-    histories: Ints, matrix: Float32Array, views: Ints, features: Ints, widths: Floats
-) -> Ints:
+def context_keys(contexts: AttributeContexts, histories: Ints, matrix: Float32Array) -> Ints:
+    """The histories' keys, followed by a key per context and row."""
+    views, features, widths, _ = contexts
     keys = np.empty((len(histories) + len(views), len(matrix)), np.int64)
     for view in range(len(histories)):
         for row in range(len(matrix)):

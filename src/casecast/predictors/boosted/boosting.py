@@ -1,7 +1,5 @@
 """Boosting a softmax over each row's candidates, with early stopping on held-out cases."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from casecast.features.trees import Indices, Trees, add_scores
@@ -21,28 +19,23 @@ PATIENCE = 30
 MIN_GAIN = 1e-6  # in the summed squared error; less may be rounding
 
 
-class Boosted(NamedTuple):
-    trees: Trees
-    scores: Floats  # per pair
-
-
-def boost(examples: Examples, held_out: Bools, seed: int) -> Boosted:
-    """Add trees until the held-out rows stop gaining."""
+def boost(examples: Examples, held_out: Bools, seed: int) -> tuple[Trees, Floats]:
+    """Add trees until the held-out rows stop gaining. Also gives each pair's score."""
     rng = np.random.default_rng(seed)
-    offsets, binned, log_prior, rest, happened, binner, *_ = examples
+    binned, binner = examples.binned, examples.binner
     always = np.arange(ALWAYS)
-    scores, best = log_prior.copy(), log_prior.copy()
+    scores, best = examples.log_prior.copy(), examples.log_prior.copy()
     pairs, packed = np.empty(len(scores), np.uint32), np.empty(len(scores), np.int64)
     useful = np.setdiff1d(np.flatnonzero(binner.sizes > 1), always)
     trees: list[Trees] = []
     lowest, rounds = np.inf, 0
     while True:
         key = int(rng.integers(2**62))
-        count, error = _gradients(offsets, scores, rest, happened, held_out, key, pairs, packed)
+        count, error = _gradients(examples, scores, held_out, key, pairs, packed)
         if error < lowest - MIN_GAIN:
             lowest, rounds, best[:] = error, len(trees), scores
         if len(trees) >= min(rounds + PATIENCE, MAX_ROUNDS):
-            return Boosted(Trees.joined(trees[:rounds]), best)
+            return Trees.joined(trees[:rounds]), best
         some = rng.permutation(useful)[: round(FEATURE_FRACTION * len(useful))]
         features = np.sort(np.concatenate((always, some))).astype(np.uint32)
         sample = pairs[:count], packed[:count]
@@ -52,16 +45,10 @@ def boost(examples: Examples, held_out: Bools, seed: int) -> Boosted:
 
 @kernel
 def _gradients(
-    offsets: Ints,
-    scores: Floats,
-    rest: Floats,
-    happened: Bools,
-    held_out: Bools,
-    key: int,
-    pairs: Indices,
-    packed: Ints,
+    examples: Examples, scores: Floats, held_out: Bools, key: int, pairs: Indices, packed: Ints
 ) -> tuple[int, float]:
     """Sample pairs to learn from. Gives their number, and the held-out rows' squared error."""
+    offsets, rest, happened = examples.offsets, examples.rest, examples.happened
     count, error = 0, 0.0
     odds = np.empty(MAX_CANDIDATES)
     for row in range(len(rest)):

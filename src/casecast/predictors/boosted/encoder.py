@@ -10,14 +10,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from casecast.eventlog.censoring import settled_rows
+from casecast.eventlog.censoring import mature_prefixes
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.sampling import deal_folds
 from casecast.features.bins import Binner, Bytes
 from casecast.features.blocks import Block, whole_block
 from casecast.features.columns import CATEGORY
 from casecast.features.prefix_features import NUMBER, Feature, Features, Observations
-from casecast.predictors.boosted.attribute_contexts import AttributeContexts, attribute_contexts
+from casecast.predictors.boosted.attribute_contexts import AttributeContexts, context_keys
 from casecast.predictors.boosted.pairs import OWN_PAST, Pairs, candidates, own_past
 from casecast.predictors.boosted.rates import RATES, rates
 from casecast.predictors.context.histories import VIEWS, history_keys, saved_views
@@ -72,13 +72,13 @@ class Encoder:
     @classmethod
     def learn(cls, log: EventLog, features: Features, seed: int) -> tuple[Self, Examples, int]:
         """Also gives the examples for a learner, and the number of cases that they come from."""
-        rows = settled_rows(log) if features.timed else log.rows()
+        rows = mature_prefixes(log) if features.timed else log.rows()
         outcomes = len(log.activities) + 1
         block, targets = whole_block(log, rows), log.targets(rows)
         observed = features.observe(log, block)
         row_values = features.of_block(block, observed)
-        views, contexts = np.array(VIEWS), attribute_contexts(features)
-        keys = contexts.keys(history_keys(block, views, outcomes - 1), row_values)
+        views, contexts = np.array(VIEWS), AttributeContexts.of(features)
+        keys = context_keys(contexts, history_keys(block, views, outcomes - 1), row_values)
         mixture, matches = Mixture.of(keys, targets, rows.case, outcomes, seed)
         del keys
 
@@ -101,13 +101,13 @@ class Encoder:
         pairs, taken = pairs.take(of_row[kept])
         block, row_values = block.take(kept), row_values[kept]
         pair_values = _pair_values(features, block, observed, pairs, np.concatenate(ratios)[taken])
-        binner = Binner.of(pair_values, _CATEGORICAL)
-        binner = binner.followed_by(Binner.of(row_values, features.categorical))
+        binners = Binner.of(pair_values, _CATEGORICAL), Binner.of(row_values, features.categorical)
+        binner = Binner._make(map(np.concatenate, zip(*binners, strict=True)))
         examples = Examples(
             offsets=pairs.offsets,
             binned=_binned(binner, pairs, pair_values, row_values),
             log_prior=np.log(pairs.prior),
-            rest=pairs.rest,
+            rest=np.maximum(1 - np.bincount(pairs.row, pairs.prior, len(kept)), 1e-12),
             happened=pairs.outcome == targets[kept][pairs.row],
             binner=binner,
             fold=fold[kept],
@@ -125,7 +125,7 @@ class Encoder:
         observed = self.features.observe(log, block)
         row_values = self.features.of_block(block, observed)
         histories = history_keys(block, self.views, len(self.features.activities))
-        matches = self.mixture.table.match(self.contexts.keys(histories, row_values))
+        matches = self.mixture.table.match(context_keys(self.contexts, histories, row_values))
         priors = self.mixture.probabilities(matches)
         pairs = candidates(priors)
         ratios = rates(self.mixture.table, matches, _kinds(self.views, self.contexts), pairs)

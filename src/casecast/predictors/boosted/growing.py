@@ -50,16 +50,8 @@ def grow(
     capacity = 2 * settings.leaves - 1
     feature, children = np.zeros(capacity, np.uint16), np.zeros((capacity, 2), np.uint16)
     goes_right = np.zeros((capacity, BINS // 8), np.uint8)
-    low, high, total = (
-        np.zeros(capacity, np.int64),
-        np.zeros(capacity, np.int64),
-        np.zeros(capacity, np.int64),
-    )
-    gain, best, slot = (
-        np.zeros(capacity),
-        np.zeros(capacity, np.int64),
-        np.zeros(capacity, np.int64),
-    )
+    low, high, total, best, slot = np.zeros((5, capacity), np.int64)
+    gain = np.zeros(capacity)
     offsets = np.zeros(len(features) + 1, np.uint64)
     for place in range(len(features)):
         offsets[place + 1] = offsets[place] + sizes[features[place]]

@@ -39,11 +39,6 @@ class Pairs(NamedTuple):
     def row(self) -> Ints:
         return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
 
-    @property
-    def rest(self) -> Floats:
-        """Per row, the prior of all outcomes that are no candidates."""
-        return np.maximum(1 - np.bincount(self.row, self.prior, len(self.offsets) - 1), 1e-12)
-
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         offsets = offsets_of(np.concatenate([np.diff(part.offsets) for part in parts]))
@@ -56,19 +51,9 @@ class Pairs(NamedTuple):
         return type(self)(offsets_of(sizes), self.outcome[pairs], self.prior[pairs]), pairs
 
 
-def candidates(priors: Floats) -> Pairs:
-    sizes, outcome, prior = _candidates(priors)
-    return Pairs(offsets_of(sizes), outcome, prior)
-
-
-def own_past(block: Block, seconds: Floats, outcomes: int, pairs: Pairs) -> Float32Array:
-    """Pairs × `OWN_PAST`: what the row's own case says about the candidate."""
-    return _own_past(block.codes, block.start, block.position, seconds, outcomes, pairs)
-
-
 @kernel
-def _candidates(priors: Floats) -> tuple[Ints, Ints, Floats]:
-    sizes = np.zeros(len(priors), np.int64)
+def candidates(priors: Floats) -> Pairs:
+    offsets = np.zeros(len(priors) + 1, np.int64)
     outcome = np.empty(len(priors) * MAX_CANDIDATES + 1, np.int64)
     prior = np.empty(len(outcome))
     first = 0
@@ -83,15 +68,15 @@ def _candidates(priors: Floats) -> tuple[Ints, Ints, Floats]:
                     place -= 1
                 outcome[place], prior[place] = candidate, value
                 size = min(size + 1, MAX_CANDIDATES)
-        sizes[row] = size if size > 1 else 0  # a lone candidate has no rival to be weighed against
-        first += sizes[row]
-    return sizes, outcome[:first].copy(), prior[:first].copy()
+        first += size if size > 1 else 0  # a lone candidate has no rival to be weighed against
+        offsets[row + 1] = first
+    return Pairs(offsets, outcome[:first].copy(), prior[:first].copy())
 
 
 @kernel
-def _own_past(
-    codes: Ints, starts: Ints, positions: Ints, seconds: Floats, outcomes: int, pairs: Pairs
-) -> Float32Array:
+def own_past(block: Block, seconds: Floats, outcomes: int, pairs: Pairs) -> Float32Array:
+    """Pairs × `OWN_PAST`: what the row's own case says about the candidate."""
+    codes, starts, positions = block.codes, block.start, block.position
     result = np.full((len(pairs.outcome), _OWN_PAST_SIZE), np.nan, np.float32)
     # The code of END is also that of an unseen activity, which is kept out of these.
     end = outcomes - 1

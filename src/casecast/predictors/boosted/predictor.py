@@ -1,6 +1,7 @@
 """The boosted predictor."""
 
 from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from typing import Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from casecast.features.trees import Trees, add_scores, contributions
 from casecast.predictors.boosted.boosting import boost
 from casecast.predictors.boosted.encoder import FOLDS, Encoder, Examples, FeatureBatch
 from casecast.predictors.boosted.reasons import reasons
-from casecast.predictors.context import ContextPredictor
+from casecast.predictors.context.predictor import ContextPredictor
 from casecast.predictors.protocol import UNSEEN_ACTIVITY, UNSEEN_VALUE, Forecasts
 from casecast.support.arrays import Bools, Floats
 from casecast.support.state import State
@@ -26,6 +27,7 @@ BAGGED_PAIRS = 200_000  # models are averaged while they see this many pairs in 
 MAX_BAGS = 5
 
 
+@dataclass(kw_only=True, eq=False)
 class BoostedPredictor:
     """Trees that correct a context model with counts, times, the calendar and attributes.
 
@@ -33,17 +35,13 @@ class BoostedPredictor:
     takes from it, and `control_flow_only` leaves out times and attributes altogether.
     """
 
-    def __init__(
-        self,
-        *,
-        seed: int = 0,
-        control_flow_only: bool = False,
-        use_columns: Sequence[str] = (),
-        ignore_columns: Sequence[str] = (),
-    ) -> None:
-        self.seed, self.control_flow_only = seed, control_flow_only
-        self.use_columns, self.ignore_columns = use_columns, ignore_columns
-        self.uses_attributes = not control_flow_only
+    seed: int = 0
+    control_flow_only: bool = False
+    use_columns: Sequence[str] = ()
+    ignore_columns: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        self.uses_attributes = not self.control_flow_only
 
     @property
     def activities_(self) -> tuple[str, ...]:
@@ -52,10 +50,6 @@ class BoostedPredictor:
     @property
     def columns_(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.encoder_.features.columns)
-
-    @property
-    def uses_times_(self) -> bool:
-        return self.encoder_.features.timed
 
     @property
     def control_flow_(self) -> ContextPredictor | Self:
@@ -104,8 +98,7 @@ class BoostedPredictor:
             batch = self.encoder_.encode(log, block)
             probabilities = self._probabilities(log, block, batch)
             effects = contributions(self.trees_, batch.binned)
-            own = reasons(self.encoder_, log, block, batch, probabilities, effects)
-            texts[block.asked] = own
+            texts[block.asked] = reasons(self.encoder_, log, block, batch, probabilities, effects)
             if (untimed := self._untimed(block, batch)).any():
                 some = Prefixes(block.case[untimed], block.position[untimed])
                 texts[block.asked[untimed]] = self.control_flow_.explain(log, some)
@@ -113,20 +106,20 @@ class BoostedPredictor:
 
     def _untimed(self, block: Block, batch: FeatureBatch) -> Bools:
         timed = block.has_seen(~np.isnan(batch.observed.seconds))
-        return ~timed & (block.position > 0) & self.uses_times_
+        return ~timed & (block.position > 0) & self.encoder_.features.timed
 
     def _learn(self, examples: Examples, log: EventLog) -> str:
         """Fit what scores the pairs, and say what was chosen."""
         self._grow(examples, held_out_parts(examples))
         return f"{len(self.trees_.roots):,} trees"
 
-    def _grow(self, examples: Examples, parts: list[Bools]) -> list[Floats]:
+    def _grow(self, examples: Examples, parts: list[Bools]) -> Sequence[Floats]:
         """Average a boosted model per held-out part. Gives each one's scores."""
         tasks = [(examples, held, self.seed + n) for n, held in enumerate(parts)]
-        bags = in_order(Threads(), boost, tasks)
-        trees = Trees.joined([bag.trees for bag in bags])
+        bags, scores = zip(*in_order(Threads(), boost, tasks), strict=True)
+        trees = Trees.joined(bags)
         self.trees_ = trees._replace(value=trees.value / np.float32(len(bags)))
-        return [bag.scores for bag in bags]
+        return scores
 
     def _scores(self, log: EventLog, block: Block, batch: FeatureBatch) -> Floats:
         scores = np.log(batch.pairs.prior)
@@ -139,9 +132,8 @@ class BoostedPredictor:
         return odds / odds.sum(axis=1, keepdims=True)
 
     def to_state(self) -> State:
-        settings = ("seed", "control_flow_only", "use_columns", "ignore_columns")
         return {
-            "settings": {name: getattr(self, name) for name in settings},
+            "settings": asdict(self),
             "left_out": self.left_out_,
             "context": self.context_.to_state() if self.context_ else None,
             "evidence": self.encoder_.to_state(),

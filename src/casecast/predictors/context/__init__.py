@@ -1,5 +1,1 @@
 """The context model: a learned average of what followed several views of a case's history."""
-
-from casecast.predictors.context.predictor import ContextPredictor
-
-__all__ = ["ContextPredictor"]

@@ -47,11 +47,6 @@ def saved_views(value: Any) -> Ints:
     return views
 
 
-def history_keys(block: Block, views: Ints, activities: int) -> Ints:
-    """A key per view and row. `views` has a row of numbers per `View`."""
-    return _keys(block.codes, block.start, block.position, views, activities)
-
-
 def describe(view: View, prefix: Sequence[str]) -> str:
     """What the cases that match a prefix in this view have in common.
 
@@ -67,11 +62,11 @@ def describe(view: View, prefix: Sequence[str]) -> str:
     parts = []
     if view.recent:
         length = len(prefix) + 1 if view.recent == ALL else view.recent
-        parts.append(f"after {_chain(['start', *prefix][-length:])}")
+        parts.append(f"after {' → '.join(['start', *prefix][-length:])}")
     if view.distinct:
         latest_first = list(dict.fromkeys(reversed(prefix)))
         order = [*latest_first, "start"][: view.distinct][::-1]
-        parts.append(f"after {_chain(order)} (repeats aside)")
+        parts.append(f"after {' → '.join(order)} (repeats aside)")
     if view.window:
         parts.append(f"with {', '.join(sorted(prefix[-view.window :]))} last, in any order")
     if view.done:
@@ -88,18 +83,15 @@ def describe(view: View, prefix: Sequence[str]) -> str:
     return ", ".join(parts)
 
 
-def _chain(names: Sequence[str]) -> str:
-    return " → ".join(names)
-
-
 @kernel
-def _keys(codes: Ints, starts: Ints, positions: Ints, views: Ints, activities: int) -> Ints:
+def history_keys(block: Block, views: Ints, activities: int) -> Ints:
+    """A key per view and row. `views` has a row of numbers per `View`."""
+    codes, starts, positions = block.codes, block.start, block.position
     keys = np.empty((len(views), len(starts)), np.int64)
     depth = max(int(views[:, 0].max()), int(views[:, 1].max()), int(views[:, 4].max()), 1)
     occurred = np.zeros(activities + 1, np.int64)
     distinct = np.full(depth, START)
-    recents, distincts = np.zeros(depth + 1, np.int64), np.zeros(depth + 1, np.int64)
-    windows = np.zeros(depth + 1, np.int64)
+    recents, distincts, windows = np.zeros((3, depth + 1), np.int64)
     start = at = whole = done = bag = run = 0
     for row in range(len(starts)):
         if starts[row] != start:

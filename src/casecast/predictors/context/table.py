@@ -57,16 +57,22 @@ class HistoryTable(NamedTuple):
         return f"{counted(self.cases[history], 'case')}, then {outcome} {rate:.0%} of the time"
 
     def to_state(self) -> State:
-        return {"keys": self.keys, "cases": self.cases, **self.followed.to_state()}
+        offsets, outcomes, counts, *_ = self.followed
+        entries = {"outcomes": outcomes, "counts": counts}
+        sizes = np.diff(offsets).astype(np.int32)
+        return {"keys": self.keys, "cases": self.cases, "sizes": sizes, **entries}
 
     @classmethod
     def from_state(cls, state: State, width: int) -> Self:
         keys = saved_array(state["keys"], np.int64, None)
         cases = saved_array(state["cases"], np.int32, len(keys), within=POSITIVE)
+        sizes = saved_array(state["sizes"], np.int32, len(keys), within=POSITIVE)
+        outcomes = saved_array(state["outcomes"], np.int32, sizes.sum(), within=range(width))
+        counts = saved_array(state["counts"], np.int32, len(outcomes), within=POSITIVE)
         slots = _slots_of(keys)
         if np.count_nonzero(slots >= 0) < len(keys):
             raise ValueError("two histories have one key")
-        return cls(keys, cases, ContextCounts.from_state(state, len(keys), width), slots)
+        return cls(keys, cases, ContextCounts.of([(sizes, outcomes, counts)]), slots)
 
 
 @inlined
