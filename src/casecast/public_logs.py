@@ -69,10 +69,6 @@ def public_log(name: str) -> PublicLog:
         ) from None
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("CASECAST_CACHE") or platformdirs.user_cache_path("casecast"))
-
-
 def fetch(name: str, *, folder: StrPath | None = None, progress: Progress | None = None) -> Path:
     """The path of a public log, which is downloaded unless an intact copy is in the folder.
 
@@ -80,7 +76,9 @@ def fetch(name: str, *, folder: StrPath | None = None, progress: Progress | None
     the known numbers of cases and events. No existing file is ever replaced.
     """
     log = public_log(name)
-    home = cache_folder() if folder is None else Path(folder)
+    if folder is None:
+        folder = os.environ.get("CASECAST_CACHE") or platformdirs.user_cache_path("casecast")
+    home = Path(folder)
     for path in (home / f"{log.name}{suffix}" for suffix in _SUFFIXES):
         if path.exists():
             if not _is_intact(log, path):

@@ -14,7 +14,7 @@ from casecast.errors import UsageError
 from casecast.models.petri import NetBuilder
 from casecast.models.tree import Operator, leaf, node
 from casecast.predictors.markov import MarkovPredictor
-from casecast.report import explorer, figures
+from casecast.report import explorer, pictures
 from casecast.report.check_page import write_check_report
 from casecast.report.comparison_page import write_comparison_report
 from casecast.report.forecast_page import write_forecast_report
@@ -134,8 +134,18 @@ def test_a_comparison_without_a_score_still_has_a_page(written):
     assert text(page, "lead") == ["No method gave a score."]
 
 
+def test_the_page_of_a_command_names_options_by_their_flags(written, monkeypatch):
+    def fail(*_):
+        raise UsageError("Raise `max_states`.")
+
+    monkeypatch.setattr(MarkovPredictor, "fit", fail)
+    result = cc.compare(PAYMENTS, "markov1", repeats=1)
+    assert "Raise --max-states." in text(written(result, command=["compare"]), "remarks")[0]
+    assert "Raise `max_states`." in text(written(result), "remarks")[0]
+
+
 def test_a_net_too_large_to_draw_keeps_its_scores(written, monkeypatch):
-    monkeypatch.setattr(figures, "MAX_PAGE_ELEMENTS", 3)
+    monkeypatch.setattr(pictures, "MAX_PAGE_ELEMENTS", 3)
     page = written(cc.compare(PAYMENTS, "im", repeats=1))
     assert "past the limit of 3" in text(page, "notice")[0]
     assert "Fitness1.000" in text(page, "scores")[0]

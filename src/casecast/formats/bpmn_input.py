@@ -102,11 +102,8 @@ class _Scope:
         self.entry = self._connect_starts()
         for id, element in self.elements.items():
             self._repeat(self.pieces[id], element)
-        boundaries = [
-            id for id, element in self.elements.items() if tag(element) == "boundaryEvent"
-        ]
-        for id in sorted(boundaries, key=lambda id: elements.precedence(self.elements[id])):
-            self._attach(self.pieces[id].entry, self.elements[id])
+        for boundary in sorted(children(container, "boundaryEvent"), key=elements.precedence):
+            self._attach(self.pieces[boundary.get("id")].entry, boundary)
         self.errors = {n: e for piece in self.pieces.values() for n, e in piece.errors.items()}
         self._connect_ends()
 
@@ -257,7 +254,6 @@ class _Scope:
             for id, element in self.elements.items()
             if "terminate" in definitions(element)
         }
-        ends = [id for id, element in self.elements.items() if tag(element) == "endEvent"]
         for node in list(graph.nodes):
             if not graph.outflows[node] and node != self.exit:
                 graph.connect(node, self.exit)
@@ -271,8 +267,8 @@ class _Scope:
         if self.depth:
             for node in self.errors:
                 graph.disconnect(*graph.outflows[node])
-            for node in ends:
-                if node not in self.errors:
+            for node, element in self.elements.items():
+                if tag(element) == "endEvent" and node not in self.errors:
                     graph.absorb(node, into=self.exit)
             copy = FlowGraph(graph.nodes.values(), graph.flows.values())
             if not synchronise(copy, self.exit, {}):

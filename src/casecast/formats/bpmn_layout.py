@@ -8,6 +8,7 @@ from casecast.models.flowgraph import GATEWAYS
 from casecast.support.graphviz import POINTS_PER_INCH, Dot, point, wrap
 
 _MARGIN = 60
+_SHAPES = dict.fromkeys(GATEWAYS, "diamond") | {Kind.TASK: "box"}
 
 Pixel = tuple[int, int]
 
@@ -26,9 +27,7 @@ def lay_out(diagram: Bpmn) -> tuple[list[Box], list[list[Pixel]]]:
     numbers = {node.id: str(number) for number, node in enumerate(diagram.nodes)}
     sizes = [_size(node) for node in diagram.nodes]
     for node, (width, height) in zip(diagram.nodes, sizes, strict=True):
-        shape = (
-            "box" if node.kind is Kind.TASK else "diamond" if node.kind in GATEWAYS else "circle"
-        )
+        shape = _SHAPES.get(node.kind, "circle")
         inches = {"width": width / POINTS_PER_INCH, "height": height / POINTS_PER_INCH}
         dot.node(numbers[node.id], shape=shape, **inches)
     for flow in diagram.flows:

@@ -4,10 +4,10 @@ import io
 import re
 import threading
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import wraps
 from itertools import groupby
-from typing import Any, Concatenate, ParamSpec
+from typing import Any
 
 import matplotlib.style
 import polars as pl
@@ -18,11 +18,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator, PercentFormatter
 from matplotlib.transforms import Bbox
 
+from casecast.report.answer import Row
 from casecast.report.page import duration, figure
 from casecast.support.graphviz import visible
-
-Row = Mapping[str, Any]  # of Comparison.table, with the number of its family's `colour`
-P = ParamSpec("P")
 
 MIN_CALIBRATION_FORECASTS = 20
 
@@ -92,14 +90,14 @@ class _Chart:
         return Markup(etree.tostring(root, encoding="unicode"))
 
 
-def _chart(draw: Callable[Concatenate[Sequence[Row], P], _Chart]) -> Callable[..., Markup]:
+def _chart(draw: Callable[..., _Chart]) -> Callable[..., Markup]:
     """Draw in our style, whatever the user's. The docstring describes the chart to a reader."""
 
     @wraps(draw)
-    def drawn(rows: Sequence[Row], *args: P.args, **kwargs: P.kwargs) -> Markup:
+    def drawn(*data: object) -> Markup:
         with _STYLE_LOCK, matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")  # browsers set the text
-            return draw(rows, *args, **kwargs).svg(draw.__doc__ or "")
+            return draw(*data).svg(draw.__doc__ or "")
 
     return drawn
 
@@ -112,14 +110,14 @@ def ranking_chart(rows: Sequence[Row]) -> _Chart:
     left = 24 + _LETTER * max(12, *(len(_short(row["method"])) for row in rows))
     chart = _Chart(_WIDTH, max(56 + 21 * len(rows) + 27 * len(families), 150), left=left, right=26)
     axes, y = chart.axes, 0.0
-    margin = axes.get_yaxis_transform(), -(left - 2) / (_WIDTH - left - 26)
+    in_margin, x = axes.get_yaxis_transform(), -(left - 2) / (_WIDTH - left - 26)
     for family, members in groupby(ordered, lambda row: row["family"]):
         heading = family[0].upper() + family[1:]
-        axes.text(margin[1], y, heading, transform=margin[0], va="center", weight="bold")
+        axes.text(x, y, heading, transform=in_margin, va="center", weight="bold")
         for row in members:
             y += 1
             name, interval = _short(row["method"]), (row["brier_low"], row["brier_high"])
-            axes.text(margin[1] + 0.03, y, name, transform=margin[0], va="center")
+            axes.text(x + 0.03, y, name, transform=in_margin, va="center")
             tip = f"{figure(row['brier'])} ({' to '.join(map(figure, interval))})"
             chart.mark(row, interval, (y, y), tip, marker="", linewidth=2.5, alpha=0.6)
             chart.mark(row, row["brier"], y, tip, markersize=7)
@@ -174,29 +172,26 @@ def calibration_chart(rows: Sequence[Row], table: pl.DataFrame) -> _Chart:
 @_chart
 def length_chart(rows: Sequence[Row], table: pl.DataFrame) -> _Chart:
     """Brier score by the number of events seen so far."""
-    chart, groups = _Chart(350, 280), table["group"].unique(maintain_order=True).to_list()
-    for row in reversed(rows):
-        own = table.filter(pl.col("method") == row["method"])
-        chart.mark(row, [*map(groups.index, own["group"])], own["brier"].to_numpy(), markersize=5)
-    starts = [re.sub(r"-\d+", "+", group) for group in groups]
-    chart.axes.set(xticks=range(len(groups)), xticklabels=starts, xlabel="Events seen")
-    chart.axes.set_ylim(bottom=0)
-    _brier_axis(chart.axes)
-    return chart
+    starts = [re.sub(r"-\d+", "+", group) for group in table["group"].unique(maintain_order=True)]
+    return _group_chart(rows, table, 5, xticklabels=starts, xlabel="Events seen")
 
 
 @_chart
 def seen_chart(rows: Sequence[Row], table: pl.DataFrame) -> _Chart:
     """Brier score on prefixes that training had, and on new ones."""
-    chart = _Chart(350, 280)
     sizes = dict(table.select("group", "predictions").iter_rows())
+    names = [f"{group} ({size / sum(sizes.values()):.0%})" for group, size in sizes.items()]
+    label, span = "Prefix (% of forecasts)", (-0.4, len(sizes) - 0.6)
+    return _group_chart(rows, table, 7, xticklabels=names, xlabel=label, xlim=span)
+
+
+def _group_chart(rows: Sequence[Row], table: pl.DataFrame, markersize: int, **axis: Any) -> _Chart:
+    chart, groups = _Chart(350, 280), table["group"].unique(maintain_order=True).to_list()
     for row in reversed(rows):
         own = table.filter(pl.col("method") == row["method"])
-        places = [*map(list(sizes).index, own["group"])]
-        chart.mark(row, places, own["brier"].to_numpy(), markersize=7)
-    names = [f"{group} ({size / sum(sizes.values()):.0%})" for group, size in sizes.items()]
-    chart.axes.set(xticks=range(len(sizes)), xticklabels=names, xlim=(-0.4, len(sizes) - 0.6))
-    chart.axes.set(xlabel="Prefix (% of forecasts)")
+        places = [*map(groups.index, own["group"])]
+        chart.mark(row, places, own["brier"].to_numpy(), markersize=markersize)
+    chart.axes.set(xticks=range(len(groups)), **axis)
     chart.axes.set_ylim(bottom=0)
     _brier_axis(chart.axes)
     return chart

@@ -8,10 +8,9 @@ from casecast.conformance.alignments import Outcome
 from casecast.conformance.checking import Conformance
 from casecast.evaluation.checkpoint import input_hash
 from casecast.models.bpmn import Bpmn
-from casecast.report.figures import page_picture
 from casecast.report.page import check_report, write_page
 from casecast.report.paths import aligned_paths
-from casecast.report.pictures import element_ids
+from casecast.report.pictures import element_ids, page_picture
 from casecast.support.files import StrPath
 
 MAX_PATHS = 20

@@ -22,8 +22,8 @@ from casecast.predictors.protocol import Predictor
 from casecast.report.activities import activity_rows
 from casecast.report.answer import Row, answer, family_leaders, is_flower, ranked_rows, scored
 from casecast.report.explorer import explorer_data
-from casecast.report.figures import page_picture
 from casecast.report.page import check_report, write_page
+from casecast.report.pictures import page_picture
 from casecast.support.files import StrPath
 
 
@@ -78,9 +78,9 @@ def _part(comparison: Comparison, name: str, id: str, show_cases: bool) -> dict[
         return part
     split = comparison.design.split_of(log, 0)
     test = log.take(split.test[log.finished[split.test]])
-    flows = [row for row in rows if not row["uses_attributes"]]
-    predictors = _fitted(comparison, name, flows)
-    nets = _distinct_nets(flows, predictors)
+    control_flow = [row for row in rows if not row["uses_attributes"]]
+    predictors = _fitted(comparison, name, control_flow)
+    nets = _distinct_nets(control_flow, predictors)
     # Graphviz runs in processes of its own, and the aligner releases the interpreter.
     with ThreadPoolExecutor(2) as pool:
         models = [
@@ -90,7 +90,7 @@ def _part(comparison: Comparison, name: str, id: str, show_cases: bool) -> dict[
         part |= _charts(comparison, name, rows)
         known = split.training_log(log).activities
         data = explorer_data(log, known, predictors, [n for _, n in nets], show_cases=show_cases)
-    explored = [row for row in flows if row["method"] in data["methods"]]
+    explored = [row for row in control_flow if row["method"] in data["methods"]]
     return part | {
         "answer": answer(comparison, name, rows),
         "models": [model.result() for model in models],
@@ -103,10 +103,10 @@ def _part(comparison: Comparison, name: str, id: str, show_cases: bool) -> dict[
 
 
 def _fitted(comparison: Comparison, log: str, rows: Sequence[Row]) -> dict[str, Predictor]:
-    """The methods as fitted on the first split. Of resumed ones, the telling few are refitted."""
+    """The methods as fitted on the first split. Resumed nets and family leaders are refitted."""
     found = {row["method"]: comparison.predictor(row["method"], log) for row in rows}
-    telling = [*family_leaders(rows), *(row for row in rows if row["is_net"])]
-    missing = dict.fromkeys(row["method"] for row in telling if found[row["method"]] is None)
+    shown = [*family_leaders(rows), *(row for row in rows if row["is_net"])]
+    missing = dict.fromkeys(row["method"] for row in shown if found[row["method"]] is None)
     trials = defaultdict(list)
     for spec in method_specs(list(missing), {}, **comparison.design.settings):
         trials[spec.fit_key].append(spec)
@@ -143,17 +143,15 @@ def _model(
     picture = page_picture(net, id, **figures)
     model = {"id": id, "rows": rows, "net": net, "picture": picture, "trained": predictor.trained}
     if not (predictor.finishes_ and len(test)):
-        excuse = (
-            "No test case is finished" if predictor.finishes_ else "The net finds no way to end"
-        )
-        return model | {"fitness": None, "precision": None, "fitting": None, "excuse": excuse}
+        why = "No test case is finished" if predictor.finishes_ else "The net finds no way to end"
+        return model | {"fitness": None, "precision": None, "fitting": None, "reason": why}
     checked = check(test, net, max_states=MAX_STATES, threads=1)
     past = checked.alignments.unaligned
     return model | {
         "fitness": checked.fitness,
         "precision": checked.precision,
         "fitting": None if past else checked.fitting_cases / len(test),
-        "excuse": "The search passed its budget" + f" on {past:,} of them" * bool(past),
+        "reason": "The search passed its budget" + f" on {past:,} of them" * bool(past),
     }
 
 
@@ -163,7 +161,6 @@ def _charts(comparison: Comparison, log: str, rows: Sequence[Row]) -> dict[str, 
     here, leaders = pl.col("log") == log, family_leaders(rows)
     seen, length = (comparison.breakdown(by).filter(here) for by in ("seen", "length"))
     groups = pl.concat([seen, length])
-    briers = groups.pivot("group", index="method", values="brier")
     return {
         "leaders": leaders,
         "charts": {
@@ -175,5 +172,5 @@ def _charts(comparison: Comparison, log: str, rows: Sequence[Row]) -> dict[str, 
         },
         "rare": charts.MIN_CALIBRATION_FORECASTS,
         "group_sizes": dict(groups.select("group", "predictions").iter_rows()),
-        "group_briers": briers.rows(),
+        "group_briers": groups.pivot("group", index="method", values="brier").rows(),
     }

@@ -71,11 +71,7 @@ def explorer_data(
     if show_cases:
         for entry, case in zip(nodes, _first_cases(log, kept), strict=True):
             entry["example"] = visible(log.case_ids[case])
-    return {
-        "activities": [*map(visible, log.activities)],
-        "methods": [*forecasts],
-        "nodes": nodes,
-    }
+    return {"activities": [*map(visible, log.activities)], "methods": [*forecasts], "nodes": nodes}
 
 
 def _commonest(log: EventLog) -> Ints:

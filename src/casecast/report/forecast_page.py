@@ -1,7 +1,6 @@
-"""The page of `predict`: the morning list. Unlike the other pages, it names cases."""
+"""The page of `predict`. Unlike the other pages, it names cases."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import polars as pl
 
@@ -45,7 +44,7 @@ def write_forecast_report(
     listed = table.head(MAX_LISTED_CASES)
     chances = listed.select(outcomes).to_numpy()
     rest = [name for name in table.columns if name not in (*outcomes, *_INTERVAL)]
-    rows: list[dict[str, Any]] = listed.drop(outcomes).to_dicts()
+    rows = listed.drop(outcomes).to_dicts()
     one_each = table["case"].n_unique() == len(table)
     expected = zip(steps, table.select(outcomes).sum().row(0), strict=True)
     write_page(

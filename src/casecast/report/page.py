@@ -16,6 +16,7 @@ from casecast.errors import UsageError
 from casecast.report.shapes import percent
 from casecast.support.files import StrPath, atomic_output, check_output
 from casecast.support.graphviz import visible
+from casecast.support.wording import as_flags
 
 
 def check_report(path: StrPath, *inputs: StrPath) -> None:
@@ -33,7 +34,7 @@ def write_page(
     """Write a page that holds its own style and script, and may load nothing else."""
     check_report(path)
     script = _asset("page.js") + _asset("explorer.js")
-    page = _environment().get_template(template)
+    page = _environment(with_flags=bool(command)).get_template(template)
     text = page.render(
         style=Markup(_asset("marks.css") + _asset("page.css")),
         script=Markup(script),
@@ -48,7 +49,8 @@ def write_page(
 
 def fragment(macro: str, **values: object) -> str:
     """A macro of notebook.html, with the little style that it needs."""
-    body = getattr(_environment().get_template("notebook.html").module, macro)(**values)
+    macros = _environment(with_flags=False).get_template("notebook.html").module
+    body = getattr(macros, macro)(**values)
     return f'<div class="casecast"><style>{_asset("marks.css")}</style>{body}</div>'
 
 
@@ -81,7 +83,8 @@ def _asset(name: str) -> str:
 
 
 @cache
-def _environment() -> Environment:
+def _environment(*, with_flags: bool) -> Environment:
+    """On a command's page, messages name options by their flags, as the terminal does."""
     environment = Environment(
         loader=PackageLoader("casecast.report"),
         autoescape=True,
@@ -94,6 +97,7 @@ def _environment() -> Environment:
         "counted": _counted,
         "duration": duration,
         "figure": figure,
+        "message": as_flags if with_flags else str,
         "percent": percent,
         "spelt": format,
         "visible": visible,

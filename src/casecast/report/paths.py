@@ -1,6 +1,5 @@
 """The commonest paths of a log, plain or aligned, ready to be listed."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +44,6 @@ def aligned_paths(
     return paths
 
 
-def _commonest(log: EventLog, wanted: Bools, most: int) -> Iterable[int]:
+def _commonest(log: EventLog, wanted: Bools, most: int) -> list[int]:
     order = np.argsort(-log.variants.counts, kind="stable")
     return order[wanted[order]][:most].tolist()

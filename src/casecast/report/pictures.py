@@ -1,14 +1,16 @@
-"""Pictures of process models as SVG, PNG and DOT."""
+"""Pictures of process models as SVG, PNG and DOT, in a file or as part of a page."""
 
 import math
 import re
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from lxml import etree
+from markupsafe import Markup
 
-from casecast.errors import OutputError, UsageError
+from casecast.errors import LimitError, OutputError, UsageError
 from casecast.models.bpmn import Bpmn
 from casecast.models.petri import PetriNet, ProcessModel, as_net
 from casecast.models.tree import ProcessTree
@@ -20,6 +22,7 @@ from casecast.support.graphviz import Dot
 PICTURE_SUFFIXES = (".svg", ".png", ".dot")
 
 MAX_PNG_PIXELS = 8_000  # along either side; a larger picture is scaled down
+MAX_PAGE_ELEMENTS = 4_000  # places, transitions and arcs
 
 _DOTS_PER_INCH = 144
 
@@ -94,6 +97,34 @@ def save_picture(
     content = draw(model, format, frequencies=frequencies, probabilities=probabilities)
     with atomic_output(path) as file:
         file.write(content)
+
+
+class Picture(NamedTuple):
+    svg: Markup | None
+    reason: str = ""  # why there is none
+
+
+def page_picture(
+    model: ProcessModel,
+    prefix: str,
+    *,
+    frequencies: Mapping[str, float] | None = None,
+    probabilities: Mapping[str, float] | None = None,
+) -> Picture:
+    """A picture that cannot be drawn must not lose the rest of the page."""
+    net = model.to_net()
+    size = len(net.places) + sum(1 + len(t.inputs) + len(t.outputs) for t in net.transitions)
+    if size > MAX_PAGE_ELEMENTS:
+        return Picture(
+            None,
+            f"With {size:,} places, transitions and arcs, the net is past the limit of"
+            f" {MAX_PAGE_ELEMENTS:,} for a picture in a page; save it as .svg or .pnml instead.",
+        )
+    try:
+        svg = draw(model, frequencies=frequencies, probabilities=probabilities, prefix=prefix)
+    except (LimitError, OutputError) as error:
+        return Picture(None, str(error))
+    return Picture(Markup(svg.decode()))
 
 
 def _checked(

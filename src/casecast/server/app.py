@@ -57,7 +57,7 @@ def create_app(
         return refusal.reply()
 
     @app.exception_handler(HTTPException)
-    async def misdirect(request: Request, error: HTTPException) -> Response:
+    async def no_route(request: Request, error: HTTPException) -> Response:
         remedy = f"{error.detail}; /openapi.json lists the routes."
         reply = RefusalError(error.status_code, "route", remedy).reply()
         reply.headers.update(error.headers or {})

@@ -14,13 +14,14 @@ from casecast.server.problems import RefusalError, unanswerable
 from casecast.server.schemas import Case, PredictRequest
 
 Json = dict[str, Any]
+Cases = Sequence[Case | PredictRequest]
 
 _CASE_FIELDS = {"case", "events", "cases"}
 _FEW_EVENTS = 500  # more are answered in a thread, so that other requests need not wait
 
 
 class Answers:
-    """Plain questions about one case are answered together."""
+    """Requests for one case, without options, are answered together."""
 
     def __init__(self, model: Forecaster) -> None:
         self._model = model
@@ -43,9 +44,7 @@ class Answers:
         return [forecast | {"notes": notes} for forecast in forecasts]
 
     def _alone(self, request: PredictRequest) -> Json:
-        cases: Sequence[Case | PredictRequest] = (
-            [request] if request.cases is None else request.cases
-        )
+        cases: Cases = [request] if request.cases is None else request.cases
         notes: list[str] = []
         try:
             results = self._forecasts(cases, _options(request), notes) if cases else []
@@ -53,9 +52,7 @@ class Answers:
             raise self._blame(request, cases, error) from None
         return (results[0] if request.cases is None else {"results": results}) | {"notes": notes}
 
-    def _forecasts(
-        self, cases: Sequence[Case | PredictRequest], options: Json, notes: list[str]
-    ) -> list[Json]:
+    def _forecasts(self, cases: Cases, options: Json, notes: list[str]) -> list[Json]:
         model, traces = self._model, [case.events or [] for case in cases]
         if options:
             lines = json_lines(model.ask(traces, notes=notes, **options)).split("\n")
@@ -64,7 +61,8 @@ class Answers:
             ]
         rows = model.predict_cases(traces, notes=notes).tolist()
         positions = [len(trace) for trace in traces]
-        if model.reading.get("lifecycle") == "complete" and not _only_names(traces):
+        is_name = (isinstance(event, str) for trace in traces for event in trace)
+        if model.reading.get("lifecycle") == "complete" and not all(is_name):
             # The other stages are left out, and so not counted.
             positions = model.log_of(traces).lengths.tolist()
         return [
@@ -77,9 +75,7 @@ class Answers:
             for case, position, row in zip(cases, positions, rows, strict=True)
         ]
 
-    def _blame(
-        self, request: PredictRequest, cases: Sequence[Case | PredictRequest], error: CasecastError
-    ) -> RefusalError:
+    def _blame(self, request: PredictRequest, cases: Cases, error: CasecastError) -> RefusalError:
         """Find the field behind an error: the first case, or else option, that raises one."""
         for number, case in enumerate(cases):
             try:
@@ -94,10 +90,6 @@ class Answers:
             except CasecastError as own:
                 return unanswerable(field, own)
         return unanswerable("events" if request.cases is None else "cases", error)
-
-
-def _only_names(traces: list[list[Any]]) -> bool:
-    return all(isinstance(event, str) for trace in traces for event in trace)
 
 
 def _options(request: PredictRequest) -> Json:

@@ -71,7 +71,7 @@ def assemble(raw: RawLog, settings: Settings, decided: Decisions | None = None) 
     events, codes, names = _apply_lifecycle(raw, choice, events, codes[events], names)
 
     # A case whose events all went goes too: empty, it would have no time, and so exist at every
-    # moment. One that was empty in the file stays.
+    # `as_of`. One that was empty in the file stays.
     left = _per_case(raw, raw.cases[events])
     kept_cases = np.flatnonzero((left > 0) | (rows == 0))
     if only_started := int(((left == 0) & (sound > 0)).sum()):
@@ -185,10 +185,8 @@ def _good_events(
         counted_already = np.zeros_like(bad)
         for defect, rows in defects.items():
             if len(found := np.flatnonzero(rows & ~counted_already)):
-                where = raw.locate(int(found[0]))
-                raw.notes.append(
-                    f"Dropped {counted(len(found), 'row')} with {defect}, from {where}."
-                )
+                count, where = counted(len(found), "row"), raw.locate(int(found[0]))
+                raw.notes.append(f"Dropped {count} with {defect}, from {where}.")
             counted_already |= rows
         return ~bad
     row = int(bad.argmax())

@@ -3,30 +3,20 @@
 from collections.abc import Callable, Collection, Sequence
 
 from casecast.errors import InputError, UsageError
-from casecast.eventlog.roles import (
-    ACTIVITY,
-    CASE,
-    TIMESTAMP,
-    candidates,
-)
+from casecast.eventlog.roles import ACTIVITY, CASE, TIMESTAMP, candidates
 from casecast.formats.events.settings import Settings
 from casecast.support.wording import listed, quoted
 
 
-def header_score(cells: Sequence[str], settings: Settings) -> int:
+def _header_score(cells: Sequence[str], settings: Settings) -> int:
     """How many roles a row's cells would fill, were it the header. Case and activity count most."""
-    roles = (
-        ("case", settings.case, 2),
-        ("activity", settings.activity, 2),
-        ("timestamp", settings.timestamp, 1),
-    )
     names = [cell.strip() for cell in cells if cell.strip()]
     if len(names) < 2:
         return 0
     return sum(
         weight
-        for role, wanted, weight in roles
-        if candidates(role, names, wanted) or candidates(role, names)
+        for role, weight in {"case": 2, "activity": 2, "timestamp": 1}.items()
+        if candidates(role, names, getattr(settings, role)) or candidates(role, names)
     )
 
 
@@ -38,7 +28,7 @@ def find_header(rows: Sequence[Sequence[str]], settings: Settings) -> tuple[int,
     marks = [
         (score if score >= 4 or 2 * count > widest else 0, count)
         for count, row in zip(filled, rows, strict=True)
-        for score in [header_score(row, settings)]
+        for score in [_header_score(row, settings)]
     ]
     best = max(marks, default=(0, 0))
     if best[0] == 0:

@@ -20,6 +20,7 @@ from casecast.formats.events.tables import Table, named_columns, no_rows, shows_
 from casecast.formats.table_output import unguard_formulas
 from casecast.support import limits
 from casecast.support.arrays import Ints
+from casecast.support.limits import check_limit
 from casecast.support.text import (
     blank_to_null,
     compact,
@@ -35,6 +36,7 @@ _HEAD_CHARACTERS = 2**17 - 1  # the csv module refuses longer cells
 _BLOCK = 2**23
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _QUOTE, _NEWLINE = b'"\n'
+_TABLE_REMEDY = "check that it is a table"
 _ENCODING_REMEDY = "name its encoding with `encoding`, for example cp1252 or utf-16"
 
 
@@ -121,7 +123,7 @@ def _read(text: TextIO, source: str, settings: Settings) -> Table:
     cells = [clean_cells(joined.pop(0), verbatim=own) for _ in range(width)]
     columns = named_columns(names.to_list(), cells, notes)
     line_of = np.concatenate(lines)
-    decimal_point = header.separator != ";" and not shows_decimal_comma(cells)
+    decimal_point = header.separator != ";" and not any(map(shows_decimal_comma, cells))
     return Table(source, columns, lambda row: f"line {line_of[row]}", notes, decimal_point)
 
 
@@ -133,9 +135,8 @@ def _find_header(head: str, source: str, settings: Settings) -> _Header:
         )
     headers = []
     is_saved = "separator" in settings.saved
-    for separator in dict.fromkeys(
-        [*(given or ""), *(_SEPARATORS if is_saved or not given else "")]
-    ):
+    usual = _SEPARATORS if is_saved or not given else ""
+    for separator in dict.fromkeys([*(given or ""), *usual]):
         filled = _filled_rows(head, separator)
         rows, ends = zip(*(list(islice(filled, HEADER_ROWS)) or [([""], 1)]), strict=True)
         index, mark = find_header(rows, settings)
@@ -148,10 +149,8 @@ def _find_header(head: str, source: str, settings: Settings) -> _Header:
         both = " or ".join(_SEPARATORS[header.separator] for header in (best, others[0]))
         raise InputError(f"{source} could be separated by {both}; say which with `separator`.")
     if len(head) >= _HEAD_CHARACTERS - 1 and head.count("\n") < best.lines:
-        remedy = "check that it is a table"
-        limits.check_limit(
-            2**17, _HEAD_CHARACTERS, source, "characters up to its header's end", remedy
-        )
+        unit = "characters up to its header's end"
+        check_limit(2**17, _HEAD_CHARACTERS, source, unit, _TABLE_REMEDY)
     if len(best.names) < 2:
         raise InputError(
             f"{source} has only one column, {quoted(best.names[0])}, and a log needs a case and an "
@@ -173,9 +172,7 @@ def _blocks(start: str, text: TextIO, header: _Header, source: str) -> Iterator[
     remedy = "look there for a quote that is never closed"
     while (fresh := text.read(_BLOCK)) or rest:
         tail = text.readline(limits.MAX_RECORD_BYTES + 1)
-        limits.check_limit(
-            len(tail), limits.MAX_RECORD_BYTES, source, "bytes in a row", "check that it is a table"
-        )
+        check_limit(len(tail), limits.MAX_RECORD_BYTES, source, "bytes in a row", _TABLE_REMEDY)
         data = rest + (fresh + tail).encode()
         cut_off = not data.endswith(b"\n")
         data += b"\n" * cut_off
@@ -191,11 +188,8 @@ def _blocks(start: str, text: TextIO, header: _Header, source: str) -> Iterator[
             widths = np.diff(np.searchsorted(separators, newlines[ends]), prepend=0) + 1
             lines = (line + np.append(0, ends[:-1] + 1)).astype(np.int32)
             size, line = newlines[ends[-1]] + 1, line + int(ends[-1]) + 1
-            if (
-                cut_off
-                and size == len(data)
-                and 1 < widths[-1] < widths[:-1].min(initial=len(header.names))
-            ):
+            is_short = 1 < widths[-1] < widths[:-1].min(initial=len(header.names))
+            if cut_off and size == len(data) and is_short:
                 raise InputError(
                     f"{source} ends in the middle of line {lines[-1]}, so it is truncated; "
                     "export it again, or complete that row."
@@ -209,7 +203,7 @@ def _blocks(start: str, text: TextIO, header: _Header, source: str) -> Iterator[
                 "truncated, export it again."
             )
         where = f"{source}, line {line},"
-        limits.check_limit(len(rest), limits.MAX_RECORD_BYTES, where, "bytes in a row", remedy)
+        check_limit(len(rest), limits.MAX_RECORD_BYTES, where, "bytes in a row", remedy)
 
 
 def _quotes_are_regular(data: bytes, separator: int) -> bool:
@@ -239,9 +233,7 @@ def _cells(block: _Block, header: _Header, source: str) -> list[pl.Series]:
     check_table_size(source, 0, widest)
     missing = widest * len(block.widths) - int(block.widths.sum())
     remedy = "give every row all its cells"
-    limits.check_limit(
-        missing, limits.MAX_SHEET_CELLS, source, "missing cells in one stretch", remedy
-    )
+    check_limit(missing, limits.MAX_SHEET_CELLS, source, "missing cells in one stretch", remedy)
     # Our own header makes Polars keep blank rows and the cells of rows that are too long.
     names = header.separator.join(f'"{number}"' for number in range(widest))
     frame = pl.read_csv(

@@ -21,7 +21,9 @@ from casecast.support.wording import counted, listed, quoted
 # The address of a cell that has content; an empty cell closes itself.
 _FILLED_CELL = r"""<(?:\w+:)?c\s(?:[^<>]*\s)?r\s*=\s*["'][A-Za-z]+[0-9]+["'](?:[^<>]*[^<>/])?>"""
 _ADDRESS = r"""\sr\s*=\s*["']([A-Za-z]+)([0-9]+)"""
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 _BLOCK = 2**22
+_REMEDY = "save the log as CSV"
 
 
 def read_excel(path: StrPath, settings: Settings) -> Table:
@@ -49,11 +51,8 @@ def read_excel(path: StrPath, settings: Settings) -> Table:
         raise
     except BaseException as error:
         # The Rust reader's panics are of a class that cannot be imported.
-        damage = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, OSError)
-        if (
-            isinstance(error, (*damage, RuntimeError, ValueError))
-            or "Panic" in type(error).__name__
-        ):
+        is_panic = "Panic" in type(error).__name__
+        if is_panic or isinstance(error, (fastexcel.FastExcelError, *_DAMAGE)):
             cause = str(error).partition("\n")[0]
             raise InputError(f"{path} is truncated or damaged ({cause}); save it again.") from None
         raise
@@ -79,10 +78,9 @@ def _log_sheet(sheets: dict[str, pl.DataFrame], source: str, settings: Settings)
     if frame.height == above + 1:
         raise no_rows(source)
     cells = [clean_cells(column) for column in frame.slice(above + 1)]
-    columns = named_columns(
-        tidy(pl.Series([cell or "" for cell in frame.row(above)])).to_list(), cells, notes
-    )
-    decimal_point = not shows_decimal_comma(cells)
+    header = tidy(pl.Series([cell or "" for cell in frame.row(above)]))
+    columns = named_columns(header.to_list(), cells, notes)
+    decimal_point = not any(map(shows_decimal_comma, cells))
     return Table(source, columns, lambda row: f"row {above + 2 + row}", notes, decimal_point)
 
 
@@ -99,20 +97,15 @@ def _check_archive(path: StrPath) -> None:
         for member in members:
             with archive.open(member) as part:
                 cells += _extent(part, path)
-            limits.check_limit(
-                cells, limits.MAX_SHEET_CELLS, path, "worksheet cells", "save the log as CSV"
-            )
+            limits.check_limit(cells, limits.MAX_SHEET_CELLS, path, "worksheet cells", _REMEDY)
 
 
 def _extent(part: IO[bytes], path: StrPath) -> int:
     rows = columns = 0
     rest = b""
     while block := part.read(_BLOCK):
-        text, bracket, after = (rest + block).rpartition(b">")
-        rest = after
-        limits.check_limit(
-            len(rest), limits.MAX_RECORD_BYTES, path, "bytes in a cell", "save the log as CSV"
-        )
+        text, bracket, rest = (rest + block).rpartition(b">")
+        limits.check_limit(len(rest), limits.MAX_RECORD_BYTES, path, "bytes in a cell", _REMEDY)
         tags = pl.Series([(text + bracket).decode("latin-1")]).str.extract_all(_FILLED_CELL)[0]
         letters, digits = tags.str.extract_groups(_ADDRESS).struct.unnest()
         if len(tags):

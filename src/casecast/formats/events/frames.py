@@ -11,6 +11,8 @@ from casecast.formats.events.tables import Table, name_columns
 from casecast.support.text import compact, unique_names
 from casecast.support.wording import listed
 
+_POLARS = (pl.DataFrame, pl.LazyFrame)
+
 
 class Frame(Protocol):
     """A Polars or pandas frame. pandas is optional, so its class cannot be named."""
@@ -21,9 +23,7 @@ class Frame(Protocol):
 
 def is_frame(value: object) -> TypeGuard[Frame]:
     is_pandas = any(kind.__module__.startswith("pandas") for kind in type(value).__mro__)
-    return isinstance(value, pl.DataFrame | pl.LazyFrame) or (
-        is_pandas and getattr(value, "ndim", 0) == 2
-    )
+    return getattr(value, "ndim", 0) == 2 if is_pandas else isinstance(value, _POLARS)
 
 
 def read_frame(frame: Frame) -> Table:
@@ -33,7 +33,7 @@ def read_frame(frame: Frame) -> Table:
             f"Cannot read a log from a {type(frame).__name__}; "
             "give a path, or a Polars or pandas frame."
         )
-    if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
+    if not isinstance(frame, _POLARS):
         frame = _from_pandas(frame)
     frame = with_nulls(frame.lazy()).collect()
     check_table_size(source, frame.height, frame.width)

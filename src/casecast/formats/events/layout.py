@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import polars as pl
 
@@ -25,8 +25,7 @@ _MIDNIGHT = r"[ T]00:00:00(\.0+)?$"
 _FIRST_ROWS = 10_000
 
 
-@dataclass(frozen=True, kw_only=True)
-class Layout:
+class Layout(NamedTuple):
     case: str
     activity: str
     time: tuple[str, ...]  # no column, one, or a date and a clock
@@ -126,15 +125,7 @@ def find_layout(
             _check_for_case_date(columns, names, time[0], case, source)
     for name in time:
         names = without("timestamp", name, names)
-    layout = Layout(
-        case=case,
-        activity=activity,
-        time=time,
-        event_attributes=tuple(names),
-        case_attributes=case_attributes,
-        own=own,
-    )
-    return layout, columns
+    return Layout(case, activity, time, tuple(names), case_attributes, own), columns
 
 
 def object_centric(source: object) -> InputError:

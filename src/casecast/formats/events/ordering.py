@@ -14,9 +14,8 @@ def order_events(
     cases: Ints, instants: Ints | None, notes: list[str], *, zoned: bool
 ) -> tuple[Ints, Ints | None]:
     """The events' indices in order, and their instants, which never decrease within a case."""
-    grouped = bool((cases[1:] >= cases[:-1]).all())
     order = np.arange(len(cases))
-    if not grouped:
+    if (cases[1:] < cases[:-1]).any():
         # Sorting plain integers is several times quicker than sorting indices by them.
         order |= cases.astype(np.int64) << 32
         order.sort()

@@ -25,9 +25,7 @@ class ParquetFiles:
 
     def __init__(self, path: StrPath) -> None:
         self.source = str(path)
-        self.root = Path(
-            path
-        ).absolute()  # so that no name is taken for a URL or has its ~ expanded
+        self.root = Path(path).absolute()  # so that it is no URL, and a ~ is not expanded
         self.files = _files_below(self.root) if self.root.is_dir() else [self.root]
         if not self.files:
             raise InputError(f"{path} is a folder without .parquet files; name a log file.")

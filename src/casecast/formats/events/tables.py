@@ -1,7 +1,7 @@
 """A table of any origin as events and cases."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -103,14 +103,11 @@ def table_events(table: Table, settings: Settings, layout: Layout | None = None)
     return raw
 
 
-def shows_decimal_comma(columns: Iterable[pl.Series]) -> bool:
-    """Whether some column's first cells are numbers like 3,5; then 1.234 may be a thousand."""
-    for column in columns:
-        cells = column.head(1000).cast(pl.String).drop_nulls()
-        numbers = cells.filter(cells.str.contains(r"^\W?[0-9][0-9.]*(,[0-9]+)?\W{0,2}$"))
-        if 2 * len(numbers) > len(cells) and numbers.str.contains(r",[0-9]{1,2}\b").any():
-            return True
-    return False
+def shows_decimal_comma(column: pl.Series) -> bool:
+    """Whether its first cells are numbers like 3,5; then 1.234 may be a thousand in any column."""
+    cells = column.head(1000).cast(pl.String).drop_nulls()
+    numbers = cells.filter(cells.str.contains(r"^\W?[0-9][0-9.]*(,[0-9]+)?\W{0,2}$"))
+    return 2 * len(numbers) > len(cells) and numbers.str.contains(r",[0-9]{1,2}\b").any()
 
 
 def no_rows(source: object) -> InputError:

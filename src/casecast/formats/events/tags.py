@@ -10,7 +10,7 @@ import codecs
 import io
 import re
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple, TextIO
 from xml.parsers import expat
@@ -75,23 +75,19 @@ def _open_text(stream: io.BufferedReader, source: str, encoding: str) -> TextIO:
         ) from None
 
 
-def read_elements(
-    stream: io.BufferedReader, source: str, encoding: str, check_root: Callable[[str], None]
-) -> Elements:
-    checker = _Checker(source, check_root)
+def read_elements(stream: io.BufferedReader, source: str, encoding: str) -> Elements:
     depths, rows, tables, classifiers = [], [], [], dict[str, str]()
     depth = known = 0
     text = _open_text(stream, source, encoding)
-    for steps, codes, tags, found in _split_in_threads(checker, text):
+    for steps, codes, tags, found in _split_in_threads(_Checker(source), text):
         after = depth + np.cumsum(steps[codes], dtype=np.int32)
         depth = int(after[-1]) if len(after) else depth
         starts = np.flatnonzero(steps[codes] >= 0)
         codes = codes[starts]
         levels = after[starts] - steps[codes]
         deepest = int(levels.max(initial=0)) + 1
-        limits.check_limit(
-            deepest, limits.MAX_NESTING, source, "levels of nesting", "flatten its attributes"
-        )
+        remedy = "flatten its attributes"
+        limits.check_limit(deepest, limits.MAX_NESTING, source, "levels of nesting", remedy)
         depths.append(levels.astype(np.int8))
         rows.append(codes + known)
         tables.append(tags)
@@ -116,10 +112,10 @@ def line_of(stream: io.BufferedReader, source: str, encoding: str, name: str, in
 
 
 class _Checker:
-    """Proves the document well-formed, and passes on its text from the root, tags only."""
+    """Proves the document a well-formed log, and passes on its text from the root, tags only."""
 
-    def __init__(self, source: str, check_root: Callable[[str], None]) -> None:
-        self.source, self.check_root = source, check_root
+    def __init__(self, source: str) -> None:
+        self.source = source
         self.prolog: str | None = None
         self.root_at: int | None = None
         self.parser = expat.ParserCreate()
@@ -137,7 +133,11 @@ class _Checker:
     def _root(self, name: str, _: object) -> None:
         self.root_at = self.parser.CurrentByteIndex
         self.parser.StartElementHandler = None
-        self.check_root(name.rpartition(":")[2])
+        if (root := name.rpartition(":")[2]) != "log":
+            raise InputError(
+                f"{self.source} is XML but no XES log (its root is {quoted(root)}); name an XES, "
+                "CSV, Parquet or Excel log."
+            )
 
     def _doctype(self, _: str, system: str | None, *__: object) -> None:
         if system is not None:

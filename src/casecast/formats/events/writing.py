@@ -7,13 +7,9 @@ import numpy as np
 import polars as pl
 
 from casecast.errors import OutputError
-from casecast.eventlog import roles
-from casecast.eventlog.frames import (
-    datetime_text,
-    time_text,
-)
+from casecast.eventlog.frames import datetime_text, time_text
 from casecast.eventlog.log import EventLog
-from casecast.eventlog.roles import ACTIVITY, LIFECYCLE
+from casecast.eventlog.roles import ACTIVITY, LIFECYCLE, candidates
 from casecast.support.text import unique_names
 from casecast.support.wording import quoted
 
@@ -45,7 +41,7 @@ def xes_text(log: EventLog) -> Iterator[str]:
 
 def _traces(log: EventLog) -> str:
     attributes = log.event_attributes
-    found = roles.candidates("lifecycle", attributes.columns)
+    found = candidates("lifecycle", attributes.columns)
     if found and LIFECYCLE not in found:  # other tools know it only by this name
         attributes = attributes.rename({found[0]: LIFECYCLE})
     own = [(pl.Series(ACTIVITY, log.activities, pl.String).gather(log.codes), "string")]
@@ -85,10 +81,6 @@ def _elements(own: list[tuple[pl.Series, str]], attributes: pl.DataFrame, indent
                 f"XML cannot hold the control character in {quoted(illegal[0])}; "
                 "write CSV or Parquet."
             )
-        value = text.str.replace_many(_ESCAPES)
-        lines.append(
-            f'{indent}<{kind} key="{key.translate(str.maketrans(_ESCAPES))}" value="'
-            + value
-            + '"/>\n'
-        )
+        opening = f'{indent}<{kind} key="{key.translate(str.maketrans(_ESCAPES))}" value="'
+        lines.append(opening + text.str.replace_many(_ESCAPES) + '"/>\n')
     return pl.select(pl.concat_str(lines, ignore_nulls=True)).to_series()

@@ -44,20 +44,13 @@ class _Level(NamedTuple):
 def read_xes(stream: io.BufferedReader, path: StrPath, encoding: str, settings: Settings) -> RawLog:
     source = str(path)
 
-    def check_root(name: str) -> None:
-        if name != "log":
-            raise InputError(
-                f"{source} is XML but no XES log (its root is {quoted(name)}); name an XES, CSV, "
-                "Parquet or Excel log."
-            )
-
     def locate(event: int) -> str:
         if not Path(path).is_file():  # a pipe cannot be read again
             return f"event {event + 1}"
         with open_log(path) as again:
             return f"line {line_of(again, source, encoding, 'event', event)}"
 
-    elements = read_elements(stream, source, encoding, check_root)
+    elements = read_elements(stream, source, encoding)
     document = _Document(elements, source)
     events, event_types = document.columns(_EVENT, len(document.cases))
     traces, case_types = document.columns(_TRACE, document.trace_count)
@@ -236,10 +229,8 @@ def _activities(
         return pl.Series(ACTIVITY, [], pl.String)
     if wanted is None and ACTIVITY in events:
         return events.pop(ACTIVITY)
-    named = (
-        [] if wanted is None or wanted in events else candidates("activity", classifiers, wanted)
-    )
-    if named:
+    is_attribute = wanted is None or wanted in events
+    if not is_attribute and (named := candidates("activity", classifiers, wanted)):
         # Keys are separated by spaces, but some tools do not quote a key that has one.
         keys = classifiers[named[0]]
         split = [a or b for a, b in re.findall(r"'([^']+)'|(\S+)", keys)]
