@@ -60,3 +60,21 @@ def test_being_terminated_leaves_no_partial_file():
     )
     result = python("-c", script, "convert", "log.csv", "-o", "out.xes")
     assert (result.returncode, [path.name for path in Path().iterdir()]) == (130, ["log.csv"])
+
+
+def test_compiled_code_of_another_release_is_replaced(tmp_path):
+    """Its signatures name a class that has since moved."""
+    script = """
+import {0}
+from casecast.support.jit import kernel
+@kernel
+def first(pair):
+    return pair[0]
+print(first({0}.Pair(7, 8)), sum(first.stats.cache_hits.values()))
+"""
+    pair = "import collections; Pair = collections.namedtuple('Pair', 'a b')"
+    for module in ("old", "moved"):
+        (tmp_path / f"{module}.py").write_text(pair)
+        (tmp_path / "run.py").write_text(script.format(module))
+        assert [python("run.py").stdout for _ in range(2)] == ["7 0\n", "7 1\n"]
+        (tmp_path / f"{module}.py").unlink()

@@ -22,3 +22,8 @@ Deadline = Annotated[
         "of the start, such as 90d."
     ),
 ]
+TaggerName = Annotated[str, Parameter(help="default, hmm, rules, or a file from `labels train`.")]
+Config = Annotated[
+    Path | None,
+    Parameter(help="The glossary, waivers and severities; by default the nearest casecast.toml."),
+]

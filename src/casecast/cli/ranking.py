@@ -33,7 +33,7 @@ def show_comparison(
         print_json(_as_json(comparison, by) | beyond)
         return
     for number, (name, log) in enumerate(comparison.logs.items()):
-        kinds = f"{len(log.activities):,} activit{'y' if len(log.activities) == 1 else 'ies'}"
+        kinds = counted(len(log.activities), "activity", "activities")
         size = f"{counted(len(log), 'case')}, {counted(len(log.codes), 'event')}, {kinds}"
         print("\n" * bool(number) + f"{printable(name)}: {size}; {comparison.design.describe()}\n")
         _print_ranking(comparison.table.filter(pl.col("log") == name).to_dicts())

@@ -2,9 +2,10 @@
 
 from collections.abc import Collection
 from math import inf
-from numbers import Integral, Real
+from numbers import Real
 
 from casecast.errors import UsageError
+from casecast.support.limits import whole_number
 
 # Taken off a threshold, so that a count exactly at it is treated alike however a product rounds.
 ROUNDING = 1e-12
@@ -18,8 +19,7 @@ def check_fractions(**values: object) -> None:
 
 def check_counts(minimum: int, **values: object) -> None:
     for name, value in values.items():
-        if not (isinstance(value, Integral) and int(value) >= minimum):
-            raise UsageError(f"`{name}` is {value!r}; give a whole number of at least {minimum}.")
+        whole_number(value, name, minimum)
 
 
 def check_weights(count: int, *, weights: object) -> None:

@@ -14,11 +14,7 @@ from casecast.eventlog.censoring import ENDS, censoring_weights, observe, time_o
 from casecast.eventlog.durations import DAY, Duration
 from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.log import EventLog, Prefixes
-from casecast.eventlog.times import (
-    last_times,
-    require_times,
-    resolve_as_of,
-)
+from casecast.eventlog.times import last_times, require_times, resolve_as_of
 from casecast.features.leaks import allowed_columns
 from casecast.forecasting.options import PredictOptions
 from casecast.support.arrays import Floats, ranges

@@ -16,7 +16,7 @@ from casecast.errors import UsageError
 from casecast.report.shapes import percent
 from casecast.support.files import StrPath, atomic_output, check_output
 from casecast.support.graphviz import visible
-from casecast.support.wording import as_flags
+from casecast.support.wording import as_flags, counted
 
 
 def check_report(path: StrPath, *inputs: StrPath) -> None:
@@ -74,10 +74,6 @@ def duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 100 else f"{seconds / 60:.1f} min"
 
 
-def _counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
 def _asset(name: str) -> str:
     return files("casecast.report").joinpath("templates", name).read_text(encoding="utf-8")
 
@@ -94,7 +90,7 @@ def _environment(*, with_flags: bool) -> Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters |= {
-        "counted": _counted,
+        "counted": counted,
         "duration": duration,
         "figure": figure,
         "message": as_flags if with_flags else str,

@@ -1,10 +1,13 @@
 """The one way to compile a hot loop."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic, register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -13,13 +16,23 @@ F = TypeVar("F", bound=Callable[..., Any])
 wide = cast(Callable[[Any], int], np.int64)
 
 
+class _Cache(FunctionCache):
+    """Numba unpickles an index before it sees that it is stale, so a moved class would raise."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except (AttributeError, EOFError, ImportError, UnpicklingError):
+            self.flush()
+            return None
+
+
 def kernel(function: F) -> F:
     """Compile on first use, release the GIL, and keep the machine code for later runs."""
-    try:
-        return cast(F, numba.njit(function, cache=True, nogil=True))
-    except RuntimeError:
-        # Numba finds no writable cache folder: the package and the home folder are read-only.
-        return cast(F, numba.njit(function, nogil=True))
+    compiled: Any = numba.njit(function, nogil=True)
+    with suppress(RuntimeError):  # neither the package nor the home folder is writable
+        compiled._cache = _Cache(function)
+    return cast(F, compiled)
 
 
 def helper(function: F) -> F:

@@ -35,5 +35,5 @@ def listed(values: Iterable[object], most: int = 12) -> str:
     return ", ".join(map(quoted, items[:most])) + more
 
 
-def counted(count: SupportsIndex, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+def counted(count: SupportsIndex, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from casecast.cli.output import note, print_json, print_table, progress_bar
+from casecast.cli.parameters import Seed
 from casecast.errors import UsageError
 from casecast.labels.training.evaluation import EXPERIMENTS, Result, evaluate_tagger
 from casecast.labels.training.scoring import TOTAL, Scores
@@ -25,29 +26,22 @@ def evaluate(
     folds: int = 10,
     no_lexicon: bool = False,
     no_context: bool = False,
-    seed: int = 0,
+    seed: Seed = 0,
     json: bool = False,
 ) -> None:
     """Score a tagger on annotated labels, as in Tables 4 to 7 of Leopold et al. (2019).
 
-    Parameters
-    ----------
-    corpus
-        Tagged .txt files, .csv tables of styles and components, or the published corpus's folder.
-    tagger
-        default and hmm are trained afresh for each fold; rules or a saved file is scored as it is.
-    experiments
-        Which to run: folds by row, folds by distinct label, unseen collections, no augmentation.
-    folds
-        The number of stratified folds.
-    no_lexicon
-        Leave out the English lexicon, for another language.
-    no_context
-        Read each label alone, not with the others of its model.
-    seed
-        Fixes the folds and the training.
-    json
-        Print every score as JSON.
+    Args:
+        corpus: Tagged .txt files, .csv tables of styles and components, or the published corpus's
+            folder.
+        tagger: default and hmm are trained afresh for each fold; rules or a saved file is scored as
+            it is.
+        experiments: Which to run: folds by row, folds by distinct label, unseen collections, no
+            augmentation.
+        folds: The number of stratified folds.
+        no_lexicon: Leave out the English lexicon, for another language.
+        no_context: Read each label alone, not with the others of its model.
+        json: Print every score as JSON.
     """
     if not corpus:
         raise UsageError("Name a corpus file with annotated labels.")

@@ -4,10 +4,9 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter
-
 from casecast.cli.labels.reading import element, one_line, report_problems
 from casecast.cli.output import note, print_json, printable
+from casecast.cli.parameters import SHORT_O, Config, TaggerName
 from casecast.errors import CasecastError, UsageError
 from casecast.labels.lint.fixing import Fix, fix_document, refuse_log
 from casecast.labels.lint.settings import find_settings
@@ -19,34 +18,23 @@ from casecast.support.wording import counted
 
 def fix(
     *paths: Path,
-    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    output: Annotated[Path | None, SHORT_O] = None,
     write: bool = False,
     strict: bool = False,
-    config: Path | None = None,
-    tagger: str = "default",
+    config: Config = None,
+    tagger: TaggerName = "default",
     encoding: str | None = None,
     json: bool = False,
 ) -> int:
     """Reword the activities of models as verb and object. Shows the changes, and writes if asked.
 
-    Parameters
-    ----------
-    paths
-        BPMN, EPML, Signavio JSON, PNML and PTML models, .txt lists of labels, or folders.
-    output
-        Write the one file given, with its new labels, here.
-    write
-        Change the files themselves.
-    strict
-        Also list the labels that stay though they are not verb-object, with the cause.
-    config
-        Glossary and waivers; by default the nearest casecast.toml.
-    tagger
-        default, hmm, rules, or a file from `labels train`.
-    encoding
-        A list's text encoding, if it is not UTF-8.
-    json
-        Print a JSON object for each change.
+    Args:
+        paths: BPMN, EPML, Signavio JSON, PNML and PTML models, .txt lists of labels, or folders.
+        output: Write the one file given, with its new labels, here.
+        write: Change the files themselves.
+        strict: Also list the labels that stay though they are not verb-object, with the cause.
+        encoding: A list's text encoding, if it is not UTF-8.
+        json: Print a JSON object for each change.
     """
     if not paths:
         raise UsageError("Give a model, a .txt file of labels or a folder.")

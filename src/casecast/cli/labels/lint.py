@@ -10,6 +10,7 @@ from typing import Literal
 from casecast.cli.labels.reading import element, one_line, report_problems
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import note, print_json, print_table, printable
+from casecast.cli.parameters import Config, Report, TaggerName
 from casecast.errors import UsageError
 from casecast.labels.lint.baseline import write_baseline
 from casecast.labels.lint.linter import lint_collection
@@ -28,41 +29,28 @@ FINDINGS = 1
 
 def lint(
     *paths: Path,
-    config: Path | None = None,
+    config: Config = None,
     fail_on: Literal["info", "warning", "error", "never"] | None = None,
     baseline: Path | None = None,
     update_baseline: bool = False,
     strict: bool = False,
-    tagger: str = "default",
+    tagger: TaggerName = "default",
     json: bool = False,
     sarif: bool = False,
-    report: Path | None = None,
+    report: Report = None,
     reading: ReadOptions = DEFAULT_READING,
 ) -> int:
     """Check the labels of models and logs against naming rules.
 
-    Parameters
-    ----------
-    paths
-        BPMN, EPML, Signavio JSON, PNML and PTML models, logs, .txt lists of labels, or folders.
-    config
-        Severities, glossary and waivers; by default the nearest casecast.toml.
-    fail_on
-        Exit with 1 if a finding is this severe or more; by default warning.
-    baseline
-        Leave out the findings in this file, so that only new ones fail.
-    update_baseline
-        Write today's findings to the baseline.
-    strict
-        Also list the labels that are too unsure to judge.
-    tagger
-        default, hmm, rules, or a file from `labels train`.
-    json
-        Print a JSON object for each finding.
-    sarif
-        Print the findings as SARIF 2.1.0.
-    report
-        Also write a page to open in a browser (.html).
+    Args:
+        paths: BPMN, EPML, Signavio JSON, PNML and PTML models, logs, .txt lists of labels, or
+            folders.
+        fail_on: Exit with 1 if a finding is this severe or more; by default warning.
+        baseline: Leave out the findings in this file, so that only new ones fail.
+        update_baseline: Write today's findings to the baseline.
+        strict: Also list the labels that are too unsure to judge.
+        json: Print a JSON object for each finding.
+        sarif: Print the findings as SARIF 2.1.0.
     """
     if not paths:
         raise UsageError("Give a model, a log, a .txt file of labels or a folder.")

@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Annotated
 
 import polars as pl
-from cyclopts import Parameter
 
 from casecast.cli.labels.reading import one_line
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import note, print_json, print_table
+from casecast.cli.parameters import SHORT_O, Config, Log, TaggerName
 from casecast.errors import UsageError
 from casecast.formats.mappings import MAPPING_SUFFIXES
 from casecast.formats.table_output import output_suffix, write_table
@@ -18,35 +18,24 @@ from casecast.support.files import check_output
 
 
 def merge(
-    log: Path,
+    log: Log,
     /,
     *,
-    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    output: Annotated[Path | None, SHORT_O] = None,
     verb_object: bool = False,
     force: bool = False,
-    config: Path | None = None,
-    tagger: str = "default",
+    config: Config = None,
+    tagger: TaggerName = "default",
     json: bool = False,
     reading: ReadOptions = DEFAULT_READING,
 ) -> None:
     """Propose which activities of a log mean the same, as a file for --map. Merges nothing itself.
 
-    Parameters
-    ----------
-    log
-        An XES, CSV, Excel or Parquet log.
-    output
-        Write the proposals to this mapping file (.csv or .tsv), to edit and pass to --map.
-    verb_object
-        Also propose a verb-object wording for each activity that has another style.
-    force
-        Replace the mapping file if it exists.
-    config
-        The glossary; by default that of the nearest casecast.toml.
-    tagger
-        default, hmm, rules, or a file from `labels train`.
-    json
-        Print a JSON object for each proposal.
+    Args:
+        output: Write the proposals to this mapping file (.csv or .tsv), to edit and pass to --map.
+        verb_object: Also propose a verb-object wording for each activity that has another style.
+        force: Replace the mapping file if it exists.
+        json: Print a JSON object for each proposal.
     """
     if output:
         check_output(output, log, *reading.inputs)

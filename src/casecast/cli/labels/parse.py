@@ -8,6 +8,7 @@ from pathlib import Path
 from casecast.cli.labels.reading import one_line, report_problems
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import note, print_json, print_table
+from casecast.cli.parameters import TaggerName
 from casecast.errors import UsageError
 from casecast.labels.parsed import ParsedLabel
 from casecast.labels.tagging.parsing import parse_labels
@@ -15,23 +16,17 @@ from casecast.labels.tagging.parsing import parse_labels
 
 def parse(
     *labels: str,
-    tagger: str = "default",
+    tagger: TaggerName = "default",
     no_context: bool = False,
     json: bool = False,
     reading: ReadOptions = DEFAULT_READING,
 ) -> int:
     """Find the style, action, business object and addition of labels.
 
-    Parameters
-    ----------
-    labels
-        Labels, models, logs, .txt files with one label a line, or folders.
-    tagger
-        default, hmm, rules, or a file from `labels train`.
-    no_context
-        Read each label alone, not with the others of its model or of the command line.
-    json
-        Print a JSON object for each label, with its words.
+    Args:
+        labels: Labels, models, logs, .txt files with one label a line, or folders.
+        no_context: Read each label alone, not with the others of its model or of the command line.
+        json: Print a JSON object for each label, with its words.
     """
     if not labels:
         raise UsageError('Give a label, such as "Create invoice", a file or a folder.')
