@@ -6,7 +6,7 @@ from the other folds' cases, so a learner finds it as reliable as it will be on 
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -102,7 +102,8 @@ class Encoder:
         block, row_values = block.take(kept), row_values[kept]
         pair_values = _pair_values(features, block, observed, pairs, np.concatenate(ratios)[taken])
         binners = Binner.of(pair_values, _CATEGORICAL), Binner.of(row_values, features.categorical)
-        binner = Binner._make(map(np.concatenate, zip(*binners, strict=True)))
+        fields: Any = zip(*binners, strict=True)
+        binner = Binner._make(map(np.concatenate, fields))
         examples = Examples(
             offsets=pairs.offsets,
             binned=_binned(binner, pairs, pair_values, row_values),
