@@ -139,7 +139,7 @@ def test_features_have_the_values_that_their_names_say():
         "wait before the last event": 0,
         "latest wait above zero": 7_200,
         "time since a": 7_200,
-        "events at the same moment": 2,
+        "events at the same time": 2,
         "hour": 11,
         "weekday": 4 + 11 / 24,
         "sum": 8,

@@ -75,13 +75,13 @@ class AttributeContexts(NamedTuple):
 def _with_times(index: dict[str, int]) -> _Specs:
     wait: _Part = (index["wait before the last event"], LOG_SCALE)
     age = (index["time since the start"], LOG_SCALE)
-    tied = (index["events at the same moment"], 1)
+    tied = (index["events at the same time"], 1)
     date, hour = index["date"], index["hour"]
     return [
         *((view, [wait]) for view in (_LAST, _LAST_TWO, _DONE)),
         (_LAST_TWO, [wait, (index["wait before the second last event"], LOG_SCALE)]),
         (_LAST_TWO, [tied, (hour, 2)]),
-        (_LAST_TWO, [tied, (index["events at the moment before"], 1)]),
+        (_LAST_TWO, [tied, (index["events at the previous time"], 1)]),
         (_DONE, [age]),
         (_LAST, [age, wait]),
         (_LAST, [(hour, 2)]),

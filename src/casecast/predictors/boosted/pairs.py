@@ -23,7 +23,7 @@ OWN_PAST = (
     Feature("time since it occurred", SECONDS),
     Feature("times that it followed the last activity in this case", COUNT),
     Feature("chances missed since it followed the last activity", COUNT),
-    Feature("moments since it occurred", COUNT),
+    Feature("timestamps since it occurred", COUNT),
 )
 _OWN_PAST_SIZE = len(OWN_PAST)
 
