@@ -27,7 +27,11 @@ def saved_array(
         raise ValueError(f"a saved array is not of type {np.dtype(dtype)}")
     if any(size not in (None, found) for size, found in zip(shape, value.shape, strict=True)):
         raise ValueError(f"a saved array is not of shape {shape}")
-    if within is not None and not ((value >= within.start) & (value < within.stop)).all():
+    if (
+        within is not None
+        and value.size
+        and not within.start <= value.min() <= value.max() < within.stop
+    ):
         raise ValueError(f"a saved array holds values outside {within}")
     return value
 

@@ -225,7 +225,7 @@ class SurvivalForest:
         trees = trees_from_state(state["forest"], len(features.table))
         suffixes, tail = Suffixes.from_state(state["futures"]), float(state["tail"])
         leaves = saved_array(state["leaves"], np.uint16, len(trees.roots), len(suffixes))
-        if ((leaves >= trees.sizes[:, None]) & (leaves != ABSENT)).any():
+        if ((leaves + 1).max(axis=1) > trees.sizes).any():  # ABSENT wraps round to 0
             raise ValueError("the leaves belong to other trees")
         if suffixes.steps.max() >= len(features.activities) or not 0 < tail < 0.5:
             raise ValueError("the suffixes hold unknown activities, or the interval is empty")
