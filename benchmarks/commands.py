@@ -95,6 +95,7 @@ def row(name, what, words, peer, log, folder):
 
 
 def main(folder):
+    measure(("-m", "casecast", "demo"), folder)  # fills the caches: a long job is run only once
     names = "job", "input", "casecast s", "peer", "peer s", "ratio"
     print_header(*names, "peak MB", "first run s")
     for name, what, words, peer in other_commands():

@@ -85,7 +85,7 @@ def main():
             cells = (text for column in range(3) for text in cell(comparison, method, column))
             print_row(f"`{method}`", *cells)
     print(f"\n{minutes:.1f} minutes; {comparison.resumed} of {len(comparison.runs)} runs resumed\n")
-    print_header("log", "method", "fallback", "share of predictions")
+    print_header("log", "method", "fallback", "fraction of predictions")
     for row in comparison.table.iter_rows(named=True):
         for used in row["fallbacks"] or ():
             if (share := used["predictions"] / row["predictions"]) >= 0.01:
