@@ -70,6 +70,8 @@ def test_errors_name_keywords_in_python_and_flags_in_commands(model, export, pre
 def test_a_rule_is_built_from_what_users_type():
     log = cc.EventLog.from_traces([["Open", "Close ticket"], ["Open", "Close"], ["ticket"]])
     assert cc.CaseRule(ends_with="Close ticket").mark(log).finished.tolist() == [True, False, False]
+    with pytest.raises(UsageError, match="read_log"):
+        cc.CaseRule(ends_with="Close").mark(log.to_polars())
     with pytest.raises(UsageError, match="did you mean 'Close ticket'"):
         cc.CaseRule(ends_with="Close tiket").mark(log)
     for wrong in ({"dormant_after": 30}, {"dormant_after": "soon"}, {"ends_with": [1]}):
@@ -126,6 +128,7 @@ def test_training_leaves_the_callers_predictor_alone():
     [
         (lambda chances: chances[:, :1], "shape"),
         (lambda chances: chances[0], "shape"),
+        (lambda chances: [dict(enumerate(row)) for row in chances], "shape"),
         (lambda chances: chances * 2, "no distribution"),
         (lambda chances: chances * np.nan, "no distribution"),
     ],
@@ -137,6 +140,13 @@ def test_training_checks_what_a_predictor_gives(spoil, words):
 
     with pytest.raises(UsageError, match=words):
         cc.train(cc.EventLog.from_traces([["a", "b"]]), Faulty())
+
+
+def test_a_predictor_that_cannot_be_copied_is_told_why():
+    own = Frequencies()
+    own.library = np
+    with pytest.raises(UsageError, match="__deepcopy__"):
+        cc.train(cc.EventLog.from_traces([["a"]]), own)
 
 
 def test_compare_takes_the_rule_for_open_cases():

@@ -95,6 +95,42 @@ def test_saved_settings_apply_unless_the_file_differs(options, before, after, tm
     assert log.to_polars().rows() == [("1", "Prüfung", datetime(2024, 1, 2))]
 
 
+@pytest.mark.parametrize("saved", ["%d/%m/%Y %H:%M", "day-first"])
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        (["01/03/2024 10:00", "02/03/2024"], ["2024-03-01 10:00", "2024-03-02 00:00"]),
+        (["03/01/2024 10:00", "03/14/2024 10:00"], ["2024-03-01 10:00", "2024-03-14 10:00"]),
+        (["pending"] * 150 + ["01/03/2024 10:00"], ["2024-03-01 10:00"]),
+        (["1709287200"], ["2024-03-01 10:00"]),
+    ],
+)
+def test_a_saved_date_format_gives_way_only_to_a_better_reading(saved, written, meant):
+    def dated(dates):
+        return pl.DataFrame({"case": "1", "activity": "a", "date": dates})
+
+    model = trained(dated(["02/01/2024 09:00"]), timestamp_format=saved, drop_bad_rows=True)
+    assert model.read_log(dated(written)).times.tolist() == cc.read_log(dated(meant)).times.tolist()
+
+
+def test_a_saved_sheet_is_read_while_it_holds_a_log(tmp_path):
+    def workbook(**sheets):
+        book = pytest.importorskip("openpyxl").Workbook()
+        for name, rows in sheets.items():
+            sheet = book.create_sheet(name)
+            for row in rows:
+                sheet.append(row)
+        book.save(tmp_path / "log.xlsx")
+        return tmp_path / "log.xlsx"
+
+    a, b = ([("case", "activity"), (1, name)] for name in "ab")
+    model = trained(workbook(Mar=b, Jan=a), sheet="jan")
+    assert model.read_log(workbook(Mar=b, Jan=a)).activities == ("a",)
+    for sheets in ({"Mar": b}, {"Jan": [("See March",)], "Mar": b}):
+        log = model.read_log(workbook(**sheets))
+        assert log.activities == ("b",) and "the sheet 'Mar'" in log.notes[0]
+
+
 def test_a_model_trained_on_a_table_reads_xes(tmp_path):
     frame = pl.DataFrame({"ref": "1", "what": ["a", "b"], "When": TIMES})
     model = trained(frame, case="ref", activity="what")

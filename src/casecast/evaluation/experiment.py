@@ -59,7 +59,8 @@ def compare(
         folds: Cross-validate instead.
         scoring: "paper" leaves out each case's end, and gives Student's interval over repeats.
         control_flow_only, use_columns, ignore_columns: What `boosted` and `auto` may read.
-        ends_with, finished, dormant_after: The rule for open cases, as in `train`.
+        ends_with, finished, dormant_after: The rule for open cases, as in `train`. Dormant
+            cases are scored like other open ones.
         predictions: Files with an outside program's forecasts.
         results: A table to write after every fit, and to resume from if it exists.
         threads: Fits at once; by default one per core.

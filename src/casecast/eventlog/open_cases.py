@@ -47,7 +47,7 @@ class CaseRule:
     finished: str | None = None  # COLUMN or COLUMN=VALUE,VALUE
     dormant_after: Duration | None = None  # such as "365d"
     # Until `checked`, the activities may hold commas between names, or typos.
-    is_checked: bool = field(default=False, kw_only=True, repr=False)
+    is_checked: bool = field(default=False, kw_only=True, repr=False, compare=False)
     max_idle: int | None = field(init=False, repr=False)  # `dormant_after` in microseconds
 
     def __post_init__(self) -> None:
@@ -85,6 +85,8 @@ class CaseRule:
 
     def checked(self, log: EventLog, known: Collection[str] = ()) -> Self:
         """The rule with activities spelt as in the log, or else as known. A typo is an error."""
+        if not isinstance(log, EventLog):
+            raise UsageError("A rule marks an event log; read the frame with read_log first.")
         if self.dormant_after is not None:
             require_times(log, "`dormant_after`")
         activities = sorted({*log.activities, *known})

@@ -1,5 +1,6 @@
 """A column of timestamps as instants, in one format decided from the whole column."""
 
+import re
 from collections.abc import Callable
 from datetime import datetime
 from typing import NamedTuple
@@ -77,7 +78,7 @@ def parse_times(
     """Read text, numbers or typed dates. Stops if the column can be read in two ways.
 
     `like` is the reading of a whole column that this one is part of; then nothing is guessed.
-    A format that `is_saved` with a model gives way to one that fits the column better.
+    An order of day and month that `is_saved` with a model gives way to one that fits better.
 
     >>> times = parse_times(pl.Series(["01/02/1970 00:00+01:00", "13/02/1970 00:00Z"]))
     >>> times.reading.format, times.offsets.tolist(), int(times.instants[0]) // 3_600_000_000
@@ -90,11 +91,10 @@ def parse_times(
         frame = _from_typed(column)
     else:
         column = as_text(column).cast(pl.String)
-        if is_saved and not _reads_any(column, format):
-            format = None
-        if format is None and like is None and (format := _count_format(column, subject)):
-            notes.append(f"Times are read as {_COUNTS[format].meaning}.")
-            guessed = True
+        may_count = like is None and (format is None or (is_saved and format in ORDERS))
+        if may_count and (count := _count_format(column, subject)):
+            notes.append(f"Times are read as {_COUNTS[count].meaning}.")
+            format, guessed = count, True
         if format in _COUNTS:
             frame = _from_count(column, format, guessed=guessed)
         elif format is not None and format not in ORDERS:
@@ -109,6 +109,24 @@ def parse_times(
         instants = instants - offsets.astype(np.int64) * MICROSECONDS
     instants = np.where(known.to_numpy(), instants, NO_TIME)
     return Times(instants, offsets, TimeReading(format, guessed, offset), notes)
+
+
+def parse_times_as_saved(column: pl.Series, format: str, subject: str) -> Times:
+    """`parse_times` in a model's format, unless more of the values can be read without it."""
+    times = parse_times(column, format, subject, is_saved=True)
+    read = np.count_nonzero(times.instants != NO_TIME)
+    if read == column.count() or format in ORDERS:
+        return times
+    first = re.match("%([dm])", format)  # a pattern still tells the order of day and month
+    order = first and {"d": "day-first", "m": "month-first"}[first[1]]
+    try:
+        guessed = parse_times(column, order, subject, is_saved=True)
+    except InputError:
+        if not read:
+            raise
+        return times
+    guessed.notes.append(f"Times are not all written as {quoted(format)}, as in training.")
+    return guessed if np.count_nonzero(guessed.instants != NO_TIME) > read else times
 
 
 def parse_time(value: str | datetime, format: str | None = None) -> tuple[int, int | None]:
@@ -129,10 +147,6 @@ def parse_time(value: str | datetime, format: str | None = None) -> tuple[int, i
         if times.instants[0] != NO_TIME:
             return int(times.instants[0]), None if times.offsets is None else int(times.offsets[0])
     raise UsageError(f"{quoted(text)} is not a time; {remedy}.")
-
-
-def _reads_any(text: pl.Series, format: str | None) -> bool:
-    return bool((parse_times(text.drop_nulls().head(100), format).instants != NO_TIME).any())
 
 
 def _usual_offset(
@@ -252,7 +266,8 @@ def _from_spellings(
         if order is None or is_saved:
             saved, order = order, _decide_order(undecided, order, example, subject)
             if order != saved:
-                notes.append(f"Dates like {quoted(example)} are read {order}.")
+                unlike = ", unlike in training" * (saved is not None)
+                notes.append(f"Dates like {quoted(example)} are read {order}{unlike}.")
         parts = parts.with_columns(pl.col("order").replace(NUMBERS, ORDERS.index(order)))
     local, offset = frame["local"].rechunk(), frame["offset"].rechunk()
     for (kind,), group in parts.group_by("order"):

@@ -142,7 +142,13 @@ def _predictor(
         name = catalog.known_name(method, catalog.METHODS, "method")
         predictor = catalog.METHODS[name].predictor(seed, **settings)
     elif isinstance(method, Predictor) and not isinstance(method, type):
-        name, predictor = None, copy.deepcopy(method)
+        try:
+            name, predictor = None, copy.deepcopy(method)
+        except TypeError as error:
+            raise UsageError(
+                f"Training fits a copy of your predictor, and cannot make one ({error}); create "
+                "such parts in fit, or define __deepcopy__."
+            ) from None
     else:
         raise UsageError("The method is a name, or an object with fit(log) and predict(log, rows).")
     if settings["use_columns"] and not (name and traits(predictor).uses_attributes):

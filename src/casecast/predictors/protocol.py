@@ -82,12 +82,13 @@ def forecast(predictor: Predictor, log: EventLog, rows: Prefixes) -> Forecasts:
 
 def check_distributions(answer: Any, prefixes: int, outcomes: int) -> Floats:
     """What a predictor gave, if it keeps to the protocol."""
-    probabilities, shape = np.asarray(answer, np.float64), (prefixes, outcomes)
+    probabilities, shape = np.asarray(answer), (prefixes, outcomes)
     if probabilities.shape != shape:
         raise UsageError(
             f"predict gave shape {probabilities.shape}; give {shape}: a row per prefix, and a"
             " column per training activity and then END."
         )
+    probabilities = probabilities.astype(np.float64, copy=False)
     if not (probabilities.min() >= 0 and np.allclose(probabilities.sum(axis=1), 1, atol=1e-3)):
         raise UsageError("predict gave a row that is no distribution; each must add up to 1.")
     return probabilities

@@ -11,7 +11,13 @@ from casecast.errors import InputError
 from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.roles import TIMESTAMP
-from casecast.eventlog.timestamps import ORDERS, TimeReading, Times, parse_times
+from casecast.eventlog.timestamps import (
+    ORDERS,
+    TimeReading,
+    Times,
+    parse_times,
+    parse_times_as_saved,
+)
 from casecast.formats.events import lifecycle
 from casecast.formats.events.attributes import Kind, typed
 from casecast.formats.events.ordering import order_events
@@ -136,8 +142,11 @@ def read_times(
     if column is None or column.count() == 0:
         notes.append("No timestamps are read, so events keep the file's order.")
         return None
-    subject, is_saved = f"{source}, in {quoted(column.name)},", "timestamp_format" in settings.saved
-    times = parse_times(column, settings.timestamp_format, subject, is_saved=is_saved)
+    format, subject = settings.timestamp_format, f"{source}, in {quoted(column.name)},"
+    if format is not None and "timestamp_format" in settings.saved:
+        times = parse_times_as_saved(column, format, subject)
+    else:
+        times = parse_times(column, format, subject)
     notes += times.notes
     return times
 

@@ -33,10 +33,10 @@ def read_excel(path: StrPath, settings: Settings) -> Table:
         _check_archive(path)
         book = fastexcel.read_excel(str(path))
         names = book.sheet_names
-        if settings.sheet is not None:
-            named = [name for name in names if name.casefold() == settings.sheet.casefold()]
-            names = named or names
-            if not named and "sheet" not in settings.saved:
+        named = [name for name in names if name.casefold() == (settings.sheet or "").casefold()]
+        if settings.sheet is not None and "sheet" not in settings.saved:
+            names = named
+            if not names:
                 raise UsageError(
                     f"{path} has no sheet {quoted(settings.sheet)}; "
                     f"give `sheet` one of {listed(book.sheet_names)}."
@@ -45,7 +45,7 @@ def read_excel(path: StrPath, settings: Settings) -> Table:
         for name in names:
             sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
             check_table_size(str(path), sheet.height, sheet.width)
-            if sheet.width and (sheet.visible == "visible" or len(names) == 1):
+            if sheet.width and (sheet.visible == "visible" or len(names) == 1 or name in named):
                 sheets[name] = sheet.to_polars()
     except (UsageError, InputError):
         raise
@@ -56,23 +56,29 @@ def read_excel(path: StrPath, settings: Settings) -> Table:
             cause = str(error).partition("\n")[0]
             raise InputError(f"{path} is truncated or damaged ({cause}); save it again.") from None
         raise
-    return _log_sheet(sheets, str(path), settings)
+    return _log_sheet(sheets, named, str(path), settings)
 
 
-def _log_sheet(sheets: dict[str, pl.DataFrame], source: str, settings: Settings) -> Table:
+def _log_sheet(
+    sheets: dict[str, pl.DataFrame], named: list[str], source: str, settings: Settings
+) -> Table:
     if not sheets:
         raise InputError(f"{source} is empty; name a file with events.")
     headers = {
         name: find_header(frame.head(HEADER_ROWS).fill_null("").rows(), settings)
         for name, frame in sheets.items()
     }
-    name = max(headers, key=lambda name: headers[name][1])
-    if len(logs := [name for name, (_, mark) in headers.items() if mark[0] >= 4]) > 1:
+    name = max(
+        headers, key=lambda name: (min(headers[name][1][0], 4), name in named, headers[name][1])
+    )
+    logs = [name for name, (_, mark) in headers.items() if mark[0] >= 4]
+    if len(logs) > 1 and name not in named:
         raise InputError(
             f"{source} has logs on the sheets {listed(logs)}; choose one with `sheet`."
         )
     frame, above = sheets[name], headers[name][0]
-    notes = [f"Events are read from the sheet {quoted(name)}."] if len(sheets) > 1 else []
+    is_guess = name not in named and (len(sheets) > 1 or settings.sheet is not None)
+    notes = [f"Events are read from the sheet {quoted(name)}."] * is_guess
     if above:
         notes.append(f"Skipped {counted(above, 'row')} above the header.")
     if frame.height == above + 1:
