@@ -120,10 +120,13 @@ def test_case_ids_and_attribute_values_stay_out_unless_asked_for(written, orders
     assert "NeedsTimes" in text(page, "explorer")[0].partition("Not shown")[2]
 
 
-def test_a_resumed_comparison_has_the_same_models_and_forecasts(written, tmp_path):
+@pytest.mark.parametrize("control_flow_only", [False, True])
+def test_a_resumed_comparison_has_the_same_models_and_forecasts(
+    control_flow_only, written, tmp_path
+):
+    options = {"results": tmp_path / "runs.csv", "control_flow_only": control_flow_only}
     first, again = (
-        cc.compare(PAYMENTS, "im,im-uniform,akom", folds=2, results=tmp_path / "runs.csv")
-        for _ in range(2)
+        cc.compare(PAYMENTS, "im,im-uniform,akom", folds=2, **options) for _ in range(2)
     )
     assert again.resumed == 6
     assert walked(written(again)) == walked(written(first))

@@ -108,7 +108,7 @@ def _fitted(comparison: Comparison, log: str, rows: Sequence[Row]) -> dict[str, 
     shown = [*family_leaders(rows), *(row for row in rows if row["is_net"])]
     missing = dict.fromkeys(row["method"] for row in shown if found[row["method"]] is None)
     trials = defaultdict(list)
-    for spec in method_specs(list(missing), {}, **comparison.design.settings):
+    for spec in method_specs(list(missing), {}, comparison.design.settings):
         trials[spec.fit_key].append(spec)
     for specs in trials.values():
         runs = run_trial(log, comparison.logs[log], comparison.design, 0, specs)
