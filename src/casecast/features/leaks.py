@@ -185,6 +185,5 @@ def allowed_columns(log: EventLog, settings: Mapping[str, Any]) -> tuple[str, ..
     """The columns that a learner reads under these `column_settings`."""
     if settings.get("control_flow_only"):
         return ()
-    return choose_columns(log, settings.get("use_columns", ()), settings.get("ignore_columns", ()))[
-        0
-    ]
+    use, ignore = settings.get("use_columns", ()), settings.get("ignore_columns", ())
+    return choose_columns(log, use, ignore)[0]

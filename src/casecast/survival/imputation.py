@@ -64,12 +64,8 @@ class _Donors:
         leaves: Ints | None,
         rng: np.random.Generator,
     ) -> None:
-        self.suffixes, self.neighbours, self.censored, self.rng = (
-            suffixes,
-            neighbours,
-            censored,
-            rng,
-        )
+        self.suffixes, self.neighbours = suffixes, neighbours
+        self.censored, self.rng = censored, rng
         last, idle = suffixes.last_activity[censored], suffixes.waits[censored]
         starts, stops = neighbours.at_risk(last, idle, running=True)
         self.longest = starts == stops

@@ -68,7 +68,7 @@ class AutoPredictor(BoostedPredictor):
         early = self.lstm_.fit_in_stages(log, np.unique(examples.rows.case[held]))
         scores, sizes = np.zeros(len(examples.log_prior)), np.diff(examples.offsets)
         for some in np.array_split(np.flatnonzero(held), held.sum() // _BATCH_ROWS + 1):
-            probabilities = early.predict(log, Prefixes(*(part[some] for part in examples.rows)))
+            probabilities = early.predict(log, examples.rows.take(some))
             pairs = ranges(examples.offsets[some], sizes[some])
             row = np.repeat(np.arange(len(some)), sizes[some])
             scores[pairs] = _floored_log(probabilities[row, examples.outcome[pairs]])

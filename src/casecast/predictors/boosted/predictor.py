@@ -86,8 +86,7 @@ class BoostedPredictor:
             value[block.asked] = batch.observed.unseen
             untimed[block.asked] = self._untimed(block, batch)
         if untimed.any():
-            some = Prefixes(rows.case[untimed], rows.position[untimed])
-            probabilities[untimed] = self.control_flow_.predict(log, some)
+            probabilities[untimed] = self.control_flow_.predict(log, rows.take(untimed))
         fallbacks = {UNSEEN_ACTIVITY: activity, UNSEEN_VALUE: value, NO_TIMES: untimed}
         return Forecasts(probabilities, fallbacks)
 
