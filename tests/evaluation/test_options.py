@@ -64,13 +64,13 @@ def test_only_a_row_that_reads_a_column_is_marked(cli, compared):
 
 
 def test_the_forest_is_scored_with_the_chosen_columns(compared, monkeypatch):
-    fit, given = survival_scores.SurvivalForest.fit, []
+    fit, given = survival_scores.SurvivalModel.fit, []
 
     def watched(train, as_of, columns, **options):
         given.append(columns)
         return fit(train, as_of, columns, **options)
 
-    monkeypatch.setattr(survival_scores.SurvivalForest, "fit", watched)
+    monkeypatch.setattr(survival_scores.SurvivalModel, "fit", watched)
     asked = ["--remaining-time", "--path", "--risk-of", "Cancel order", "--within", "9d"]
     scores = compared("orders.csv", *ONCE, *asked)["outlook"]
     compared("orders.csv", *ONCE, "--path", "--ignore-columns", "org:resource")

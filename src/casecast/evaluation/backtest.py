@@ -29,7 +29,9 @@ from casecast.formats.logs import LogLike, as_log
 from casecast.support.arrays import Bools, Floats, Ints
 from casecast.support.limits import whole_number
 from casecast.support.names import Names
-from casecast.survival.forest import BATCH_ROWS, SurvivalForest
+from casecast.survival.forest import BATCH_ROWS
+from casecast.survival.model import SurvivalModel
+from casecast.survival.queues import Queues
 from casecast.survival.risks import Risk
 
 MAX_MORNINGS = 1_000
@@ -103,9 +105,9 @@ def backtest(
             scores.append({"morning": timestamp_text(log, cutoff), "cases": 0, "listed": 0})
             continue
         columns = allowed_columns(snapshot.log, settings)
-        forest = SurvivalForest.fit(snapshot.log, cutoff, columns, seed=seed)
+        model = SurvivalModel.fit(snapshot.log, cutoff, columns, seed=seed)
         idle = idle_times(snapshot.log, snapshot.rows, cutoff)
-        risks, usual = _risks(forest, risk, snapshot, idle)
+        risks, usual = _risks(model, risk, snapshot, idle)
         rates = _rates(_History(as_it_stood(lean, cutoff), rule, risk, cutoff), snapshot)
         scores.append(
             {
@@ -151,7 +153,7 @@ class _History:
         horizons, censored, came = observe(self._marked, later, step, now, asked, self.end)
         # Neither a case that was already overdue nor one whose deadline is yet to come is a test.
         tested = (horizons > 0) & (np.isinf(asked) | ~censored)
-        happened = came if self.risk.activity else ~came
+        happened = came if self.risk.activities else ~came
         rows = rows.take(tested)
         return _Snapshot(then, rows, horizons[tested], happened[tested])
 
@@ -180,15 +182,15 @@ def _cutoffs(
     return sorted(set(cutoffs))
 
 
-def _risks(forest: SurvivalForest, risk: Risk, snapshot: _Snapshot, idle: Ints) -> Floats:
+def _risks(model: SurvivalModel, risk: Risk, snapshot: _Snapshot, idle: Ints) -> Floats:
     """The risk of each case, and the rate after its last activity."""
-    risks = np.empty((2, len(idle)))
+    risks, queues = np.empty((2, len(idle))), Queues.of(snapshot.log)
     for start in range(0, len(idle), BATCH_ROWS):
         part = slice(start, start + BATCH_ROWS)
         rows = snapshot.rows.take(part)
-        state = forest.prefix_state(snapshot.log, rows, idle[part], running=True)
-        risks[0, part] = risk.chances(forest, forest.draw(state), snapshot.horizons[part])
-        risks[1, part] = risk.base_rate(forest, state, snapshot.horizons[part])
+        forecasts = model.forecast(snapshot.log, rows, idle[part], running=True, queues=queues)
+        risks[0, part] = risk.chances(forecasts, snapshot.horizons[part])
+        risks[1, part] = risk.base_rate(forecasts, snapshot.horizons[part])
     return risks
 
 

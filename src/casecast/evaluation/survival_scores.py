@@ -18,9 +18,10 @@ from casecast.eventlog.times import last_times, require_times, resolve_as_of
 from casecast.features.leaks import allowed_columns
 from casecast.forecasting.options import PredictOptions
 from casecast.support.arrays import Floats, ranges
-from casecast.survival.forest import BATCH_ROWS, Draws, SurvivalForest
+from casecast.survival.forest import BATCH_ROWS
 from casecast.survival.intervals import INTERVAL
-from casecast.survival.paths import MAX_STEPS, central_paths
+from casecast.survival.model import Forecasts, SurvivalModel
+from casecast.survival.paths import MAX_STEPS
 from casecast.survival.risks import Risk
 
 TIME_ERROR = "remaining time: mean absolute error in days"
@@ -29,7 +30,7 @@ SIMILARITY = "remaining path: Damerau-Levenshtein similarity"
 
 
 class _Test(NamedTuple):
-    log: EventLog  # by the forest's activities
+    log: EventLog  # by the model's activities
     rows: Prefixes
     end: float  # of the observation; infinite if every case is finished
 
@@ -61,14 +62,14 @@ def score_survival(
         require_times(train, "Training")
         columns = allowed_columns(train, design.settings)
         as_of = end if split.until is None else split.until - 1
-        forest = SurvivalForest.fit(train, as_of, columns, seed=design.seed + repeat)
-        cases = log.take(split.test).recode(forest.activities)
+        model = SurvivalModel.fit(train, as_of, columns, seed=design.seed + repeat)
+        cases = log.take(split.test).recode(model.activities)
         test = _Test(cases, _running(cases, repeat), np.inf if log.finished.all() else end)
         idle = np.zeros(len(test.rows.case), np.int64)
-        state = forest.prefix_state(test.log, test.rows, idle, running=True)
+        forecasts = model.forecast(test.log, test.rows, idle, running=True)
         ours, plain = (
-            list(_measures(forest, forest.draw(known), test, options, risk))
-            for known in (state, state._replace(binned=None))
+            list(_measures(known, test, options, risk))
+            for known in (forecasts, forecasts.by_last_activity())
         )
         for (name, values, weights), (_, baseline, _) in zip(ours, plain, strict=True):
             if weights.sum():
@@ -95,7 +96,7 @@ def _running(log: EventLog, seed: int) -> Prefixes:
 
 
 def _measures(
-    forest: SurvivalForest, draws: Draws, test: _Test, options: PredictOptions, risk: Risk | None
+    forecasts: Forecasts, test: _Test, options: PredictOptions, risk: Risk | None
 ) -> Iterator[tuple[str, Floats, Floats]]:
     """Each measure's name, and its value and weight per prefix."""
     log, rows, end = test
@@ -103,12 +104,12 @@ def _measures(
     if options.remaining_time:
         truth = np.where(weights > 0, time_of(log, rows, ENDS) - now, 0)
         # Where no similar case ever finished, the forecast counts as zero and so as a miss.
-        median, low, high, _ = map(np.nan_to_num, forest.remaining(draws))
+        median, low, high, _ = map(np.nan_to_num, forecasts.remaining())
         yield TIME_ERROR, np.abs(median - truth) / DAY, weights
         yield COVERAGE, ((low <= truth) & (truth <= high)).astype(np.float64), weights
     if options.path:
         starts, stops = log.offsets[rows.case] + rows.position, log.offsets[rows.case + 1]
-        paths = central_paths(forest.suffixes, draws.rows)
+        paths = forecasts.paths()
         similar = [
             DamerauLevenshtein.normalized_similarity(
                 path, log.codes[start:stop][:MAX_STEPS].tolist()
@@ -119,5 +120,5 @@ def _measures(
     if risk is not None:
         asked = risk.horizons(log, rows, now)
         observed = observe(log, rows, risk.step(log.activities), now, asked, end)
-        errors = (risk.chances(forest, draws, observed.horizons) - observed.happened) ** 2
+        errors = (risk.chances(forecasts, observed.horizons) - observed.happened) ** 2
         yield f"risk of {risk}: Brier score", errors, np.ones(len(errors))

@@ -4,6 +4,7 @@ The one rule: a finished case is observed for ever, and an open one until `as_of
 export. What it does later is unknown, which is not the same as never.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from casecast.eventlog.times import filled_times, idle_times, last_times, start_
 from casecast.support.arrays import Bools, Floats, Ints
 
 ENDS, CENSORED = -1, -3  # steps that are no activity; saved models hold these numbers
+Steps = int | tuple[int, ...]  # ENDS, or the codes of activities of which any one counts
 
 _LEAST_OBSERVED = 0.05  # bounds a case's weight
 _MATURE = 0.95  # the fraction of an activity's waits that must have had time to end
@@ -37,11 +39,16 @@ def next_steps(log: EventLog, as_of: int) -> tuple[Ints, Ints]:
     return steps, np.insert(waits, log.offsets[1:], idle)
 
 
-def time_of(log: EventLog, rows: Prefixes, step: int) -> Floats:
-    """When an activity's code, or ENDS, next comes after each prefix; infinite if not observed."""
+def steps_of(names: Sequence[str], activities: tuple[str, ...]) -> Steps:
+    """The codes of those names that are known. No name at all stands for the end."""
+    return tuple(c for c, name in enumerate(activities) if name in names) if names else ENDS
+
+
+def time_of(log: EventLog, rows: Prefixes, step: Steps) -> Floats:
+    """When one of the steps next comes after each prefix; infinite if not observed."""
     if step == ENDS:
         return np.where(log.finished, last_times(log, whole_cases(log)), np.inf)[rows.case]
-    events = np.append(np.flatnonzero(log.codes == step), len(log.codes))
+    events = np.append(np.flatnonzero(np.isin(log.codes, step)), len(log.codes))
     following = events[events.searchsorted(log.offsets[rows.case] + rows.position)]
     comes = following < log.offsets[rows.case + 1]
     return np.where(comes, np.append(filled_times(log), 0)[following], np.inf)
@@ -56,7 +63,7 @@ class Observed(NamedTuple):
 
 
 def observe(
-    log: EventLog, rows: Prefixes, step: int, now: Ints, horizons: Floats, as_of: float
+    log: EventLog, rows: Prefixes, step: Steps, now: Ints, horizons: Floats, as_of: float
 ) -> Observed:
     """Whether a step came within so many microseconds from now, as far as the log shows.
 

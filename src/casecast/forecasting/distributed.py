@@ -1,7 +1,7 @@
 """Forecasting a Parquet log share by share, in threads or on a Dask cluster.
 
-A first pass finds what the whole log decides, above all its last timestamp. The second gives each
-share to the code that answers a whole log.
+A first pass finds what the whole log decides, above all its last timestamp. For risks and times,
+a second counts the queues. The last gives each share to the code that answers a whole log.
 """
 
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ from casecast.eventlog.log import EventLog
 from casecast.eventlog.times import Timestamp, deciding_events, with_times
 from casecast.forecasting.model import TrainedModel
 from casecast.forecasting.options import PredictOptions
-from casecast.forecasting.predicting import Cutoff, Diagnostics, answer
+from casecast.forecasting.predicting import Cutoff, Diagnostics, answer, reads_queues
 from casecast.forecasting.reading import Renaming, read_settings
 from casecast.forecasting.tables import ranked
 from casecast.formats.collecting import is_parquet, share_count, share_notes
@@ -26,6 +26,7 @@ from casecast.formats.shares import SharePlan, plan_with
 from casecast.support.arrays import Ints
 from casecast.support.files import StrPath
 from casecast.support.workers import in_order, open_workers
+from casecast.survival.queues import Queues
 
 
 def predict_distributed(
@@ -50,8 +51,12 @@ def predict_distributed(
         whole = Renaming.of(model.reading, reading).apply(read)
         names = dict(zip(next(read.traces()), next(whole.traces()), strict=True))
         cutoff = Cutoff.of(model, whole, options)
+        queues = None
+        if reads_queues(options, cutoff):
+            counted = in_order(workers, _queues, [(plan, index, names, cutoff) for index in shares])
+            queues = Queues.joined(counted)
         sent = workers.broadcast(model)
-        tasks = [(sent, plan, index, names, options, cutoff) for index in shares]
+        tasks = [(sent, plan, index, names, options, cutoff, queues) for index in shares]
         tables, places, found = zip(*in_order(workers, _answer_share, tasks), strict=True)
 
     table, diagnostics = pl.concat(tables), Diagnostics()
@@ -91,6 +96,20 @@ def _joined(sketches: list[EventLog]) -> EventLog:
     )
 
 
+def _read_share(
+    plan: SharePlan, index: int, names: dict[str, str], cutoff: Cutoff
+) -> tuple[EventLog, Ints]:
+    log, places = plan.read(index)
+    if cutoff.as_of is not None:
+        log = with_times(log)
+    return renamed(log, [names[name] for name in log.activities], ()), places
+
+
+def _queues(plan: SharePlan, index: int, names: dict[str, str], cutoff: Cutoff) -> Queues:
+    log, _ = _read_share(plan, index, names, cutoff)
+    return Queues.of(cutoff.rule.mark(log, cutoff.as_of))
+
+
 def _answer_share(
     model: TrainedModel,
     plan: SharePlan,
@@ -98,12 +117,10 @@ def _answer_share(
     names: dict[str, str],
     options: PredictOptions,
     cutoff: Cutoff,
+    queues: Queues | None,
 ) -> tuple[pl.DataFrame, Ints, Diagnostics]:
     """The share's rows, and for each its case's place in the whole log."""
-    log, places = plan.read(index)
-    if cutoff.as_of is not None:
-        log = with_times(log)
-    log, diagnostics = renamed(log, [names[name] for name in log.activities], ()), Diagnostics()
-    table = pl.concat(answer(model, log, options, cutoff, diagnostics))
+    (log, places), diagnostics = _read_share(plan, index, names, cutoff), Diagnostics()
+    table = pl.concat(answer(model, log, options, cutoff, diagnostics, queues))
     own = table["case"].replace_strict(log.case_ids, places, return_dtype=pl.Int64)
     return table, own.to_numpy().astype(np.int64), diagnostics

@@ -26,7 +26,7 @@ from casecast.predictors.protocol import (
 from casecast.support.arrays import Bools, Floats
 from casecast.support.files import StrPath
 from casecast.support.state import State
-from casecast.survival.forest import SurvivalForest
+from casecast.survival.model import SurvivalModel
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -42,8 +42,8 @@ class TrainedModel:
     reading: Mapping[str, Any]  # keywords of `read_log`
     cases: int  # in training
     uses_time: bool  # whether next steps depend on times and idle time
-    # The forest is fitted when first needed, since many callers want only next steps.
-    make_forest: Callable[[], SurvivalForest] | None
+    # Fitted when first needed, since many callers want only next steps.
+    make_survival: Callable[[], SurvivalModel] | None
     notes: tuple[str, ...] = ()  # from training; not saved
 
     def __repr__(self) -> str:
@@ -62,13 +62,13 @@ class TrainedModel:
         return (*self.activities, END)
 
     @cached_property
-    def forest(self) -> SurvivalForest | None:
+    def survival(self) -> SurvivalModel | None:
         """What gives risks, paths, remaining time and the effect of idle time."""
-        return None if self.make_forest is None else self.make_forest()
+        return None if self.make_survival is None else self.make_survival()
 
     @property
     def weighs_idle_time(self) -> bool:
-        return self.uses_time and self.make_forest is not None
+        return self.uses_time and self.make_survival is not None
 
     def next_steps(
         self,
@@ -91,10 +91,10 @@ class TrainedModel:
             chances[places] = answer
             for reason, marked in fell_back.items():
                 fallbacks[reason] += int(np.count_nonzero(marked))
-        if now is None or running is None or not self.uses_time or self.forest is None:
+        if now is None or running is None or not self.uses_time or self.survival is None:
             return chances
         last, idle = last_codes(log.recode(self.activities), rows), idle_times(log, rows, now)
-        return self.forest.waits.given_idle_time(chances, last, idle, running[rows.case])
+        return self.survival.forest.waits.given_idle_time(chances, last, idle, running[rows.case])
 
     def explain(self, log: EventLog, rows: Prefixes, bare: Bools | None = None) -> list[str]:
         """What each next-step forecast rests on."""
@@ -150,12 +150,12 @@ class TrainedModel:
             "reading": dict(self.reading),
             "cases": self.cases,
             "uses_time": self.uses_time,
-            "outlook": None if self.forest is None else self.forest.to_state(),
+            "outlook": None if self.survival is None else self.survival.to_state(),
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        forest = None if state["outlook"] is None else SurvivalForest.from_state(state["outlook"])
+        saved = None if state["outlook"] is None else SurvivalModel.from_state(state["outlook"])
         return cls(
             method=state["method"],
             predictor=storage.predictor_from_state(state["method"], state["predictor"]),
@@ -166,5 +166,5 @@ class TrainedModel:
             reading=dict(state["reading"]),
             cases=state["cases"],
             uses_time=state["uses_time"],
-            make_forest=None if forest is None else lambda: forest,
+            make_survival=None if saved is None else lambda: saved,
         )

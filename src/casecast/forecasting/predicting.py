@@ -1,4 +1,4 @@
-"""A model's answers about a log. Each row depends only on its own case and on `as_of`."""
+"""A model's answers about a log. A row depends only on its case, on `as_of` and on the queues."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -32,7 +32,7 @@ from casecast.support.arrays import Bools, Floats, Ints, offsets_of
 from casecast.support.names import resolve_names
 from casecast.support.text import decode, is_text
 from casecast.survival.forest import BATCH_ROWS
-from casecast.survival.paths import central_paths
+from casecast.survival.queues import Queues
 
 _BATCH_CELLS = 4_000_000
 _BATCH_EVENTS = 500_000
@@ -117,16 +117,19 @@ def answer(
     options: PredictOptions,
     cutoff: Cutoff,
     diagnostics: Diagnostics,
+    queues: Queues | None = None,
 ) -> Iterator[pl.DataFrame]:
-    """Rows for a log, or for a share of one, in its own order. Adds to `diagnostics`."""
+    """Rows for a log, or for a share with the whole log's `queues`. Adds to `diagnostics`."""
     rule, as_of, _ = cutoff
     builder = TableBuilder(model, log, options, rule, None if options.every_prefix else as_of)
     then = rule.mark(log, as_of)
+    if reads_queues(options, cutoff):
+        builder.queues = queues or Queues.of(then)
     # The rule's own column is not in the marked log, and may still be kept.
     source = CaseRule().mark(log, as_of) if builder.kept else then
     listed = np.flatnonzero(rule.running(then, as_of) | options.all_cases)
     most = max(_BATCH_CELLS // len(model.outcomes), 1)
-    most = min(most, BATCH_ROWS) if builder.forest else most
+    most = min(most, BATCH_ROWS) if builder.survival else most
     size = most if options.every_prefix else _BATCH_EVENTS
     cuts = np.flatnonzero(np.diff(offsets_of(then.lengths[listed] + 1)[:-1] // size)) + 1
     for low, high in pairwise([0, *cuts, len(listed)]):
@@ -143,6 +146,10 @@ def answer(
     )
 
 
+def reads_queues(options: PredictOptions, cutoff: Cutoff) -> bool:
+    return options.survival_option is not None and cutoff.rule.tells_finished
+
+
 class TableBuilder:
     """Makes the table's rows, as of one time or else of each prefix's own last event."""
 
@@ -155,8 +162,8 @@ class TableBuilder:
         as_of: int | None,
     ) -> None:
         self.model, self.options, self.rule, self.as_of = model, options, rule, as_of
-        self.forest = model.forest if options.survival_option else None
-        if options.survival_option and self.forest is None:
+        self.survival = model.survival if options.survival_option else None
+        if options.survival_option and self.survival is None:
             raise InputError(
                 f"{options.survival_option} needs a model that was trained on a log with "
                 "timestamps, and without `next_step_only`; train it again."
@@ -165,6 +172,7 @@ class TableBuilder:
         names = attribute_names(log)
         self.kept = [names[name] for name in resolve_names(options.keep, names, "column")]
         self.fallbacks: Counter[str] = Counter()
+        self.queues: Queues | None = None  # unknown, unless the cases come from an export
 
     def table(
         self,
@@ -194,42 +202,43 @@ class TableBuilder:
     def _columns(self, log: EventLog, rows: Prefixes, running: Bools, brief: bool) -> pl.DataFrame:
         """All but the kept columns and next steps; if brief, only what ranking needs."""
         columns = {"case": log.case_ids.gather(rows.case), "position": pl.Series(rows.position)}
-        if (forest := self.forest) is None:
+        if (survival := self.survival) is None:
             return pl.DataFrame(columns)
         if self.as_of is None:
             now = np.where(rows.position > 0, last_times(log, rows), start_times(log)[rows.case])
             idle = np.zeros(len(now), np.int64)
         else:
             now, idle = np.full(len(rows.case), self.as_of), idle_times(log, rows, self.as_of)
-        state = forest.prefix_state(log, rows, idle, running=running[rows.case])
-        draws = forest.draw(state)
+        forecasts = survival.forecast(
+            log, rows, idle, running=running[rows.case], queues=self.queues
+        )
         names = pl.Series(log.activities, dtype=pl.String)
         columns["last_activity"] = decode(last_codes(log, rows), names)
         columns["idle_days"] = _days(idle)
         if self.risk is not None:
             # Whether a finished case met its deadline was settled at its last event.
-            settled = ~running[rows.case] & (self.rule.tells_finished and not self.risk.activity)
+            settled = ~running[rows.case] & (self.rule.tells_finished and not self.risk.activities)
             horizons = self.risk.horizons(log, rows, now - idle * settled)
             settled &= ~np.isnan(horizons)
-            risks = np.where(settled, horizons < 0, self.risk.chances(forest, draws, horizons))
+            risks = np.where(settled, horizons < 0, self.risk.chances(forecasts, horizons))
             columns["risk"] = pl.Series(risks, nan_to_null=True)
             if brief:
                 return pl.DataFrame(columns)
-            reasons = self.risk.reasons(forest, log, rows, state, horizons, risks)
+            reasons = self.risk.reasons(forecasts, horizons, risks)
             for row in np.flatnonzero(settled).tolist():
                 reasons[row] = "finished late" if risks[row] else "finished in time"
             columns["reason"] = pl.Series(reasons, dtype=pl.String)
-        out_of_range = forest.out_of_range(state, draws)
+        out_of_range = forecasts.out_of_range()
         self.fallbacks[_OUT_OF_RANGE] += int(out_of_range.sum())
         if self.options.remaining_time:
             # Such a case would seem about to finish, like the longest waits in training.
-            median, low, high, finishes = np.where(out_of_range, np.nan, forest.remaining(draws))
+            median, low, high, finishes = np.where(out_of_range, np.nan, forecasts.remaining())
             columns["remaining_days"] = _days(median)
             columns["remaining_low"], columns["remaining_high"] = _days(low), _days(high)
             columns["finishes"] = pl.Series(finishes, nan_to_null=True)
         if self.options.path:
-            paths = central_paths(forest.suffixes, draws.rows)
-            texts = [PATH_SEPARATOR.join(forest.activities[c] for c in path) for path in paths]
+            paths = forecasts.paths()
+            texts = [PATH_SEPARATOR.join(survival.activities[c] for c in path) for path in paths]
             columns["path"] = pl.Series(texts, dtype=pl.String)
         return pl.DataFrame(columns)
 

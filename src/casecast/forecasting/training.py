@@ -26,7 +26,8 @@ from casecast.predictors import catalog
 from casecast.predictors.protocol import Predictor, traits
 from casecast.support.limits import whole_number
 from casecast.support.names import Names
-from casecast.survival.forest import MAX_ROWS, SurvivalForest
+from casecast.survival.forest import MAX_ROWS
+from casecast.survival.model import SurvivalModel
 
 NO_RULE = (
     "Every case counts as finished. If some are still running, say which are finished with "
@@ -107,7 +108,7 @@ def train(
         reading=reading,
         cases=len(log),
         uses_time=timed and fitted.uses_attributes,
-        make_forest=None,
+        make_survival=None,
         notes=_notes(log, rule, now),
     )
     if name is None:  # a faulty predictor should fail here, not on the first morning
@@ -117,7 +118,7 @@ def train(
         return model
     if len(log.codes) + len(log) > MAX_ROWS:
         model = replace(model, notes=(*model.notes, _SAMPLED))
-    return replace(model, make_forest=partial(SurvivalForest.fit, log, now, [*columns], seed=seed))
+    return replace(model, make_survival=partial(SurvivalModel.fit, log, now, [*columns], seed=seed))
 
 
 def _predictor(

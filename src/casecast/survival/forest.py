@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.random import Generator
 
-from casecast.eventlog.censoring import CENSORED, ENDS
+from casecast.eventlog.censoring import CENSORED, ENDS, Steps
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.prefixes import every_prefix, last_codes
 from casecast.eventlog.times import last_times, start_times
@@ -84,7 +84,7 @@ class SurvivalForest:
     suffixes: Suffixes
     leaves: Leaves  # trees × rows of the suffixes
     tail: float = TAIL  # the fraction of suffixes left out at each end of an interval
-    _means: dict[tuple[int, float | None], Floats] = field(default_factory=dict, repr=False)
+    _means: dict[tuple[Steps, float | None], Floats] = field(default_factory=dict, repr=False)
 
     @classmethod
     def fit(cls, log: EventLog, as_of: int, columns: Sequence[str] = (), *, seed: int = 0) -> Self:
@@ -173,7 +173,7 @@ class SurvivalForest:
         marked[marked] = outlasted & (running | (suffixes.steps[rows] != ENDS).all(axis=1))
         return marked
 
-    def chance(self, draws: Draws, step: int, horizon: Floats | float) -> Floats:
+    def chance(self, draws: Draws, step: Steps, horizon: Floats | float) -> Floats:
         """The chance that an activity's code, or ENDS, comes within so many microseconds."""
         limit = np.minimum(draws.elapsed + horizon, np.finfo(float).max)
         return (self.suffixes.until(step)[draws.rows] <= limit[:, None]).mean(axis=1)
@@ -189,7 +189,7 @@ class SurvivalForest:
         low, high = quantile(self.tail), quantile(1 - self.tail)
         return Remaining(quantile(0.5), low, high, finite / times.shape[1])
 
-    def contributions(self, binned: Bytes, step: int, scale: float | None) -> Floats:
+    def contributions(self, binned: Bytes, step: Steps, scale: float | None) -> Floats:
         """Cases × features: how each moved the chance that a step comes soon.
 
         Soon is measured against `scale` microseconds; by default, against the step's usual time.

@@ -8,7 +8,7 @@ import polars as pl
 
 from casecast.errors import InputError, UsageError
 from casecast.eventlog.attributes import attribute_named, column_names, dates_at, values_at
-from casecast.eventlog.censoring import ENDS
+from casecast.eventlog.censoring import Steps, steps_of
 from casecast.eventlog.durations import DAY, SECOND, Duration, duration_text, parse_duration
 from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.log import EventLog, Prefixes
@@ -18,17 +18,17 @@ from casecast.support.arrays import Floats, Ints
 from casecast.support.names import resolve_names, unknown_name
 from casecast.support.text import as_text
 from casecast.support.wording import quoted
-from casecast.survival.forest import Draws, PrefixState, SurvivalForest
+from casecast.survival.forest import PrefixState, SurvivalForest
+from casecast.survival.model import Forecasts
 
 _NOTABLE = 0.03  # a smaller change in risk gets no clause in the reason
-_UNSEEN = -9  # a step that no suffix has
 
 
 @dataclass(frozen=True)
 class Risk:
-    """That an activity happens within some time, or that a case misses its deadline."""
+    """That one of some activities happens within some time, or that a case misses its deadline."""
 
-    activity: str | None = None
+    activities: tuple[str, ...] = ()
     within: int | None = None  # microseconds from the time of the forecast
     deadline: int | str | None = None  # microseconds from the start, or a column
 
@@ -45,7 +45,7 @@ class Risk:
             names = resolve_names(risk_of, activities, "activity")
             if len(names) != 1:
                 raise UsageError(f"`risk_of` takes one activity, not {risk_of!r}.")
-            return cls(names[0], None if within is None else parse_duration(within, "`within`"))
+            return cls(tuple(names), None if within is None else parse_duration(within, "`within`"))
         assert deadline is not None
         if isinstance(deadline, str):
             if column := attribute_named(log, deadline):
@@ -55,17 +55,15 @@ class Risk:
         return cls(deadline=parse_duration(deadline, "`deadline`"))
 
     def __str__(self) -> str:
-        if self.activity is not None:
+        if self.activities:
             soon = "" if self.within is None else f" within {duration_text(self.within)}"
-            return self.activity + soon
+            return " or ".join(self.activities) + soon
         if isinstance(self.deadline, int):
             return f"not finishing within {duration_text(self.deadline)} of the start"
         return f"not finishing by {self.deadline}"
 
-    def step(self, activities: tuple[str, ...]) -> int:
-        if self.activity is None:
-            return ENDS
-        return activities.index(self.activity) if self.activity in activities else _UNSEEN
+    def step(self, activities: tuple[str, ...]) -> Steps:
+        return steps_of(self.activities, activities)
 
     def horizons(self, log: EventLog, rows: Prefixes, now: Ints) -> Floats:
         """Microseconds from now until the outcome is known; NaN for a case with no deadline."""
@@ -78,28 +76,21 @@ class Risk:
             due = _due_times(log, self.deadline, rows)
         return np.where(now == NO_TIME, np.nan, due - now)
 
-    def chances(self, forest: SurvivalForest, draws: Draws, horizons: Floats) -> Floats:
-        chances = forest.chance(draws, self.step(forest.activities), horizons)
-        return np.where(np.isnan(horizons), np.nan, chances if self.activity else 1 - chances)
+    def chances(self, forecasts: Forecasts, horizons: Floats) -> Floats:
+        chances = forecasts.chance(self.activities, horizons)
+        return np.where(np.isnan(horizons), np.nan, chances if self.activities else 1 - chances)
 
-    def base_rate(self, forest: SurvivalForest, state: PrefixState, horizons: Floats) -> Floats:
+    def base_rate(self, forecasts: Forecasts, horizons: Floats) -> Floats:
         """The rate per last activity: the risk if the case had only just done it."""
-        fresh = state._replace(binned=None, idle=np.zeros_like(state.idle))
-        elapsed = state.idle * (self.activity is None)  # a deadline does not move
-        return self.chances(forest, forest.draw(fresh), horizons + elapsed)
+        elapsed = forecasts.state.idle * (not self.activities)  # a deadline does not move
+        return self.chances(forecasts.by_last_activity(idle=False), horizons + elapsed)
 
-    def reasons(
-        self,
-        forest: SurvivalForest,
-        log: EventLog,
-        rows: Prefixes,
-        state: PrefixState,
-        horizons: Floats,
-        risks: Floats,
-    ) -> list[str]:
+    def reasons(self, forecasts: Forecasts, horizons: Floats, risks: Floats) -> list[str]:
         """Up to three figures: by last activity, by that and idle time, and the case's own risk."""
-        plain, usual = state._replace(binned=None), self.base_rate(forest, state, horizons)
-        with_idle = self.chances(forest, forest.draw(plain), horizons)
+        forest, state = forecasts.model.forest, forecasts.state
+        log, rows = forecasts.log, forecasts.rows
+        usual = self.base_rate(forecasts, horizons)
+        with_idle = self.chances(forecasts.by_last_activity(), horizons)
         clauses = self._top_features(forest, log, rows, state, risks - with_idle)
         names = (*log.recode(forest.activities).activities, None)
         texts = []
@@ -110,7 +101,7 @@ class Risk:
             parts = [f"usually {usual[row]:.0%} " + (f"after {names[last]}" if names[last] else "")]
             if last >= len(forest.activities):
                 parts = [f"{names[last]} was not in training"]
-            if self.activity is None:
+            if not self.activities:
                 late = horizons[row] < 0
                 due = duration_text(abs(horizons[row]))
                 parts = [f"overdue by {due}"] if late else [f"due in {due}", *parts]
@@ -135,9 +126,9 @@ class Risk:
     ) -> list[str]:
         """Per case, the feature that did most to move its risk in the direction that it moved."""
         assert state.binned is not None
-        scale = (self.within or np.inf) if self.activity else None
+        scale = (self.within or np.inf) if self.activities else None
         moved = forest.contributions(state.binned, self.step(forest.activities), scale)
-        moved *= np.sign(change if self.activity else -change)[:, None]
+        moved *= np.sign(change if self.activities else -change)[:, None]
         moved[:, 0] = 0  # the last activity has its own clause
         leading, matrix = moved.argmax(axis=1), forest.features.matrix(log, rows)
         by_rank = [forest.activities[code] for code in np.argsort(forest.features.ranks)[:-1]]

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from casecast.eventlog.censoring import ENDS, next_steps
+from casecast.eventlog.censoring import ENDS, Steps, next_steps
 from casecast.eventlog.durations import DAY, SECOND
 from casecast.eventlog.log import EventLog
 from casecast.support.arrays import Bools, Floats, Ints, offsets_of
@@ -28,7 +28,7 @@ class Suffixes:
 
     steps: Ints  # what follows the prefix
     waits: Ints  # microseconds until then
-    _until: dict[int, Floats] = field(default_factory=dict, repr=False)  # the latest answers
+    _until: dict[Steps, Floats] = field(default_factory=dict, repr=False)  # the latest answers
 
     @classmethod
     def of(cls, log: EventLog, as_of: int) -> Self:
@@ -60,13 +60,13 @@ class Suffixes:
         """The steps with a character per activity, which RapidFuzz compares fastest."""
         return "".join(map(chr, np.maximum(self.steps, 0).tolist()))
 
-    def next_row(self, step: int) -> tuple[Ints, Bools]:
+    def next_row(self, step: Steps) -> tuple[Ints, Bools]:
         """Per row, where the step next occurs, and whether that is in the same case."""
-        at = np.where(self.steps == step, np.arange(len(self)), len(self))
+        at = np.where(np.isin(self.steps, step), np.arange(len(self)), len(self))
         following = np.minimum.accumulate(at[::-1])[::-1]
         return np.minimum(following, self.last_row), following <= self.last_row
 
-    def until(self, step: int) -> Floats:
+    def until(self, step: Steps) -> Floats:
         """Per row, the microseconds until an activity or ENDS; infinite if that never comes."""
         if (times := self._until.get(step)) is None:
             following, comes = self.next_row(step)
