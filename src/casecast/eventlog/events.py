@@ -29,6 +29,7 @@ class Events:
     case_attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
     notes: tuple[str, ...] = ()  # every guess and change made while reading
     reading: Mapping[str, Any] = field(default_factory=dict)  # the keywords it was read with
+    formats: Mapping[str, Any] = field(default_factory=dict)  # how each attribute was written
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

@@ -1,6 +1,5 @@
 """A column of timestamps as instants, in one format decided from the whole column."""
 
-import re
 from collections.abc import Callable
 from datetime import datetime
 from typing import NamedTuple
@@ -117,16 +116,26 @@ def parse_times_as_saved(column: pl.Series, format: str, subject: str) -> Times:
     read = np.count_nonzero(times.instants != NO_TIME)
     if read == column.count() or format in ORDERS:
         return times
-    first = re.match("%([dm])", format)  # a pattern still tells the order of day and month
-    order = first and {"d": "day-first", "m": "month-first"}[first[1]]
     try:
-        guessed = parse_times(column, order, subject, is_saved=True)
+        guessed = parse_times(column, order_of(format), subject, is_saved=True)
     except InputError:
         if not read:
             raise
         return times
     guessed.notes.append(f"Times are not all written as {quoted(format)}, as in training.")
     return guessed if np.count_nonzero(guessed.instants != NO_TIME) > read else times
+
+
+def is_spelling(format: str | None) -> bool:
+    """Whether a format says how dates are written, and not what a number counts."""
+    return format is not None and format not in _COUNTS
+
+
+def order_of(format: str) -> str | None:
+    """The order of day and month, which a pattern may tell too."""
+    if format in ORDERS:
+        return format
+    return {"%d": "day-first", "%m": "month-first"}.get(format[:2])
 
 
 def parse_time(value: str | datetime, format: str | None = None) -> tuple[int, int | None]:

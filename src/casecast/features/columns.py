@@ -9,15 +9,13 @@ import numpy as np
 import polars as pl
 
 from casecast.eventlog.attributes import find_column
-from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.log import EventLog
-from casecast.eventlog.timestamps import TimeReading, parse_times
-from casecast.formats.events.attributes import typed
+from casecast.formats.events import values as cells
 from casecast.support.arrays import Bools, Floats, Ints
 from casecast.support.state import State, saved_array
 from casecast.support.text import as_text, encode
 
-CATEGORY, NUMBER, DATE = "category", "number", "date"
+CATEGORY, NUMBER, DATE = "category", cells.NUMBER, cells.DATE
 _FEW = 200  # values that a loop reads sooner than Polars
 
 
@@ -63,18 +61,10 @@ class Column:
             return self._numbers(series), np.zeros(len(series), np.bool_)
         if not series.count():
             return np.full(len(series), np.nan), np.zeros(len(series), np.bool_)
-        # Value by value, so that one odd cell does not change how the others are read.
         codes, texts = encode(as_text(series))
-        values = _dates(texts) if self.kind == DATE else self._cells(texts)
-        values = np.append(values, np.nan)[codes]
+        format = cells.Format(self.kind, "." if self.kind == NUMBER else None, is_used=True)
+        values = np.append(self._numbers(cells.read_cells(texts, format)), np.nan)[codes]
         return values, np.isnan(values) & (codes >= 0)
-
-    def _cells(self, texts: pl.Series) -> Floats:
-        values = self._numbers(texts.cast(pl.Float64, strict=False))
-        plausible = texts.str.contains(r"(?i)^\W*[0-9]|^\s*(true|false|wahr|falsch)").to_numpy()
-        for odd in np.flatnonzero(np.isnan(values) & plausible).tolist():
-            values[odd] = self._numbers(typed(texts[odd : odd + 1].rename("value"), [])[0])[0]
-        return values
 
     def _numbers(self, series: pl.Series) -> Floats:
         if kind_of(series) != self.kind:
@@ -103,14 +93,6 @@ class Column:
         if state["kind"] not in (CATEGORY, NUMBER, DATE):
             raise ValueError("a column is of no known kind")
         return cls(state["name"], state["kind"], saved_array(state["checksums"], np.int64, None))
-
-
-def _dates(texts: pl.Series) -> Floats:
-    """Seconds since 1970; NaN for a text that is no date, or two."""
-    readings = (TimeReading(order, False, 0) for order in ("day-first", "month-first"))
-    times = np.array([parse_times(texts, like=reading).instants for reading in readings])
-    seconds = np.where(times == NO_TIME, np.nan, times / 1e6)
-    return np.where(np.fmin(*seconds) == np.fmax(*seconds), np.fmin(*seconds), np.nan)
 
 
 def _checksum(text: str) -> int:

@@ -44,7 +44,7 @@ def predict_distributed(
         )
     with open_workers(cluster) as workers:
         count = share_count(path, workers)
-        plan = plan_with(path, count, read_settings(model.reading, reading))
+        plan = plan_with(path, count, read_settings(model.reading, model.columns, reading))
         shares = range(count)
         sketches = in_order(workers, _sketch, [(plan, index, options.as_of) for index in shares])
         read = _joined(sketches)

@@ -1,6 +1,7 @@
 """Cases as programs give them, lists of names or of event mappings, as a log."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime, timedelta
@@ -11,37 +12,32 @@ import numpy as np
 import polars as pl
 
 from casecast.errors import CasecastError, InputError
-from casecast.eventlog.attributes import find_column
+from casecast.eventlog.attributes import MISSING
 from casecast.eventlog.durations import SECOND
 from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.roles import candidates
-from casecast.eventlog.timestamps import parse_time
-from casecast.features.columns import CATEGORY, DATE, NUMBER, kind_of
-from casecast.forecasting.reading import Renaming
+from casecast.eventlog.timestamps import is_spelling, parse_time
+from casecast.features.columns import CATEGORY
+from casecast.forecasting.reading import Column, Renaming, saved_formats
 from casecast.formats.events.layout import joined_time
+from casecast.formats.events.values import DATE, NUMBER, TWO_READINGS, format_key, read_cells
 from casecast.support.arrays import Bools, offsets_of
 from casecast.support.wording import listed, quoted
 
 Case = Iterable[str | Mapping[str, Any]]
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_TRUTH = {"true": 1.0, "false": 0.0}
 _DTYPES = {CATEGORY: pl.String(), NUMBER: pl.Float64(), DATE: pl.Datetime("us")}
+_ISO_DATE = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _NO_COLUMNS = pl.DataFrame()
 _ONLY_CASE = pl.Series("case", ["1"])
 
 
-class Column(NamedTuple):
-    """An attribute that a model reads."""
+class _Written(str):
+    """A value that only its column's format can read. A column's are read together."""
 
-    scope: str  # "event" or "case"
-    kind: str  # "category", "number" or "date"
-
-    @classmethod
-    def of(cls, log: EventLog, name: str) -> "Column":
-        values, per_case = find_column(log, name)
-        return cls("case" if per_case else "event", kind_of(values))
+    __slots__ = ()
 
 
 class _Event(NamedTuple):
@@ -60,6 +56,11 @@ class EventReader:
         self.activities, self.columns, self.reading = activities, columns, reading
         self._code = {activity: code for code, activity in enumerate(activities)}
         self._renaming = Renaming.of(reading, {})
+        formats = saved_formats(reading, columns)
+        self._formats = {
+            name: formats[format_key(formats, name, per_case=column.scope == "case")]
+            for name, column in columns.items()
+        }
         self._new_names = lru_cache(maxsize=4_096)(self._renaming.names)
 
     def read(self, cases: Iterable[Case]) -> tuple[EventLog, Bools]:
@@ -180,21 +181,53 @@ class EventReader:
             return None
         if kind == CATEGORY:
             return _text(value)
+        is_text = isinstance(value, str)
+        if is_text and (value := value.strip()) in MISSING:
+            return None
         if kind == DATE:
-            return self._time(value)[0]
+            is_iso = not is_text or _ISO_DATE.match(value)
+            return self._instant(column, value) if is_iso else _Written(value)
+        if is_text and self._formats[column].style == "," and re.match(TWO_READINGS, value):
+            return _Written(value)
         try:
-            number = float(_TRUTH.get(value.lower(), value) if isinstance(value, str) else value)
-            return number if math.isfinite(number) else None
+            number = float(value)
         except (OverflowError, TypeError, ValueError):
-            raise InputError(f"{quoted(column)} needs a {kind}, not {quoted(value)}.") from None
+            if is_text:
+                return _Written(value)
+            raise _no_number(column, value) from None
+        return number if math.isfinite(number) else None
+
+    def _instant(self, column: str, value: Any) -> int:
+        instant, offset = self._time(value)
+        return instant - (self._formats[column].offset or 0) * SECOND * (offset is None)
 
     def _frame(self, scope: str, rows: list[Mapping[str, Any]]) -> pl.DataFrame:
         series = [
-            pl.Series(name, [row.get(name) for row in rows], _DTYPES[column.kind])
+            pl.Series(name, self._read(name, [row.get(name) for row in rows]), _DTYPES[column.kind])
             for name, column in self.columns.items()
             if column.scope == scope
         ]
         return pl.DataFrame(series) if series else _NO_COLUMNS
+
+    def _read(self, column: str, values: list[Any]) -> list[Any]:
+        texts = list(dict.fromkeys(str(value) for value in values if isinstance(value, _Written)))
+        if not texts:
+            return values
+        format = self._formats[column]
+        if format.type != DATE:
+            format = format._replace(type=NUMBER)
+        elif format.style is None and is_spelling(saved := self.reading.get("timestamp_format")):
+            format = format._replace(style=saved)
+        read = dict(zip(texts, read_cells(pl.Series(texts), format).to_physical(), strict=True))
+        for text in (text for text in texts if read[text] is None):
+            if format.type != DATE:
+                raise _no_number(column, text)
+            read[text] = self._instant(column, text)  # such as seconds since 1970
+        return [read[value] if isinstance(value, _Written) else value for value in values]
+
+
+def _no_number(column: str, value: Any) -> InputError:
+    return InputError(f"{quoted(column)} needs a number, not {quoted(value)}.")
 
 
 @lru_cache(maxsize=256)

@@ -20,7 +20,7 @@ from casecast.forecasting.events import Case, EventReader
 from casecast.forecasting.model import TrainedModel
 from casecast.forecasting.options import PredictOptions
 from casecast.forecasting.predicting import TableBuilder, predict_batches
-from casecast.forecasting.reading import ModelReadKeywords, Renaming, read_settings
+from casecast.forecasting.reading import ModelReadKeywords, Renaming, conformed, read_settings
 from casecast.formats.events.frames import Frame, is_frame
 from casecast.formats.logs import LogLike, as_log, read_with
 from casecast.support.arrays import Bools, Floats
@@ -126,7 +126,7 @@ class Forecaster(TrainedModel):
     def read_log(self, source: StrPath | Frame, **options: Unpack[ModelReadKeywords]) -> EventLog:
         """`casecast.read_log`, by default with the options that the training log was read with."""
         renaming = Renaming.of(self.reading, options)
-        return renaming.apply(read_with(source, read_settings(self.reading, options)))
+        return renaming.apply(read_with(source, read_settings(self.reading, self.columns, options)))
 
     def predict(
         self,
@@ -168,11 +168,13 @@ class Forecaster(TrainedModel):
             notes: a list to append the notes to.
         """
         options = PredictOptions.of(locals())
+        notes = [] if notes is None else notes
         if is_frame(log):
             log = self.read_log(log)
-            if notes is not None:
-                notes += log.notes
-        return pl.concat(predict_batches(self, as_log(log), options, notes), rechunk=False)
+            notes += log.notes
+        else:
+            log = conformed(as_log(log), read_settings(self.reading, self.columns, {}), notes)
+        return pl.concat(predict_batches(self, log, options, notes), rechunk=False)
 
     def predict_parquet(
         self,

@@ -14,7 +14,7 @@ from casecast.eventlog.open_cases import CaseRule
 from casecast.eventlog.prefixes import last_codes
 from casecast.eventlog.times import idle_times, with_times
 from casecast.forecasting import storage
-from casecast.forecasting.events import Column
+from casecast.forecasting.reading import Column
 from casecast.predictors.protocol import (
     Explains,
     Predictor,

@@ -1,19 +1,38 @@
 """Reading tomorrow's export the way the training log was read."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import polars as pl
 
+from casecast.errors import InputError
+from casecast.eventlog.attributes import CASE_PREFIX, find_column
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.roles import candidates
+from casecast.features.columns import CATEGORY, kind_of
+from casecast.formats.events.attributes import typed
 from casecast.formats.events.settings import ReadKeywords, Settings
+from casecast.formats.events.values import BOOLEAN, DATE, NUMBER, TEXT, Format, format_key
 from casecast.formats.mappings import read_mapping
 from casecast.formats.renaming import map_activities
 from casecast.support.files import StrPath
-from casecast.support.text import as_text
+from casecast.support.text import as_text, is_text
+from casecast.support.wording import quoted
 
-_RENAMING = ("map", "group_by")
+_NO_KEYWORDS = ("map", "group_by", "formats")
+
+
+class Column(NamedTuple):
+    """An attribute that a model reads."""
+
+    scope: str  # "event" or "case"
+    kind: str  # "category", "number" or "date"
+
+    @classmethod
+    def of(cls, log: EventLog, name: str) -> "Column":
+        values, per_case = find_column(log, name)
+        return cls("case" if per_case else "event", kind_of(values))
 
 
 class ModelReadKeywords(ReadKeywords, total=False):
@@ -24,7 +43,7 @@ class ModelReadKeywords(ReadKeywords, total=False):
 
 
 def reading_of(log: EventLog) -> dict[str, Any]:
-    """The options that a log was read with, and what lifecycle `auto` decided.
+    """The options that a log was read with, its formats, and what lifecycle `auto` decided.
 
     Running cases may not have paired a start with a complete yet, and would be read otherwise.
     """
@@ -35,7 +54,7 @@ def reading_of(log: EventLog) -> dict[str, Any]:
             stages = as_text(log.event_attributes[found[0]]).unique().cast(pl.String)
             complete = stages.str.to_lowercase().str.starts_with("complete").all()
             reading["lifecycle"] = "complete" if complete else "all"
-    return reading
+    return reading | {"formats": dict(log.formats)}
 
 
 class Renaming(NamedTuple):
@@ -66,7 +85,51 @@ class Renaming(NamedTuple):
         return dict(zip(activities, new, strict=True))
 
 
-def read_settings(saved: Mapping[str, Any], given: Mapping[str, Any]) -> Settings:
+def saved_formats(reading: Mapping[str, Any], columns: Mapping[str, Column]) -> dict[str, Format]:
+    """The formats of the training log. A file of version 1 knows only its used columns' types."""
+    formats = {key: Format.from_state(state) for key, state in reading.get("formats", {}).items()}
+    for name, (scope, kind) in columns.items():
+        own = name.removeprefix(CASE_PREFIX) if scope == "case" else name
+        key = format_key(formats, own, per_case=scope == "case")
+        format = formats.get(key, Format(TEXT))
+        if (NUMBER if format.type == BOOLEAN else format.type) != kind:
+            format = Format(TEXT if kind == CATEGORY else kind)
+        formats[key] = format._replace(is_used=True)
+    return formats
+
+
+def read_settings(
+    saved: Mapping[str, Any], columns: Mapping[str, Column], given: Mapping[str, Any]
+) -> Settings:
     """The settings of training, except those that are given."""
-    options = {name: value for name, value in {**saved, **given}.items() if name not in _RENAMING}
-    return Settings(**options, saved=frozenset(saved.keys() - given.keys()))
+    options = {name: v for name, v in {**saved, **given}.items() if name not in _NO_KEYWORDS}
+    formats = saved_formats(saved, columns)
+    if given.get("timestamp_format"):
+        formats = {k: f._replace(style=None) if f.type == DATE else f for k, f in formats.items()}
+    return Settings(**options, saved=frozenset(saved.keys() - given.keys()), formats=formats)
+
+
+def conformed(log: EventLog, settings: Settings, notes: list[str]) -> EventLog:
+    """A log that was read without the model, with its attributes in the formats of training."""
+    date_format = log.reading.get("timestamp_format") or settings.timestamp_format
+
+    def read(column: pl.Series, per_case: bool) -> pl.Series:
+        saved = settings.format_of(column.name, per_case=per_case)
+        if saved is None or (saved.type == TEXT and is_text(column)):
+            return column
+        found = Format(**log.formats.get(CASE_PREFIX * per_case + column.name, {"type": TEXT}))
+        is_changed = found.is_lossy if saved.type == TEXT else found.is_guess and saved.style == ","
+        if is_changed and saved.is_used and not is_text(column):
+            raise InputError(
+                f"{quoted(column.name)} was read otherwise than in training, which changed its "
+                "values; read the log with the model's own read_log."
+            )
+        if saved.fits(column.dtype) or not (saved.is_used or is_text(column)):
+            return column
+        return typed(column, notes, date_format=date_format, decimal_point=False, saved=saved)[0]
+
+    return replace(
+        log,
+        event_attributes=pl.DataFrame(read(column, False) for column in log.event_attributes),
+        case_attributes=pl.DataFrame(read(column, True) for column in log.case_attributes),
+    )

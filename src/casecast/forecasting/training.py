@@ -16,9 +16,8 @@ from casecast.eventlog.open_cases import CaseRule, counts_text
 from casecast.eventlog.prefixes import every_prefix
 from casecast.eventlog.times import Timestamp, has_times, require_times, resolve_as_of
 from casecast.features.leaks import column_settings
-from casecast.forecasting.events import Column
 from casecast.forecasting.forecaster import Forecaster
-from casecast.forecasting.reading import reading_of
+from casecast.forecasting.reading import Column, reading_of
 from casecast.forecasting.storage import GIVEN_NET
 from casecast.formats.logs import LogLike, as_log
 from casecast.models.petri import ProcessModel

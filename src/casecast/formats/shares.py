@@ -106,11 +106,12 @@ def _decide(
                 return True
         return False
 
-    def kind(name: str, attribute: str) -> Kind:
-        dtype = columns.types[name]
+    def kind(name: str, attribute: str, *, per_case: bool) -> Kind:
+        dtype, saved = columns.types[name], settings.format_of(attribute, per_case=per_case)
         settled = dtype in (pl.Datetime, pl.Date, pl.Duration) or dtype.is_numeric()
-        (values,) = first(name) if settled and not is_identifier(attribute) else distinct(name)
-        return typed(values.alias(attribute), notes, date_format=date_format)[1]
+        settled &= saved.fits(dtype) if saved else not is_identifier(attribute)
+        (values,) = first(name) if settled else distinct(name)
+        return typed(values.alias(attribute), notes, date_format=date_format, saved=saved)[1]
 
     if len(layout.time) == 1 and columns.types[layout.time[0]] in (pl.Datetime, pl.Date):
         parts = first(*layout.time)
@@ -126,8 +127,10 @@ def _decide(
         lifecycle=lifecycle.choose(
             settings.lifecycle, names, lambda name: distinct(name)[0], has_pairs, notes
         ),
-        event_kinds={name: kind(name, name) for name in names},
-        case_kinds={own: kind(name, own) for own, name in layout.case_attributes.items()},
+        event_kinds={name: kind(name, name, per_case=False) for name in names},
+        case_kinds={
+            own: kind(name, own, per_case=True) for own, name in layout.case_attributes.items()
+        },
     )
 
 

@@ -19,7 +19,7 @@ from casecast.eventlog.timestamps import (
     parse_times_as_saved,
 )
 from casecast.formats.events import lifecycle
-from casecast.formats.events.attributes import Kind, typed
+from casecast.formats.events.attributes import Kind, formats_state, typed
 from casecast.formats.events.ordering import order_events
 from casecast.formats.events.settings import Settings
 from casecast.support import limits
@@ -100,22 +100,24 @@ def assemble(raw: RawLog, settings: Settings, decided: Decisions | None = None) 
     def attributes(
         columns: dict[str, pl.Series], types: dict[str, str], kinds: dict[str, Kind], at: Ints
     ) -> pl.DataFrame:
-        return pl.DataFrame(
-            typed(
+        def read(name: str) -> pl.Series:
+            column, kinds[name] = typed(
                 columns.pop(name).alias(name),
                 notes,
                 declared=types.get(name),
                 date_format=date_format,
                 decimal_point=raw.decimal_point,
+                saved=settings.format_of(name, per_case=columns is raw.case_columns),
                 kind=kinds.get(name),
-            )[0].gather(at)
-            for name in list(columns)
-        )
+            )
+            return column.gather(at)
+
+        return pl.DataFrame(read(name) for name in list(columns))
 
     event_kinds, case_kinds = (decided.event_kinds, decided.case_kinds) if decided else ({}, {})
     event_attributes = attributes(raw.event_columns, raw.event_types, event_kinds, events)
     case_attributes = attributes(raw.case_columns, raw.case_types, case_kinds, kept_cases)
-    reading = {name: value for name, value in vars(settings).items() if name != "saved"}
+    reading = {k: value for k, value in vars(settings).items() if k not in ("saved", "formats")}
     if date_format in ORDERS:  # a later, smaller export may not show the order of day and month
         reading["timestamp_format"] = date_format
     if raw.time_columns not in ((), (TIMESTAMP,)):  # and other columns may lead to another guess
@@ -132,6 +134,7 @@ def assemble(raw: RawLog, settings: Settings, decided: Decisions | None = None) 
         case_attributes=case_attributes,
         notes=tuple(notes),
         reading=reading,
+        formats=formats_state(event_kinds, case_kinds, date_format),
     )
 
 

@@ -1,36 +1,32 @@
 """Giving attribute columns their real types, where no reading could be wrong."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from casecast.errors import InputError
-from casecast.eventlog.attributes import MISSING
-from casecast.eventlog.events import NO_TIME
+from casecast.eventlog.attributes import CASE_PREFIX, MISSING
 from casecast.eventlog.roles import is_identifier
-from casecast.eventlog.timestamps import ORDERS, TimeReading, Times, parse_times
+from casecast.eventlog.timestamps import is_spelling, parse_times
+from casecast.formats.events import values as cells
+from casecast.formats.events.values import BOOLEAN, DATE, NUMBER, TEXT, TRUTH, Format
 from casecast.support.text import as_text, blank_to_null, compact, decode, encode, is_text
-from casecast.support.wording import quoted
+from casecast.support.wording import counted, quoted
 
 MAX_CATEGORIES = 100_000  # text with more distinct values gains nothing from a dictionary
 
-_CURRENCY = "[$€£¥]"
-_TRUTH = {"true": True, "false": False, "wahr": True, "falsch": False}
-# No leading zeros and at most 15 digits: beyond that, digits are a name.
-_WHOLE = "[+-]?(?:0|[1-9][0-9]{0,14})"
-_GROUPED = "[+-]?[1-9][0-9]{{0,2}}(?:[{}][0-9]{{3}})+"
-_GROUP_MARKS = {".": ", '’", ",": ". '’"}  # by decimal mark
 _MAYBE_DATE = re.compile(r"[0-9]([-/.])[0-9]+\1[0-9]{1,2}(\b|T|[0-9]{2})|[a-zA-Z]{3}\W.*[0-9]{2}")
 _MAYBE_TYPED = re.compile(r"\W{0,3}\d|(?:true|false|wahr|falsch)$|[a-z]{3,9}\W.*\d{2}", re.I)
+_STRAY_VALUES = 2  # so few that are no numbers do not make a column one of text
 
 
 class Kind(NamedTuple):
     """What was decided from a whole column, so that any part of it can be read alike."""
 
     dtype: pl.DataType
-    point: str = "."  # the decimal mark
-    times: TimeReading | None = None
+    format: Format | None  # None if the column holds nothing
 
 
 def typed(
@@ -40,45 +36,64 @@ def typed(
     declared: str | None = None,
     date_format: str | None = None,
     decimal_point: bool = True,
+    saved: Format | None = None,
     kind: Kind | None = None,
 ) -> tuple[pl.Series, Kind]:
     """The column as Int64, Float64, Boolean or Datetime if all its values agree, else as text.
 
     Text is Categorical, or String past `MAX_CATEGORIES` values. `declared` is an XES type.
-    `decimal_point` says that 1.234 is not a thousand and more. A given `kind` is not questioned.
+    `decimal_point` says that 1.234 is not a thousand and more. `saved` is the column's format in
+    a model's training log. A given `kind` is not questioned.
 
     >>> typed(pl.Series("cost", ["1.234,5", "NA", "7"]), [])[0].to_list()
     [1234.5, None, 7.0]
     >>> typed(pl.Series("room", ["007", "7"]), [])[0].to_list()
     ['007', '7']
+    >>> typed(pl.Series("tariff", ["1.10"]), [], saved=Format(TEXT))[0].to_list()
+    ['1.10']
     """
     identifier = is_identifier(column.name) or declared == "id"
     column = _standard_type(column)
-    if identifier and column.dtype.is_numeric():
-        measures = kind.dtype.is_float() if kind else (column != column.floor()).any()
-        column = column if measures else as_text(column)
     if not is_text(column):
-        return column, Kind(column.dtype)
+        if _keeps_type(column, identifier, saved, kind):
+            return column, Kind(column.dtype, _format_of(column.dtype))
+        column = as_text(column)
     text = compact(column)
     codes, values = encode(text) if text.dtype != pl.String else (None, text)
-    values = blank_to_null(values)
+    values = blank_to_null(values).alias(column.name)
+    found = None
     if kind is not None:
-        result = _convert(values, kind)
-    elif not identifier and (found := _guess(values, declared, date_format, decimal_point)):
-        result, kind = found
-    else:
-        if not identifier and declared is None:
+        found = _convert(values, kind), kind
+    elif saved is not None and saved.type != TEXT:
+        found = _declared(values, declared) if saved.type == NUMBER else None
+        found = found or _as_saved(values, saved, date_format, decimal_point, notes)
+    elif not identifier and not (saved and saved.is_used):
+        found = _declared(values, declared) or _guess(values, declared, date_format, decimal_point)
+        if found and saved and found[1].dtype != pl.Datetime:  # a deadline needs its dates
+            found = None
+        elif not found and declared is None:
             _note_near_numbers(column.name, values, notes)
-        parts = (values.head(2 * MAX_CATEGORIES), values)  # the first usually settles it
-        many = any(part.drop_nulls().n_unique() > MAX_CATEGORIES for part in parts)
-        kind = Kind(pl.String() if many else pl.Categorical())
-        result = _convert(values, kind)
+    result, kind = found or _as_text(values)
     return (result if codes is None else decode(codes, result)).alias(column.name), kind
+
+
+def formats_state(
+    event_kinds: Mapping[str, Kind], case_kinds: Mapping[str, Kind], date_format: str | None
+) -> dict[str, dict[str, Any]]:
+    """The columns' formats as a model saves them. Dates like the events' own follow those."""
+    kinds = {**event_kinds, **{CASE_PREFIX + name: kind for name, kind in case_kinds.items()}}
+    return {
+        name: format._replace(
+            style=None if format.style == date_format else format.style, is_used=False
+        ).to_state()
+        for name, (_, format) in kinds.items()
+        if format is not None
+    }
 
 
 def _standard_type(column: pl.Series) -> pl.Series:
     if column.dtype.is_decimal() or column.dtype.is_float():
-        return _finite(column.cast(pl.Float64) if column.dtype.is_decimal() else column)
+        return cells.finite(column.cast(pl.Float64) if column.dtype.is_decimal() else column)
     if column.dtype in (pl.Datetime, pl.Date):
         zone = "UTC" if getattr(column.dtype, "time_zone", None) else None
         return column.dt.epoch("us").cast(pl.Datetime("us", zone))
@@ -87,61 +102,96 @@ def _standard_type(column: pl.Series) -> pl.Series:
     return column if column.dtype.is_integer() or column.dtype == pl.Boolean else as_text(column)
 
 
+def _keeps_type(
+    column: pl.Series, identifier: bool, saved: Format | None, kind: Kind | None
+) -> bool:
+    if kind is not None:
+        return kind.dtype == column.dtype
+    if saved is not None and (saved.is_used or saved.fits(column.dtype)):
+        return saved.fits(column.dtype)
+    return not (identifier and column.dtype.is_numeric()) or (column != column.floor()).any()
+
+
+def _format_of(dtype: pl.DataType) -> Format:
+    return Format(DATE if dtype == pl.Datetime else BOOLEAN if dtype == pl.Boolean else NUMBER)
+
+
+def _as_text(text: pl.Series) -> tuple[pl.Series, Kind]:
+    parts = (text.head(2 * MAX_CATEGORIES), text)  # the first usually settles it
+    many = any(part.drop_nulls().n_unique() > MAX_CATEGORIES for part in parts)
+    dtype = pl.String() if many else pl.Categorical()
+    is_filled = many or cells.without_missing(text).count()
+    return text.cast(dtype), Kind(dtype, Format(TEXT) if is_filled else None)
+
+
 def _convert(text: pl.Series, kind: Kind) -> pl.Series:
-    if isinstance(kind.dtype, pl.String | pl.Categorical):
-        return text.cast(kind.dtype)
-    text = _without_missing(text)
-    if kind.times is not None:
-        return _datetimes(parse_times(text, like=kind.times))
-    if kind.dtype == pl.Boolean:
-        return _booleans(text, _TRUTH)
-    return _numbers(_plain_numbers(text), kind)
+    if kind.format is not None and kind.format.type != TEXT:
+        text = cells.read_cells(text, kind.format)
+    return text.cast(kind.dtype)
+
+
+def _as_saved(
+    text: pl.Series, saved: Format, date_format: str | None, decimal_point: bool, notes: list[str]
+) -> tuple[pl.Series, Kind] | None:
+    """The column in its format of training. If no model reads it, an odd cell keeps it text."""
+    if saved.type == BOOLEAN and saved.is_used:
+        is_truth = cells.booleans(text, TRUTH).count() == cells.without_missing(text).count()
+        saved = saved if is_truth else saved._replace(type=NUMBER)
+    if saved.type == DATE and saved.style is None and is_spelling(date_format):
+        saved = saved._replace(style=date_format)
+    distinct = cells.without_missing(text).drop_nulls().unique(maintain_order=True)
+    try:
+        format = cells.settled(distinct, saved, decimal_point, notes)
+    except InputError as error:
+        if saved.is_used:
+            raise
+        notes.append(str(error))
+        return None
+    result = cells.read_cells(text, format)
+    odd = cells.without_missing(text).filter(result.is_null()).drop_nulls()
+    if len(odd := odd.unique(maintain_order=True)):
+        name, example = quoted(text.name), quoted(odd[0])
+        if not saved.is_used:
+            if len(odd) == len(distinct) and not is_identifier(text.name):
+                return _guess(text, None, date_format, decimal_point)
+            notes.append(f"{name} stays text, because {example} is no {saved.type}.")
+            return None
+        if len(odd) > max(_STRAY_VALUES, len(distinct) // 2):
+            raise InputError(
+                f"{name} held {saved.type}s in training, and here mostly values like {example}; "
+                "export it as then, or train again."
+            )
+        count = counted(len(odd), "value")
+        notes.append(f"Read {count} of {name} as missing: {example} is no {saved.type}.")
+    if format.type == NUMBER and distinct.str.contains(f"^{cells.WHOLE}$").all():
+        result = result.cast(pl.Int64)
+    return result, Kind(result.dtype, format)
+
+
+def _declared(text: pl.Series, declared: str | None) -> tuple[pl.Series, Kind] | None:
+    if declared in ("int", "float"):
+        numbers = text.cast(pl.Int64 if declared == "int" else pl.Float64, strict=False)
+        if numbers.count() == text.count():
+            return _standard_type(numbers), Kind(numbers.dtype, Format(NUMBER))
+    return None
 
 
 def _guess(
     text: pl.Series, declared: str | None, date_format: str | None, decimal_point: bool
 ) -> tuple[pl.Series, Kind] | None:
-    if declared in ("int", "float"):
-        numbers = text.cast(pl.Int64 if declared == "int" else pl.Float64, strict=False)
-        if numbers.count() == text.count():
-            return _standard_type(numbers), Kind(numbers.dtype)
-    text = _without_missing(text)
+    text = cells.without_missing(text)
     # One look at one value spares most text columns all the rest.
     first = text.first(ignore_nulls=True)
     if not isinstance(first, str) or not _MAYBE_TYPED.match(first):
         return None
-    truth = _TRUTH | {"1": True, "0": False} if declared == "boolean" else _TRUTH
+    truth = TRUTH | {"1": True, "0": False} if declared == "boolean" else TRUTH
     if first.lower() in truth:
-        result = _booleans(text, truth)
-        return (result, Kind(result.dtype)) if result.count() == text.count() else None
+        result = cells.booleans(text, truth)
+        is_whole = result.count() == text.count()
+        return (result, Kind(result.dtype, Format(BOOLEAN))) if is_whole else None
     if _MAYBE_DATE.search(first) and (dates := _dates(text, date_format)):
         return dates
-    text = _plain_numbers(text)
-    kind = _number_kind(text, decimal_point)
-    return None if kind is None else (_numbers(text, kind), kind)
-
-
-def _without_missing(text: pl.Series) -> pl.Series:
-    missing = text.is_in(MISSING).fill_null(False)
-    return text.set(missing, None) if missing.any() else text
-
-
-def _booleans(text: pl.Series, truth: dict[str, bool]) -> pl.Series:
-    return text.str.to_lowercase().replace_strict(truth, default=None, return_dtype=pl.Boolean)
-
-
-def _finite(numbers: pl.Series) -> pl.Series:
-    return numbers.set(numbers.is_finite().not_().fill_null(False), None)
-
-
-def _plain_numbers(text: pl.Series) -> pl.Series:
-    """Numbers as accountants write them, (3) or 3- or $3, as plain numbers."""
-    if not text.str.contains("[^0-9.,-]|-$").any():
-        return text
-    text = text.str.normalize("NFKC").str.replace("−", "-", literal=True)
-    if text.str.extract(f"({_CURRENCY})").drop_nulls().n_unique() == 1:
-        text = text.str.replace(f" ?{_CURRENCY} ?", "")
-    return text.str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")
+    return _numbers(text, decimal_point)
 
 
 def _note_near_numbers(name: str, values: pl.Series, notes: list[str]) -> None:
@@ -154,45 +204,40 @@ def _note_near_numbers(name: str, values: pl.Series, notes: list[str]) -> None:
         notes.append(f"{quoted(name)} stays text, because {why}.")
 
 
-def _number_kind(text: pl.Series, decimal_point: bool) -> Kind | None:
-    def all_match(pattern: str) -> bool:
-        return text.str.contains(f"^(?:{pattern})$").all()
-
-    if all_match(_WHOLE):
-        return Kind(pl.Int64())
-    kinds = []
-    for point, group in _GROUP_MARKS.items():
-        whole = f"(?:{_WHOLE}|{_GROUPED.format(group)})"
-        fraction = f"[{point}][0-9]+(?:[eE][+-]?[0-9]{{1,3}})?"
-        if all_match(f"{whole}(?:{fraction}|[eE][+-][0-9]{{1,3}})?|[+-]?{fraction}"):
-            kinds.append(Kind(pl.Float64(), point))
-    if len(kinds) < 2 or not text.str.contains("[.,]").any():
-        return next(iter(kinds), None)
-    # Every mark is followed by three digits: only a plain 1.234 can be trusted.
-    return kinds[0] if decimal_point and not text.str.contains(",").any() else None
-
-
-def _numbers(text: pl.Series, kind: Kind) -> pl.Series:
-    digits = text.str.replace_all(f"[{_GROUP_MARKS[kind.point]}]", "")
-    return digits.str.replace(",", ".", literal=True).cast(kind.dtype)
+def _numbers(text: pl.Series, decimal_point: bool) -> tuple[pl.Series, Kind] | None:
+    format = Format(NUMBER, "." if decimal_point else None)
+    if cells.is_adorned(text):
+        signs = text.str.normalize("NFKC").str.extract(f"({cells.CURRENCY})").drop_nulls().unique()
+        format = format._replace(currency=signs[0] if len(signs) == 1 else None, is_lossy=True)
+        text = cells.plain_numbers(text, re.escape(format.currency or ""))
+    if text.str.contains(f"^{cells.WHOLE}$").all():
+        return text.cast(pl.Int64), Kind(pl.Int64(), format)
+    points = [point for point in ".," if cells.is_number(text, point).all()]
+    if len(points) == 1:
+        format = format._replace(style=points[0])
+    elif not points:
+        return None
+    elif text.str.contains("[.,]").any():
+        # Every mark is followed by three digits: only a plain 1.234 can be trusted.
+        if not decimal_point or text.str.contains(",").any():
+            return None
+        format = format._replace(is_guess=True)
+    parts = (text.head(1000), text)  # the first usually settles it
+    if format.is_lossy or any(part.str.contains(r",|\.[0-9]*0$").any() for part in parts):
+        format = format._replace(is_lossy=True)
+    return cells.numbers(text, points[0], pl.Float64()), Kind(pl.Float64(), format)
 
 
 def _dates(text: pl.Series, date_format: str | None) -> tuple[pl.Series, Kind] | None:
     # Versions and section numbers look like short dates; a full year or a clock tells them apart.
     if not text.str.contains("[0-9]{4}|[0-9]:[0-9]|/|[a-zA-Z]").all():
         return None
-    for format in dict.fromkeys((date_format, None)):
-        if format is not None and format not in ORDERS and "%" not in format:
-            continue
+    for format in (date_format, None) if is_spelling(date_format) else (None,):
         try:
             times = parse_times(text, format)
         except InputError:
             return None
-        if (result := _datetimes(times)).count() == text.count():
-            return result, Kind(result.dtype, times=times.reading)
+        if (result := cells.datetimes(times)).count() == text.count():
+            style, _, offset = times.reading
+            return result, Kind(result.dtype, Format(DATE, style, offset=offset))
     return None
-
-
-def _datetimes(times: Times) -> pl.Series:
-    instants = pl.Series(times.instants).set(pl.Series(times.instants == NO_TIME), None)
-    return instants.cast(pl.Datetime("us", None if times.offsets is None else "UTC"))

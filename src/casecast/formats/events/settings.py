@@ -1,12 +1,13 @@
 """What the user asked for when reading a log."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self, TypedDict
 
 from casecast.errors import UsageError
 from casecast.eventlog.roles import candidates
 from casecast.eventlog.timestamps import check_format
+from casecast.formats.events.values import Format, format_key
 from casecast.support.wording import quoted
 
 _LIFECYCLE_MODES = ("auto", "complete", "all", "combine")
@@ -44,6 +45,7 @@ class Settings:
     sheet: str | None = None
     drop_bad_rows: bool = False
     saved: frozenset[str] = frozenset()
+    formats: Mapping[str, Format] = field(default_factory=dict)  # of a model's training columns
 
     def __post_init__(self) -> None:
         check_format(self.timestamp_format)
@@ -52,6 +54,9 @@ class Settings:
                 f"Unknown lifecycle mode {quoted(self.lifecycle)}; "
                 f"use one of {', '.join(_LIFECYCLE_MODES)}."
             )
+
+    def format_of(self, name: str, *, per_case: bool) -> Format | None:
+        return self.formats.get(format_key(self.formats, name, per_case=per_case))
 
     def for_columns(self, names: Sequence[str], notes: list[str]) -> Self:
         """Without the saved columns that are absent, where another can be guessed for the role."""
