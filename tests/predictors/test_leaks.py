@@ -1,12 +1,16 @@
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import polars as pl
 import pytest
+from export_support import COUNTERS, HONEST, LEAKS, PROCESSES, date, export
 
 from casecast import read_log
 from casecast.errors import UsageError
 from casecast.eventlog.log import EventLog
+from casecast.eventlog.open_cases import CaseRule
+from casecast.eventlog.splits import temporal_split
 from casecast.features import leaks
 from casecast.features.leaks import choose_columns
 
@@ -42,15 +46,16 @@ def log():
 def test_each_doubtful_column_is_left_out_with_its_reason(log):
     used, left_out = choose_columns(log)
     assert used == ("clerk", "measured later", "outcome on the last row")
-    assert left_out == {
+    reasons = {
         "system": leaks.ONE_VALUE,
         "region": leaks.CONSTANT,
-        "closed": leaks.DECIDES,
-        "refund": leaks.DECIDES,
+        "closed": leaks.OUTCOME.format("gives away"),
+        "refund": "gives away whether",
         "event id": leaks.IDENTIFIER,
         "changed on": leaks.LATER_DATES,
         "amount": leaks.CONSTANT,
     }
+    assert {name: left_out[name][: len(reason)] for name, reason in reasons.items()} == reasons
 
 
 @pytest.mark.parametrize("first", range(1, STEPS - 2))
@@ -80,9 +85,11 @@ def test_the_fullest_columns_are_kept(log, monkeypatch):
 
 
 def test_hospital_billing_gives_its_ending_away(data):
-    used, left_out = choose_columns(read_log(data / "logs" / "hospital_billing.csv.gz"))
-    assert left_out["isclosed"] == leaks.DECIDES
-    assert "resource" in used
+    whole = read_log(data / "logs" / "hospital_billing.csv.gz")
+    for log in (whole, CaseRule("BILLED,DELETE,EMPTY,SET STATUS").mark(whole)):
+        used, left_out = choose_columns(log)
+        assert "gives away whether 'DELETE'" in left_out["isclosed"]
+        assert {"resource", "casetype", "diagnosis"} <= set(used)
 
 
 @pytest.mark.parametrize("zone", [None, "UTC"])
@@ -93,3 +100,96 @@ def test_a_step_s_end_is_not_known_at_its_start(log, zone, minutes, verdict):
     column = pl.DataFrame({"other": pl.Series(written).cast(pl.Datetime("us", zone))})
     timed = replace(log, utc_offsets=east, event_attributes=column)
     assert choose_columns(timed)[1].get("other") == verdict
+
+
+HONEST_NAMES = tuple(name.removeprefix("case:") for name in HONEST)
+AT_CREATION = {"priority", "channel", "amount", "product"}
+
+
+@cache
+def exported(process, seed=0, cases=600, complete=False):
+    frame = export(PROCESSES[process], seed, cases, complete=complete)
+    log = read_log(frame, case="case", activity="activity", timestamp="time")
+    return CaseRule(PROCESSES[process].endings).mark(log)
+
+
+def only(log, names):
+    frames = log.event_attributes, log.case_attributes
+    events, cases = (pl.DataFrame([c for c in frame if c.name in names]) for frame in frames)
+    return replace(log, event_attributes=events, case_attributes=cases)
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("process", PROCESSES)
+def test_open_cases_tell_honest_columns_from_leaks(process, seed):
+    used, left_out = choose_columns(exported(process, seed))
+    assert set(used) == set(HONEST_NAMES)
+    assert {left_out[name] for name in COUNTERS} <= {leaks.COUNTER, leaks.IDENTIFIER}
+    assert len(LEAKS) >= 10 and all(left_out[name] != leaks.NO_GAIN for name in LEAKS)
+
+
+@pytest.mark.parametrize("process", PROCESSES)
+def test_without_open_cases_only_what_is_written_with_its_event_is_used(process):
+    used, left_out = choose_columns(exported(process, complete=True))
+    assert set(used) == set(HONEST_NAMES) - AT_CREATION
+    assert "`use_columns='priority'` cuts errors by about" in left_out["priority"]
+    assert "(remaining time)" in left_out["priority"] and "(next steps)" in left_out["product"]
+
+
+def test_cases_that_are_open_only_by_a_cut_are_no_evidence():
+    whole = exported("claims", complete=True)
+    cut = temporal_split(whole).training_log(whole)
+    assert (~cut.finished).sum() > 30
+    assert set(choose_columns(cut)[0]) == set(HONEST_NAMES) - AT_CREATION
+
+
+def test_cases_that_are_open_only_by_a_wrong_rule_let_no_leak_pass():
+    whole = exported("permits", complete=True)
+    assert not set(choose_columns(CaseRule("Pay").mark(whole))[0]) & set(LEAKS)
+
+
+def test_a_priority_is_used_although_nearly_all_open_cases_are_slow_ones():
+    rng = np.random.default_rng(0)
+    high, start = rng.random(500) < 0.5, np.arange(500) / 3
+    took = np.where(high, rng.uniform(0.5, 1.5, 500), rng.uniform(15, 25, 500))
+    took_so_far = np.minimum(took, start[-1] - start)
+    rows = [
+        (str(case), activity, date(day), bool(high[case]), bool(took_so_far[case] > 8))
+        for case in range(500)
+        for activity, day in (("Open", start[case]), ("Close", start[case] + took[case]))
+        if day <= start[-1]
+    ]
+    frame = pl.DataFrame(rows, ["case", "activity", "timestamp", "urgent", "late"], orient="row")
+    log = CaseRule("Close").mark(read_log(frame))
+    assert choose_columns(log) == (("urgent",), {"late": leaks.TIME_TAKEN})
+
+
+def test_a_column_that_drifts_or_tells_nothing_is_no_leak():
+    log = exported("claims")
+    months = log.times // (30 * 24 * HOUR)
+    clerks = pl.select(
+        clerk=log.event_attributes["clerk"].cast(pl.String) + pl.Series(months).cast(pl.String)
+    )
+    colours = pl.DataFrame({"colour": np.random.default_rng(0).choice(["red", "blue"], len(log))})
+    changed = replace(log, event_attributes=clerks, case_attributes=colours)
+    assert choose_columns(changed) == (("clerk",), {"colour": leaks.NO_GAIN})
+
+
+def test_row_numbers_are_known_by_their_names_too(log):
+    shuffled = np.random.default_rng(0).permutation(len(log.codes))
+    numbered = replace(log, event_attributes=pl.DataFrame({"@@index": shuffled}))
+    assert choose_columns(numbered)[1]["@@index"] == leaks.COUNTER
+
+
+@pytest.mark.parametrize("traces", [[[]], [["a"]], [["a"], [], ["a", "b"]]])
+@pytest.mark.parametrize("finished", [True, False])
+def test_tiny_logs_are_judged(traces, finished):
+    flow = EventLog.from_traces(traces)
+    tiny = replace(
+        flow,
+        finished=np.full(len(flow), finished),
+        event_attributes=pl.DataFrame({"x": np.arange(len(flow.codes)) / 2}),
+        case_attributes=pl.DataFrame({"y": np.arange(len(flow)) / 2}),
+    )
+    used, left_out = choose_columns(tiny)
+    assert "y" in left_out and {*used, *left_out} == {"x", "y"}

@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from casecast.cli.column_list import print_columns
 from casecast.cli.output import print_json, print_table, printable
 from casecast.cli.survival_scores import show_survival_scores
 from casecast.evaluation.ranks import mean_ranks
@@ -28,15 +29,23 @@ def show_comparison(
     json: bool = False,
     survival: Sequence[pl.DataFrame] = (),  # a table per log
 ) -> None:
+    reading = [name for name in comparison.logs if survival or comparison.reads_columns(name)]
+    columns = {name: comparison.columns(name) for name in reading}
     if json:
         beyond = {"outlook": pl.concat(survival).fill_nan(None).to_dicts()} if survival else {}
-        print_json(_as_json(comparison, by) | beyond)
+        listing = [
+            {"log": name, "used": list(used), "left_out": left_out}
+            for name, (used, left_out) in columns.items()
+        ]
+        print_json(_as_json(comparison, by) | beyond | {"columns": listing})
         return
     for number, (name, log) in enumerate(comparison.logs.items()):
         kinds = counted(len(log.activities), "activity", "activities")
         size = f"{counted(len(log), 'case')}, {counted(len(log.codes), 'event')}, {kinds}"
         print("\n" * bool(number) + f"{printable(name)}: {size}; {comparison.design.describe()}\n")
         _print_ranking(comparison.table.filter(pl.col("log") == name).to_dicts())
+        if name in columns:
+            print_columns(*columns[name])
         for kind in by:
             _print_breakdown(comparison.breakdown(kind).filter(pl.col("log") == name), kind)
     if len(comparison.logs) > 1:

@@ -9,6 +9,7 @@ from casecast.cli.model_options import DEFAULT_MODEL_OPTIONS, ModelOptions
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import check_outputs, note, print_json, print_table, printable
 from casecast.cli.parameters import SHORT_O, Json, Log, Seed
+from casecast.support.wording import as_flags
 
 
 def train(
@@ -73,7 +74,7 @@ def train(
     summary = f" ({model.summary})" if model.summary else ""
     print(printable(f"Trained {model.name}{summary} on {model.cases:,} cases; saved {output}."))
     rows = [(name, "used") for name in model.columns]
-    rows += [(name, f"left out: {reason}") for name, reason in model.left_out.items()]
+    rows += [(name, f"left out: {as_flags(reason)}") for name, reason in model.left_out.items()]
     if rows:
         print()
         print_table(("column", "use"), rows, align="<<")

@@ -9,17 +9,17 @@ from typing import Any
 from casecast.errors import CasecastError, UsageError
 from casecast.evaluation.checkpoint import Checkpoint, input_hash
 from casecast.evaluation.design import Design
-from casecast.evaluation.method_specs import Methods, MethodSpec, method_specs
+from casecast.evaluation.method_specs import OWN, Methods, MethodSpec, method_specs
 from casecast.evaluation.outside import outside_spec
 from casecast.evaluation.results import Comparison
 from casecast.evaluation.trial import Run, run_trial
 from casecast.eventlog.durations import Duration
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.open_cases import CaseRule
-from casecast.features.leaks import column_settings
+from casecast.features.leaks import column_settings, with_verdicts
 from casecast.formats.logs import LogLike, as_log
 from casecast.models.petri import ProcessModel
-from casecast.predictors.catalog import NEURAL
+from casecast.predictors.catalog import NEURAL, OURS
 from casecast.support.files import StrPath
 from casecast.support.names import Names, names_of
 from casecast.support.workers import open_workers
@@ -90,6 +90,8 @@ def compare(
         raise UsageError("`net` takes a model, or several by name; use read_model first.")
     files = [predictions] if isinstance(predictions, str | os.PathLike) else predictions
     common = method_specs(methods, nets, design.settings)
+    if not control_flow_only and any(spec.family in (OURS, OWN) for spec in common):
+        logs = {name: with_verdicts(each) for name, each in logs.items()}
     specs_of = {}
     for name, each in logs.items():
         outside = [outside_spec(p, name, each, design, one_log=one_log) for p in files]

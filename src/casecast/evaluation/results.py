@@ -16,6 +16,8 @@ from casecast.evaluation.design import Design
 from casecast.evaluation.metrics import bootstrap_interval, t_interval
 from casecast.evaluation.trial import CONFIDENCE_BINS, LENGTH_EDGES, Run
 from casecast.eventlog.log import EventLog
+from casecast.features.leaks import column_choice
+from casecast.predictors.catalog import OURS
 from casecast.predictors.protocol import Predictor
 from casecast.support.arrays import Floats, tied
 from casecast.support.display import Tabular
@@ -139,6 +141,15 @@ class Comparison(Tabular):
         names = ["log", "method", "from", "predictions", "confidence", "accuracy"]
         return pl.DataFrame(rows, names, orient="row")
 
+    def columns(self, log: str | None = None) -> tuple[tuple[str, ...], dict[str, str]]:
+        """The columns that `boosted` and `auto` read on the first split, and why not the others."""
+        events = self.logs[self._name(log)]
+        training = self.design.split_of(events, 0).training_log(events)
+        return column_choice(training, self.design.settings)
+
+    def reads_columns(self, log: str) -> bool:
+        return any(r.log == log and r.family == OURS and r.uses_attributes for r in self.runs)
+
     def predictor(self, method: str, log: str | None = None) -> Predictor | None:
         """The method as fitted on the first split; None if that run was resumed from a file."""
         return self._scored(log, method)[0].predictor
@@ -150,10 +161,15 @@ class Comparison(Tabular):
             grouped[run.log, run.method].append(run)
         return dict(grouped)
 
-    def _scored(self, log: str | None, method: str) -> list[Run]:
-        if log is None and len(self.logs) > 1:
+    def _name(self, log: str | None) -> str:
+        if log is None and len(self.logs) == 1:
+            return next(iter(self.logs))
+        if log is None or log not in self.logs:
             raise UsageError(f"Name one of the logs: {', '.join(self.logs)}.")
-        runs = self._runs.get((next(iter(self.logs)) if log is None else log, method))
+        return log
+
+    def _scored(self, log: str | None, method: str) -> list[Run]:
+        runs = self._runs.get((self._name(log), method))
         if runs is None or any(run.error is not None for run in runs):
             raise UsageError(f"The comparison has no scores for {method!r}; see its table.")
         return runs

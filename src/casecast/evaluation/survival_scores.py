@@ -15,7 +15,7 @@ from casecast.eventlog.durations import DAY, Duration
 from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.times import last_times, require_times, resolve_as_of
-from casecast.features.leaks import allowed_columns
+from casecast.features.leaks import allowed_columns, with_verdicts
 from casecast.forecasting.options import PredictOptions
 from casecast.support.arrays import Floats, ranges
 from casecast.survival.forest import BATCH_ROWS
@@ -56,6 +56,7 @@ def score_survival(
     risk = options.risk(log, log.activities)
     end = resolve_as_of(log, None)
     scores: dict[str, list[tuple[float, float, int]]] = defaultdict(list)
+    log = with_verdicts(log)
     for repeat in range(design.repeats):
         split = design.split_of(log, repeat)
         train = split.training_log(log)

@@ -8,6 +8,7 @@ import numpy as np
 from casecast.errors import InputError
 from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.log import EventLog
+from casecast.eventlog.times import resolve_as_of
 from casecast.support.arrays import Ints, offsets_of
 
 TRAINING_FRACTION = 0.7
@@ -67,7 +68,9 @@ def before(log: EventLog, timestamp: int) -> EventLog:
     # An event without a time goes with the one before it.
     late = offsets_of(log.times >= timestamp)
     early = log.keep_events(late[1:] == np.repeat(late[log.offsets[:-1]], log.lengths))
-    return replace(early, finished=log.finished & (early.lengths == log.lengths))
+    whole = early.lengths == log.lengths
+    is_cut = log.is_cut or (not whole.all() and timestamp <= resolve_as_of(log, None))
+    return replace(early, finished=log.finished & whole, is_cut=is_cut)
 
 
 def validation_split(log: EventLog, *, seed: int) -> Split:

@@ -1,42 +1,76 @@
 """The leak guard: which columns a forecast may read without being told the future.
 
-Exports often write a case's outcome onto its early rows. No rule can prove a column safe, so a
-doubtful one is left out until the user names it.
+Exports often write onto a case's early rows what was known only later. They cannot do so for a
+case that is still open, so a column is safe if open cases show it the way that finished cases did
+at the same stage. Without enough open cases, a column is left out if it may have been overwritten,
+or if it tells the future too well.
 """
 
-from collections.abc import Mapping, Sequence
-from itertools import product
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from casecast.errors import UsageError
-from casecast.eventlog.attributes import CASE_PREFIX, attribute_names, column_names, find_column
-from casecast.eventlog.events import NO_TIME
-from casecast.eventlog.log import EventLog, Prefixes
+from casecast.eventlog.attributes import CASE_PREFIX, attribute_names, column_names
+from casecast.eventlog.log import EventLog
 from casecast.eventlog.sampling import sample_cases
-from casecast.features.columns import CATEGORY, DATE, Column
-from casecast.support.arrays import Bools, Floats, Ints
+from casecast.eventlog.times import has_times, resolve_as_of
+from casecast.features.column_gains import ColumnGains, Futures
+from casecast.features.column_levels import CHANGING_FRACTION, ColumnLevels
+from casecast.features.column_patterns import (
+    follows_the_age,
+    is_counter,
+    is_identifier,
+    marks_last_rows,
+    rank_correlation,
+)
+from casecast.features.columns import CATEGORY, DATE, NUMBER
+from casecast.features.matched_cases import Controls, match_open_cases
+from casecast.features.stages import ages, prefixes_ending_at
+from casecast.support.arrays import Bools
 from casecast.support.names import Names, resolve_names, unknown_name
 from casecast.support.wording import quoted
 
+SAFE = ""
 IGNORED = "ignored on request"
 ONE_VALUE = "has one value only"
-CONSTANT = "never changes within a case, so it may have been filled in afterwards"
-DECIDES = "its early value almost decides how the case ends"
+IDENTIFIER = "is different for nearly every event or case"
+COUNTER = "only numbers the rows or cases"
 LATER_DATES = "holds dates later than their events"
-IDENTIFIER = "is different for nearly every event"
+NEXT_WAIT = "holds the time until the next event"
+TIME_TAKEN = "follows from how long its case has taken"
+DIFFERS = "differs in open cases, so it may be filled in afterwards"
+UNPROVEN = "{}, and too few open cases bear it out"
+CONSTANT = "never changes within a case"
+STACKED = "changes only from one {} to the next, as in stacked exports"
+NEXT_ROW = "gives the next step away"
+LAST_ROW = "gives away which event is the last"
+TIME_LEFT = "gives the time that is left away"
+BRANCH = "gives away whether {} follows"
+OUTCOME = "is named like an outcome, and {}"
+NO_GAIN = "tells nothing about what follows"
 TOO_MANY = "other columns are fuller, and a model takes at most {}"
+OTHERS_GAIN = "other columns that never change tell more, and a model takes at most {}"
 
-MAX_COLUMNS = 40
-JUDGED_STEPS = 1_000_000
-CHANGING_FRACTION = 0.01  # of cases; fewer changes than this are taken for stray corrections
-EARLY_EVENTS = 3
-DECISIVE = 0.7  # the fraction of the squared error about an ending that a value removes
-MIN_ENDINGS = 5  # cases with an ending before it is judged
-QUANTILES = 20
+MAX_COLUMNS, MAX_AT_CREATION = 40, 8
+MIN_GAIN = 0.01
+# Open cases are matched within so many steps. Gains are measured on fewer, by the columns' number.
+MATCHED_STEPS, MEASURED_CELLS, MEASURED_STEPS = 1_000_000, 1_000_000, (5_000, 30_000)
 ROUNDING = 1  # seconds by which a date may follow its event
+
+# Gains that are too good to be believed without open cases.
+_STEP_GAIN, _TIME_GAIN, _BRANCH_GAIN = 0.9, 0.6, 0.7
+_CORRELATION = 0.9
+_CERTAIN_GAIN, _CERTAIN_GAIN_IF_STAMPED = 0.3, 0.05
+_AGAINST, _IN_FAVOUR = 3.5, -1.0  # log likelihood ratios
+_TESTED_BRANCHES = 6
+_MINOR_BRANCH = 0.03  # of the doubt about the most doubtful branch
+# A file that its owner has cut at a past day has open cases that bear out anything.
+_ROW_NUMBERS = re.compile(r"(case:)?@@.*index.*|Unnamed: \d+|__index_level_\d+__")
+_OUTCOME_WORDS = re.compile("closed|cancell?ed|outcome|final|status|resolution", re.IGNORECASE)
 
 
 def choose_columns(
@@ -44,7 +78,8 @@ def choose_columns(
 ) -> tuple[tuple[str, ...], dict[str, str]]:
     """The columns to use, and the reason for leaving out each of the others.
 
-    `use_columns` are used whatever the guard finds, beside those that it lets through.
+    `use_columns` are used whatever the guard finds, beside those that it lets through. Which of
+    the safe columns are worth using is decided on this log alone, even if it is part of an export.
 
     >>> from casecast import simulate_orders
     >>> used, left_out = choose_columns(simulate_orders(100))
@@ -53,17 +88,30 @@ def choose_columns(
     """
     names = column_names(log)
     wanted, ignored = _known(use_columns, names), _known(ignore_columns, names)
-    judged, _ = sample_cases(log, JUDGED_STEPS, seed=0)
-    left_out = {}
-    for name in names:
-        if name in ignored:
-            left_out[name] = IGNORED
-        elif name not in wanted and (reason := _concern(judged, name)):
-            left_out[name] = reason
-    passed = [name for name in names if name not in left_out and name not in wanted]
-    passed.sort(key=lambda name: log.event_attributes[name].null_count())
-    left_out |= dict.fromkeys(passed[MAX_COLUMNS:], TOO_MANY.format(MAX_COLUMNS))
-    return tuple(name for name in names if name not in left_out), left_out
+    free = [name for name in names if name not in wanted | ignored]
+    verdicts = _verdicts(log, free)
+    left_out = dict.fromkeys(ignored, IGNORED) | {n: v for n, v in verdicts.items() if v != SAFE}
+    safe = [name for name in free if name not in left_out]
+    gains = dict(_gains_at_creation(log, safe))
+    ranked = sorted((name for name in gains if gains[name] >= MIN_GAIN), key=lambda n: -gains[n])
+    left_out |= {name: NO_GAIN for name in gains if name not in ranked}
+    left_out |= dict.fromkeys(ranked[MAX_AT_CREATION:], OTHERS_GAIN.format(MAX_AT_CREATION))
+    changing = [name for name in safe if name not in gains]
+    changing.sort(key=lambda name: log.event_attributes[name].null_count())
+    spare = [*ranked[:MAX_AT_CREATION], *changing][MAX_COLUMNS:]
+    left_out |= dict.fromkeys(spare, TOO_MANY.format(MAX_COLUMNS))
+    used = tuple(name for name in names if name not in left_out)
+    return used, {name: left_out[name] for name in names if name in left_out}
+
+
+def with_verdicts(log: EventLog, export: EventLog | None = None) -> EventLog:
+    """The log with the guard's verdicts on the export that it is part of; by default, on itself.
+
+    Only the cases that were open on the export's day are evidence. Those that are open in a part
+    cut at a past day carry what was written afterwards, so judge first and then split or cut.
+    """
+    export = log if export is None else export
+    return replace(log, column_verdicts=_verdicts(export, column_names(export)))
 
 
 def _known(asked: Sequence[str], names: list[str]) -> set[str]:
@@ -73,83 +121,187 @@ def _known(asked: Sequence[str], names: list[str]) -> set[str]:
     return set(own)
 
 
-def _concern(log: EventLog, name: str) -> str | None:
-    series, per_case = find_column(log, name)
-    if per_case:
-        return CONSTANT
-    column = Column.of(log, name)
-    values, _ = column.read(series)
-    filled = np.flatnonzero(~np.isnan(values))
-    if not len(filled) or values[filled].min() == values[filled].max():
-        return ONE_VALUE
-    if _decides_the_end(log, values, column.kind == CATEGORY):
-        return DECIDES
-    if not _changes(log, values, filled):
-        return CONSTANT
-    if len(column.checksums) > max(0.9 * len(filled), 20):
-        return IDENTIFIER
-    if column.kind == DATE and _are_future_dates(log, series, values):
-        return LATER_DATES
-    return None
+def _verdicts(log: EventLog, names: Sequence[str]) -> dict[str, str]:
+    """Per column, why it is not safe, or `SAFE`."""
+    known = log.column_verdicts
+    guard = _Guard(log) if any(name not in known for name in names) else None
+    return {n: guard.verdict(n) if guard and n not in known else known[n] for n in names}
 
 
-def _changes(log: EventLog, values: Floats, filled: Ints) -> bool:
-    """Whether cases have several values, or record theirs once, at a later step than the first."""
-    case = log.offsets.searchsorted(filled, "right") - 1
-    opens = np.diff(case, prepend=-1) > 0
-    differs = ~opens & (np.diff(values[filled], prepend=0) != 0)
-    if len(np.unique(case[differs])) > CHANGING_FRACTION * opens.sum():
-        return True
-    later, once = filled[opens] > log.offsets[case[opens]], np.bincount(case)[case[opens]] == 1
-    return bool(np.mean(later & once) > 0.5)
+def _gains_at_creation(log: EventLog, names: Sequence[str]) -> Iterator[tuple[str, float]]:
+    if not names:
+        return
+    sample, futures = log.take(np.flatnonzero(_measured(log, len(names)))), None
+    for name in names:
+        if (column := ColumnLevels.of(sample, name)).is_constant:
+            futures = futures or Futures(sample, np.ones(len(sample), np.bool_), _export_time(log))
+            yield name, futures.gains(column).best
 
 
-def _are_future_dates(log: EventLog, dates: pl.Series, seconds: Floats) -> bool:
-    if log.times is None:
-        return True
-    if log.utc_offsets is not None and getattr(dates.dtype, "time_zone", None) is None:
-        seconds = seconds - log.utc_offsets  # a date without a zone is on its event's clock
-    ahead = (log.times != NO_TIME) & (seconds > log.times / 1e6 + ROUNDING)
-    return bool(ahead.sum() > CHANGING_FRACTION * np.count_nonzero(~np.isnan(seconds)))
+def _export_time(log: EventLog) -> int | None:
+    return resolve_as_of(log, None) if has_times(log) else None
 
 
-def _decides_the_end(log: EventLog, values: Floats, is_category: bool) -> bool:
-    """Whether the value at one of the first events tells a case's last step or the one before."""
-    if not log.finished.any():
-        return False
-    early = int(np.clip(np.median(log.lengths[log.finished]) // 3, 1, EARLY_EVENTS))
-    for seen, back in product(range(1, early + 1), (1, 2)):
-        # Past the first event, telling the very next step is what an attribute is for.
-        cases = np.flatnonzero(log.finished & (log.lengths - back >= seen + (seen > 1)))
-        value = values[log.offsets[cases] + seen - 1]
-        if np.isnan(value).all():
-            continue
-        if not is_category:
-            edges = np.nanquantile(value, np.linspace(0, 1, QUANTILES + 1))
-            value = np.where(np.isnan(value), np.nan, edges.searchsorted(value))
-        prefix = _numbered(log.nodes(Prefixes(cases, np.full(len(cases), seen))))
-        with_value = _numbered(prefix * len(cases) + _numbered(value))
-        endings = log.codes[log.offsets[cases + 1] - back]
-        least = max(MIN_ENDINGS, len(log) / 100)
-        for ending in np.flatnonzero(np.bincount(endings) >= least):
-            ends_so = endings == ending
-            without = _leave_one_out(prefix, ends_so, np.full(len(cases), ends_so.mean()))
-            baseline = ((without - ends_so) ** 2).sum()
-            error = ((_leave_one_out(with_value, ends_so, without) - ends_so) ** 2).sum()
-            # Rounded, so that the order of the sums cannot tip the verdict.
-            if round(baseline, 6) >= least / 2 and round(1 - error / baseline, 6) > DECISIVE:
-                return True
-    return False
+def _measured(log: EventLog, columns: int) -> Bools:
+    """Marks a sample of the cases that have events."""
+    steps = np.clip(MEASURED_CELLS // max(columns, 1), *MEASURED_STEPS)
+    order = np.random.default_rng(0).permutation(len(log))
+    marked = np.zeros(len(log), np.bool_)
+    marked[order[: np.cumsum(log.lengths[order]).searchsorted(steps) + 1]] = True
+    return marked & (log.lengths > 0)
 
 
-def _numbered(values: Ints | Floats) -> Ints:
-    return np.unique(values, return_inverse=True)[1]
+class _Guard:
+    """The cases of an export that are needed to judge its columns."""
+
+    def __init__(self, export: EventLog) -> None:
+        self.now = _export_time(export)
+        log, _ = sample_cases(export, MATCHED_STEPS, seed=0)
+        matches = [] if log.is_cut else match_open_cases(log, ages(log, self.now))
+        measured = _measured(log, len(column_names(log)))
+        needed = measured.copy()
+        for each in matches:
+            needed[prefixes_ending_at(log, each.events).case] = True
+        self.log = log.take(np.flatnonzero(needed))
+        self.ages = ages(self.log, self.now)
+        self.futures = Futures(self.log, measured[needed], self.now)
+        place = np.cumsum(np.repeat(needed, log.lengths)) - 1
+        self.controls = [
+            Controls(self.log, each._replace(events=place[each.events]), self.futures.branches)
+            for each in matches
+        ]
+        self.has_evidence = bool(matches) and self.controls[0].are_enough
+
+    def verdict(self, name: str) -> str:
+        column = ColumnLevels.of(self.log, name)
+        if column.has_one_value:
+            return ONE_VALUE
+        if _ROW_NUMBERS.fullmatch(name) or is_counter(self.log, column):
+            return COUNTER
+        if is_identifier(self.log, column):
+            return IDENTIFIER
+        if column.kind == DATE and self._holds_later_dates(column):
+            return LATER_DATES
+        if self.controls and follows_the_age(self.log, column, self.ages):
+            return TIME_TAKEN
+        gains = self.futures.gains(column)
+        if self._holds_the_wait(column, gains):
+            return NEXT_WAIT
+        given_away, doubts = _given_away(column, gains), list(_doubts(column, gains))
+        doubts += [LAST_ROW] * marks_last_rows(self.log, name, column)
+        evidence = self._evidence(column, gains, given_away)
+        if self._differs(column, bool(doubts)) or max(evidence.values(), default=0) > _AGAINST:
+            return DIFFERS
+        activities = [self.log.activities[code] for code in self.futures.branches[given_away]]
+        tells = [BRANCH.format(quoted(activity)) for activity in activities]
+        if tells and _OUTCOME_WORDS.search(name):
+            return OUTCOME.format(tells[0])
+        if self.has_evidence:
+            doubts = [t for t, b in zip(tells, given_away, strict=True) if evidence[b] > _IN_FAVOUR]
+        else:
+            doubts += tells
+        if not doubts:
+            return SAFE
+        return UNPROVEN.format(doubts[0]) + _gain_text(name, gains) * column.is_constant
+
+    def _differs(self, column: ColumnLevels, is_doubtful: bool) -> bool:
+        """A column that is written with each event and raises no doubt may differ by drift."""
+        test = Controls.differs if is_doubtful else Controls.marks_latest_rows
+        return bool(self.controls) and all(test(each, column) for each in self.controls)
+
+    def _holds_later_dates(self, column: ColumnLevels) -> bool:
+        """A due date does so too. But it is not the case's end, and some are yet to come."""
+        if self.now is None:
+            return True
+        filled = ~np.isnan(column.written)
+        if (column.latest[filled] > ROUNDING).mean() <= CHANGING_FRACTION:
+            return False
+        events = self.futures.events
+        if not column.is_constant or (
+            rank_correlation(column.latest[events], self.futures.durations) > _CORRELATION
+        ):
+            return True
+        is_open = np.repeat(~self.log.finished, self.log.lengths)
+        to_come = is_open & (column.written > self.now / 1e6 + ROUNDING)
+        return self.has_evidence and not to_come.any()
+
+    def _holds_the_wait(self, column: ColumnLevels, gains: ColumnGains) -> bool:
+        if column.kind != NUMBER or column.is_constant or gains.times.peak[0] < _TIME_GAIN / 2:
+            return False
+        values = column.written[self.futures.events]
+        return rank_correlation(values, self.futures.waits) > _CORRELATION
+
+    def _evidence(
+        self, column: ColumnLevels, gains: ColumnGains, given_away: list[int]
+    ) -> dict[int, float]:
+        """Per branch that the column tells, the evidence of open cases against it.
+
+        The next wait is -2 and the time left -1. Open cases may also look as if a branch came for
+        all, as when "rejected" stands until a case is approved.
+        """
+        if not self.controls:
+            return {}
+        branches = gains.branches
+        order = np.argsort(-branches.gain.round(6), kind="stable")[:_TESTED_BRANCHES].tolist()
+        told = [b for b in order if column.is_stamped and branches.each[b] >= MIN_GAIN]
+        evidence = {
+            branch: min(
+                max(each.log_ratio(column, each.later[:, branch] == side) for side in (True, False))
+                for each in self.controls
+            )
+            for branch in {*told, *given_away}
+        }
+        for time, gain in enumerate(gains.times.each, -2):
+            if column.is_stamped and gain >= MIN_GAIN:
+                evidence[time] = min(c.log_ratio(column, ~c.slow[time]) for c in self.controls)
+        return evidence
 
 
-def _leave_one_out(group: Ints, happens: Bools, prior: Floats) -> Floats:
-    """Per case, the rate among the other cases of its group."""
-    others = np.bincount(group)[group] - 1
-    return (np.bincount(group, happens)[group] - happens + prior / 2) / (others + 1 / 2)
+def _given_away(column: ColumnLevels, gains: ColumnGains) -> list[int]:
+    """The branches that the column tells too well, or for certain; of several, the main ones."""
+    foresight = gains.foresight
+    least = _CERTAIN_GAIN_IF_STAMPED if column.is_stamped else _CERTAIN_GAIN
+    too_well = foresight.fraction(foresight.certain) > least
+    if not (column.is_constant and column.is_range.any()):
+        too_well |= (np.maximum(foresight.each, foresight.peak) > _BRANCH_GAIN) | (
+            gains.branches.each > _STEP_GAIN
+        )
+    error = gains.branches.error.round(6)
+    too_well &= error >= _MINOR_BRANCH * error.max(initial=0)
+    gain = (gains.branches.gain * too_well).round(6)
+    order = np.argsort(-gain, kind="stable")
+    return order[gain[order] > gain.max(initial=0) / 2].tolist()
+
+
+def _doubts(column: ColumnLevels, gains: ColumnGains) -> Iterator[str]:
+    """What is against a column until enough open cases show it like their controls."""
+    if column.is_stamped:
+        yield CONSTANT if column.period is None else STACKED.format(column.period)
+    if gains.times.each.max() > _TIME_GAIN:
+        yield TIME_LEFT
+    # A state such as "closed" says so at the time.
+    if gains.next_step.each[-1] > _STEP_GAIN and (
+        column.kind != CATEGORY or np.isnan(column.written).mean() > CHANGING_FRACTION
+    ):
+        yield LAST_ROW
+    if gains.next_step.overall > _STEP_GAIN:
+        yield NEXT_ROW
+
+
+def _gain_text(name: str, gains: ColumnGains) -> str:
+    parts = [
+        f"{gain:.0%} ({what})"
+        for gain, what in (
+            (gains.next_step.overall, "next steps"),
+            (gains.branches.overall, "later steps"),
+            (gains.times.each[1], "remaining time"),
+        )
+        if gain >= MIN_GAIN
+    ]
+    if not parts:
+        return "; it would gain next to nothing"
+    option = f"`use_columns={name!r}`" if "'" not in name else "`use_columns`"
+    return f"; if it is known from the start, {option} cuts errors by about {', '.join(parts)}"
 
 
 def column_settings(
@@ -181,9 +333,27 @@ def column_settings(
     }
 
 
+def column_choice(
+    log: EventLog, settings: Mapping[str, Any]
+) -> tuple[tuple[str, ...], dict[str, str]]:
+    """`choose_columns` under these `column_settings`."""
+    if settings.get("control_flow_only"):
+        return (), dict.fromkeys(column_names(log), IGNORED)
+    return choose_columns(log, settings.get("use_columns", ()), settings.get("ignore_columns", ()))
+
+
 def allowed_columns(log: EventLog, settings: Mapping[str, Any]) -> tuple[str, ...]:
     """The columns that a learner reads under these `column_settings`."""
-    if settings.get("control_flow_only"):
-        return ()
-    use, ignore = settings.get("use_columns", ()), settings.get("ignore_columns", ())
-    return choose_columns(log, use, ignore)[0]
+    return column_choice(log, settings)[0]
+
+
+def by_reason(left_out: Mapping[str, str]) -> dict[str, list[str]]:
+    """The columns that were left out for each reason.
+
+    >>> by_reason({"a": ONE_VALUE, "b": IGNORED, "c": ONE_VALUE})
+    {'has one value only': ['a', 'c'], 'ignored on request': ['b']}
+    """
+    groups: dict[str, list[str]] = {}
+    for name, reason in left_out.items():
+        groups.setdefault(reason, []).append(name)
+    return groups

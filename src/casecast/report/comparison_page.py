@@ -16,6 +16,7 @@ from casecast.evaluation.ranks import mean_ranks
 from casecast.evaluation.results import Comparison
 from casecast.evaluation.trial import run_trial
 from casecast.eventlog.log import EventLog
+from casecast.features.leaks import by_reason
 from casecast.predictors.catalog import TRAINED_NET, UNIFORM
 from casecast.predictors.nets import MAX_STATES, PetriNetPredictor
 from casecast.predictors.protocol import Predictor
@@ -76,6 +77,8 @@ def _part(comparison: Comparison, name: str, id: str, show_cases: bool) -> dict[
     part |= {"hash": input_hash(log), "activities": activity_rows(log)}
     if not rows:
         return part
+    used, left_out = comparison.columns(name) if comparison.reads_columns(name) else ((), {})
+    part |= {"used": used, "left_out": by_reason(left_out)}
     split = comparison.design.split_of(log, 0)
     test = log.take(split.test[log.finished[split.test]])
     control_flow = [row for row in rows if not row["uses_attributes"]]

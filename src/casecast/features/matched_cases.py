@@ -1,0 +1,176 @@
+"""Whether open cases show a column the way that older cases did at the same age and stage.
+
+Open cases are no fair sample: slow ones stay open longer, so an honest priority is mostly "Low"
+among them. Each is therefore set against controls that were still running at its age, after the
+same activities. Two sets of controls guard against two errors. The oldest cases are a fair sample
+unless the column drifts, and recently finished ones are unless it tells how long a case takes. An
+after-the-fact column differs from both.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from casecast.eventlog.log import EventLog
+from casecast.features.column_levels import ColumnLevels
+from casecast.features.columns import CATEGORY
+from casecast.features.stages import Ages, case_of, comes_later, is_running, numbered, stage_keys
+from casecast.support.arrays import Bools, Floats, Ints, ranges
+
+MAX_OPEN, MAX_TRIED = 400, 1_500
+MIN_OPEN_CASES = 10  # with controls, before they bear a column out
+MIN_CONTROLS, MAX_CONTROLS = 5, 20
+_RECENT = 100  # finished cases, at most
+_FINISHED_FRACTION = 1 / 3  # of the controls; with fewer, the stage is one where cases stall
+_PRIOR_WEIGHT = 1.0
+_CHI_SQUARED = 15  # one test in 10,000 passes this by chance
+_MIN_BLANKS = 3
+_SOME, _MOST, _NEARLY_ALL = 0.1, 0.7, 0.85  # fractions of the open cases
+_STRAY = 0.05  # of open cases may be marked wrongly, so no single one decides
+
+
+class Matches(NamedTuple):
+    """Sets of events. Each begins with an open case's latest event, and its controls follow."""
+
+    events: Ints
+    group: Ints
+    waits: Floats  # from the open case's age until the control's next event
+    remaining: Floats  # and until its end
+
+    @property
+    def is_open(self) -> Bools:
+        return np.diff(self.group, prepend=-1) > 0
+
+    def mean(self, values: Floats | Bools, among: Bools | None = None) -> Floats:
+        """Per event, the mean over its set."""
+        weights = np.ones(len(self.group)) if among is None else among
+        sums = np.bincount(self.group, values * weights)
+        return (sums / np.bincount(self.group, weights))[self.group]
+
+
+def match_open_cases(log: EventLog, age: Ages) -> list[Matches]:
+    """The open cases with the oldest controls and with recent ones; nothing if none has any."""
+    if log.finished.all():
+        return []
+    random, case = np.random.default_rng(0), case_of(log)
+    keys = stage_keys(log, counts=True), stage_keys(log)
+    oldest_first = np.argsort(age.start, kind="stable")
+    by_start = ranges(log.offsets[oldest_first], log.lengths[oldest_first])
+    by_start = by_start[(age.until > age.at)[by_start]]
+    after: dict[int, tuple[Ints, Floats, Floats]] = {}
+    sets: list[tuple[Ints, Ints]] = []
+    latest = log.offsets[1:][is_running(log, age)] - 1
+    for event in random.permutation(latest)[:MAX_TRIED].tolist():
+        if (code := int(log.codes[event])) not in after:
+            rows = by_start[log.codes[by_start] == code]
+            after[code] = rows, age.at[rows], age.until[rows]
+        (rows, since, until), now = after[code], age.until[event]
+        rows = rows[(since <= now) & (now < until)]
+        alike = (rows[key[rows] == key[event]] for key in keys)
+        rows = next((some for some in alike if len(some) >= MAX_CONTROLS), rows)
+        oldest, finished = rows[: max(MAX_CONTROLS, len(rows) // 2)], rows[log.finished[case[rows]]]
+        if len(finished) < MIN_CONTROLS or log.finished[case[oldest]].mean() < _FINISHED_FRACTION:
+            continue
+        recent = finished[-min(max(MAX_CONTROLS, len(finished) // 4), _RECENT) :]
+        drawn = (random.permutation(pool)[:MAX_CONTROLS] for pool in (oldest, recent))
+        sets.append((np.append(event, next(drawn)), np.append(event, next(drawn))))
+        if len(sets) == MAX_OPEN:
+            break
+    found = []
+    for members in zip(*sets, strict=True):
+        events, group = np.concatenate(members), np.repeat(range(len(sets)), [*map(len, members)])
+        now = age.until[[some[0] for some in members]][group]
+        found.append(Matches(events, group, age.until[events] - now, age.last[case[events]] - now))
+    return found
+
+
+class Controls:
+    """One kind of matches, with what became of each control."""
+
+    def __init__(self, log: EventLog, matches: Matches, branches: Ints) -> None:
+        self.matches, self.is_open = matches, matches.is_open
+        self.cases = int(self.is_open.sum())
+        self.later = comes_later(log, matches.events, branches)
+        self.slow = [self._ranks(times) > 0 for times in (matches.waits, matches.remaining)]
+        case = case_of(log)[matches.events]
+        # Where controls often stop for good, so may have the open case, which then shows nothing.
+        goes_on = matches.mean(matches.events + 1 < log.offsets[case + 1], ~self.is_open)
+        self.are_enough = bool(round(goes_on[self.is_open].sum(), 6) > MIN_OPEN_CASES - 0.5)
+        # A case that is a control many times still counts once.
+        self._once = 1 / np.bincount(case)[case]
+        weights = np.where(self.is_open, 1, -1 / (np.bincount(matches.group) - 1)[matches.group])
+        self._inflation = max((np.bincount(case, weights) ** 2).sum() / (weights**2).sum(), 1)
+
+    def differs(self, column: ColumnLevels) -> bool:
+        """Whether a level, a range of levels or the rank of a number sets the open cases apart."""
+        seen, due = self._counts(column.levels[self.matches.events])
+        seen, due = np.append(seen, np.cumsum(seen)), np.append(due, np.cumsum(due))
+        if self._stands_out(seen, due, _SOME).any():
+            return True
+        if column.kind == CATEGORY:
+            return False
+        ranks = self._ranks(np.nan_to_num(column.latest[self.matches.events], nan=-np.inf))
+        total, variance = ranks[self.is_open].sum(), self.matches.mean(ranks**2)[self.is_open].sum()
+        score = total**2 / max(variance, 1e-9) / self._inflation
+        return bool(round(score, 6) > _CHI_SQUARED and round(abs(total), 6) > _SOME * self.cases)
+
+    def marks_latest_rows(self, column: ColumnLevels) -> bool:
+        """Whether open cases have a blank, or nearly all one value, where their controls do not.
+
+        Unlike `differs`, this is not met by a column that drifts, as the people at work do.
+        """
+        events = self.matches.events
+        blank = np.isnan(column.written[events])
+        due = self.is_open & (self.matches.mean(blank, ~self.is_open) < 1 - _NEARLY_ALL)
+        if blank[due].sum() >= max(_MIN_BLANKS, _NEARLY_ALL * due.sum()):
+            return True
+        exact = ~blank & ~column.is_range[events]
+        seen, expected = self._counts(np.where(exact, column.levels[events], -1))
+        marks = (seen >= _NEARLY_ALL * self.cases) & (seen > expected)
+        is_value = exact[self.is_open].mean() >= _NEARLY_ALL and self.are_enough
+        return bool(is_value and (marks & self._stands_out(seen, expected, _MOST)).any())
+
+    def _counts(self, levels: Ints) -> tuple[Floats, Floats]:
+        """Per level, its open cases and the number that its sets would have by chance."""
+        place = numbered(levels)
+        chances = self.is_open, self.matches.mean(self.is_open)
+        seen, due = (np.bincount(place, weights).astype(np.float64) for weights in chances)
+        return seen, due
+
+    def _stands_out(self, seen: Floats, due: Floats, fraction: float) -> Bools:
+        scores = 2 * (_deviance(seen, due) + _deviance(self.cases - seen, self.cases - due))
+        is_real = (scores / self._inflation).round(6) > _CHI_SQUARED
+        return is_real & (np.abs(seen - due).round(6) > fraction * self.cases)
+
+    def log_ratio(self, column: ColumnLevels, happens: Bools) -> float:
+        """The evidence that open cases look like only those controls for which something is true.
+
+        An after-the-fact column cannot show what is yet to come, so its open cases look like the
+        controls that it never came to. This is the log likelihood ratio of that against their
+        looking like all controls, as with an honest column.
+        """
+        matches, control = self.matches, ~self.is_open
+        levels, rate = numbered(column.levels[matches.events]), matches.mean(happens, control)
+        weights = self._once * (control & (rate > 0) & (rate < 1))
+
+        def odds(observed: Bools, expected: Floats) -> Floats:
+            seen, due = (np.bincount(levels, weights * x)[levels] for x in (observed, expected))
+            prior = _PRIOR_WEIGHT * expected
+            return expected * (seen + prior) / np.maximum(due + prior, 1e-9)
+
+        yes, no = odds(happens, rate), odds(~happens, 1 - rate)
+        chance = np.where(rate > 0, yes / np.maximum(yes + no, 1e-9), 1)
+        ratios = (chance / np.maximum(matches.mean(chance), 1e-9))[self.is_open]
+        return round(float(np.log(_STRAY + (1 - _STRAY) * ratios).sum()), 6)
+
+    def _ranks(self, values: Floats) -> Floats:
+        """Each value's rank in its set, from -1/2 to 1/2, with ties at their middle."""
+        group, codes = self.matches.group, numbered(values)
+        keys = group * (codes.max() + 1) + codes
+        place, counts = np.unique(keys, return_inverse=True, return_counts=True)[1:]
+        middles, sizes = (np.cumsum(counts) - counts / 2)[place], np.bincount(group)
+        return (middles - (np.cumsum(sizes) - sizes / 2)[group]) / sizes[group]
+
+
+def _deviance(seen: Floats, due: Floats) -> Floats:
+    return seen * np.log(np.maximum(seen, 1e-9) / np.maximum(due, 1e-9))
