@@ -26,7 +26,13 @@ def test_later_events_change_nothing(model, orders, day):
         pl.when(known).then(name).otherwise(pl.lit(other)).alias(name)
         for name, other in (("concept:name", "Cancel order"), ("org:resource", "Nobody"))
     )
-    question = {"as_of": as_of, "keep": "org:resource", "reasons": True, **QUESTION}
+    question = {
+        "as_of": as_of,
+        "hindsight": True,
+        "keep": "org:resource",
+        "reasons": True,
+        **QUESTION,
+    }
     expected = model.predict(orders, **question)
     for other in (frame.filter(known), changed):
         assert_frame_equal(model.predict(cc.read_log(other), **question), expected)

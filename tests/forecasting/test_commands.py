@@ -16,11 +16,11 @@ def train(cli, folder, tmp_path):
     return call
 
 
-def test_train_lists_columns_and_says_that_it_has_no_rule(train):
+def test_train_lists_columns_and_the_inferred_rule(train):
     outcome = train("--json", "--next-step-only", method="boosted")
     [summary] = lines(outcome)
     assert summary["used"] == ["org:resource"] and "never changes" in summary["left_out"]["amount"]
-    assert "Every case counts as finished" in outcome.err
+    assert "about --ends-with 'Archive order," in outcome.err
     swapped = ("--use-columns", "amount", "--ignore-columns", "org:resource")
     out = train(*swapped, "--next-step-only", method="boosted").out
     assert "amount        used" in out and "org:resource  left out: ignored" in out
@@ -47,7 +47,7 @@ def test_train_on_a_net_counts_choices_per_marking(train, predict, tmp_path):
         (("--ends-with", "Archive ordr"), "did you mean 'Archive order'"),
         (("--ends-with", ""), "empty"),
         (("--finished", "org:resource"), "not yes and no"),
-        (("--finished", "org:resource=Nobody"), "No case is finished"),
+        (("--finished", "org:resource=Nobody"), "no 'org:resource' value"),
         (("--dormant-after", "3m"), "length of time"),
         (("--as-of", "1999-01-01"), "nothing to learn"),
         (("--use-columns", "amount"), "reads no columns"),
@@ -108,7 +108,7 @@ def test_the_list_is_shown_and_made_a_page(predict, tmp_path):
 
 def test_a_morning_without_open_cases_gives_an_empty_list(predict, tmp_path):
     everything = (*RISK, "--remaining-time", "--path", "--reasons", "--keep", "amount")
-    early = (*everything, "--as-of", "2020-01-01")
+    early = (*everything, "--as-of", "2020-01-01", "--hindsight")
     assert lines(predict(*early, "--json")) == []
     assert predict(*early, "--report", tmp_path / "l.html").status == 0
     assert predict(*early, "-o", tmp_path / "l.csv").status == 0

@@ -166,9 +166,9 @@ def test_predict_takes_the_rule_as_the_command_does(model, export):
 
 def test_moments_and_deadlines_may_be_of_other_types(model, export):
     table = model.predict(
-        export, as_of=np.datetime64("2025-09-01"), deadline=np.timedelta64(3, "D")
+        export, as_of=np.datetime64("2025-10-01"), deadline=np.timedelta64(3, "D")
     )
-    assert_frame_equal(table, model.predict(export, as_of="2025-09-01", deadline="3d"))
+    assert_frame_equal(table, model.predict(export, as_of="2025-10-01", deadline="3d"))
     with pytest.raises(UsageError, match="like 30d"):
         model.predict(export, deadline=30)
     one = cc.backtest(
@@ -184,7 +184,7 @@ def test_a_parquet_log_can_be_asked_for_paths(model, export, tmp_path):
 
 
 @pytest.mark.parametrize("as_of", [None, "2024-01-03"])
-def test_a_case_begins_with_its_first_complete_event(tmp_path, as_of):
+def test_a_case_that_has_only_started_is_forecast(tmp_path, as_of):
     rows = [("1", "start", 1), ("1", "complete", 2), ("2", "start", 8)]
     rows += [("3", "start", 2), ("3", "complete", 9)]
     frame = pl.DataFrame(
@@ -197,6 +197,7 @@ def test_a_case_begins_with_its_first_complete_event(tmp_path, as_of):
     assert "Left out 1 case without a complete event." in log.notes
     model = cc.train(log, "markov1")
     assert model.predict_proba([])[cc.END] == 0
-    table = model.predict(log, as_of=as_of)
-    assert table["case"].to_list() == (["1"] if as_of else ["1", "3"])
-    assert_frame_equal(model.predict_parquet(tmp_path / "log.parquet", as_of=as_of), table)
+    asked = {"as_of": as_of, "hindsight": True, "all_cases": True}
+    table = model.predict(frame, **asked)
+    assert table["case"].to_list() == (["1", "3"] if as_of else ["1", "2", "3"])
+    assert_frame_equal(model.predict_parquet(tmp_path / "log.parquet", **asked), table)

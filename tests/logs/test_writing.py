@@ -15,9 +15,11 @@ from hypothesis import strategies as st
 from logs.samples import CSV, content
 
 from casecast.errors import OutputError, UsageError
+from casecast.eventlog.durations import DAY
 from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.frames import log_frame
 from casecast.eventlog.log import EventLog
+from casecast.eventlog.placeholders import placeholders
 from casecast.formats.logs import LOG_SUFFIXES, read_log, write_log
 from casecast.formats.table_output import TABLE_SUFFIXES, read_table, write_table, write_tables
 
@@ -48,6 +50,8 @@ def logs(draw):
     events = len(log.codes)
     if events and draw(st.booleans()):
         times = np.sort(several(st.integers(-(10**15), 4 * 10**15), events))
+        times[placeholders(times, np.zeros(0, np.int64))] += 5 * DAY
+        times.sort()
         zones = np.array(several(st.integers(-48, 56), events), np.int32) * 900
         if events > 1 and draw(st.booleans()):
             times[-1], zones[-1] = NO_TIME, 0

@@ -36,7 +36,7 @@ def test_http_command_line_and_python_agree(orders, cli, tmp_path, method, risk)
     cases = open_cases(orders, 4)
     rows = [f"{n},{e['activity']},{e['timestamp']}" for n, case in enumerate(cases) for e in case]
     (tmp_path / "open.csv").write_text("\n".join(["case,activity,timestamp", *rows]))
-    flags = ["--as-of", AS_OF, "--json", *["--risk-of", "Cancel order"] * risk]
+    flags = ["--as-of", AS_OF, "--hindsight", "--json", *["--risk-of", "Cancel order"] * risk]
     printed = cli("predict", tmp_path / "model", tmp_path / "open.csv", *flags).out
     lines = {line["case"]: line for line in map(json.loads, printed.splitlines())}
 

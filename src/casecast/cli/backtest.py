@@ -6,7 +6,7 @@ from typing import Annotated
 from casecast.cli.case_options import DEFAULT_CASES, CaseOptions
 from casecast.cli.column_options import DEFAULT_COLUMNS, ColumnOptions
 from casecast.cli.options import DEFAULT_READING, ReadOptions
-from casecast.cli.output import check_outputs, print_json, print_table, progress_bar
+from casecast.cli.output import check_outputs, note, print_json, print_table, progress_bar
 from casecast.cli.parameters import SHORT_O, Deadline, Json, Log, RiskOf, Seed
 
 
@@ -43,7 +43,7 @@ def backtest(
     from casecast.formats.table_output import write_table
 
     check_outputs([log, *reading.inputs], tables=[output])
-    events = reading.read(log)
+    events, notes = reading.read(log), list[str]()
     with progress_bar("Replaying mornings") as progress:
         table = replay.backtest(
             events,
@@ -53,10 +53,13 @@ def backtest(
             mornings=as_of or mornings,
             top=top,
             seed=seed,
+            notes=notes,
             progress=progress,
             **vars(cases),
             **vars(columns),
         )
+    for text in notes:
+        note(text)
     if output is not None:
         write_table(table, output)
     *days, overall = table.to_dicts()

@@ -96,10 +96,12 @@ def compare(
         log = readers[source.name].read(source.path, named=several)
         for name, model in nets.items():
             note_misspelt_labels(name, model.to_net().labels, log.activities)
-        marking = replace(cases, **source.rule)
+        rule = replace(cases, **source.rule).rule()
         with experiment.blaming(source.name if several else None):
-            settings = column_settings(log, marking.rule().column(log), **vars(columns))
-            read[source.name] = marking.mark(log)
+            settings = column_settings(log, rule.column(log), **vars(columns))
+            read[source.name] = experiment.marked(log, rule, scoring)
+        for text in read[source.name].notes[len(log.notes) :]:
+            note(f"{source.name}: {text}" if several else text)
     beyond = []
     for name, log in read.items():
         with experiment.blaming(name if several else None):
@@ -116,6 +118,7 @@ def compare(
             seed=seed,
             split=split,
             scoring=scoring,
+            all_finished=True,  # the logs are marked
             predictions=predictions or (),
             results=results,
             threads=threads,

@@ -31,7 +31,9 @@ def demo(
         write_log(log, save_log)
     note("The first run after installing compiles code, so later runs are quicker.")
     with progress_bar("Fitting and scoring") as progress:
-        comparison = compare({"simulated orders": log}, seed=seed, progress=progress)
+        comparison = compare(
+            {"simulated orders": log}, seed=seed, all_finished=True, progress=progress
+        )
     show_comparison(comparison, json=json)
     write_comparison_report(comparison, report, command=["demo", "--seed", str(seed)])
     note(f"Open {report} in a browser. For your own log: casecast compare LOG --report FILE.html")

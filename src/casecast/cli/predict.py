@@ -30,6 +30,7 @@ def predict(
     every_prefix: bool = False,
     all_cases: bool = False,
     as_of: str | None = None,
+    hindsight: bool = False,
     risk_of: RiskOf = None,
     within: str | None = None,
     deadline: Deadline = None,
@@ -55,6 +56,8 @@ def predict(
         all_cases: Forecast finished and dormant cases too.
         as_of: The time of the forecast; by default the log's last timestamp. Later events are
             ignored.
+        hindsight: Allow an --as-of before the end of training, although the model knows what
+            followed.
         within: Count the activity only if it happens this soon, such as 30d.
         top: Keep only this many cases of the ranking.
         keep: Copy these columns of the log into the table; commas between the names.

@@ -12,11 +12,13 @@ from casecast.eventlog.attributes import CASE_PREFIX
 from casecast.eventlog.censoring import observe
 from casecast.eventlog.durations import DAY, Duration
 from casecast.eventlog.events import NO_TIME
+from casecast.eventlog.export_time import Days
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.open_cases import CaseRule, as_it_stood, cases_begun
 from casecast.eventlog.prefixes import last_codes
 from casecast.eventlog.times import (
     Timestamp,
+    end_of,
     idle_times,
     require_times,
     resolve_as_of,
@@ -37,6 +39,7 @@ from casecast.survival.risks import Risk
 MAX_MORNINGS = 1_000
 ALL = "all"
 _BRIERS = ("brier", "baseline_brier", "open_baseline_brier")
+_ALIVE = 0.95  # the rest of the work is a log's tail
 _EARLIER_CUTOFFS = 24  # on which the rate per last activity is counted
 
 
@@ -57,6 +60,8 @@ def backtest(
     deadline: Duration | None = None,
     ends_with: Names = (),
     finished: str | None = None,
+    finished_after: Names = (),
+    all_finished: bool = False,
     dormant_after: Duration | None = None,
     mornings: int | Timestamp | Iterable[Timestamp] = 6,
     top: int = 100,
@@ -64,6 +69,7 @@ def backtest(
     use_columns: Names = (),
     ignore_columns: Names = (),
     seed: int = 0,
+    notes: list[str] | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> pl.DataFrame:
     """Train and rank as on each of some past mornings, and score the list by what came after.
@@ -85,22 +91,30 @@ def backtest(
         raise UsageError("A backtest needs a ranking to judge; give `risk_of` or `deadline`.")
     top, seed = whole_number(top, "top", 1), whole_number(seed, "seed", 0)
     require_times(log, "A backtest")
-    rule = CaseRule(ends_with, finished, dormant_after).checked(log)
-    if not rule.tells_finished:
+    rule = CaseRule(
+        ends_with, finished, dormant_after, finished_after=finished_after, all_finished=all_finished
+    ).checked(log)
+    end = end_of(log)
+    final = rule.inferring(log)
+    if not final.tells_finished:
         raise UsageError(
-            "A backtest must know which cases were open; give `ends_with` or `finished`."
+            "A backtest must know which cases were open; give `ends_with`, `finished_after` or "
+            "`finished`."
         )
+    if notes is not None:
+        notes += final.notes(final.mark(log, end), end)
     status = rule.column(log)
     settings = column_settings(log, status, control_flow_only, use_columns, ignore_columns)
-    end = resolve_as_of(log, None)
     cutoffs = _cutoffs(log, mornings, end - (risk.within or 0))
-    whole = _History(log, rule, risk, end)
+    whole = _History(log, final, risk, end)
     lean = _with_columns(log, {status, risk.deadline})  # replayed many times, for the baseline
     scores = []
     for number, cutoff in enumerate(cutoffs):
         if progress is not None:
             progress(number, len(cutoffs))
-        snapshot = whole.snapshot(cutoff)
+        known = rule.inferring(log, cutoff)  # from what that morning showed
+        known = known if known.tells_finished else final
+        snapshot = whole.snapshot(cutoff, known)
         if not len(snapshot.happened):
             scores.append({"morning": timestamp_text(log, cutoff), "cases": 0, "listed": 0})
             continue
@@ -108,7 +122,7 @@ def backtest(
         model = SurvivalModel.fit(snapshot.log, cutoff, columns, seed=seed)
         idle = idle_times(snapshot.log, snapshot.rows, cutoff)
         risks, usual = _risks(model, risk, snapshot, idle)
-        rates = _rates(_History(as_it_stood(lean, cutoff), rule, risk, cutoff), snapshot)
+        rates = _rates(_History(as_it_stood(lean, cutoff), known, risk, cutoff), snapshot)
         scores.append(
             {
                 "morning": timestamp_text(log, cutoff),
@@ -140,15 +154,16 @@ class _History:
 
     def __init__(self, log: EventLog, rule: CaseRule, risk: Risk, end: int) -> None:
         self.log, self.rule, self.risk, self.end = log, rule, risk, end
-        self._marked = rule.mark(log)
+        self._marked = rule.mark(log, end)
 
-    def snapshot(self, cutoff: int) -> _Snapshot:
-        then = self.rule.mark(self.log, cutoff)
-        cases = np.flatnonzero(self.rule.running(then, cutoff))
+    def snapshot(self, cutoff: int, rule: CaseRule | None = None) -> _Snapshot:
+        rule = rule or self.rule
+        then = rule.mark(self.log, cutoff)
+        cases = np.flatnonzero(rule.running(then, cutoff))
         rows = Prefixes(cases, then.lengths[cases])
         now = np.full(len(cases), cutoff)
         asked = self.risk.horizons(then, rows, now)
-        later = Prefixes(cases_begun(self.log, cutoff)[cases], rows.position)
+        later = Prefixes(cases_begun(self._marked, cutoff)[cases], rows.position)
         step = self.risk.step(self.log.activities)
         horizons, censored, came = observe(self._marked, later, step, now, asked, self.end)
         # Neither a case that was already overdue nor one whose deadline is yet to come is a test.
@@ -176,7 +191,13 @@ def _cutoffs(
     if latest <= first:
         raise InputError("The log is no longer than the time asked about; give a shorter one.")
     earliest = middle if middle < latest else (first + latest) / 2
-    cutoffs = np.linspace(earliest, latest, mornings, endpoint=False).astype(np.int64).tolist()
+    # Evenly by work done, so that none falls where the process has died down. A batch is one day.
+    days = Days.of(log)
+    work = np.cumsum(np.minimum(days.events, np.quantile(days.events, 0.75, method="lower")))
+    times, work = np.append(first, days.last), np.append(0, work)
+    low, high = np.interp([earliest, latest], times, work)
+    spread = np.linspace(low, low + _ALIVE * (high - low), mornings, endpoint=False)
+    cutoffs = np.interp(spread, work, times).astype(np.int64).tolist()
     if latest - earliest > mornings * DAY:
         cutoffs = [resolve_as_of(log, timestamp_text(log, cutoff)[:10]) for cutoff in cutoffs]
     return sorted(set(cutoffs))

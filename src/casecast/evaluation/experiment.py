@@ -16,6 +16,7 @@ from casecast.evaluation.trial import Run, run_trial
 from casecast.eventlog.durations import Duration
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.open_cases import CaseRule
+from casecast.eventlog.times import end_of, has_times
 from casecast.features.leaks import column_settings, with_verdicts
 from casecast.formats.logs import LogLike, as_log
 from casecast.models.petri import ProcessModel
@@ -40,6 +41,8 @@ def compare(
     ignore_columns: Names = (),
     ends_with: Names = (),
     finished: str | None = None,
+    finished_after: Names = (),
+    all_finished: bool = False,
     dormant_after: Duration | None = None,
     predictions: StrPath | Sequence[StrPath] = (),
     results: StrPath | None = None,
@@ -59,8 +62,9 @@ def compare(
         folds: Cross-validate instead.
         scoring: "paper" leaves out each case's end, and gives Student's interval over repeats.
         control_flow_only, use_columns, ignore_columns: What `boosted` and `auto` may read.
-        ends_with, finished, dormant_after: The rule for open cases, as in `train`. Dormant
-            cases are scored like other open ones.
+        ends_with, finished, finished_after, all_finished, dormant_after: The rule for open cases,
+            as in `train`. Dormant cases are scored like other open ones. With `scoring="paper"`
+            none is inferred.
         predictions: Files with an outside program's forecasts.
         results: A table to write after every fit, and to resume from if it exists.
         threads: Fits at once; by default one per core.
@@ -75,14 +79,23 @@ def compare(
     if not given:
         raise UsageError("compare takes an event log, or several by name; give at least one.")
     design = Design.of(split=split, repeats=repeats, folds=folds, seed=seed, scoring=scoring)
-    rule, logs = CaseRule(ends_with, finished, dormant_after), dict[str, EventLog]()
+    rule, logs = (
+        CaseRule(
+            ends_with,
+            finished,
+            dormant_after,
+            finished_after=finished_after,
+            all_finished=all_finished,
+        ),
+        dict[str, EventLog](),
+    )
     used, ignored, one_log = names_of(use_columns), names_of(ignore_columns), len(given) == 1
     for name, source in given.items():
         with blaming(None if one_log else name):
             each = as_log(source)
             # Each log must have the columns.
             settings = column_settings(each, rule.column(each), control_flow_only, used, ignored)
-            logs[name] = rule.mark(each)
+            logs[name] = marked(each, rule, scoring)
             design.split_of(logs[name], 0)
     design = replace(design, settings={key: value for key, value in settings.items() if value})
     nets = net if isinstance(net, Mapping) else {} if net is None else {"net": net}
@@ -134,6 +147,16 @@ def compare(
             done += len(scored)
             report(done, len(runs))
     return Comparison(logs, design, [run for run in runs.values() if run is not None], resumed)
+
+
+def marked(log: EventLog, rule: CaseRule, scoring: str) -> EventLog:
+    """The log with its finished cases marked, and notes on them."""
+    rule = rule.checked(log) if scoring == "paper" else rule.checked(log).inferring(log)
+    if not rule.tells_finished:
+        return log
+    log = rule.mark(log)
+    notes = rule.notes(log, end_of(log) if has_times(log) else None)
+    return replace(log, notes=(*log.notes, *notes))
 
 
 @contextmanager

@@ -12,6 +12,8 @@ from casecast.errors import InputError
 from casecast.formats.logs import read_log
 from casecast.support.files import StrPath, open_input
 
+_RULE = ("ends_with", "finished", "finished_after")
+
 
 @dataclass(frozen=True)
 class Source:
@@ -48,9 +50,11 @@ def _read_study(path: Path) -> list[Source]:
     if set(study) != {"log"} or not isinstance(entries, list) or not entries:
         raise InputError(f"{path} must hold only [[log]] sections, each with a path.")
     _, *keywords = inspect.signature(read_log).parameters.values()
-    kinds = dict.fromkeys(("name", "path", "map", "group_by", "ends_with", "finished"), str) | {
-        keyword.name: bool if isinstance(keyword.default, bool) else str for keyword in keywords
-    }
+    kinds = (
+        dict.fromkeys(("name", "path", "map", "group_by", *_RULE), str)
+        | {"all_finished": bool}
+        | {keyword.name: bool if isinstance(keyword.default, bool) else str for keyword in keywords}
+    )
     sources = []
     for number, entry in enumerate(entries, 1):
         where = f"{path}, log {number}"
@@ -69,6 +73,7 @@ def _read_study(path: Path) -> list[Source]:
             raise InputError(f'{where}: give group_by as "object" or "action".')
         file_path = path.parent / Path(options.pop("path")).expanduser()
         name = options.pop("name", _short_name(file_path))
-        rule = {key: options.pop(key, None) for key in ("ends_with", "finished")}
+        rule = {key: options.pop(key, None) for key in _RULE}
+        rule["all_finished"] = options.pop("all_finished", False)
         sources.append(Source(name, file_path, options, rule if any(rule.values()) else {}))
     return sources

@@ -4,7 +4,9 @@ import numpy as np
 import polars as pl
 
 from casecast.errors import InputError
+from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.log import EventLog, Prefixes
+from casecast.eventlog.placeholders import PLACEHOLDER_TEXT, placeholders
 from casecast.eventlog.roles import case_attribute
 from casecast.support.names import match_name
 from casecast.support.text import as_text, decode
@@ -63,15 +65,18 @@ def values_at(log: EventLog, name: str, rows: Prefixes) -> pl.Series:
 
 
 def dates_at(log: EventLog, name: str, rows: Prefixes) -> pl.Series:
-    """`values_at`, as dates if all are written like 20240131, where SAP has 00000000 for none.
+    """`values_at`, with null for a placeholder such as 1900-01-01.
 
-    Reading cannot tell these from numbers, but an option that asks for dates can.
+    Reading cannot tell dates like 20240131 from numbers, but an option that asks for dates can.
     """
     values = values_at(log, name, rows)
-    if values.dtype.is_temporal():
-        return values
-    text = as_text(values).cast(pl.String)
-    compact = text.str.contains("^(?:(?:19|20|99)[0-9]{6}|0{8})$")
-    if compact.any() and (compact | (text == "0")).all():
-        return text.str.to_date("%Y%m%d", strict=False)
-    return values
+    if not values.dtype.is_temporal():
+        text = as_text(values).cast(pl.String)
+        compact = text.str.contains("^(?:(?:1[789]|2[01]|99)[0-9]{6}|0{8})$")
+        none = text.str.contains(PLACEHOLDER_TEXT)
+        if not (compact | (none & (text.str.len_chars() > 7))).any() or not (compact | none).all():
+            return values
+        values = text.str.to_date("%Y%m%d", strict=False)
+    times = values.dt.epoch("us").fill_null(NO_TIME).to_numpy()
+    events = np.zeros(0, np.int64) if log.times is None else log.times
+    return values.clone().scatter(np.flatnonzero(placeholders(times, events)), None)

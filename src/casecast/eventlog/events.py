@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,15 @@ import polars as pl
 from casecast.support.arrays import Bools, Ints
 
 NO_TIME = np.iinfo(np.int64).min  # an event without a timestamp, in a log that has some
+DONE, UNDER_WAY, UNDATED = range(3)  # an event's stage; an undated one has a placeholder for a time
+
+
+class ExportTime(NamedTuple):
+    """Up to when a log shows what happened."""
+
+    time: int
+    later: int = 0  # stray events after it
+    is_clear: bool = True  # otherwise those may be real, and only the user can tell
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,6 +33,9 @@ class Events:
     finished: Bools  # per case; an open case has no END
     times: Ints | None = None  # int64 microseconds since 1970 in UTC, or NO_TIME
     utc_offsets: Ints | None = None  # int32 seconds east of UTC; None when the source has no zones
+    starts: Ints | None = None  # like `times`, which are then the ends of steps
+    stages: Ints | None = None  # int8; None if all are DONE. A step UNDER_WAY is timed at its start
+    exported: ExportTime | None = None  # of the whole file, so a part of the cases keeps it
     # A row per event and per case, or no columns at all.
     event_attributes: pl.DataFrame = field(default_factory=pl.DataFrame)
     case_attributes: pl.DataFrame = field(default_factory=pl.DataFrame)

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from casecast.eventlog import roles
-from casecast.eventlog.events import NO_TIME, Events
+from casecast.eventlog.events import NO_TIME, UNDER_WAY, Events
 from casecast.eventlog.roles import ACTIVITY, CASE, TIMESTAMP
 from casecast.eventlog.spellings import MICROSECONDS
 from casecast.support.text import decode, is_text, per_value, tidy, unique_names
@@ -71,6 +71,8 @@ def _is_untidy(text: pl.Series) -> pl.Series:
 def _instants(log: Events) -> pl.Series:
     times = pl.Series(TIMESTAMP, log.times)
     zone = None if log.utc_offsets is None else "UTC"
+    if log.stages is not None:  # such a step's start is among its attributes
+        times = times.set(pl.Series(log.stages == UNDER_WAY), None)
     return times.set(times == NO_TIME, None).cast(pl.Datetime("us", zone))
 
 

@@ -92,14 +92,15 @@ class EventLog(Events, Tabular):
     def take(self, cases: Ints) -> Self:
         """The cases at these indices, as a log that knows only their activities."""
         lengths = self.lengths[cases]
-        return self._select(cases, ranges(self.offsets[cases], lengths), lengths)
+        return self.select(cases, ranges(self.offsets[cases], lengths), lengths)
 
     def keep_events(self, keep: Bools) -> Self:
         """The same cases with only the marked events; a case may become empty."""
         lengths = np.diff(offsets_of(keep)[self.offsets])
-        return self._select(np.arange(len(self)), np.flatnonzero(keep), lengths)
+        return self.select(np.arange(len(self)), np.flatnonzero(keep), lengths)
 
-    def _select(self, cases: Ints, events: Ints, lengths: Ints) -> Self:
+    def select(self, cases: Ints, events: Ints, lengths: Ints) -> Self:
+        """These cases, with so many each of these events."""
         codes = self.codes[events]
         occurs = np.bincount(codes, minlength=len(self.activities)) > 0
         return replace(
@@ -111,6 +112,8 @@ class EventLog(Events, Tabular):
             finished=self.finished[cases],
             times=None if self.times is None else self.times[events],
             utc_offsets=None if self.utc_offsets is None else self.utc_offsets[events],
+            starts=None if self.starts is None else self.starts[events],
+            stages=None if self.stages is None else self.stages[events],
             event_attributes=_gather(self.event_attributes, events),
             case_attributes=_gather(self.case_attributes, cases),
         )

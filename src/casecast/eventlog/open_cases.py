@@ -1,7 +1,7 @@
 """Which cases are finished, open or dormant, and a log as it stood at some time."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Self
@@ -9,34 +9,42 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from casecast.errors import InputError, UsageError
+from casecast.errors import UsageError
 from casecast.eventlog.attributes import (
     CASE_PREFIX,
-    MISSING,
-    attribute_named,
-    column_names,
-    dates_at,
-    values_at,
 )
-from casecast.eventlog.durations import DAY, SECOND, Duration, parse_duration
+from casecast.eventlog.durations import DAY, Duration, parse_duration
+from casecast.eventlog.endings import InferredEndings
+from casecast.eventlog.export_time import Days
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.prefixes import last_codes, whole_cases
 from casecast.eventlog.splits import before
-from casecast.eventlog.times import has_times, idle_times, last_times, offset_near, require_times
+from casecast.eventlog.status import check_status, dated_after, flagged, is_stamped, parse_status
+from casecast.eventlog.steps import has_step_under_way, interrupted, without_undated_endings
+from casecast.eventlog.times import (
+    end_of,
+    has_times,
+    idle_times,
+    last_times,
+    require_times,
+    start_times,
+)
 from casecast.support.arrays import Bools, Ints, offsets_of
-from casecast.support.names import Names, names_of, resolve_names, unknown_name
+from casecast.support.names import Names, names_of, resolve_names
 from casecast.support.state import State
-from casecast.support.text import as_text
-from casecast.support.wording import listed, quoted
+from casecast.support.wording import counted
 
-_YES = ("true", "yes", "y", "1", "x", "closed", "finished", "done", "complete", "completed")
-_NO = ("false", "no", "n", "0", "open", "running", "active")
-_NEVER = 9999  # databases write 9999-12-31 for a date that is yet to come
+_PRINTED_ENDINGS = 12
+_MIN_CASES, _MIN_DAYS = 30, 7
+_NO_ENDINGS = (
+    "Every case counts as finished, as the log's times show no endings. If some are still running, "
+    "say which are finished with `ends_with`, `finished_after` or `finished`."
+)
 
 
 @dataclass(frozen=True)
 class CaseRule:
-    """How to tell finished cases from open ones. A case is finished if either test says so.
+    """How to tell finished cases from open ones. A case is finished if any test says so.
 
     >>> log = EventLog.from_traces([["order", "pay"], ["order"], ["order", "cancel"]])
     >>> CaseRule(ends_with="pay,cancel").mark(log).finished.tolist()
@@ -46,14 +54,21 @@ class CaseRule:
     ends_with: Names = ()
     finished: str | None = None  # COLUMN or COLUMN=VALUE,VALUE
     dormant_after: Duration | None = None  # such as "365d"
+    finished_after: Names = field(default=(), kw_only=True)  # wherever in the case they stand
+    all_finished: bool = field(default=False, kw_only=True)  # infer nothing
+    inferred: InferredEndings | None = field(default=None, kw_only=True, repr=False)
     # Until `checked`, the activities may hold commas between names, or typos.
     is_checked: bool = field(default=False, kw_only=True, repr=False, compare=False)
     max_idle: int | None = field(init=False, repr=False)  # `dormant_after` in microseconds
 
     def __post_init__(self) -> None:
         endings, dormant = names_of(self.ends_with), self.dormant_after
-        if not all(text.strip(", ") for text in (*endings, *names_of(self.finished))):
+        settling = names_of(self.finished_after)
+        if not all(text.strip(", ") for text in (*endings, *settling, *names_of(self.finished))):
             raise UsageError("The rule for finished cases is empty; name an activity or a column.")
+        if self.all_finished and (endings or settling or self.finished):
+            raise UsageError("`all_finished` leaves no case open; give it or a rule, not both.")
+        object.__setattr__(self, "finished_after", settling)
         max_idle = None if dormant is None else parse_duration(dormant, "`dormant_after`")
         object.__setattr__(self, "ends_with", endings)
         object.__setattr__(self, "max_idle", max_idle)
@@ -71,17 +86,14 @@ class CaseRule:
 
     @property
     def tells_finished(self) -> bool:
-        return bool(self.ends_with or self.finished)
+        return bool(self.ends_with or self.finished or self.finished_after or self.inferred)
 
-    def updated(self, other: "CaseRule | None") -> Self:
+    def updated(self, other: "CaseRule | None") -> "CaseRule":
         """This rule, with the parts that the other one gives."""
         if other is None:
             return self
-        source = other if other.tells_finished else self
-        dormant_after = other.dormant_after or self.dormant_after
-        return type(self)(
-            source.ends_with, source.finished, dormant_after, is_checked=source.is_checked
-        )
+        source = other if other.tells_finished or other.all_finished else self
+        return replace(source, dormant_after=other.dormant_after or self.dormant_after)
 
     def checked(self, log: EventLog, known: Collection[str] = ()) -> Self:
         """The rule with activities spelt as in the log, or else as known. A typo is an error."""
@@ -90,8 +102,30 @@ class CaseRule:
         if self.dormant_after is not None:
             require_times(log, "`dormant_after`")
         activities = sorted({*log.activities, *known})
-        endings = resolve_names(self.ends_with, activities, "activity")
-        return replace(self, ends_with=endings, is_checked=True)
+        if self.finished is not None:
+            check_status(self.finished, log)
+        return replace(
+            self,
+            ends_with=resolve_names(self.ends_with, activities, "activity"),
+            finished_after=resolve_names(self.finished_after, activities, "activity"),
+            is_checked=True,
+        )
+
+    def inferring(self, log: EventLog, as_of: int | None = None) -> Self:
+        """The rule, with endings inferred from the log at `as_of` if nothing else tells them.
+
+        A log that is marked already, or has no times, stays as it is.
+        """
+        if self.tells_finished or self.all_finished or not (has_times(log) and log.finished.all()):
+            return self
+        as_of = end_of(log) if as_of is None else as_of
+        then = as_it_stood(log, as_of)
+        if not has_times(then):
+            return self
+        found = InferredEndings.of(then, as_of)
+        # Finding no ending means that all cases are open, if the log could have shown one.
+        could_show = len(then) >= _MIN_CASES and len(Days.of(then).last) >= _MIN_DAYS
+        return replace(self, inferred=found) if found.endings or could_show else self
 
     def as_far_as_known(self, log: EventLog) -> Self:
         """The rule without its column, if the log lacks that."""
@@ -106,16 +140,25 @@ class CaseRule:
             "ends_with": self.ends_with,
             "finished": self.finished,
             "dormant_after": self.max_idle,
+            "finished_after": self.finished_after,
+            "inferred": self.inferred and self.inferred.to_state(),
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        idle = state["dormant_after"] and timedelta(microseconds=state["dormant_after"])
-        return cls(state["ends_with"], state["finished"], idle, is_checked=True)
+        inferred = state.get("inferred")
+        return cls(
+            state["ends_with"],
+            state["finished"],
+            state["dormant_after"] and timedelta(microseconds=state["dormant_after"]),
+            finished_after=state.get("finished_after", ()),
+            inferred=inferred and InferredEndings.from_state(inferred),
+            is_checked=True,
+        )
 
     def column(self, log: EventLog) -> str | None:
         """The attribute that says which cases are finished."""
-        return None if self.finished is None else _parse(self.finished, log)[0]
+        return None if self.finished is None else parse_status(self.finished, log)[0]
 
     def mark(self, log: EventLog, as_of: int | None = None) -> EventLog:
         """The log with `finished` set, as it stood at `as_of` if that is given.
@@ -124,31 +167,67 @@ class CaseRule:
         """
         if not self.is_checked:
             return self.checked(log).mark(log, as_of)
+        if as_of is None and self.tells_finished and log.exported and log.exported.is_clear:
+            as_of = log.exported.time
+        log = without_undated_endings(log)
         then = log if as_of is None else as_it_stood(log, as_of)
         if not self.tells_finished:
             return then
-        finished = self.at_an_ending(then)
-        if self.finished is None:
-            return replace(then, finished=finished)
-        name, values = _parse(self.finished, log)
-        flagged = _flagged(then, name, values)
-        if as_of is not None and then is not log:
-            # An export may write its own day's state onto every row: a case that went on was open.
-            begun = cases_begun(log, as_of)
-            flagged = flagged & ~(
-                _is_stamped(log, name)[begun] & (then.lengths < log.lengths[begun])
-            )
-            flagged &= ~_dated_after(then, name, as_of)
-        return replace(
-            then,
-            finished=finished | flagged,
-            event_attributes=then.event_attributes.drop(name, strict=False),
-            case_attributes=then.case_attributes.drop(name.removeprefix(CASE_PREFIX), strict=False),
+        finished = self.at_an_ending(
+            then, end_of(log) if as_of is None and has_times(log) else as_of
         )
+        if self.finished is not None:
+            name, values = parse_status(self.finished, log)
+            says_so = flagged(then, name, values)
+            if as_of is not None and as_of < end_of(log):
+                # An export may write its day's state onto every row: a case that went on was open.
+                begun = cases_begun(log, as_of)
+                went_on = is_stamped(log, name)[begun] & (then.lengths < log.lengths[begun])
+                says_so = says_so & ~went_on & ~dated_after(then, name, as_of)
+            finished = finished | says_so
+            then = replace(
+                then,
+                event_attributes=then.event_attributes.drop(name, strict=False),
+                case_attributes=then.case_attributes.drop(
+                    name.removeprefix(CASE_PREFIX), strict=False
+                ),
+            )
+        return replace(then, finished=finished & ~has_step_under_way(then))
 
-    def at_an_ending(self, log: EventLog) -> Bools:
+    def at_an_ending(self, log: EventLog, as_of: int | None = None) -> Bools:
+        """The cases that their activities, and their idle time at `as_of`, show to be finished."""
+        if self.inferred is not None:
+            return self.inferred.finished(log, as_of)
         is_ending = np.array([*(name in self.ends_with for name in log.activities), False])
-        return is_ending[last_codes(log, whole_cases(log))]
+        finished = is_ending[last_codes(log, whole_cases(log))]
+        if self.finished_after:
+            settles = np.array([name in self.finished_after for name in log.activities], np.bool_)
+            finished |= np.diff(offsets_of(settles[log.codes])[log.offsets]) > 0
+        return finished
+
+    @property
+    def guess(self) -> str:
+        """The inferred endings as the nearest option, to end a sentence with."""
+        usual = () if self.inferred is None else self.inferred.activities[:_PRINTED_ENDINGS]
+        return f": about `ends_with={','.join(usual)!r}`" if usual else ""
+
+    def notes(self, log: EventLog, as_of: int | None) -> list[str]:
+        """What the rule made of a marked log, and how to correct what was inferred."""
+        if not self.tells_finished:
+            is_unasked = log.finished.all() and not self.all_finished
+            return [_NO_ENDINGS] * bool(is_unasked)
+        notes = [f"Cases: {counts_text(self.count_cases(log, as_of))}."]
+        if self.inferred is None:
+            return notes
+        usual = CaseRule(self.inferred.activities[:_PRINTED_ENDINGS])
+        others = int((log.finished & ~usual.at_an_ending(log)).sum())
+        text = f"No rule says which cases are finished, so that was inferred{self.guess}"
+        if others:
+            text += (
+                f", and {counted(others, 'case')} that stopped elsewhere, where cases with such a "
+                "history and idle time rarely go on"
+            )
+        return [f"{text}. Give a rule to correct it, or `all_finished`.", *notes]
 
     def dormant(self, log: EventLog, as_of: int | None) -> Bools:
         """The cases of a marked log that are not known to be finished and have long been idle."""
@@ -176,16 +255,17 @@ def counts_text(counts: Counter[str]) -> str:
 
 def as_it_stood(log: EventLog, as_of: int) -> EventLog:
     """The events up to and including `as_of`, in the cases that had begun."""
+    log = without_undated_endings(log)
     if log.times is not None and log.times.max(initial=as_of) <= as_of:
         return log
-    return before(log.take(cases_begun(log, as_of)), as_of + 1)
+    then = before(interrupted(log.take(cases_begun(log, as_of)), as_of), as_of + 1)
+    return replace(then, finished=then.finished & ~has_step_under_way(then))
 
 
 def cases_begun(log: EventLog, as_of: int) -> Ints:
     """The cases of `as_it_stood`, by their place in the whole log."""
-    return np.flatnonzero(
-        last_times(log, Prefixes(np.arange(len(log)), np.minimum(log.lengths, 1))) <= as_of
-    )
+    first = last_times(log, Prefixes(np.arange(len(log)), np.minimum(log.lengths, 1)))
+    return np.flatnonzero((first if log.starts is None else start_times(log)) <= as_of)
 
 
 def endings(log: EventLog) -> pl.DataFrame:
@@ -193,7 +273,7 @@ def endings(log: EventLog) -> pl.DataFrame:
     rows = whole_cases(log)
     idle = None
     if log.times is not None and has_times(log):
-        idle = pl.Series(idle_times(log, rows, int(log.times.max())) / DAY)
+        idle = pl.Series(idle_times(log, rows, end_of(log)) / DAY)
     cases = pl.DataFrame({"code": last_codes(log, rows)}).with_columns(idle=idle)
     groups = (
         cases.filter(pl.col("code") >= 0)
@@ -208,49 +288,3 @@ def endings(log: EventLog) -> pl.DataFrame:
         goes_on=1 - groups["cases"] / pl.Series(events),
         median_idle_days="idle",
     )
-
-
-def _parse(text: str, log: EventLog) -> tuple[str, Sequence[str] | None]:
-    if name := attribute_named(log, text):
-        return name, None
-    typed, _, values = text.partition("=")
-    if name := attribute_named(log, typed):
-        return name, [value.strip().casefold() for value in (values, *values.split(","))]
-    raise unknown_name(typed, column_names(log), "column")
-
-
-def _flagged(log: EventLog, name: str, values: Sequence[str] | None) -> Bools:
-    column = (values_at if values else dates_at)(log, name, whole_cases(log))
-    if values is None and column.dtype.is_temporal():
-        return (column.dt.year() < _NEVER).fill_null(False).to_numpy()
-    text = as_text(column).cast(pl.String)
-    if values is None:  # an export of open cases only has nothing but NULL for a closing date
-        text = text.set(text.is_in(MISSING).fill_null(False), None)
-    text = text.str.to_lowercase()
-    if values is None and not text.is_in(_YES + _NO).all():
-        seen = as_text(column).drop_nulls().unique(maintain_order=True)
-        raise InputError(
-            f"{quoted(name)} holds {listed(seen)}, not yes and no; say which mean finished, "
-            f"as in `finished={quoted(f'{name}={seen[0]}')}`."
-        )
-    return text.is_in(values or _YES).fill_null(False).to_numpy()
-
-
-def _dated_after(log: EventLog, name: str, as_of: int) -> Bools:
-    """Per case, whether the column holds a date that had not come yet at `as_of`."""
-    column = dates_at(log, name, whole_cases(log))
-    if column.dtype not in (pl.Datetime, pl.Date):
-        return np.zeros(len(log), np.bool_)
-    if getattr(column.dtype, "time_zone", None) is None:
-        as_of += offset_near(log, as_of) * SECOND
-    return (column.dt.epoch("us") > as_of).fill_null(False).to_numpy()
-
-
-def _is_stamped(log: EventLog, name: str) -> Bools:
-    """Per case, whether the column has a value from the first event on that never changes."""
-    if name not in log.event_attributes.columns:
-        return np.ones(len(log), np.bool_)
-    values = log.event_attributes[name]
-    first = values.gather(np.repeat(log.offsets[:-1], log.lengths))
-    differs = (values.is_not_null() & values.ne_missing(first)).to_numpy()
-    return np.diff(offsets_of(differs)[log.offsets]) == 0

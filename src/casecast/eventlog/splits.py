@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from casecast.errors import InputError
-from casecast.eventlog.events import NO_TIME
+from casecast.eventlog.events import NO_TIME, ExportTime
 from casecast.eventlog.log import EventLog
-from casecast.eventlog.times import resolve_as_of
+from casecast.eventlog.times import end_of
 from casecast.support.arrays import Ints, offsets_of
 
 TRAINING_FRACTION = 0.7
@@ -68,9 +68,11 @@ def before(log: EventLog, timestamp: int) -> EventLog:
     # An event without a time goes with the one before it.
     late = offsets_of(log.times >= timestamp)
     early = log.keep_events(late[1:] == np.repeat(late[log.offsets[:-1]], log.lengths))
-    whole = early.lengths == log.lengths
-    is_cut = log.is_cut or (not whole.all() and timestamp <= resolve_as_of(log, None))
-    return replace(early, finished=log.finished & whole, is_cut=is_cut)
+    whole, exported = early.lengths == log.lengths, log.exported
+    is_cut = log.is_cut or (not whole.all() and timestamp <= end_of(log))
+    if exported is not None and (timestamp <= exported.time or exported.later):
+        exported = ExportTime(timestamp - 1)
+    return replace(early, finished=log.finished & whole, is_cut=is_cut, exported=exported)
 
 
 def validation_split(log: EventLog, *, seed: int) -> Split:

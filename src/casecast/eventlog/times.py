@@ -8,9 +8,11 @@ import numpy as np
 from casecast.errors import InputError, UsageError
 from casecast.eventlog.durations import SECOND
 from casecast.eventlog.events import NO_TIME
+from casecast.eventlog.export_time import Days
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.timestamps import parse_time
 from casecast.support.arrays import Ints
+from casecast.support.wording import counted
 
 Timestamp = str | date | np.datetime64
 
@@ -32,14 +34,27 @@ def require_times(log: EventLog, subject: str) -> None:
         )
 
 
+def end_of(log: EventLog) -> int:
+    """Up to when a log that has times surely shows what happened."""
+    assert log.times is not None
+    return int(log.times.max(initial=NO_TIME)) if log.exported is None else log.exported.time
+
+
 def resolve_as_of(log: EventLog, value: Timestamp | None) -> int:
-    """The instant that a user means; by default the last in a log that has times.
+    """The instant that a user means; by default that of the export, in a log that has times.
 
     A time without a zone is read on the clock of the event nearest to it.
     """
     assert log.times is not None
     if value is None:
-        return int(log.times.max())
+        if log.exported is not None and not log.exported.is_clear:
+            raise InputError(
+                f"The log's events all but stop at {timestamp_text(log, log.exported.time)}, yet "
+                f"{log.exported.later:,} more follow, up to "
+                f"{timestamp_text(log, int(log.times.max()))}. They may be planned or real; say "
+                "when the log was exported with `as_of`."
+            )
+        return end_of(log)
     instant, offset = _parsed(value)
     if log.utc_offsets is None:
         return instant + (offset or 0) * SECOND
@@ -50,10 +65,12 @@ def deciding_events(log: EventLog, value: Timestamp | None) -> Ints:
     """The few events that decide `resolve_as_of` and `timestamp_text`."""
     if log.times is None or not len(log.times):
         return np.zeros(0, np.int64)
-    timestamps = [resolve_as_of(log, None), resolve_as_of(log, value)]
+    timestamps = [int(log.times.max())]
     if value is not None:
-        timestamps.append(_parsed(value)[0])
-    return np.array([_nearest(log.times, timestamp) for timestamp in timestamps])
+        timestamps += [resolve_as_of(log, value), _parsed(value)[0]]
+    nearest = [_nearest(log.times, timestamp) for timestamp in timestamps]
+    ends = np.flatnonzero(np.isin(log.times, Days.of(log).last))  # the export's time is one
+    return np.append(nearest, ends[np.unique(log.times[ends], return_index=True)[1]])
 
 
 def _parsed(value: Timestamp) -> tuple[int, int | None]:
@@ -67,6 +84,17 @@ def timestamp_text(log: EventLog, timestamp: int) -> str:
     offset = timedelta(seconds=offset_near(log, timestamp))
     time = datetime(1970, 1, 1) + (timedelta(microseconds=timestamp) + offset)
     return (time if log.utc_offsets is None else time.replace(tzinfo=timezone(offset))).isoformat()
+
+
+def stray_note(log: EventLog, places: str = "") -> list[str]:
+    """On the events that lie far beyond the rest of a log."""
+    if log.exported is None or not log.exported.later:
+        return []
+    use = "Forecasts ignore as future" if log.exported.is_clear else "Far beyond that are"
+    return [
+        f"The log all but ends at {timestamp_text(log, log.exported.time)}. {use} "
+        f"{counted(log.exported.later, 'later event')}{places and ': '}{places}."
+    ]
 
 
 def offset_near(log: EventLog, timestamp: int) -> int:
@@ -99,10 +127,13 @@ def last_times(log: EventLog, rows: Prefixes) -> Ints:
 
 
 def start_times(log: EventLog) -> Ints:
-    """Each case's earliest time, or NO_TIME."""
+    """Each case's earliest time, be it a step's start or its end, or NO_TIME."""
     assert log.times is not None
     never = np.iinfo(np.int64).max
-    times = np.append(np.where(log.times == NO_TIME, never, log.times), never)
+    times = log.times
+    if log.starts is not None:
+        times = np.where(log.starts == NO_TIME, times, log.starts)
+    times = np.append(np.where(times == NO_TIME, never, times), never)
     starts = np.minimum.reduceat(times, log.offsets[:-1])
     return np.where((log.lengths == 0) | (starts == never), NO_TIME, starts)
 

@@ -13,8 +13,10 @@ import numpy as np
 import polars as pl
 
 from casecast.errors import UsageError
+from casecast.eventlog.export_time import Days, export_time
 from casecast.eventlog.log import EventLog
-from casecast.eventlog.times import Timestamp, deciding_events, with_times
+from casecast.eventlog.status import parse_status
+from casecast.eventlog.times import deciding_events, stray_note, with_times
 from casecast.forecasting.model import TrainedModel
 from casecast.forecasting.options import PredictOptions
 from casecast.forecasting.predicting import Cutoff, Diagnostics, answer, reads_queues
@@ -46,8 +48,9 @@ def predict_distributed(
         count = share_count(path, workers)
         plan = plan_with(path, count, read_settings(model.reading, model.columns, reading))
         shares = range(count)
-        sketches = in_order(workers, _sketch, [(plan, index, options.as_of) for index in shares])
-        read = _joined(sketches)
+        sketched = in_order(workers, _sketch, [(plan, index, options) for index in shares])
+        sketches = [sketch for sketch, _ in sketched]
+        read = _joined(sketches, [days for _, days in sketched if days is not None])
         whole = Renaming.of(model.reading, reading).apply(read)
         names = dict(zip(next(read.traces()), next(whole.traces()), strict=True))
         cutoff = Cutoff.of(model, whole, options)
@@ -62,26 +65,39 @@ def predict_distributed(
     table, diagnostics = pl.concat(tables), Diagnostics()
     for part in found:
         diagnostics.add(part)
-    notes += [*plan.notes, *share_notes(plan, sketches), *whole.notes]
+    notes += [*plan.notes, *share_notes(plan, sketches), *stray_note(whole), *whole.notes]
     notes += diagnostics.notes(model, options, cutoff)
     if options.is_ranking:
         return ranked(table, options.top), cutoff
     return table[np.argsort(np.concatenate(places), kind="stable")], cutoff
 
 
-def _sketch(plan: SharePlan, index: int, as_of: Timestamp | None) -> EventLog:
+def _sketch(plan: SharePlan, index: int, options: PredictOptions) -> tuple[EventLog, Days | None]:
     """A share's activities, columns and notes, with only the times that decide `as_of`."""
     log = plan.read(index).log
-    events = deciding_events(log, as_of)
-    return replace(
-        log.take(np.zeros(0, np.int64)),
+    events, empty = deciding_events(log, options.as_of), log.take(np.zeros(0, np.int64))
+    name, values = parse_status(options.rule.finished, log) if options.rule.finished else ("", None)
+
+    def held(frame: pl.DataFrame) -> pl.DataFrame:
+        """A row for each value of the column that tells finished cases, to check the user's."""
+        return (
+            frame.filter(frame[name].is_first_distinct())
+            if values and name in frame
+            else frame.clear()
+        )
+
+    sketch = replace(
+        empty,
+        event_attributes=held(log.event_attributes),
+        case_attributes=held(log.case_attributes),
         activities=log.activities,
         times=None if log.times is None else log.times[events],
         utc_offsets=None if log.utc_offsets is None else log.utc_offsets[events],
     )
+    return sketch, None if log.times is None else Days.of(log)
 
 
-def _joined(sketches: list[EventLog]) -> EventLog:
+def _joined(sketches: list[EventLog], days: list[Days]) -> EventLog:
     """A log that decides as the whole would: one case, with every activity and every time."""
     activities = sorted({name for sketch in sketches for name in sketch.activities})
     times = [sketch.times for sketch in sketches if sketch.times is not None]
@@ -91,8 +107,11 @@ def _joined(sketches: list[EventLog]) -> EventLog:
         EventLog.from_traces([list(islice(cycle(activities), size))]),
         times=np.resize(np.concatenate(times), size) if times else None,
         utc_offsets=np.resize(np.concatenate(offsets), size) if offsets else None,
-        event_attributes=sketches[0].event_attributes.clear(size),
-        case_attributes=sketches[0].case_attributes.clear(1),
+        exported=export_time(Days.summed(*map(np.concatenate, zip(*days, strict=True))))
+        if days
+        else None,
+        event_attributes=pl.concat(sketch.event_attributes for sketch in sketches),
+        case_attributes=pl.concat(sketch.case_attributes for sketch in sketches),
     )
 
 
@@ -101,7 +120,7 @@ def _read_share(
 ) -> tuple[EventLog, Ints]:
     log, places = plan.read(index)
     if cutoff.as_of is not None:
-        log = with_times(log)
+        log = replace(with_times(log), exported=cutoff.exported)
     return renamed(log, [names[name] for name in log.activities], ()), places
 
 

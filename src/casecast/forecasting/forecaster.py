@@ -58,7 +58,7 @@ class Forecaster(TrainedModel):
         """`predict_proba` for many cases: a row each, over `outcomes`. Appends to `notes`."""
         log, bare, now = self._given(cases, as_of)
         fallbacks: Counter[str] = Counter()
-        running = None if now is None else self._running(log)
+        running = None if now is None else self._running(log, now)
         chances = self.next_steps(log, whole_cases(log), fallbacks, now, running, bare)
         if notes is not None:
             notes += self._notes(log, fallbacks, now)
@@ -85,7 +85,7 @@ class Forecaster(TrainedModel):
         options = PredictOptions.of(locals())
         log, bare, now = self._given(cases, options.as_of, options.survival_option)
         builder, rows = TableBuilder(self, log, options, self.rule, now), whole_cases(log)
-        running = self._running(log)
+        running = self._running(log, now)
         tables = [
             builder.table(log, part, running, kept=log, bare=bare)
             for part in in_batches(rows, BATCH_ROWS)
@@ -108,12 +108,12 @@ class Forecaster(TrainedModel):
         now = resolve_as_of(log, as_of)
         return before(log, now + 1), bare, now
 
-    def _running(self, log: EventLog) -> Bools:
-        """A case that is asked about is taken for open, unless its last activity says otherwise."""
-        return ~self.rule.at_an_ending(log) & self.rule.tells_finished
+    def _running(self, log: EventLog, now: int | None) -> Bools:
+        """A case that is asked about is taken for open, unless its events say otherwise."""
+        return ~self.rule.at_an_ending(log, now) & self.rule.tells_finished
 
     def _notes(self, log: EventLog, fallbacks: Counter[str], now: int | None) -> list[str]:
-        notes = [] if now is None else warnings.timeless(self)
+        notes = [] if now is None else warnings.timeless(self) + warnings.hindsight(self, now)
         if log.activities is not self.activities:
             met = warnings.occurring(log)
             notes += warnings.unseen_activities(met, self.activities, suggest=False)
@@ -133,6 +133,7 @@ class Forecaster(TrainedModel):
         log: LogLike,
         *,
         as_of: Timestamp | None = None,
+        hindsight: bool = False,
         risk_of: str | None = None,
         within: Duration | None = None,
         deadline: Duration | None = None,
@@ -145,6 +146,8 @@ class Forecaster(TrainedModel):
         all_cases: bool = False,
         ends_with: Names = (),
         finished: str | None = None,
+        finished_after: Names = (),
+        all_finished: bool = False,
         dormant_after: Duration | None = None,
         rule: CaseRule | None = None,
         notes: list[str] | None = None,
@@ -153,6 +156,7 @@ class Forecaster(TrainedModel):
 
         Args:
             as_of: the time of the forecast, by default the log's last; later events are ignored.
+            hindsight: allow an `as_of` before the end of training, whose outcomes the model knows.
             risk_of: rank cases by the chance that this activity still happens.
             within: count the activity only if it happens this soon, such as "30d".
             deadline: rank cases by the chance of not being finished by the time in this column, or
@@ -164,7 +168,8 @@ class Forecaster(TrainedModel):
             top: keep only the first cases of the ranking.
             every_prefix: forecast every prefix of every case, each as of its own last event.
             all_cases: forecast finished and dormant cases too.
-            ends_with, finished, dormant_after, rule: replace those parts of the rule of training.
+            ends_with, finished, finished_after, all_finished, dormant_after, rule: replace those
+                parts of the rule of training.
             notes: a list to append the notes to.
         """
         options = PredictOptions.of(locals())
@@ -184,6 +189,7 @@ class Forecaster(TrainedModel):
         cluster: Any = None,
         reading: ModelReadKeywords | None = None,
         as_of: Timestamp | None = None,
+        hindsight: bool = False,
         risk_of: str | None = None,
         within: Duration | None = None,
         deadline: Duration | None = None,
@@ -196,6 +202,8 @@ class Forecaster(TrainedModel):
         all_cases: bool = False,
         ends_with: Names = (),
         finished: str | None = None,
+        finished_after: Names = (),
+        all_finished: bool = False,
         dormant_after: Duration | None = None,
         rule: CaseRule | None = None,
         notes: list[str] | None = None,

@@ -44,6 +44,7 @@ class TrainedModel:
     uses_time: bool  # whether next steps depend on times and idle time
     # Fitted when first needed, since many callers want only next steps.
     make_survival: Callable[[], SurvivalModel] | None
+    trained_until: int | None = None  # the last event's time; files of format 1 lack it
     notes: tuple[str, ...] = ()  # from training; not saved
 
     def __repr__(self) -> str:
@@ -150,6 +151,7 @@ class TrainedModel:
             "reading": dict(self.reading),
             "cases": self.cases,
             "uses_time": self.uses_time,
+            "trained_until": self.trained_until,
             "outlook": None if self.survival is None else self.survival.to_state(),
         }
 
@@ -166,5 +168,6 @@ class TrainedModel:
             reading=dict(state["reading"]),
             cases=state["cases"],
             uses_time=state["uses_time"],
+            trained_until=None if (until := state.get("trained_until")) is None else int(until),
             make_survival=None if saved is None else lambda: saved,
         )

@@ -13,7 +13,7 @@ from casecast.support.limits import whole_number
 from casecast.support.names import Names
 from casecast.survival.risks import Risk
 
-_RULE = ("ends_with", "finished", "dormant_after")
+_RULE = ("ends_with", "finished", "finished_after", "all_finished", "dormant_after")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +23,7 @@ class PredictOptions:
     every_prefix: bool = False
     all_cases: bool = False
     as_of: Timestamp | None = None
+    hindsight: bool = False
     risk_of: str | None = None
     within: Duration | None = None
     deadline: Duration | None = None

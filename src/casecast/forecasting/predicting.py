@@ -9,9 +9,10 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from casecast.errors import InputError
+from casecast.errors import InputError, UsageError
 from casecast.eventlog.attributes import attribute_names, find_column, values_at
 from casecast.eventlog.durations import DAY
+from casecast.eventlog.events import ExportTime
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.open_cases import CaseRule, counts_text
 from casecast.eventlog.prefixes import every_prefix, in_batches, last_codes, whole_cases
@@ -48,6 +49,7 @@ class Cutoff(NamedTuple):
     rule: CaseRule
     as_of: int | None  # None in a log without times
     when: str | None  # the same as text
+    exported: ExportTime | None = None
 
     @classmethod
     def of(cls, model: TrainedModel, log: EventLog, options: PredictOptions) -> Self:
@@ -56,7 +58,13 @@ class Cutoff(NamedTuple):
         if option := options.survival_option or (options.as_of is not None and "`as_of`"):
             require_times(log, option)
         rule = model.rule if has_times(log) else replace(model.rule, dormant_after=None)
-        rule = rule.updated(options.rule.checked(log, model.activities))
+        given = options.rule
+        if given.finished is not None and given.finished == rule.finished:
+            # The value that training found may be absent from an export of open cases.
+            given = replace(
+                replace(given, finished=None).checked(log, model.activities), finished=rule.finished
+            )
+        rule = rule.updated(given if given.is_checked else given.checked(log, model.activities))
         if options.every_prefix:
             rule = CaseRule()
         elif options.all_cases:
@@ -64,7 +72,19 @@ class Cutoff(NamedTuple):
         if not has_times(log):
             return cls(rule, None, None)
         as_of = resolve_as_of(log, options.as_of)
-        return cls(rule, as_of, timestamp_text(log, as_of))
+        until = model.trained_until
+        if (
+            options.as_of is not None
+            and until is not None
+            and as_of < until
+            and not options.hindsight
+        ):
+            raise UsageError(
+                f"The model was trained on events up to {timestamp_text(log, until)}, so as of an "
+                "earlier time it knows what followed, and would look better than it is. Give "
+                "`as_of` to train as well, or run a backtest; `hindsight` allows it all the same."
+            )
+        return cls(rule, as_of, timestamp_text(log, as_of), log.exported)
 
 
 @dataclass
@@ -87,10 +107,12 @@ class Diagnostics:
         if not options.every_prefix:
             when = "Cases" if cutoff.when is None else f"As of {cutoff.when}"
             notes.append(f"{when}: {counts_text(self.cases)}.")
+            if cutoff.rule.inferred is not None and not options.all_cases:
+                notes.append(f"Finished cases are as inferred in training{cutoff.rule.guess}.")
             if not (cutoff.rule.tells_finished or options.all_cases):
                 notes.append("No rule says which cases are finished, so all are forecast.")
             if cutoff.as_of is not None:
-                notes += warnings.timeless(model)
+                notes += warnings.timeless(model) + warnings.hindsight(model, cutoff.as_of)
         if model.uses_time and cutoff.as_of is None and self.activities:
             notes.append("The log has no timestamps, so next steps are forecast without times.")
         notes += warnings.unseen_activities(self.activities, model.activities, suggest=True)
@@ -120,7 +142,7 @@ def answer(
     queues: Queues | None = None,
 ) -> Iterator[pl.DataFrame]:
     """Rows for a log, or for a share with the whole log's `queues`. Adds to `diagnostics`."""
-    rule, as_of, _ = cutoff
+    rule, as_of = cutoff.rule, cutoff.as_of
     builder = TableBuilder(model, log, options, rule, None if options.every_prefix else as_of)
     then = rule.mark(log, as_of)
     if reads_queues(options, cutoff):

@@ -8,6 +8,7 @@ import polars as pl
 
 from casecast.errors import InputError
 from casecast.eventlog.attributes import CASE_PREFIX, find_column
+from casecast.eventlog.events import UNDER_WAY
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.roles import candidates
 from casecast.features.columns import CATEGORY, kind_of
@@ -51,7 +52,9 @@ def reading_of(log: EventLog) -> dict[str, Any]:
     if reading.get("lifecycle") == "auto":
         del reading["lifecycle"]
         if found := candidates("lifecycle", log.event_attributes.columns):
-            stages = as_text(log.event_attributes[found[0]]).unique().cast(pl.String)
+            column = log.event_attributes[found[0]]
+            column = column if log.stages is None else column.filter(log.stages != UNDER_WAY)
+            stages = as_text(column).unique().cast(pl.String)
             complete = stages.str.to_lowercase().str.starts_with("complete").all()
             reading["lifecycle"] = "complete" if complete else "all"
     return reading | {"formats": dict(log.formats)}

@@ -15,7 +15,7 @@ from casecast.support.files import StrPath
 from casecast.support.state import State
 
 KIND = "predictor"
-VERSION = 1
+VERSION = 2
 GIVEN_NET = "net"  # the method of a model that was trained on the user's own net
 
 T = TypeVar("T")

@@ -12,7 +12,7 @@ from casecast.errors import InputError, UsageError
 from casecast.eventlog.attributes import column_names
 from casecast.eventlog.durations import Duration
 from casecast.eventlog.log import EventLog
-from casecast.eventlog.open_cases import CaseRule, counts_text
+from casecast.eventlog.open_cases import CaseRule
 from casecast.eventlog.prefixes import every_prefix
 from casecast.eventlog.times import Timestamp, has_times, require_times, resolve_as_of
 from casecast.features.leaks import column_settings
@@ -28,10 +28,6 @@ from casecast.support.names import Names
 from casecast.survival.forest import MAX_ROWS
 from casecast.survival.model import SurvivalModel
 
-NO_RULE = (
-    "Every case counts as finished. If some are still running, say which are finished with "
-    "`ends_with` or `finished`."
-)
 _CHECKED_CASES = 20
 _SAMPLED = f"Risks, paths and times are learned from a sample of cases with {MAX_ROWS:,} prefixes."
 
@@ -47,6 +43,8 @@ def train(
     ignore_columns: Names = (),
     ends_with: Names = (),
     finished: str | None = None,
+    finished_after: Names = (),
+    all_finished: bool = False,
     dormant_after: Duration | None = None,
     as_of: Timestamp | None = None,
     next_step_only: bool = False,
@@ -61,6 +59,8 @@ def train(
         ignore_columns: attributes to leave out.
         ends_with: the last activities of finished cases.
         finished: a column that says which cases are finished, or `COLUMN=VALUE,VALUE`.
+        finished_after: a case is finished once one of these activities has happened.
+        all_finished: count every case as finished. Otherwise, without a rule, one is inferred.
         dormant_after: leave cases that were idle this long out of later forecasts.
         as_of: when the log was exported; by default its last timestamp. Later events are ignored.
         next_step_only: leave out what risks, paths, remaining time and idle time need.
@@ -71,21 +71,26 @@ def train(
     """
     log = as_log(log)
     seed = whole_number(seed, "seed", 0)
-    rule = CaseRule(ends_with, finished, dormant_after).checked(log)
+    rule = CaseRule(
+        ends_with, finished, dormant_after, finished_after=finished_after, all_finished=all_finished
+    ).checked(log)
     status = rule.column(log)
     settings = column_settings(log, status, control_flow_only, use_columns, ignore_columns)
     reading = reading_of(log)
     if as_of is not None:
         require_times(log, "`as_of`")
     now = resolve_as_of(log, as_of) if has_times(log) else None
+    rule = rule.inferring(log, now)
     log = rule.mark(log, now)
     if not len(log.codes):
         when = "" if as_of is None else f" up to {as_of}"
         raise InputError(f"The log has no events{when}, so there is nothing to learn from.")
     if rule.tells_finished and not log.finished.any():
+        finding = "is finished by that rule"
+        if rule.inferred is not None:
+            finding = "looks finished, as like cases all went on (`all_finished` says otherwise)"
         raise InputError(
-            "No case is finished by that rule, so no ending can be learned; `casecast info` shows "
-            "how cases end."
+            f"No case {finding}, so no ending can be learned; `casecast info` shows how cases end."
         )
 
     name, predictor = _predictor(log, method, net, seed, settings)
@@ -108,7 +113,8 @@ def train(
         cases=len(log),
         uses_time=timed and fitted.uses_attributes,
         make_survival=None,
-        notes=_notes(log, rule, now),
+        trained_until=int(log.times.max()) if log.times is not None and timed else None,
+        notes=tuple(rule.notes(log, now)),
     )
     if name is None:  # a faulty predictor should fail here, not on the first morning
         first = log.take(np.arange(min(len(log), _CHECKED_CASES))).recode(log.activities)
@@ -154,9 +160,3 @@ def _predictor(
     if settings["use_columns"] and not (name and traits(predictor).uses_attributes):
         raise UsageError("This method reads no columns; use `use_columns` with auto or boosted.")
     return name, predictor
-
-
-def _notes(log: EventLog, rule: CaseRule, now: int | None) -> tuple[str, ...]:
-    if rule.tells_finished:
-        return (f"Cases: {counts_text(rule.count_cases(log, now))}.",)
-    return (NO_RULE,) if log.finished.all() else ()

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 
+from casecast.eventlog.durations import DAY, duration_text
 from casecast.eventlog.log import EventLog
 from casecast.forecasting.model import TrainedModel
 from casecast.support.wording import counted, listed, quoted
@@ -22,6 +23,15 @@ def timeless(model: TrainedModel) -> list[str]:
     return [
         f"This {model.name} model's next steps have no notion of time: they are the same however "
         "long a case has been idle."
+    ]
+
+
+def hindsight(model: TrainedModel, as_of: int) -> list[str]:
+    if model.trained_until is None or as_of >= model.trained_until - DAY:
+        return []
+    return [
+        f"Training saw {duration_text(model.trained_until - as_of)} beyond the time of this "
+        "forecast. If these cases were part of it, the model knows what became of them."
     ]
 
 

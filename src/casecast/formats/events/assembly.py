@@ -1,16 +1,19 @@
 """From events as a file has them to an event log: checked, filtered and ordered."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from casecast.errors import InputError
-from casecast.eventlog.events import NO_TIME
+from casecast.eventlog.events import DONE, NO_TIME, UNDATED, UNDER_WAY
+from casecast.eventlog.export_time import Days, export_time
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.roles import TIMESTAMP
+from casecast.eventlog.steps import under_way_last
+from casecast.eventlog.times import stray_note
 from casecast.eventlog.timestamps import (
     ORDERS,
     TimeReading,
@@ -22,10 +25,13 @@ from casecast.formats.events import lifecycle
 from casecast.formats.events.attributes import Kind, formats_state, typed
 from casecast.formats.events.ordering import order_events
 from casecast.formats.events.settings import Settings
+from casecast.formats.events.steps import StepTimes, start_column, step_times
 from casecast.support import limits
 from casecast.support.arrays import Bools, Ints, offsets_of
 from casecast.support.text import decode, encode_names
 from casecast.support.wording import counted, quoted
+
+_NAMED_ROWS = 5
 
 
 @dataclass(kw_only=True)
@@ -68,13 +74,16 @@ def check_table_size(source: str, rows: int, columns: int) -> None:
 def assemble(raw: RawLog, settings: Settings, decided: Decisions | None = None) -> EventLog:
     notes = raw.notes
     codes, names = encode_names(raw.activities)
-    times = _event_times(raw, settings, decided)
-    good = _good_events(raw, codes, times, settings, is_whole=decided is None)
+    steps = _event_times(raw, settings, decided)
+    times = steps and steps.times
+    good = _good_events(raw, codes, steps, settings, is_whole=decided is None)
     raw.times = None
     events = np.flatnonzero(good)
     rows, sound = (_per_case(raw, cases) for cases in (raw.cases[raw.cases >= 0], raw.cases[good]))
     choice = decided.lifecycle if decided else _choose_lifecycle(raw, settings.lifecycle, codes)
-    events, codes, names = _apply_lifecycle(raw, choice, events, codes[events], names)
+    if steps is not None and choice.mode == "complete":
+        steps = _with_lifecycle_starts(raw, choice, steps, events, codes, settings)
+    events, codes, names = _apply_lifecycle(raw, choice, steps, events, codes[events], names)
 
     # A case whose events all went goes too: empty, it would have no time, and so exist at every
     # `as_of`. One that was empty in the file stays.
@@ -122,7 +131,7 @@ def assemble(raw: RawLog, settings: Settings, decided: Decisions | None = None) 
         reading["timestamp_format"] = date_format
     if raw.time_columns not in ((), (TIMESTAMP,)):  # and other columns may lead to another guess
         reading["timestamp"] = "+".join(raw.time_columns)
-    return EventLog(
+    log = EventLog(
         activities=activities,
         codes=codes,
         offsets=offsets_of(lengths),
@@ -130,12 +139,40 @@ def assemble(raw: RawLog, settings: Settings, decided: Decisions | None = None) 
         finished=np.ones(len(kept_cases), np.bool_),
         times=instants,
         utc_offsets=None if times is None or times.offsets is None else times.offsets[events],
+        starts=None if steps is None or steps.starts is None else steps.starts[events],
+        stages=None if steps is None or steps.stages is None else steps.stages[events],
         event_attributes=event_attributes,
         case_attributes=case_attributes,
         notes=tuple(notes),
         reading=reading,
         formats=formats_state(event_kinds, case_kinds, date_format),
     )
+    if log.times is None:
+        return log
+    log = replace(log, exported=None if decided else export_time(Days.of(log)))
+    notes += _time_notes(log, lambda event: raw.locate(int(events[event])))
+    return under_way_last(replace(log, notes=tuple(notes)))
+
+
+def _time_notes(log: EventLog, locate: Callable[[int], str]) -> list[str]:
+    def places(marked: Bools) -> str:
+        events = np.flatnonzero(marked)
+        more = f" and {len(events) - _NAMED_ROWS:,} more" * (len(events) > _NAMED_ROWS)
+        cases = log.case_ids.gather(log.offsets.searchsorted(events[:_NAMED_ROWS], "right") - 1)
+        named = zip(events.tolist(), cases, strict=False)
+        return ", ".join(f"{locate(event)} (case {quoted(case)})" for event, case in named) + more
+
+    notes = []
+    if log.stages is not None and (undated := log.stages == UNDATED).any():
+        notes.append(
+            f"Read {counted(undated.sum(), 'placeholder time')} (like 1900-01-01 or 9999-12-31) "
+            f"as missing: {places(undated)}."
+        )
+    if log.stages is not None and (count := (log.stages == UNDER_WAY).sum()):
+        notes.append(f"Kept {counted(count, 'step')} under way, with a start and no end.")
+    if log.times is not None and log.exported is not None and log.exported.later:
+        notes += stray_note(log, places(log.times > log.exported.time))
+    return notes
 
 
 def read_times(
@@ -169,26 +206,31 @@ def _per_case(raw: RawLog, cases: Ints) -> Ints:
     return np.bincount(cases, minlength=len(raw.case_ids))
 
 
-def _event_times(raw: RawLog, settings: Settings, decided: Decisions | None) -> Times | None:
-    times = None
+def _event_times(raw: RawLog, settings: Settings, decided: Decisions | None) -> StepTimes | None:
+    ends, times = raw.times, None
+    start = None if ends is None else start_column(raw.event_columns, ends.name)
+    column = ends if ends is None or ends.count() else start  # every step may be under way
     if decided is None and len(raw.cases):
-        times = read_times(raw.times, raw.source, settings, raw.notes)
-    elif decided and decided.times and raw.times is not None:
-        times = parse_times(raw.times, like=decided.times)
-    if times is None or times.offsets is None or raw.utc_offsets is None:
-        return times
-    return times._replace(offsets=raw.utc_offsets.fill_null(0).to_numpy())
+        times = read_times(column, raw.source, settings, raw.notes)
+    elif decided and decided.times and ends is not None:
+        times = parse_times(ends, like=decided.times)
+    if times is None or ends is None:
+        return None
+    if times.offsets is not None and raw.utc_offsets is not None:
+        times = times._replace(offsets=raw.utc_offsets.fill_null(0).to_numpy())
+    return step_times(times, ends, start, raw.cases)
 
 
 def _good_events(
-    raw: RawLog, codes: Ints, times: Times | None, settings: Settings, *, is_whole: bool
+    raw: RawLog, codes: Ints, steps: StepTimes | None, settings: Settings, *, is_whole: bool
 ) -> Bools:
     """Stop at the first event with a defect, or count such events if they may be dropped."""
     defects = {"no case": raw.cases < 0, "no activity": codes < 0}
-    if times is not None and raw.times is not None:
-        missing = raw.times.is_null().to_numpy()
-        defects["an unreadable time"] = (times.instants == NO_TIME) & ~missing
-        defects["no time"] = missing & ~np.asarray(raw.may_lack_time)
+    if steps is not None and raw.times is not None:
+        missing, untimed = raw.times.is_null().to_numpy(), steps.times.instants == NO_TIME
+        untimed &= steps.stages is None or steps.stages == DONE
+        defects["an unreadable time"] = untimed & ~missing
+        defects["no time"] = untimed & missing & ~np.asarray(raw.may_lack_time)
     bad = np.logical_or.reduce(list(defects.values()))
     if not bad.any():
         return ~bad
@@ -228,8 +270,36 @@ def _choose_lifecycle(raw: RawLog, mode: str, codes: Ints) -> lifecycle.Choice:
     return lifecycle.choose(mode, columns, columns.__getitem__, has_pairs, raw.notes)
 
 
+def _with_lifecycle_starts(
+    raw: RawLog,
+    choice: lifecycle.Choice,
+    steps: StepTimes,
+    events: Ints,
+    codes: Ints,
+    settings: Settings,
+) -> StepTimes:
+    """Start events become the starts of steps. For a model's forecast, so do those under way."""
+    column, instants = raw.event_columns[choice.column].gather(events), steps.times.instants
+    begun, pending = lifecycle.paired_starts(
+        column, raw.cases[events], codes[events], instants[events]
+    )
+    if steps.starts is not None or (begun == NO_TIME).all():
+        return steps
+    starts, stages = np.full(len(codes), NO_TIME), steps.stages
+    starts[events] = begun
+    if pending.any() and "lifecycle" in settings.saved:
+        stages = np.full(len(codes), DONE, np.int8) if stages is None else stages
+        stages[events[pending]] = UNDER_WAY
+    return StepTimes(steps.times, starts, stages)
+
+
 def _apply_lifecycle(
-    raw: RawLog, choice: lifecycle.Choice, events: Ints, codes: Ints, names: pl.Series
+    raw: RawLog,
+    choice: lifecycle.Choice,
+    steps: StepTimes | None,
+    events: Ints,
+    codes: Ints,
+    names: pl.Series,
 ) -> tuple[Ints, Ints, pl.Series]:
     if choice.mode == "all":
         return events, codes, names
@@ -238,6 +308,8 @@ def _apply_lifecycle(
         del raw.event_columns[choice.column]
         return events, *lifecycle.combine(stages, choice.spellings, codes, names)
     keep = lifecycle.complete_events(stages, codes, names, raw.notes)
+    if steps is not None and steps.stages is not None:
+        keep |= steps.stages[events] == UNDER_WAY
     return events[keep], codes[keep], names
 
 

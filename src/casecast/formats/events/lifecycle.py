@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from casecast.errors import InputError
+from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.roles import LIFECYCLE, candidates
 from casecast.support.arrays import Bools, Ints
 from casecast.support.text import as_text, encode
@@ -98,6 +99,34 @@ def complete_events(
     if lost := sorted(activities.filter((before > 0) & (after == 0))):
         notes.append(f"Left out, as they never complete: {listed(lost)}.")
     return complete
+
+
+def paired_starts(
+    column: pl.Series, cases: Ints, codes: Ints, instants: Ints
+) -> tuple[Ints, Bools]:
+    """Per event, the time of the start that it completes, and whether it is a start under way.
+
+    A start is under way if its activity has no later event, and its case no later complete.
+    """
+    started, done, time = pl.col("started"), pl.col("done"), pl.col("time")
+    events = pl.DataFrame(
+        {
+            "work": cases.astype(np.int64) << 32 | codes,
+            "time": instants,
+            "started": _is_among(column, _START),
+            "done": _is_among(column, _COMPLETE),
+        }
+    ).with_row_index()
+    events = events.sort("work", "time", maintain_order=True)
+    first, last = (pl.col("work").ne_missing(pl.col("work").shift(step)) for step in (1, -1))
+    begun = pl.when(started).then(time).when(first | done.shift()).then(NO_TIME).forward_fill()
+    found = events.select("index", begun=begun, pending=started & last)
+    starts, pending = np.empty_like(instants), np.empty(len(cases), np.bool_)
+    rows = found["index"].to_numpy()
+    starts[rows], pending[rows] = found["begun"].to_numpy(), found["pending"].to_numpy()
+    latest, complete = np.full(cases.max(initial=0) + 1, NO_TIME), _is_among(column, _COMPLETE)
+    np.maximum.at(latest, cases[complete], instants[complete])
+    return starts, pending & (instants > latest[cases])
 
 
 def _stages(column: pl.Series) -> tuple[Ints, list[str]]:

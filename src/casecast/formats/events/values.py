@@ -20,6 +20,8 @@ TRUTH = {"true": True, "false": False, "wahr": True, "falsch": False}
 WHOLE = "[+-]?(?:0|[1-9][0-9]{0,14})"
 TWO_READINGS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _GROUP_MARKS = {".": ", '’", ",": ". '’"}  # by decimal mark
+# Placeholders beyond the times that can be read.
+_NO_DATE = r"^(0001-01-01|0?1[./-]0?1[./-]0001|00[./-]00[./-]0000|0000-00-00|9999-12-31.23:59:59\.)"
 _DAY_AND_MONTH = r"^\D*[0-9]{1,2}[-/., ]+[0-9]{1,2}[-/., ]"
 
 
@@ -161,7 +163,7 @@ def _instants(text: pl.Series, style: str, format: Format) -> pl.Series:
 
 
 def without_missing(text: pl.Series) -> pl.Series:
-    missing = text.is_in(MISSING).fill_null(False)
+    missing = (text.is_in(MISSING) | text.str.contains(_NO_DATE)).fill_null(False)
     return text.set(missing, None) if missing.any() else text
 
 

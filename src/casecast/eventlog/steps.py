@@ -1,0 +1,64 @@
+"""Steps that have a start as well as an end, and events that have not happened yet."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from casecast.eventlog.events import DONE, NO_TIME, UNDATED, UNDER_WAY
+from casecast.eventlog.log import EventLog
+from casecast.support.arrays import Bools, offsets_of
+
+
+def has_step_under_way(log: EventLog) -> Bools:
+    """Per case."""
+    if log.stages is None:
+        return np.zeros(len(log), np.bool_)
+    return np.diff(offsets_of(log.stages == UNDER_WAY)[log.offsets]) > 0
+
+
+def under_way_last(log: EventLog) -> EventLog:
+    """The log with each step under way after its case's other events, and no earlier than they."""
+    if log.stages is None or log.times is None or not (waiting := has_step_under_way(log)).any():
+        return log
+    case = np.repeat(np.arange(len(log)), log.lengths)
+    order, rows = np.arange(len(case)), np.flatnonzero(waiting[case])
+    order[rows] = rows[np.lexsort((log.stages[rows] == UNDER_WAY, case[rows]))]
+    if (order[rows] == rows).all():
+        return log
+    times = log.times[order]
+    frame = pl.DataFrame({"case": case[rows], "time": times[rows]})
+    held = frame.select(pl.col("time").cum_max().over("case")).to_series().to_numpy()
+    times[rows] = np.where(times[rows] == NO_TIME, NO_TIME, held)
+    return replace(log.select(np.arange(len(log)), order, log.lengths), times=times)
+
+
+def interrupted(log: EventLog, as_of: int) -> EventLog:
+    """The log with the steps that had begun at `as_of`, but not ended, under way."""
+    if log.starts is None or log.times is None:
+        return log
+    running = (log.starts != NO_TIME) & (log.starts <= as_of) & (log.times > as_of)
+    if not running.any():
+        return log
+    # What a step records may be its result. A first row also holds what the case came with.
+    hidden = running.copy()
+    hidden[log.offsets[:-1][log.lengths > 0]] = False
+    attributes = log.event_attributes.select(pl.when(~pl.Series(hidden)).then(pl.all()).name.keep())
+    stages = np.where(running, UNDER_WAY, DONE if log.stages is None else log.stages)
+    times = np.where(running, log.starts, log.times)
+    log = replace(log, times=times, stages=stages.astype(np.int8), event_attributes=attributes)
+    return under_way_last(log.keep_events((times <= as_of) | ~_in_cases_with(log, running)))
+
+
+def without_undated_endings(log: EventLog) -> EventLog:
+    """A case's last events are yet to come if they have a placeholder for their time."""
+    if log.stages is None or not (log.stages == UNDATED).any():
+        return log
+    real = offsets_of(log.stages != UNDATED)
+    keep = real[:-1] < np.repeat(real[log.offsets[1:]], log.lengths)
+    keep[log.offsets[:-1][log.lengths > 0]] = True  # the case exists all the same
+    return log if keep.all() else log.keep_events(keep)
+
+
+def _in_cases_with(log: EventLog, marked: Bools) -> Bools:
+    return np.repeat(np.diff(offsets_of(marked)[log.offsets]) > 0, log.lengths)
