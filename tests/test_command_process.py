@@ -78,3 +78,124 @@ print(first({0}.Pair(7, 8)), sum(first.stats.cache_hits.values()))
         (tmp_path / "run.py").write_text(script.format(module))
         assert [python("run.py").stdout for _ in range(2)] == ["7 0\n", "7 1\n"]
         (tmp_path / f"{module}.py").unlink()
+
+
+def test_a_damaged_compile_cache_is_rebuilt(tmp_path):
+    script = """
+import pathlib, sys
+from casecast.support.jit import kernel
+def triple(number):
+    return 3 * number
+def flipped(data):
+    return data[:400] + bytes(255 - byte for byte in data[400:408]) + data[408:]
+def run():
+    compiled = kernel(triple)
+    return compiled(7), sum(compiled.stats.cache_hits.values())
+run()
+for suffix in ("nbi", "nbc"):
+    [file] = pathlib.Path("cache").rglob(f"*.{suffix}")
+    for damage in (flipped, lambda d: b"", lambda d: d[:99], lambda d: bytes(len(d)), bytes.upper):
+        file.write_bytes(damage(file.read_bytes()))
+        assert [run(), run()] == [(21, 0), (21, 1)]
+    file.unlink()
+    file.mkdir()
+    assert run() == (21, 0)
+    file.rmdir()
+    run()
+"""
+    (tmp_path / "run.py").write_text(script)
+    result = python("run.py", NUMBA_CACHE_DIR=str(tmp_path / "cache"))
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_a_damaged_cache_of_jax_is_rebuilt(tmp_path):
+    script = """
+import pathlib
+from casecast.cli.jax_cache import cache_compilations
+cache_compilations()
+import jax
+def triple(number):
+    return 3 * number
+for damage in (b"", b"cut off", None):
+    jax.clear_caches()
+    assert jax.jit(triple)(7) == 21
+    [file] = pathlib.Path("cache").glob("jit_triple-*-cache")
+    assert file.stat().st_size > 100
+    file.write_bytes(damage or b"")
+"""
+    settings = {"JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
+    result = python("-c", script, JAX_COMPILATION_CACHE_DIR=str(tmp_path / "cache"), **settings)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+INTERRUPT = "os.kill(os.getpid(), signal.SIGINT)"
+MOMENTS = {
+    "while starting": f"""
+sys.addaudithook(lambda event, what: event == "import" and what[0] == "lazy_loader" and sys.exit(1))
+sys.addaudithook(lambda event, what: event == "import" and what[0] == "cyclopts" and {INTERRUPT})
+""",
+    "in a callback that swallows exceptions": f"""
+import ctypes, shutil
+shutil.copyfileobj = lambda *_: ctypes.CFUNCTYPE(None)(lambda: [{INTERRUPT}, time.sleep(9)])()
+""",
+    "in Polars, in a thread": f"""
+def work():
+    import polars as pl
+    pl.LazyFrame({{"a": [1]}}).map_batches(lambda _: [{INTERRUPT}, time.sleep(99)]).collect()
+def fsync(_):
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        pool.submit(work).result()
+os.fsync = fsync
+""",
+}
+
+
+@pytest.mark.skipif(os.name == "nt", reason="a process cannot send itself Ctrl-C")
+@pytest.mark.parametrize("moment", MOMENTS)
+def test_ctrl_c_is_silent_and_leaves_nothing(moment):
+    script = f"import concurrent.futures, os, signal, sys, time\n{MOMENTS[moment]}"
+    script += "from casecast.cli import main; main()"
+    result = python("-c", script, "convert", "log.csv", "-o", "out.parquet")
+    assert all(line.startswith("note: ") for line in result.stderr.splitlines()), result.stderr
+    assert (result.returncode, list(Path().iterdir())) == (130, [Path("log.csv")])
+
+
+def test_a_code_page_changes_no_output_and_no_file():
+    Path("log.csv").write_text("case,activity\n1,Żądanie → 受付\n1,pay\n2,pay\n", "utf-8")
+    script = """
+import sys, warnings
+from casecast.cli import run
+from casecast.cli.streams import open_streams
+open_streams()
+warnings.filterwarnings("error", category=EncodingWarning, module="casecast")
+for words in sys.argv[1:]:
+    assert run(words.split()) == 0
+"""
+    commands = ["info log.csv", "convert log.csv -o out.xes", "convert log.csv -o out.csv"]
+    commands += ["discover log.csv -o out.pnml -o out.dot", "labels parse log.csv --tagger rules"]
+    # Any open() of ours that leaves the encoding to the system fails here.
+    strict = "-X", "warn_default_encoding"
+    with Path("printed").open("wb") as printed:
+        result = python(*strict, "-c", script, *commands, stdout=printed, PYTHONIOENCODING="cp1252")
+    assert result.returncode == 0, result.stderr
+    for file in (Path("printed"), *Path().glob("out.*")):
+        assert "Żądanie → 受付" in file.read_text("utf-8")
+
+
+def test_files_are_written_after_the_reader_of_the_output_has_left():
+    casecast.write_model(casecast.discover_inductive(casecast.read_log("log.csv")), "net.pnml")
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [
+        sys.executable,
+        "-um",
+        "casecast",
+        "check",
+        "log.csv",
+        "net.pnml",
+        "--report",
+        "x.html",
+    ]
+    result = subprocess.run(command, stdout=writer, stderr=writer)
+    os.close(writer)
+    assert result.returncode == 141 and "</html>" in Path("x.html").read_text("utf-8")

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import casecast as cc
-from casecast.cli import COMMANDS, app
+from casecast.cli import COMMANDS, make_app
 from casecast.predictors.catalog import METHODS
 
 ROOT = Path(__file__).parents[1]
@@ -50,7 +50,7 @@ def test_commands(page, cli):
             status, _, said = cli(*words)
             assert status == 0 or (status == 1 and "lint" in words), said
         else:
-            app.parse_args(words, exit_on_error=False, print_error=False)
+            make_app().parse_args(words, exit_on_error=False, print_error=False)
 
 
 @each_page

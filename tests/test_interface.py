@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import casecast as cc
-from casecast.cli import COMMANDS, app
+from casecast.cli import COMMANDS, make_app
 from casecast.support.wording import as_flags
 
 PACKAGE = Path(cc.__file__).parent
@@ -59,7 +59,7 @@ def test_messages_name_a_flag_only_inside_a_command():
 
 
 def test_a_keyword_in_a_message_is_a_flag_on_the_command_line():
-    flags = {flag for name in COMMANDS for flag in flags_of(app[name])}
+    flags = {flag for name in COMMANDS for flag in flags_of(make_app()[name])}
     named = {word for text in messages() for word in re.findall(r"`([a-z_]+)[`=]", text)}
     assert "risk_of" in named
     assert {word for word in named if as_flags(f"`{word}`") not in flags} <= PYTHON_ONLY

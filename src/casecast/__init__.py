@@ -4,6 +4,15 @@ The public names are listed in `__init__.pyi` and imported on first use, so that
 `import casecast` loads neither Numba nor JAX.
 """
 
-import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+def __getattr__(name: str) -> object:
+    # Not even the loader is imported at once: until the command line starts, Ctrl-C is a traceback.
+    import lazy_loader
+
+    find, _, names = lazy_loader.attach_stub(__name__, __file__)
+    globals().update(__getattr__=find, __all__=names)
+    return names if name == "__all__" else find(name)
+
+
+def __dir__() -> object:
+    return globals().get("__all__") or __getattr__("__all__")

@@ -13,13 +13,12 @@ from dataclasses import dataclass
 from http.client import HTTPException
 from importlib.resources import files
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from urllib.error import HTTPError, URLError
 
 import platformdirs
 
 from casecast.errors import CasecastError, InputError, OutputError, UsageError
-from casecast.support.files import StrPath, atomic_output, open_input
+from casecast.support.files import StrPath, atomic_output, open_input, scratch_folder
 from casecast.support.limits import check_limit
 
 MAX_DOWNLOAD_BYTES = 2**30
@@ -86,8 +85,8 @@ def fetch(name: str, *, folder: StrPath | None = None, progress: Progress | None
             return path
     try:
         home.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix="casecast-") as scratch:
-            download = _download(log, Path(scratch), progress)
+        with scratch_folder() as scratch:
+            download = _download(log, scratch, progress)
             if not _is_intact(log, download):
                 check = "hash" if log.sha256 else "numbers of cases and events"
                 raise _failure(log, f"the file does not have the known {check}")

@@ -3,20 +3,19 @@
 import atexit
 import gc
 import os
-import signal
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
+from functools import cache
+from typing import TYPE_CHECKING
 
-from cyclopts import App, CycloptsError, Parameter
+from casecast.support.interrupts import exit_on_interrupt
 
-from casecast.errors import CasecastError
-from casecast.support.wording import as_flags
+if TYPE_CHECKING:
+    from cyclopts import App
 
 BAD_INPUT = 2
 INTERRUPTED = 130
 CLOSED_PIPE = 141
-JAX_CACHE = "JAX_COMPILATION_CACHE_DIR"
 
 COMMANDS = {
     "demo": "Compare the model families on a simulated order process.",
@@ -35,21 +34,32 @@ COMMANDS = {
 
 TRAINING_COMMANDS = {"demo", "compare", "train", "backtest"}
 
-app = App(
-    name="casecast",
-    help="Discover process models, forecast running cases and analyse activity labels.",
-    default_parameter=Parameter(negative=()),
-    result_action="return_value",
-    suppress_keyboard_interrupt=False,
-)
-for _order, (_name, _help) in enumerate(COMMANDS.items()):
-    app.command(f"casecast.cli.{_name}:{_name}", name=_name, help=_help, sort_key=_order)
+
+@cache
+def make_app() -> "App":
+    from cyclopts import App, Parameter
+
+    app = App(
+        name="casecast",
+        help="Discover process models, forecast running cases and analyse activity labels.",
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+        suppress_keyboard_interrupt=False,
+    )
+    for order, (name, help) in enumerate(COMMANDS.items()):
+        app.command(f"casecast.cli.{name}:{name}", name=name, help=help, sort_key=order)
+    return app
 
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command and give its exit status."""
+    from cyclopts import CycloptsError
+
+    from casecast.errors import CasecastError
+    from casecast.support.wording import as_flags
+
     try:
-        status = app(arguments, exit_on_error=False, print_error=False)
+        status = make_app()(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except (CasecastError, CycloptsError) as error:
         hint = " See --help." if isinstance(error, CycloptsError) else ""
@@ -58,33 +68,27 @@ def run(arguments: Sequence[str]) -> int:
     return status or 0
 
 
-def _cache_jax_compilations() -> None:
-    """Let later runs reuse compiled networks. JAX reads the variable when it is imported."""
-    from platformdirs import user_cache_path
-
-    with suppress(OSError):
-        folder = user_cache_path("casecast") / "jax"
-        folder.mkdir(parents=True, exist_ok=True)
-        if os.access(folder, os.W_OK):
-            os.environ[JAX_CACHE] = str(folder)
-
-
 def main() -> None:
+    command = "".join(sys.argv[1:2])
+    # First of all, which is why this module imports so little. It is how a server normally ends.
+    exit_on_interrupt(0 if command == "serve" else INTERRUPTED)
     # Searching the libraries' objects for cycles, while loading and at exit, takes a tenth of a
     # short command's time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    # Being told to stop then cleans up half-written files, as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if TRAINING_COMMANDS.intersection(sys.argv[1:2]) and JAX_CACHE not in os.environ:
-        _cache_jax_compilations()
+    from casecast.cli.streams import open_streams, reader_left
+
+    open_streams()
+    if command in TRAINING_COMMANDS:
+        from casecast.cli.jax_cache import cache_compilations
+
+        cache_compilations()
     try:
-        sys.exit(run(sys.argv[1:]))
-    # Exit at once: a normal exit would wait for worker threads and flush the closed pipe.
-    except KeyboardInterrupt:
+        status = run(sys.argv[1:])
+    # Exit at once: a normal exit would wait for worker threads and flush the output again.
+    except KeyboardInterrupt:  # Polars raises its own
         os._exit(INTERRUPTED)
-    except BrokenPipeError:
-        os._exit(CLOSED_PIPE)
     except OSError as error:  # named files report their own errors
         print(f"error: {error.strerror or error}; check where the output goes.", file=sys.stderr)
         os._exit(BAD_INPUT)
+    sys.exit(CLOSED_PIPE if reader_left() and status != BAD_INPUT else status)

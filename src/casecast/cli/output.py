@@ -1,17 +1,21 @@
 """Results go to standard output; notes and progress go to standard error."""
 
 import json
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from casecast.errors import UsageError
 from casecast.support.files import check_output
+from casecast.support.interrupts import on_interrupt
 from casecast.support.wording import as_flags
 
 # Names come from users' files, and must not move the cursor or recolour the terminal.
 _VISIBLE_CONTROLS = {code: repr(chr(code))[1:-1] for code in (*range(32), *range(127, 160))}
+_RESTORE_TERMINAL = b"\r\x1b[2K\x1b[?25h"  # erase the progress bar, and show the cursor again
 
 
 def printable(text: object) -> str:
@@ -73,6 +77,7 @@ def progress_bar(title: str) -> Iterator[Callable[[int, int | None], None]]:
     from rich.markup import escape
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+    progress = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+    with on_interrupt(partial(os.write, sys.stderr.fileno(), _RESTORE_TERMINAL)), progress:
         task = progress.add_task(escape(printable(title)), total=None)
         yield lambda done, total: progress.update(task, completed=done, total=total)

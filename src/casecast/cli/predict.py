@@ -9,6 +9,7 @@ from casecast.cli.case_options import DEFAULT_CASES, CaseOptions
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import check_outputs, note, print_table
 from casecast.cli.parameters import SHORT_O, Deadline, Log, Report, RiskOf
+from casecast.cli.streams import reader_left
 
 if TYPE_CHECKING:
     import polars as pl
@@ -86,6 +87,8 @@ def predict(
         for batch in batches:
             sys.stdout.flush()
             sys.stdout.buffer.write(json_lines(batch).encode())
+            if reader_left():
+                break
     elif output is None:
         _print(batches, top or SHOWN_ROWS)
     for text in notes:

@@ -2,7 +2,6 @@
 
 import gzip
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -13,7 +12,7 @@ import polars as pl
 import polars.selectors as cs
 
 from casecast.errors import InputError, UsageError
-from casecast.support.files import StrPath, atomic_output, open_input
+from casecast.support.files import StrPath, atomic_output, open_input, scratch_folder
 
 TABLE_SUFFIXES = (".csv", ".csv.gz", ".tsv", ".parquet", ".json", ".jsonl")
 
@@ -94,7 +93,7 @@ def _texts(frames: Iterable[pl.DataFrame], suffix: str) -> Iterator[str]:
 
 def _write_parquet(frames: Iterable[pl.DataFrame], file: BinaryIO, folder: Path) -> None:
     # Polars cannot append to Parquet, so each batch waits in a file of its own.
-    with tempfile.TemporaryDirectory(prefix=".casecast-", dir=folder.absolute()) as scratch:
+    with scratch_folder(folder) as scratch:
         parts: list[Path] = []
         for frame in frames:
             parts.append(Path(scratch, str(len(parts))))

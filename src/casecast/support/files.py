@@ -3,12 +3,15 @@
 import os
 import secrets
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 from casecast.errors import InputError, OutputError, UsageError
+from casecast.support.interrupts import on_interrupt
 
 StrPath = str | os.PathLike[str]
 
@@ -55,13 +58,15 @@ def atomic_output(path: StrPath) -> Iterator[BinaryIO]:
             raise OutputError(f"Cannot write {path}: it is not a regular file; name a file.")
         if _is_protected(target):
             raise OutputError(f"Cannot write {path}: it is read-only; choose another name.")
-        with scratch.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, scratch)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        scratch.replace(target)
+        with on_interrupt(scratch.unlink):
+            # Windows deletes no open file.
+            with scratch.open("xb") as file, on_interrupt(file.raw.close):
+                if target.exists():
+                    shutil.copymode(target, scratch)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            scratch.replace(target)
     except OSError as error:
         raise OutputError(
             f"Cannot write {path}: {error.strerror or error}; check the folder and its free space."
@@ -69,3 +74,15 @@ def atomic_output(path: StrPath) -> Iterator[BinaryIO]:
     finally:
         if os.path.lexists(scratch):
             scratch.unlink()
+
+
+@contextmanager
+def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
+    folder = Path(parent or tempfile.gettempdir(), f".casecast-{secrets.token_hex(6)}").absolute()
+    remove = partial(shutil.rmtree, folder, ignore_errors=True)
+    with on_interrupt(remove):
+        try:
+            folder.mkdir(0o700)
+            yield folder
+        finally:
+            remove()

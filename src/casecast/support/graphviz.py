@@ -7,6 +7,7 @@ import sys
 import textwrap
 
 from casecast.errors import LimitError, OutputError
+from casecast.support.interrupts import on_interrupt
 from casecast.support.limits import check_limit
 
 MAX_LAYOUT_ELEMENTS = 10_000  # nodes plus edges
@@ -75,21 +76,24 @@ class Dot:
         size = len(self.nodes) + len(self.edges)
         check_limit(size, MAX_LAYOUT_ELEMENTS, "The layout", "nodes and edges", remedy)
         command = [sys.executable, "-P", "-c", _PROGRAM, format, "nop2" if self._placed else "dot"]
-        try:
-            done = subprocess.run(
-                command, input=self.source(), capture_output=True, timeout=MAX_LAYOUT_SECONDS
-            )
-        except subprocess.TimeoutExpired:
-            raise LimitError(
-                f"The layout is past the limit of {MAX_LAYOUT_SECONDS} seconds; {remedy}."
-            ) from None
+        pipe = subprocess.PIPE
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe) as done:
+            try:
+                with on_interrupt(done.kill):
+                    drawn, errors = done.communicate(self.source(), MAX_LAYOUT_SECONDS)
+            except subprocess.TimeoutExpired:
+                raise LimitError(
+                    f"The layout is past the limit of {MAX_LAYOUT_SECONDS} seconds; {remedy}."
+                ) from None
+            finally:
+                done.kill()
         if done.returncode:
-            said = done.stderr.decode(errors="replace").strip().splitlines()
+            said = errors.decode(errors="replace").strip().splitlines()
             cause = said[-1] if said else f"exit status {done.returncode}"
             if cause.startswith(("ImportError", "ModuleNotFoundError")):
                 remedy = "install what is missing (on Linux, pygraphviz needs glib, expat and X11)"
             raise OutputError(f"Graphviz failed ({cause}); {remedy}.")
-        return done.stdout
+        return drawn
 
 
 def point(text: object) -> Point:

@@ -1,13 +1,15 @@
 """The one way to compile a hot loop."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from pickle import UnpicklingError
+import io
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.extending import intrinsic, register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -16,15 +18,60 @@ F = TypeVar("F", bound=Callable[..., Any])
 wide = cast(Callable[[Any], int], np.int64)
 
 
+_CHECKSUM_MARK = b"crc32:"
+
+
+def _checksum(data: bytes) -> bytes:
+    return _CHECKSUM_MARK + zlib.crc32(data).to_bytes(4)
+
+
+class _CheckedFiles(IndexDataCacheFile):
+    """Damaged machine code would load, and then crash or give wrong numbers.
+
+    A checksum follows the pickle, which ignores it. A file that lost its end does not unpickle.
+    """
+
+    @contextmanager
+    def _open_for_write(self, path: str) -> Iterator[io.BytesIO]:
+        yield (buffer := io.BytesIO())
+        with super()._open_for_write(path) as file:
+            file.write(buffer.getvalue() + _checksum(buffer.getvalue()))
+
+    def load(self, key: Any) -> Any:
+        self._check(self._index_path)
+        return super().load(key)
+
+    def _load_data(self, name: str) -> Any:
+        self._check(self._data_path(name))
+        return super()._load_data(name)
+
+    def _check(self, path: str) -> None:
+        with suppress(FileNotFoundError):
+            content, size = Path(path).read_bytes(), len(_checksum(b""))
+            data, end = content[:-size], content[-size:]
+            if end.startswith(_CHECKSUM_MARK) and end != _checksum(data):
+                raise ValueError(f"{path} is damaged")
+
+
 class _Cache(FunctionCache):
-    """Numba unpickles an index before it sees that it is stale, so a moved class would raise."""
+    """A cache only saves time, so whatever is wrong with it means compiling again."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp()
+        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
             return super().load_overload(signature, context)
-        except (AttributeError, EOFError, ImportError, UnpicklingError):
-            self.flush()
+        except Exception:  # unpickling raises anything, also where a class has since moved
+            with suppress(OSError):
+                self.flush()
             return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(Exception):  # a full disk, or a damaged index that cannot be replaced
+            super().save_overload(signature, compiled)
 
 
 def kernel(function: F) -> F:

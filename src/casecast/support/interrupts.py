@@ -1,0 +1,34 @@
+"""Ending the process at Ctrl-C without an exception.
+
+A KeyboardInterrupt can land anywhere: an import turns it into another error, a compiler's callback
+prints and swallows it, and a thread pool waits for its threads. So the command line exits in the
+signal handler, and whatever must not be left behind says here how to remove it.
+"""
+
+import os
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+_CLEANUPS: list[Callable[[], object]] = []
+
+
+@contextmanager
+def on_interrupt(cleanup: Callable[[], object]) -> Iterator[None]:
+    _CLEANUPS.append(cleanup)
+    try:
+        yield
+    finally:
+        _CLEANUPS.remove(cleanup)
+
+
+def exit_on_interrupt(status: int) -> None:
+    def stop(*_: object) -> None:
+        for cleanup in _CLEANUPS[::-1]:
+            with suppress(Exception, KeyboardInterrupt):
+                cleanup()
+        os._exit(status)
+
+    signal.signal(signal.SIGTERM, stop)
+    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:  # as it is for a shell's background job
+        signal.signal(signal.SIGINT, stop)
