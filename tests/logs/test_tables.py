@@ -88,7 +88,7 @@ def test_a_file_as_people_save_it(read, name):
         ("case,activity,x\n1,a,b\n1,a", "truncated"),
         (gzip.compress(CSV.encode())[:-9], "truncated"),
         (CSV.replace("pay", "prüfen").encode("cp1252"), "`encoding`"),
-        (CSV.encode("utf-16"), "`encoding`"),
+        (CSV.encode("utf-32"), "`encoding`"),
         (CSV.encode("utf-16-le"), "`encoding`"),
         ("ocel:eid,ocel:activity\n1,a\n", "object-centric"),
         ('{"objectTypes": [], "events": []}', "object-centric"),

@@ -8,8 +8,9 @@ from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.placeholders import PLACEHOLDER_TEXT, placeholders
 from casecast.eventlog.roles import case_attribute
+from casecast.eventlog.timestamps import TimeReading, datetimes, is_spelling, parse_times
 from casecast.support.names import match_name
-from casecast.support.text import as_text, decode
+from casecast.support.text import as_text, decode, is_text
 from casecast.support.wording import quoted
 
 CASE_PREFIX = "case:"
@@ -53,6 +54,16 @@ def attribute_named(log: EventLog, typed: str) -> str | None:
     return names.get(match_name(typed, names) or case_attribute(typed) or "")
 
 
+def _spelled_dates(log: EventLog, name: str, values: pl.Series) -> pl.Series:
+    """Dates that XES declares as strings stay text, and the log knows their format."""
+    format = log.formats.get(name) or log.formats.get(CASE_PREFIX + name) or {}
+    if not is_text(values) or format.get("type") != "date":
+        return values
+    style = format.get("style") or log.reading.get("timestamp_format")
+    style = style if is_spelling(style) else None
+    return datetimes(parse_times(values, like=TimeReading(style, False, format.get("offset"))))
+
+
 def values_at(log: EventLog, name: str, rows: Prefixes) -> pl.Series:
     """What an attribute last said in each prefix."""
     column, per_case = find_column(log, name)
@@ -69,7 +80,7 @@ def dates_at(log: EventLog, name: str, rows: Prefixes) -> pl.Series:
 
     Reading cannot tell dates like 20240131 from numbers, but an option that asks for dates can.
     """
-    values = values_at(log, name, rows)
+    values = _spelled_dates(log, name, values_at(log, name, rows))
     if not values.dtype.is_temporal():
         text = as_text(values).cast(pl.String)
         compact = text.str.contains("^(?:(?:1[789]|2[01]|99)[0-9]{6}|0{8})$")

@@ -64,7 +64,8 @@ _SPELLING = (
     rf"^(?P<a>[0-9]{{4}}|[0-9]{{1,2}}|{_WORD})[-/., ]+(?P<b>[0-9]{{1,2}}|{_WORD})[-/., ]+"
     r"(?P<c>[0-9]{4}|[0-9]{1,2})\.?"
     r"(?:[t ,:_-]+(?P<hour>[0-9]{1,2})(?:[:.h](?P<minute>[0-9]{2})"
-    r"(?:[:.](?P<second>[0-9]{2})(?:[.,:](?P<fraction>[0-9]+))?)?)?(?: ?(?P<half>[ap])\.?m\.?)?)?"
+    r"(?:[:.](?P<second>[0-9]{2})(?:[.,:](?P<fraction>[0-9]+))?)?)?"
+    r"(?: ?(?P<half>[ap])(?:\. ?)?m\.?)?)?"
     rf" ?(?P<zone>{ZONE})$"
 )
 # Rarer spellings are rewritten as common ones, in this order.

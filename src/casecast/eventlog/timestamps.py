@@ -126,6 +126,11 @@ def parse_times_as_saved(column: pl.Series, format: str, subject: str) -> Times:
     return guessed if np.count_nonzero(guessed.instants != NO_TIME) > read else times
 
 
+def datetimes(times: Times) -> pl.Series:
+    instants = pl.Series(times.instants).set(pl.Series(times.instants == NO_TIME), None)
+    return instants.cast(pl.Datetime("us", None if times.offsets is None else "UTC"))
+
+
 def is_spelling(format: str | None) -> bool:
     """Whether a format says how dates are written, and not what a number counts."""
     return format is not None and format not in _COUNTS

@@ -10,12 +10,14 @@ import polars as pl
 
 from casecast.eventlog.attributes import find_column
 from casecast.eventlog.log import EventLog
+from casecast.eventlog.roles import is_identifier
 from casecast.formats.events import values as cells
 from casecast.support.arrays import Bools, Floats, Ints
 from casecast.support.state import State, saved_array
-from casecast.support.text import as_text, encode
+from casecast.support.text import as_text, encode, is_text
 
 CATEGORY, NUMBER, DATE = "category", cells.NUMBER, cells.DATE
+_CODES = 20  # so few different numbers in a text column are its categories
 _FEW = 200  # values that a loop reads sooner than Polars
 
 
@@ -23,6 +25,27 @@ def kind_of(series: pl.Series) -> str:
     if series.dtype in (pl.Datetime, pl.Date):
         return DATE
     return NUMBER if series.dtype.is_numeric() or series.dtype == pl.Boolean else CATEGORY
+
+
+def learned_kind(series: pl.Series) -> str:
+    """`kind_of`, except that XES often declares amounts and dates as strings, which stay text.
+
+    Text counts as a number only if there are many, and no two spell one number like 1.1 and 1.10.
+    """
+    if not is_text(series) or is_identifier(series.name):
+        return kind_of(series)
+    for part in (series.head(1000), series):  # the first usually settles it
+        texts = cells.without_missing(part.unique().cast(pl.String)).drop_nulls()
+        is_number = texts.str.contains(r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?$").all()
+        if not is_number and not texts.str.contains("^[0-9]{4}-[0-9]{2}-[0-9]{2}([T ]|$)").all():
+            return CATEGORY
+    if len(texts) <= _CODES:
+        return CATEGORY
+    if not is_number:
+        return DATE
+    fractions = texts.filter(texts.str.contains(".", literal=True))
+    is_unclear = len(fractions) and fractions.str.contains(cells.TWO_READINGS).all()
+    return CATEGORY if is_unclear or texts.cast(pl.Float64).n_unique() < len(texts) else NUMBER
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +63,7 @@ class Column:
     def of(cls, log: EventLog, name: str) -> Self:
         series, _ = find_column(log, name)
         checksums = np.empty(0, np.int64)
-        if (kind := kind_of(series)) == CATEGORY:
+        if (kind := learned_kind(series)) == CATEGORY:
             codes, texts = encode(as_text(series))
             every = np.array([_checksum(text) for text in texts], np.int64)
             checksums, merged = np.unique(every, return_inverse=True)

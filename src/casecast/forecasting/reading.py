@@ -11,7 +11,7 @@ from casecast.eventlog.attributes import CASE_PREFIX, find_column
 from casecast.eventlog.events import UNDER_WAY
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.roles import candidates
-from casecast.features.columns import CATEGORY, kind_of
+from casecast.features.columns import CATEGORY, learned_kind
 from casecast.formats.events.attributes import typed
 from casecast.formats.events.settings import ReadKeywords, Settings
 from casecast.formats.events.values import BOOLEAN, DATE, NUMBER, TEXT, Format, format_key
@@ -33,7 +33,7 @@ class Column(NamedTuple):
     @classmethod
     def of(cls, log: EventLog, name: str) -> "Column":
         values, per_case = find_column(log, name)
-        return cls("case" if per_case else "event", kind_of(values))
+        return cls("case" if per_case else "event", learned_kind(values))
 
 
 class ModelReadKeywords(ReadKeywords, total=False):

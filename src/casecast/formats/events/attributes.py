@@ -9,7 +9,7 @@ import polars as pl
 from casecast.errors import InputError
 from casecast.eventlog.attributes import CASE_PREFIX, MISSING
 from casecast.eventlog.roles import is_identifier
-from casecast.eventlog.timestamps import is_spelling, parse_times
+from casecast.eventlog.timestamps import datetimes, is_spelling, parse_times
 from casecast.formats.events import values as cells
 from casecast.formats.events.values import BOOLEAN, DATE, NUMBER, TEXT, TRUTH, Format
 from casecast.support.text import as_text, blank_to_null, compact, decode, encode, is_text
@@ -52,7 +52,9 @@ def typed(
     >>> typed(pl.Series("tariff", ["1.10"]), [], saved=Format(TEXT))[0].to_list()
     ['1.10']
     """
-    identifier = is_identifier(column.name) or declared == "id"
+    identifier = is_identifier(column.name) or declared in ("id", "string")
+    if identifier and isinstance(column.dtype, pl.Decimal) and not column.dtype.scale:
+        column = as_text(column)  # a float would round its last digits
     column = _standard_type(column)
     if not is_text(column):
         if _keeps_type(column, identifier, saved, kind):
@@ -73,6 +75,8 @@ def typed(
             found = None
         elif not found and declared is None:
             _note_near_numbers(column.name, values, notes)
+    elif declared == "string" and (dates := _dates(cells.without_missing(values), date_format)):
+        found = _as_text(values, dates[1].format)  # for the options that ask for dates
     result, kind = found or _as_text(values)
     return (result if codes is None else decode(codes, result)).alias(column.name), kind
 
@@ -116,12 +120,12 @@ def _format_of(dtype: pl.DataType) -> Format:
     return Format(DATE if dtype == pl.Datetime else BOOLEAN if dtype == pl.Boolean else NUMBER)
 
 
-def _as_text(text: pl.Series) -> tuple[pl.Series, Kind]:
+def _as_text(text: pl.Series, format: Format | None = None) -> tuple[pl.Series, Kind]:
     parts = (text.head(2 * MAX_CATEGORIES), text)  # the first usually settles it
     many = any(part.drop_nulls().n_unique() > MAX_CATEGORIES for part in parts)
     dtype = pl.String() if many else pl.Categorical()
     is_filled = many or cells.without_missing(text).count()
-    return text.cast(dtype), Kind(dtype, Format(TEXT) if is_filled else None)
+    return text.cast(dtype), Kind(dtype, (format or Format(TEXT)) if is_filled else None)
 
 
 def _convert(text: pl.Series, kind: Kind) -> pl.Series:
@@ -189,7 +193,7 @@ def _guess(
         result = cells.booleans(text, truth)
         is_whole = result.count() == text.count()
         return (result, Kind(result.dtype, Format(BOOLEAN))) if is_whole else None
-    if _MAYBE_DATE.search(first) and (dates := _dates(text, date_format)):
+    if dates := _dates(text, date_format):
         return dates
     return _numbers(text, decimal_point)
 
@@ -229,6 +233,9 @@ def _numbers(text: pl.Series, decimal_point: bool) -> tuple[pl.Series, Kind] | N
 
 
 def _dates(text: pl.Series, date_format: str | None) -> tuple[pl.Series, Kind] | None:
+    first = text.first(ignore_nulls=True)
+    if not (isinstance(first, str) and _MAYBE_TYPED.match(first) and _MAYBE_DATE.search(first)):
+        return None
     # Versions and section numbers look like short dates; a full year or a clock tells them apart.
     if not text.str.contains("[0-9]{4}|[0-9]:[0-9]|/|[a-zA-Z]").all():
         return None
@@ -237,7 +244,7 @@ def _dates(text: pl.Series, date_format: str | None) -> tuple[pl.Series, Kind] |
             times = parse_times(text, format)
         except InputError:
             return None
-        if (result := cells.datetimes(times)).count() == text.count():
+        if (result := datetimes(times)).count() == text.count():
             style, _, offset = times.reading
             return result, Kind(result.dtype, Format(DATE, style, offset=offset))
     return None

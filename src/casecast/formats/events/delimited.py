@@ -1,5 +1,6 @@
 """CSV and its relatives, read in blocks so that memory follows the result, not the file."""
 
+import codecs
 import csv
 import io
 import re
@@ -12,14 +13,14 @@ import numpy as np
 import polars as pl
 
 from casecast.errors import InputError, UsageError
-from casecast.eventlog.roles import ROW_KIND
+from casecast.eventlog.roles import CASE, ROW_KIND
 from casecast.formats.events.assembly import check_table_size
 from casecast.formats.events.columns import find_header
 from casecast.formats.events.settings import Settings
 from casecast.formats.events.tables import Table, named_columns, no_rows, shows_decimal_comma
 from casecast.formats.table_output import unguard_formulas
 from casecast.support import limits
-from casecast.support.arrays import Ints
+from casecast.support.arrays import Bools, Ints
 from casecast.support.limits import check_limit
 from casecast.support.text import (
     blank_to_null,
@@ -32,6 +33,7 @@ from casecast.support.text import (
 from casecast.support.wording import counted, quoted
 
 HEADER_ROWS = 50  # how far down a header is looked for
+DATED = "[0-9][-/. ](?:[0-9]{1,2}|[A-Za-z]{3})[-/. ][0-9]|^[0-9]{8}"  # looks like a time
 _HEAD_CHARACTERS = 2**17 - 1  # the csv module refuses longer cells
 _BLOCK = 2**23
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
@@ -56,6 +58,9 @@ class _Block(NamedTuple):
 
 def read_delimited(stream: io.BufferedReader, source: str, settings: Settings) -> Table:
     encoding = settings.encoding or "utf-8"
+    is_marked = stream.peek().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if is_marked and (settings.encoding is None or "encoding" in settings.saved):
+        encoding = "utf-16"  # as Excel's "Unicode text" and PowerShell write
     # Our own files end their lines in LF, so a CR in one of those is part of a name.
     is_own = stream.peek().partition(b"\n")[0].endswith(ROW_KIND.encode())
     try:
@@ -65,7 +70,7 @@ def read_delimited(stream: io.BufferedReader, source: str, settings: Settings) -
     try:
         return _read(text, source, settings)
     except UnicodeError:
-        name = settings.encoding or "UTF-8"
+        name = "UTF-8" if encoding == "utf-8" else encoding
         raise InputError(f"{source} is not {name} text; {_ENCODING_REMEDY}.") from None
 
 
@@ -183,6 +188,7 @@ def _blocks(start: str, text: TextIO, header: _Header, source: str) -> Iterator[
         ends = np.arange(len(newlines))
         if b'"' in data:
             inside = np.logical_xor.accumulate(array == _QUOTE)
+            _check_line_breaks(data, newlines, separators, inside[newlines], header, source, line)
             ends, separators = ends[~inside[newlines]], separators[~inside[separators]]
         if len(ends):
             widths = np.diff(np.searchsorted(separators, newlines[ends]), prepend=0) + 1
@@ -204,6 +210,36 @@ def _blocks(start: str, text: TextIO, header: _Header, source: str) -> Iterator[
             )
         where = f"{source}, line {line},"
         check_limit(len(rest), limits.MAX_RECORD_BYTES, where, "bytes in a row", remedy)
+
+
+def _check_line_breaks(
+    data: bytes,
+    newlines: Ints,
+    separators: Ints,
+    in_cell: Bools,
+    header: _Header,
+    source: str,
+    first_line: int,
+) -> None:
+    """Where an export quotes nothing, two stray quotes make one cell of the rows between them."""
+    if not in_cell.any() or header.names[0] == CASE:  # pm4py and casecast do quote
+        return
+    width, starts = len(header.names), np.append(0, newlines + 1)
+    is_full = np.diff(np.searchsorted(separators, starts)) + 1 == width
+    opens = in_cell & ~np.append(False, in_cell[:-1])
+    opens[np.flatnonzero(~in_cell).max(initial=0) :] = False  # not closed in this block
+    for line in np.flatnonzero(opens[:-1] & is_full[1:]).tolist():
+        own, swallowed = (
+            data[starts[n] : newlines[n]].decode().split(header.separator) for n in (line, line + 1)
+        )
+        dates = [number for number, cell in enumerate(own[:width]) if re.search(DATED, cell)]
+        is_prose = header.separator != "\t" and any(cell[:1] == " " for cell in swallowed)
+        is_row = all(re.search(DATED, swallowed[n]) for n in dates) if dates else not is_prose
+        if is_row and len(own) >= width:
+            raise InputError(
+                f"{source}, line {first_line + line}: a quote opens a cell that swallows the rows "
+                "below it; remove that quote, or export the log with quoted cells or as .xlsx."
+            )
 
 
 def _quotes_are_regular(data: bytes, separator: int) -> bool:

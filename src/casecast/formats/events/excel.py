@@ -2,8 +2,9 @@
 
 import zipfile
 import zlib
-from typing import IO
+from typing import IO, Any
 
+import numpy as np
 import polars as pl
 
 from casecast.errors import InputError, UsageError
@@ -11,16 +12,21 @@ from casecast.formats.events.assembly import check_table_size
 from casecast.formats.events.columns import find_header
 from casecast.formats.events.delimited import HEADER_ROWS, clean_cells
 from casecast.formats.events.settings import Settings
+from casecast.formats.events.sheets import continues, exact_cells
 from casecast.formats.events.source import check_size
 from casecast.formats.events.tables import Table, named_columns, no_rows, shows_decimal_comma
 from casecast.support import limits
+from casecast.support.arrays import offsets_of
 from casecast.support.files import StrPath
-from casecast.support.text import tidy
+from casecast.support.text import is_text, tidy
 from casecast.support.wording import counted, listed, quoted
 
 # The address of a cell that has content; an empty cell closes itself.
 _FILLED_CELL = r"""<(?:\w+:)?c\s(?:[^<>]*\s)?r\s*=\s*["'][A-Za-z]+[0-9]+["'](?:[^<>]*[^<>/])?>"""
 _ADDRESS = r"""\sr\s*=\s*["']([A-Za-z]+)([0-9]+)"""
+# A value with ten decimals or more. Those with five digits before the point are mostly times.
+_LONG_NUMBER = r"(?:^|v>)-?(?:[0-9]{0,4}\.[0-9]{10}|[0-9.]+[eE]-)"
+_FULL_SHEETS = (65_536, 1_048_576)  # rows, in old and in new Excel
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 _BLOCK = 2**22
 _REMEDY = "save the log as CSV"
@@ -30,7 +36,7 @@ def read_excel(path: StrPath, settings: Settings) -> Table:
     import fastexcel
 
     try:
-        _check_archive(path)
+        has_long_numbers = _check_archive(path)
         book = fastexcel.read_excel(str(path))
         names = book.sheet_names
         named = [name for name in names if name.casefold() == (settings.sheet or "").casefold()]
@@ -47,6 +53,7 @@ def read_excel(path: StrPath, settings: Settings) -> Table:
             check_table_size(str(path), sheet.height, sheet.width)
             if sheet.width and (sheet.visible == "visible" or len(names) == 1 or name in named):
                 sheets[name] = sheet.to_polars()
+        return _log_table(book, sheets, named, str(path), settings, has_long_numbers)
     except (UsageError, InputError):
         raise
     except BaseException as error:
@@ -56,11 +63,15 @@ def read_excel(path: StrPath, settings: Settings) -> Table:
             cause = str(error).partition("\n")[0]
             raise InputError(f"{path} is truncated or damaged ({cause}); save it again.") from None
         raise
-    return _log_sheet(sheets, named, str(path), settings)
 
 
-def _log_sheet(
-    sheets: dict[str, pl.DataFrame], named: list[str], source: str, settings: Settings
+def _log_table(
+    book: Any,
+    sheets: dict[str, pl.DataFrame],
+    named: list[str],
+    source: str,
+    settings: Settings,
+    has_long_numbers: bool,
 ) -> Table:
     if not sheets:
         raise InputError(f"{source} is empty; name a file with events.")
@@ -71,27 +82,62 @@ def _log_sheet(
     name = max(
         headers, key=lambda name: (min(headers[name][1][0], 4), name in named, headers[name][1])
     )
-    logs = [name for name, (_, mark) in headers.items() if mark[0] >= 4]
-    if len(logs) > 1 and name not in named:
+    above = headers[name][0]
+    starts = {name: above + 1}  # the sheets with the log's rows, and the first of those
+    if name not in named:
+        starts |= _overflow(sheets, name, above)
+    logs = [other for other, (_, mark) in headers.items() if mark[0] >= 4]
+    if set(logs) - starts.keys() and name not in named:
         raise InputError(
             f"{source} has logs on the sheets {listed(logs)}; choose one with `sheet`."
         )
-    frame, above = sheets[name], headers[name][0]
     is_guess = name not in named and (len(sheets) > 1 or settings.sheet is not None)
     notes = [f"Events are read from the sheet {quoted(name)}."] * is_guess
+    if len(starts) > 1:
+        notes.append(f"Its rows go on in {listed(list(starts)[1:])}.")
     if above:
         notes.append(f"Skipped {counted(above, 'row')} above the header.")
-    if frame.height == above + 1:
+    header = tidy(pl.Series([cell or "" for cell in sheets[name].row(above)])).to_list()
+    parts = [
+        exact_cells(book, sheet, sheets[sheet], start, header, settings, has_long_numbers)
+        for sheet, start in starts.items()
+    ]
+    frame, offsets = pl.concat(parts, how="diagonal_relaxed"), offsets_of([*map(len, parts)])
+    if frame.is_empty():
         raise no_rows(source)
-    cells = [clean_cells(column) for column in frame.slice(above + 1)]
-    header = tidy(pl.Series([cell or "" for cell in frame.row(above)]))
-    columns = named_columns(header.to_list(), cells, notes)
+    check_table_size(source, frame.height, frame.width)
+
+    def locate(row: int) -> str:
+        number = int(np.searchsorted(offsets, row, "right")) - 1
+        sheet = list(starts)[number]
+        return f"row {starts[sheet] + 1 + row - offsets[number]}" + f" of {quoted(sheet)}" * bool(
+            number
+        )
+
+    cells = [clean_cells(column) if is_text(column) else column for column in frame]
     decimal_point = not any(map(shows_decimal_comma, cells))
-    return Table(source, columns, lambda row: f"row {above + 2 + row}", notes, decimal_point)
+    return Table(source, named_columns(header, cells, notes), locate, notes, decimal_point)
 
 
-def _check_archive(path: StrPath) -> None:
-    """The reader holds a sheet as a full rectangle, so measure that before it tries."""
+def _overflow(sheets: dict[str, pl.DataFrame], name: str, above: int) -> dict[str, int]:
+    """The later sheets that go on with the log, each with its first row of events."""
+    names, log = list(sheets), sheets[name]
+    starts, is_full = {}, log.height in _FULL_SHEETS
+    for other in names[names.index(name) + 1 :]:
+        sheet = sheets[other]
+        if is_full and sheet.row(0) == log.row(above):
+            starts[other] = 1
+        elif continues(log.slice(above + 1), sheet):
+            starts[other] = 0
+        is_full = other in starts and sheet.height in _FULL_SHEETS
+    return starts
+
+
+def _check_archive(path: StrPath) -> bool:
+    """The reader holds a sheet as a full rectangle, so measure that before it tries.
+
+    Also tells whether some number has more decimals than the reader's text keeps.
+    """
     with zipfile.ZipFile(path) as archive:
         members = archive.infolist()
         if not any(member.filename.lower().endswith("workbook.xml") for member in members):
@@ -99,23 +145,27 @@ def _check_archive(path: StrPath) -> None:
                 f"{path} is a zip archive but no .xlsx workbook; unpack it, or save it as .xlsx."
             )
         check_size(path, sum(m.file_size for m in members), sum(m.compress_size for m in members))
-        cells = 0
+        cells, has_long_numbers = 0, False
         for member in members:
             with archive.open(member) as part:
-                cells += _extent(part, path)
+                extent, is_long = _extent(part, path)
+            cells, has_long_numbers = cells + extent, has_long_numbers or is_long
             limits.check_limit(cells, limits.MAX_SHEET_CELLS, path, "worksheet cells", _REMEDY)
+    return has_long_numbers
 
 
-def _extent(part: IO[bytes], path: StrPath) -> int:
+def _extent(part: IO[bytes], path: StrPath) -> tuple[int, bool]:
     rows = columns = 0
-    rest = b""
+    rest, is_long = b"", False
     while block := part.read(_BLOCK):
         text, bracket, rest = (rest + block).rpartition(b">")
         limits.check_limit(len(rest), limits.MAX_RECORD_BYTES, path, "bytes in a cell", _REMEDY)
-        tags = pl.Series([(text + bracket).decode("latin-1")]).str.extract_all(_FILLED_CELL)[0]
+        markup = pl.Series([(text + bracket).decode("latin-1")])
+        is_long = is_long or markup.str.contains(_LONG_NUMBER).item()
+        tags = markup.str.extract_all(_FILLED_CELL)[0]
         letters, digits = tags.str.extract_groups(_ADDRESS).struct.unnest()
         if len(tags):
             rows = max(rows, int(digits.str.head(18).cast(pl.Int64).to_numpy().max()))
             widest = letters.str.to_uppercase().str.head(8).str.pad_start(8, "@").sort()[-1]
             columns = max(columns, sum((ord(c) - 64) * 26**n for n, c in enumerate(widest[::-1])))
-    return rows * columns
+    return rows * columns, is_long

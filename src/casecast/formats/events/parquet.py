@@ -1,5 +1,7 @@
 """A Parquet file, or a folder of them, as one table."""
 
+import base64
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +13,7 @@ import polars as pl
 
 from casecast.errors import InputError
 from casecast.formats.events.assembly import check_table_size
-from casecast.formats.events.frames import plain_columns, with_nulls
+from casecast.formats.events.frames import plain_columns, with_nulls, with_plain_types
 from casecast.formats.events.tables import Table
 from casecast.support.arrays import offsets_of
 from casecast.support.files import StrPath, open_input
@@ -29,10 +31,11 @@ class ParquetFiles:
         self.files = _files_below(self.root) if self.root.is_dir() else [self.root]
         if not self.files:
             raise InputError(f"{path} is a folder without .parquet files; name a log file.")
+        self.has_fixed_zone = False
         self.offsets = offsets_of([self._height(file) for file in self.files])
         self.notes: list[str] = []
         with parquet_errors(self.source):
-            self.columns = plain_columns(self._scan_all(), self.notes)
+            self.columns = plain_columns(self._scan_all(), self.source, self.notes)
 
     def scan(self) -> pl.LazyFrame:
         named = (pl.nth(number).alias(name) for name, number in self.columns.items())
@@ -59,14 +62,17 @@ class ParquetFiles:
     def _height(self, file: Path) -> int:
         name = Path(self.source, file.relative_to(self.root))
         with open_input(name), parquet_errors(name):  # opened for its plainer errors
+            self.has_fixed_zone |= _has_fixed_zone(file)
             return self._scan(file).select(pl.len()).collect().item()
 
     def _scan_all(self) -> pl.LazyFrame:
         return with_nulls(pl.concat(map(self._scan, self.files), how="diagonal_relaxed"))
 
     def _scan(self, file: Path) -> pl.LazyFrame:
+        if self.has_fixed_zone:  # or Polars panics; set here, since workers must know it too
+            os.environ["POLARS_IGNORE_TIMEZONE_PARSE_ERROR"] = "1"
         # Polars would read the 007 of a folder `case=007` as 7.
-        scan = pl.scan_parquet(file, glob=False, hive_partitioning=False)
+        scan = with_plain_types(pl.scan_parquet(file, glob=False, hive_partitioning=False))
         folders = [part.split("=", 1) for part in file.relative_to(self.root).parent.parts]
         values = {unquote(pair[0]): unquote(pair[1]) for pair in folders if len(pair) == 2}
         return scan.with_columns(
@@ -74,6 +80,15 @@ class ParquetFiles:
             for name, value in values.items()
             if name not in scan.collect_schema()
         )
+
+
+def _has_fixed_zone(file: Path) -> bool:
+    """Whether Arrow's schema names a zone like +05:30."""
+    try:
+        schema = base64.b64decode(pl.read_parquet_metadata(file).get("ARROW:schema", ""))
+    except ValueError:
+        return False
+    return re.search(rb"[+-][0-9]{2}:?[0-9]{2}\0", schema) is not None
 
 
 @contextmanager
@@ -86,6 +101,11 @@ def parquet_errors(source: object) -> Iterator[None]:
             raise InputError(
                 f"The files of {source} give one column types that do not mix ({cause}); "
                 "export them with one schema."
+            ) from None
+        if re.search("(?i)not (yet )?(supported|implemented)|unsupported|encrypt|time zone", cause):
+            raise InputError(
+                f"{source} uses a part of Parquet that cannot be read ({cause}); export it with "
+                "plain types and without encryption."
             ) from None
         raise InputError(
             f"{source} is truncated or damaged Parquet ({cause}); export it again."

@@ -9,8 +9,7 @@ import polars as pl
 
 from casecast.errors import InputError
 from casecast.eventlog.attributes import CASE_PREFIX, MISSING
-from casecast.eventlog.events import NO_TIME
-from casecast.eventlog.timestamps import ORDERS, TimeReading, Times, order_of, parse_times
+from casecast.eventlog.timestamps import ORDERS, TimeReading, datetimes, order_of, parse_times
 from casecast.support.wording import quoted
 
 TEXT, NUMBER, BOOLEAN, DATE = "text", "number", "boolean", "date"
@@ -198,8 +197,3 @@ def is_number(text: pl.Series, point: str) -> pl.Series:
 def numbers(text: pl.Series, point: str, dtype: pl.DataType) -> pl.Series:
     digits = text.str.replace_all(f"[{_GROUP_MARKS[point]}]", "")
     return digits.str.replace(",", ".", literal=True).cast(dtype)
-
-
-def datetimes(times: Times) -> pl.Series:
-    instants = pl.Series(times.instants).set(pl.Series(times.instants == NO_TIME), None)
-    return instants.cast(pl.Datetime("us", None if times.offsets is None else "UTC"))
