@@ -96,6 +96,8 @@ def test_rows_between_stray_quotes_are_not_lost(read, separator, when):
     text = "\n".join([rows[0], *(row + when for row in rows[1:])]).replace("|", separator)
     with pytest.raises(InputError, match="line 3: a quote opens a cell that swallows"):
         read(text)
+    with pytest.raises(InputError, match="line 5: a quote opens"):
+        read(text.replace("\n", "\r\r\n"))
 
 
 @pytest.mark.parametrize("remark", ["Hi,\nred,green,blue,pink\nbye", "Hi\nyes, no, or, maybe"])

@@ -228,13 +228,19 @@ def _check_line_breaks(
     is_full = np.diff(np.searchsorted(separators, starts)) + 1 == width
     opens = in_cell & ~np.append(False, in_cell[:-1])
     opens[np.flatnonzero(~in_cell).max(initial=0) :] = False  # not closed in this block
-    for line in np.flatnonzero(opens[:-1] & is_full[1:]).tolist():
+    filled = np.append(np.flatnonzero(np.diff(starts) > 1), len(newlines) - 1)
+    lines = np.flatnonzero(opens)
+    below = filled[np.searchsorted(filled, lines, "right")]
+    for line, next_line in np.column_stack((lines, below))[is_full[below]].tolist():
         own, swallowed = (
-            data[starts[n] : newlines[n]].decode().split(header.separator) for n in (line, line + 1)
+            data[starts[n] : newlines[n]].decode().split(header.separator)
+            for n in (line, next_line)
         )
-        dates = [number for number, cell in enumerate(own[:width]) if re.search(DATED, cell)]
-        is_prose = header.separator != "\t" and any(cell[:1] == " " for cell in swallowed)
-        is_row = all(re.search(DATED, swallowed[n]) for n in dates) if dates else not is_prose
+        if dates := [number for number, cell in enumerate(own[:width]) if re.search(DATED, cell)]:
+            is_row = any(re.search(DATED, swallowed[number]) for number in dates)
+        else:  # prose has commas too, mostly before a space
+            is_prose = width < 3 or any(cell.startswith(" ") for cell in swallowed)
+            is_row = header.separator == "\t" or not is_prose
         if is_row and len(own) >= width:
             raise InputError(
                 f"{source}, line {first_line + line}: a quote opens a cell that swallows the rows "
