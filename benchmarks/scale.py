@@ -29,6 +29,7 @@ from casecast.support.arrays import ranges
 ENDINGS = "Archive order,Order rejected,Cancel order,Hand over to debt collection"
 NOISE = 0.3
 SHARES = 8
+FILTERS = {"from_": "2025-02-01", "without": "Cancel order", "where": "amount > 100"}
 
 
 def write_logs(folder, events):
@@ -81,6 +82,16 @@ def parquet(folder):
     return partial(read_log, folder / "log.parquet")
 
 
+def csv_filtered(folder):
+    """read CSV, with a period, an activity and a condition as filters"""
+    return partial(read_log, folder / "log.csv", **FILTERS)
+
+
+def parquet_filtered(folder):
+    """read Parquet, with those filters"""
+    return partial(read_log, folder / "log.parquet", **FILTERS)
+
+
 def share(folder):
     """plan eight shares of Parquet and read one"""
     return lambda: plan_shares(folder / "log.parquet", SHARES).read(0)
@@ -118,7 +129,8 @@ def cluster(folder):
     return lambda: (job(), workers.close())
 
 
-JOBS = {job.__name__: job for job in (csv, parquet, share, imf, discover, train, predict, cluster)}
+READING = (csv, csv_filtered, parquet, parquet_filtered, share)
+JOBS = {job.__name__: job for job in (*READING, imf, discover, train, predict, cluster)}
 
 
 def measure(prepare, folder):

@@ -30,6 +30,7 @@ from .forecasting.reading import ModelReadKeywords as ModelReadKeywords
 from .forecasting.training import train as train
 from .formats.events.frames import Frame as Frame
 from .formats.logs import LogLike as LogLike
+from .formats.logs import filter_log as filter_log
 from .formats.logs import read_log as read_log
 from .formats.logs import write_log as write_log
 from .formats.models import read_model as read_model

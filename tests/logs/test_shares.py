@@ -64,6 +64,10 @@ TABLES = {
         user=column(3.0, 3.5),
         user_id=column(3, 4),
     ),
+    "newest first": events(time=[f"2024-01-0{9 - n // 12}" for n in range(ROWS)]),
+    "one case runs back": events(time=["2024-01-09", *["2024-01-01"] * 11, *["2024-01-05"] * 6]),
+    "sorting": events(time=["2024-01-01"] * ROWS, _SORTING=[str(20 - n) for n in range(ROWS)]),
+    "clock of digits": events(Day=["20240101"] * ROWS, Time=column(1430, 91500)),
     "roles": events(
         **{
             "case:state": column("new", "old"),
@@ -94,6 +98,17 @@ def test_options_and_empty_shares(tmp_path):
     write_parts(events(lifecycle=stages, time=times), tmp_path)
     log = assert_shares_make_the_whole(tmp_path, 12, lifecycle="combine", drop_bad_rows=True)
     assert (len(log), log.activities) == (5, ("a+complete", "b+complete", "c+complete"))
+
+
+def test_joined_columns_order_and_repeated_rows_in_shares(tmp_path):
+    frame = events(item=[n % 2 for n in range(ROWS)], rank=[-n for n in range(ROWS)])
+    write_parts(pl.concat([frame, frame.head(4)]), tmp_path)
+    options = {"case": ["case", "item"], "activity": "activity+item", "order": "rank"}
+    assert (
+        len(assert_shares_make_the_whole(tmp_path, drop_duplicates=True, **options).codes) == ROWS
+    )
+    with pytest.raises(UsageError, match="not read in shares"):
+        plan_shares(tmp_path, 2, wide=True)
 
 
 def test_our_own_file_in_shares(tmp_path):

@@ -75,7 +75,7 @@ def test_a_file_as_people_save_it(read, name):
         ("case,activity,activity\n1,a,b\n", "`activity`"),
         ("case,activity,timestamp,end\n1,a,2024-01-01,2024-01-02\n", "`timestamp`"),
         ("case,activity,date,End date\n1,a,2024-01-01,2024-01-02\n", "'End date', 'date'"),
-        ("case,activity,ERDAT,ERZET\n1,a,2024-01-01,10:00:00\n", r"`timestamp='ERDAT\+ERZET'`"),
+        ("case,activity,ERDAT,CPUTM\n1,a,2024-01-01,10:00:00\n", r"`timestamp='ERDAT\+CPUTM'`"),
         ("case,activity\n1.23457E+15,a\n", "a spreadsheet has rounded"),
         (b"\x28\xb5\x2f\xfd", "not with gzip"),
         ("case,activity,x;case;activity\n1,a,x;1;b\n", "`separator`"),

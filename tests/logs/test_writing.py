@@ -181,9 +181,10 @@ def test_info(cli, tmp_path):
 def test_bad_input_gets_one_line_and_status_2(cli, tmp_path):
     path = tmp_path / "log.csv"
     path.write_text(CSV)
+    (tmp_path / "empty").mkdir()
     for arguments in (
         ("info", tmp_path / "missing.csv"),
-        ("info", tmp_path),
+        ("info", tmp_path / "empty"),
         ("info", path, "--case", "nope"),
         ("convert", path, "-o", path),
     ):

@@ -48,6 +48,7 @@ def check(
     from casecast.cli.check_summary import show_conformance
     from casecast.conformance import checking
     from casecast.conformance.alignments import MAX_STATES, make_query
+    from casecast.eventlog.filters import CaseFilter
     from casecast.formats.collecting import collect_traces, is_parquet
     from casecast.formats.table_output import write_table
     from casecast.support.workers import open_workers
@@ -58,7 +59,8 @@ def check(
     check_outputs([log, model, *reading.inputs], tables=[output], page=report)
     process = modelling.read(model)
     with open_workers(cluster) as workers:
-        in_shares = cluster is not None and is_parquet(log)
+        # Workers send back traces only, which a filter could not judge.
+        in_shares = cluster is not None and is_parquet(log) and not CaseFilter.of(reading.given)
         reader = partial(collect_traces, workers=workers) if in_shares else None
         events = reading.read(log, reader=reader)
         _check_names(events, process.to_net().labels, show or (), log)

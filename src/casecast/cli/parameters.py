@@ -7,7 +7,9 @@ from cyclopts import Parameter
 
 SHORT_O = Parameter(alias="-o")
 
-Log = Annotated[Path, Parameter(help="An XES, CSV, Excel or Parquet log.")]
+Log = Annotated[
+    Path, Parameter(help="An XES, CSV, Excel or Parquet log; or a folder, zip or quoted pattern.")
+]
 Json = Annotated[bool, Parameter(help="Print JSON.")]
 Seed = Annotated[int, Parameter(help="Fixes every random choice.")]
 Report = Annotated[Path | None, Parameter(help="Also write a page to open in a browser (.html).")]

@@ -70,6 +70,7 @@ def predict(
     """
     import polars as pl
 
+    from casecast.eventlog.filters import CaseFilter
     from casecast.forecasting.forecaster import load
     from casecast.forecasting.options import PredictOptions
     from casecast.forecasting.tables import json_lines
@@ -97,6 +98,8 @@ def predict(
         from casecast.report.forecast_page import write_forecast_report
 
         facts = {"Model": f"{file.name} ({model.name})", **options.facts(when)}
+        if chosen := CaseFilter.of(reading.given):
+            facts["Filter"] = str(chosen)
         table = pl.concat(batches)
         write_forecast_report(table, report, title=log.name, facts=facts, command=sys.argv[1:])
 
@@ -120,7 +123,8 @@ def _answer(
     log = model.read_log(path, **reading.given)
     for text in log.notes:
         note(text)
-    return predict_batches(model, log, options, notes), Cutoff.of(model, log, options).when
+    when = Cutoff.of(model, log.unfiltered, options).when
+    return predict_batches(model, log, options, notes), when
 
 
 def _print(batches: "Iterable[pl.DataFrame]", most: int) -> None:

@@ -5,6 +5,8 @@ import tomllib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
+from keyword import iskeyword
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from casecast.errors import InputError
 from casecast.formats.logs import read_log
 from casecast.support.files import StrPath, open_input
 
+_LISTS = ("case", "activity", "timestamp", "with", "without")
 _RULE = ("ends_with", "finished", "finished_after")
 
 
@@ -37,6 +40,8 @@ def sources_of(paths: Sequence[StrPath]) -> list[Source]:
 
 
 def _short_name(path: Path) -> str:
+    if path.stem == "*":
+        return path.absolute().parent.name
     return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
 
 
@@ -53,20 +58,26 @@ def _read_study(path: Path) -> list[Source]:
     kinds = (
         dict.fromkeys(("name", "path", "map", "group_by", *_RULE), str)
         | {"all_finished": bool}
-        | {keyword.name: bool if isinstance(keyword.default, bool) else str for keyword in keywords}
+        | {
+            keyword.name.rstrip("_"): bool if isinstance(keyword.default, bool) else str
+            for keyword in keywords
+        }
     )
     sources = []
     for number, entry in enumerate(entries, 1):
         where = f"{path}, log {number}"
         if not isinstance(entry, dict) or "path" not in entry:
             raise InputError(f'{where} has no path; add path = "orders.csv".')
-        options = {key.replace("-", "_"): value for key, value in entry.items()}
+        options = {key.replace("-", "_").rstrip("_"): value for key, value in entry.items()}
         for key, value in options.items():
             if key not in kinds:
                 raise InputError(f"{where} has the unknown key {key!r}; use {', '.join(kinds)}.")
-            if not isinstance(value, kinds[key]):
+            if key in _LISTS and isinstance(value, list) and all(isinstance(v, str) for v in value):
+                continue
+            if not isinstance(value, kinds[key] | date if key in ("from", "to") else kinds[key]):
                 wanted = "true or false" if kinds[key] is bool else "text in quotes"
                 raise InputError(f"{where}: give {key} as {wanted}.")
+        options = {key + "_" * iskeyword(key): value for key, value in options.items()}
         if "map" in options:
             options["map"] = path.parent / Path(options["map"]).expanduser()
         if options.get("group_by", "object") not in ("object", "action"):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -45,6 +45,12 @@ class Events:
     is_cut: bool = False  # at a past time, so its open cases were not open when it was exported
     # The leak guard's, on the export that this log is part of.
     column_verdicts: Mapping[str, str] = field(default_factory=dict)
+    filters: tuple[str, ...] = ()  # what each kept, in words
+    whole: Self | None = None  # the log before them, whose other cases still fill the queues
+
+    @property
+    def unfiltered(self) -> Self:
+        return self if self.whole is None else self.whole
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

@@ -101,7 +101,7 @@ class CaseRule:
             raise UsageError("A rule marks an event log; read the frame with read_log first.")
         if self.dormant_after is not None:
             require_times(log, "`dormant_after`")
-        activities = sorted({*log.activities, *known})
+        activities = sorted({*log.activities, *log.unfiltered.activities, *known})
         if self.finished is not None:
             check_status(self.finished, log)
         return replace(

@@ -1,7 +1,7 @@
 """The names that a log's case, activity, timestamp and lifecycle columns usually have."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 CASE, ACTIVITY, TIMESTAMP = "case:concept:name", "concept:name", "time:timestamp"
 LIFECYCLE = "lifecycle:transition"
@@ -32,6 +32,7 @@ _USUAL = {
         f"{_PLAIN_TIME}|{_START}",
     ),
     "lifecycle": ("lifecycle(transition|id|state|status)?", "registrationtype"),
+    "order": ("sorting",),
 }
 _CASE_PREFIX = re.compile(r"case\s*:\s*(?=.)|\(case\)\s*(?=.)", re.IGNORECASE)
 _IDENTIFYING = re.compile(
@@ -55,6 +56,11 @@ def is_start(name: str) -> bool:
 
 def is_end(name: str) -> bool:
     return re.fullmatch(_END, plain(name)) is not None
+
+
+def names_clock(name: str) -> bool:
+    """Whether a name could be that of a time of day, as `Entry Time` and SAP's ERZET are."""
+    return re.search("time|zeit|clock|(zet|tim|tm|uhr|hora|heure|tijd)$", plain(name)) is not None
 
 
 def time_candidates(names: Sequence[str]) -> list[str]:
@@ -81,6 +87,25 @@ def case_attribute(name: str) -> str | None:
     """The attribute's own name, if the column is marked as belonging to the case."""
     prefix = _CASE_PREFIX.match(name)
     return name[prefix.end() :] if prefix else None
+
+
+def parts_of(wanted: str | None, names: Collection[str]) -> list[str]:
+    """`A+B` as the names that it joins, or none if a column is lacking. A name may hold a plus.
+
+    >>> parts_of("C++ level+team", ["Team", "C++ level"]), parts_of("a+b", ["a"])
+    (['C++ level', 'team'], [])
+    """
+    if wanted is None or wanted in names:
+        return [] if wanted is None else [wanted]
+    pieces, parts = wanted.split("+"), []
+    while pieces:
+        heads = ("+".join(pieces[:size]) for size in range(len(pieces), 1, -1))
+        part = next((head for head in heads if head in names), pieces[0])
+        if not candidates("case", names, part):
+            return [wanted] if candidates("case", names, wanted) else []
+        parts.append(part)
+        del pieces[: part.count("+") + 1]
+    return parts
 
 
 def candidates(role: str, names: Iterable[str], wanted: str | None = None) -> list[str]:

@@ -14,6 +14,7 @@ import polars as pl
 
 from casecast.errors import UsageError
 from casecast.eventlog.export_time import Days, export_time
+from casecast.eventlog.filters import CaseFilter
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.status import parse_status
 from casecast.eventlog.times import deciding_events, stray_note, with_times
@@ -44,6 +45,7 @@ def predict_distributed(
         raise UsageError(
             f"Shares are read from Parquet, and {path} is not; use `casecast convert`."
         )
+    chosen = CaseFilter.of(reading)
     with open_workers(cluster) as workers:
         count = share_count(path, workers)
         plan = plan_with(path, count, read_settings(model.reading, model.columns, reading))
@@ -59,13 +61,14 @@ def predict_distributed(
             counted = in_order(workers, _queues, [(plan, index, names, cutoff) for index in shares])
             queues = Queues.joined(counted)
         sent = workers.broadcast(model)
-        tasks = [(sent, plan, index, names, options, cutoff, queues) for index in shares]
-        tables, places, found = zip(*in_order(workers, _answer_share, tasks), strict=True)
+        tasks = [(sent, plan, index, names, options, cutoff, queues, chosen) for index in shares]
+        tables, places, found, counts = zip(*in_order(workers, _answer_share, tasks), strict=True)
 
     table, diagnostics = pl.concat(tables), Diagnostics()
     for part in found:
         diagnostics.add(part)
     notes += [*plan.notes, *share_notes(plan, sketches), *stray_note(whole), *whole.notes]
+    notes += chosen.notes_on_shares(counts)
     notes += diagnostics.notes(model, options, cutoff)
     if options.is_ranking:
         return ranked(table, options.top), cutoff
@@ -137,9 +140,11 @@ def _answer_share(
     options: PredictOptions,
     cutoff: Cutoff,
     queues: Queues | None,
-) -> tuple[pl.DataFrame, Ints, Diagnostics]:
-    """The share's rows, and for each its case's place in the whole log."""
+    chosen: CaseFilter,
+) -> tuple[pl.DataFrame, Ints, Diagnostics, tuple[int, int]]:
+    """The share's rows, each one's place in the whole log, and its cases: filtered, and all."""
     (log, places), diagnostics = _read_share(plan, index, names, cutoff), Diagnostics()
-    table = pl.concat(answer(model, log, options, cutoff, diagnostics, queues))
+    kept = chosen.apply_to_share(log, (*names.values(), *model.activities))
+    table = pl.concat(answer(model, kept, options, cutoff, diagnostics, queues))
     own = table["case"].replace_strict(log.case_ids, places, return_dtype=pl.Int64)
-    return table, own.to_numpy().astype(np.int64), diagnostics
+    return table, own.to_numpy().astype(np.int64), diagnostics, (len(kept), len(log))

@@ -3,9 +3,11 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,12 +18,17 @@ from casecast.eventlog.attributes import MISSING
 from casecast.eventlog.durations import SECOND
 from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.log import EventLog
-from casecast.eventlog.roles import candidates
+from casecast.eventlog.roles import ACTIVITY, TIMESTAMP, candidates, parts_of
 from casecast.eventlog.timestamps import is_spelling, parse_time
 from casecast.features.columns import CATEGORY
-from casecast.forecasting.reading import Column, Renaming, saved_formats
-from casecast.formats.events.layout import joined_time
+from casecast.forecasting.reading import Column, Renaming, read_settings, saved_formats
+from casecast.formats.events.clocks import clock_format, joined_time
+from casecast.formats.events.columns import Columns, joined_series
+from casecast.formats.events.lifecycle import is_complete
+from casecast.formats.events.tables import Table
+from casecast.formats.events.ties import REVERSED, sorted_by
 from casecast.formats.events.values import DATE, NUMBER, TWO_READINGS, format_key, read_cells
+from casecast.formats.events.wide import long_table
 from casecast.support.arrays import Bools, offsets_of
 from casecast.support.wording import listed, quoted
 
@@ -45,6 +52,7 @@ class _Event(NamedTuple):
     time: int = NO_TIME
     offset: int | None = None
     attributes: Mapping[str, Any] = {}
+    order: str | None = None  # its value in the column that orders ties
 
 
 class EventReader:
@@ -56,6 +64,7 @@ class EventReader:
         self.activities, self.columns, self.reading = activities, columns, reading
         self._code = {activity: code for code, activity in enumerate(activities)}
         self._renaming = Renaming.of(reading, {})
+        self._settings = read_settings(reading, columns, {})
         formats = saved_formats(reading, columns)
         self._formats = {
             name: formats[format_key(formats, name, per_case=column.scope == "case")]
@@ -116,6 +125,8 @@ class EventReader:
             raise InputError(
                 "A case is a list of names or events, not a frame; give its rows as mappings."
             )
+        if self._settings.wide:
+            case = [event for item in case for event in self._steps(item)]
         read = (_Event(item) if isinstance(item, str) else self._event(item) for item in case)
         events = [event for event in read if event is not None]
         timed = [event for event in events if event.time != NO_TIME]
@@ -123,18 +134,44 @@ class EventReader:
             raise InputError(
                 "A case mixes times with and without a UTC offset; give all or none one."
             )
+        times = [event.time for event in events]
+        if len(set(times)) < len(times):
+            falls = times[0] > times[-1] and all(a >= b for a, b in pairwise(times))
+            if falls and self._settings.ties == REVERSED:
+                events.reverse()
+            if any(orders := [event.order for event in events]):
+                events = [events[row] for row in sorted_by(pl.Series(orders, dtype=pl.String))]
         return sorted(events, key=lambda event: event.time) if len(timed) == len(events) else events
+
+    def _steps(self, row: str | Mapping[str, Any]) -> Iterator[str | Mapping[str, Any]]:
+        """A row of a wide table as its events."""
+        if not isinstance(row, Mapping) or "activity" in row or ACTIVITY in row:
+            yield row
+            return
+        cells = {str(key): _cell(str(key), value) for key, value in row.items()}
+        if steps := self._settings.activity:  # a program may leave out those that have not come
+            cells = {name: _cell(name, None) for name in re.split("[+,]", steps)} | cells
+        table = Table("The row", cells | {"case": _ONLY_CASE}, str)
+        events = long_table(table, replace(self._settings, case="case")).columns
+        for activity, time in zip(events[ACTIVITY], events[TIMESTAMP], strict=True):
+            yield {**row, "activity": activity, "timestamp": time}
+
+    def _activity(self, event: Mapping[str, Any], keys: tuple[str, ...]) -> str | None:
+        trained = None if self._settings.wide else self._settings.activity
+        if trained and "+" in trained and len(parts := _parts(trained, keys)) > 1:
+            return _joined(tuple(_text(event.get(part)) for part in parts))
+        return _text(event.get(_key("activity", keys, trained)))
 
     def _event(self, event: Mapping[str, Any]) -> _Event | None:
         if not isinstance(event, Mapping):
             raise InputError(f"An event is an activity's name or a mapping, not {quoted(event)}.")
         keys = tuple(key for key in event if isinstance(key, str))
-        name = _text(event.get(_key("activity", keys, self.reading.get("activity"))))
+        name = self._activity(event, keys)
         if name is None:
             raise InputError(f"An event has no activity (it has {listed(event)}); add 'activity'.")
         stage = _text(event.get(_key("lifecycle", keys, None)))
         mode = self.reading.get("lifecycle")
-        if stage and mode == "complete" and not stage.lower().startswith("complete"):
+        if stage and mode == "complete" and not is_complete(stage):
             return None
         if stage and mode == "combine":
             name = f"{name}+{stage}"
@@ -145,18 +182,18 @@ class EventReader:
             for key in (column, f"case:{column}")
             if key in event
         }
+        column = self._settings.order
+        order = _text(event[column]) if column and column in keys else None
         if _is_missing(time) or self.reading.get("timestamp") == "none":
-            return _Event(name, attributes=attributes)
-        return _Event(name, *self._time(time), attributes)
+            return _Event(name, attributes=attributes, order=order)
+        return _Event(name, *self._time(time), attributes, order)
 
     def _written_time(self, event: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
         trained = self.reading.get("timestamp")
-        if trained and trained.count("+") == 1 and trained not in event:
-            pair = [candidates("timestamp", keys, name) for name in trained.split("+")]
-            if all(pair):
-                texts = (_text(event[found[0]]) for found in pair)
-                joined = joined_time([pl.Series([text], dtype=pl.String) for text in texts])
-                return None if joined is None else joined.item()
+        if trained and "+" in trained and len(parts := parts_of(trained, keys)) == 2:
+            cells = [_cell(part, event[_key("timestamp", keys, part)]) for part in parts]
+            clock = clock_format(Columns(pl.LazyFrame(cells)), parts, self._settings)
+            return joined_time(cells, clock, self._settings).item()
         return event.get(_key("timestamp", keys, trained))
 
     def _time(self, value: Any) -> tuple[int, int | None]:
@@ -235,6 +272,22 @@ def _key(role: str, keys: tuple[str, ...], trained: str | None) -> str:
     """The key that plays a role: the training log's column, or else one of a usual name."""
     found = candidates(role, keys, trained) or candidates(role, keys)
     return role if role in found or not found else found[0]
+
+
+@lru_cache(maxsize=256)
+def _parts(trained: str, keys: tuple[str, ...]) -> list[str]:
+    """The keys that were joined into an activity. A program may leave out those that are empty."""
+    parts = parts_of(trained, keys) or ([] if candidates("activity", keys) else trained.split("+"))
+    return [next(iter(candidates("activity", keys, part)), part) for part in parts]
+
+
+@lru_cache(maxsize=4_096)
+def _joined(texts: tuple[str | None, ...]) -> str | None:
+    return joined_series([_cell("part", text) for text in texts]).item()
+
+
+def _cell(name: str, value: Any) -> pl.Series:
+    return pl.Series(name, [_text(value)], pl.String)
 
 
 def _merged(trace: list[_Event]) -> Mapping[str, Any]:

@@ -10,6 +10,7 @@ import polars as pl
 from casecast.errors import InputError
 from casecast.eventlog.durations import Duration
 from casecast.eventlog.events import NO_TIME
+from casecast.eventlog.filters import CaseFilter
 from casecast.eventlog.log import End, EventLog
 from casecast.eventlog.open_cases import CaseRule
 from casecast.eventlog.prefixes import in_batches, whole_cases
@@ -125,8 +126,9 @@ class Forecaster(TrainedModel):
 
     def read_log(self, source: StrPath | Frame, **options: Unpack[ModelReadKeywords]) -> EventLog:
         """`casecast.read_log`, by default with the options that the training log was read with."""
-        renaming = Renaming.of(self.reading, options)
-        return renaming.apply(read_with(source, read_settings(self.reading, self.columns, options)))
+        renaming, chosen = Renaming.of(self.reading, options), CaseFilter.of(options)
+        log = read_with(source, read_settings(self.reading, self.columns, options))
+        return chosen.apply(renaming.apply(log), self.activities)
 
     def predict(
         self,

@@ -123,8 +123,11 @@ def predict_batches(
     model: TrainedModel, log: EventLog, options: PredictOptions, notes: list[str] | None = None
 ) -> Iterator[pl.DataFrame]:
     """The table in pieces of bounded size, at least one. `notes` is complete after the last."""
-    cutoff, diagnostics = Cutoff.of(model, log, options), Diagnostics()
-    batches = answer(model, log, options, cutoff, diagnostics)
+    cutoff, diagnostics = Cutoff.of(model, log.unfiltered, options), Diagnostics()
+    queues = None
+    if log.whole is not None and reads_queues(options, cutoff):
+        queues = Queues.of(cutoff.rule.mark(log.whole, cutoff.as_of))
+    batches = answer(model, log, options, cutoff, diagnostics, queues)
     if options.is_ranking:
         yield ranked(pl.concat(batches), options.top)
     else:

@@ -9,19 +9,23 @@ import polars as pl
 from casecast.errors import InputError
 from casecast.eventlog.attributes import CASE_PREFIX, find_column
 from casecast.eventlog.events import UNDER_WAY
+from casecast.eventlog.filters import FILTERS
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.roles import candidates
+from casecast.eventlog.times import Timestamp
 from casecast.features.columns import CATEGORY, learned_kind
 from casecast.formats.events.attributes import typed
+from casecast.formats.events.lifecycle import is_complete
 from casecast.formats.events.settings import ReadKeywords, Settings
 from casecast.formats.events.values import BOOLEAN, DATE, NUMBER, TEXT, Format, format_key
 from casecast.formats.mappings import read_mapping
 from casecast.formats.renaming import map_activities
 from casecast.support.files import StrPath
+from casecast.support.names import Names
 from casecast.support.text import as_text, is_text
 from casecast.support.wording import quoted
 
-_NO_KEYWORDS = ("map", "group_by", "formats")
+_NO_KEYWORDS = ("map", "group_by", "formats", *FILTERS)
 
 
 class Column(NamedTuple):
@@ -41,6 +45,11 @@ class ModelReadKeywords(ReadKeywords, total=False):
 
     map: Mapping[str, str] | StrPath | None
     group_by: str | None
+    where: str | None
+    from_: Timestamp | None
+    to: Timestamp | None
+    with_: Names | None
+    without: Names | None
 
 
 def reading_of(log: EventLog) -> dict[str, Any]:
@@ -55,7 +64,7 @@ def reading_of(log: EventLog) -> dict[str, Any]:
             column = log.event_attributes[found[0]]
             column = column if log.stages is None else column.filter(log.stages != UNDER_WAY)
             stages = as_text(column).unique().cast(pl.String)
-            complete = stages.str.to_lowercase().str.starts_with("complete").all()
+            complete = all(map(is_complete, stages.drop_nulls()))
             reading["lifecycle"] = "complete" if complete else "all"
     return reading | {"formats": dict(log.formats)}
 
@@ -109,7 +118,9 @@ def read_settings(
     formats = saved_formats(saved, columns)
     if given.get("timestamp_format"):
         formats = {k: f._replace(style=None) if f.type == DATE else f for k, f in formats.items()}
-    return Settings(**options, saved=frozenset(saved.keys() - given.keys()), formats=formats)
+    return Settings.of(
+        {**options, "saved": frozenset(saved.keys() - given.keys()), "formats": formats}
+    )
 
 
 def conformed(log: EventLog, settings: Settings, notes: list[str]) -> EventLog:

@@ -8,19 +8,20 @@ import numpy as np
 import polars as pl
 
 from casecast.eventlog.log import EventLog
+from casecast.formats.events.files import is_parquet_folder
 from casecast.formats.events.parquet import ParquetFiles
 from casecast.formats.events.settings import ReadKeywords
 from casecast.formats.shares import Share, SharePlan, plan_shares
 from casecast.support.arrays import offsets_of
-from casecast.support.files import StrPath, open_input
+from casecast.support.files import StrPath, is_pattern, open_input
 from casecast.support.workers import Workers, in_order
 
 SHARE_EVENTS = 5_000_000
 
 
 def is_parquet(path: StrPath) -> bool:
-    if Path(path).is_dir():
-        return True
+    if Path(path).is_dir() or is_pattern(path):
+        return is_parquet_folder(path)
     with open_input(path) as file:
         return file.read(4) == b"PAR1"
 

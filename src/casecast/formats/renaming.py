@@ -53,7 +53,11 @@ def renamed(log: EventLog, names: Sequence[str], notes: Sequence[str], **how: ob
     code = {name: number for number, name in enumerate(activities)}
     table = np.array([code[name] for name in names], np.int32)
     log = replace(log, notes=(*log.notes, *notes), reading={**log.reading, **how})
-    return replace(log, activities=activities, codes=table[log.codes])
+    whole = log.whole
+    if whole is not None:
+        new = dict(zip(log.activities, names, strict=True))
+        whole = renamed(whole, [new.get(name, name) for name in whole.activities], ())
+    return replace(log, activities=activities, codes=table[log.codes], whole=whole)
 
 
 def _spaced(name: str) -> str:

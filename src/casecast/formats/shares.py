@@ -9,13 +9,17 @@ import polars as pl
 from casecast.errors import UsageError
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.roles import is_identifier
+from casecast.eventlog.timestamps import TimeReading, parse_times
 from casecast.formats.events import lifecycle
 from casecast.formats.events.assembly import Decisions, assemble, check_table_size, read_times
 from casecast.formats.events.attributes import Kind, typed
-from casecast.formats.events.layout import Columns, Layout, find_layout, joined_time
+from casecast.formats.events.clocks import joined_time
+from casecast.formats.events.columns import Columns
+from casecast.formats.events.layout import Layout, find_layout
 from casecast.formats.events.parquet import ParquetFiles, parquet_errors
 from casecast.formats.events.settings import ReadKeywords, Settings
 from casecast.formats.events.tables import Table, table_events
+from casecast.formats.events.ties import FIRST_ROWS, Direction, find_direction
 from casecast.support.arrays import Ints
 from casecast.support.files import StrPath
 from casecast.support.text import as_text, compact, encode_names
@@ -51,7 +55,7 @@ class SharePlan:
             )
         files, case = self.files, self.layout.case
         with parquet_errors(files.source):
-            scan = Columns(files.scan().with_row_index(_ROW))
+            scan = Columns(files.scan().with_row_index(_ROW)).with_joined(self.layout.joined)
             columns = _share(scan, case, index, self.count).collect(engine="streaming").to_dict()
         rows = columns.pop(_ROW).cast(pl.Int64)
         check_table_size(files.source, len(rows), len(columns))
@@ -73,12 +77,17 @@ def plan_shares(path: StrPath, count: int, **options: Unpack[ReadKeywords]) -> S
     Column roles, the time format, attribute types and the lifecycle mode are decided here, from
     all the data. That holds no more than one column's distinct values in memory at a time.
     """
-    return plan_with(path, count, Settings(**options))
+    return plan_with(path, count, Settings.of(options))
 
 
 def plan_with(path: StrPath, count: int, settings: Settings) -> SharePlan:
     if count < 1:
         raise UsageError(f"Cannot read a log in {count} shares; ask for at least one.")
+    if settings.wide:
+        raise UsageError(
+            "A table with a row per case is not read in shares; first make it a log with "
+            "`casecast convert` and `wide`, and then switch that off."
+        )
     files = ParquetFiles(path)
     notes = list(files.notes)
     with parquet_errors(files.source):
@@ -117,20 +126,40 @@ def _decide(
         parts = first(*layout.time)
     else:
         parts = distinct(*layout.time) if layout.time else []
-    times = read_times(joined_time(parts), source, settings, notes)
+    time = joined_time(parts, layout.clock, settings) if parts else None
+    times = read_times(time, source, settings, notes)
     reading = times.reading if times else None
-    del parts, times
+    del parts, time, times
     date_format = reading.format if reading else settings.timestamp_format
     names = layout.event_attributes
     return Decisions(
         times=reading,
+        direction=_direction(columns, layout, reading, settings),
         lifecycle=lifecycle.choose(
-            settings.lifecycle, names, lambda name: distinct(name)[0], has_pairs, notes
+            settings.lifecycle,
+            names,
+            layout.activity,
+            lambda name: distinct(name)[0],
+            has_pairs,
+            notes,
         ),
         event_kinds={name: kind(name, name, per_case=False) for name in names},
         case_kinds={
             own: kind(name, own, per_case=True) for own, name in layout.case_attributes.items()
         },
+    )
+
+
+def _direction(
+    columns: Columns, layout: Layout, reading: TimeReading | None, settings: Settings
+) -> Direction:
+    rows = columns.frame.filter(pl.any_horizontal(pl.all().is_not_null())).head(FIRST_ROWS)
+    first = Columns(rows).select(layout.case, layout.activity, *layout.time)
+    cases, activities, *parts = first.collect(engine="streaming").get_columns()
+    times = reading and parse_times(joined_time(parts, layout.clock, settings), like=reading)
+    instants = None if times is None else times.instants
+    return find_direction(
+        encode_names(cases)[0], encode_names(activities)[0], instants, None, settings
     )
 
 

@@ -1,6 +1,8 @@
 """Opening inputs and writing outputs, with errors that users can act on."""
 
+import glob
 import os
+import re
 import secrets
 import shutil
 import tempfile
@@ -14,6 +16,17 @@ from casecast.errors import InputError, OutputError, UsageError
 from casecast.support.interrupts import on_interrupt
 
 StrPath = str | os.PathLike[str]
+LOG_FILE = re.compile(r"\.(csv|tsv|xes)(\.gz)?$|\.(xlsx|xlsm|parquet|zip)$", re.IGNORECASE)
+
+
+def is_pattern(path: StrPath) -> bool:
+    return bool(re.search(r"[*?]|\[.+\]", str(path))) and not os.path.lexists(path)
+
+
+def matching_files(pattern: StrPath) -> list[Path]:
+    """`**` stands for any number of folders."""
+    names = glob.glob(str(Path(pattern).expanduser()), recursive=True)  # noqa: PTH207
+    return [Path(name) for name in names if Path(name).is_file()]
 
 
 def open_input(path: StrPath) -> BinaryIO:
@@ -35,12 +48,22 @@ def check_output(output: StrPath, *inputs: StrPath) -> None:
         raise UsageError(f"The folder {target.parent} does not exist; create it first.")
     if target.exists() and any(Path(path).exists() and target.samefile(path) for path in inputs):
         raise UsageError(f"{output} is also an input; choose another output name.")
-    # A folder is read as the Parquet files below it.
-    folders = target.resolve().parents if target.suffix == ".parquet" else ()
-    if any(Path(path).resolve() in folders for path in inputs):
+    if any(_would_read(Path(path), target) for path in inputs):
         raise UsageError(f"{output} would be part of the input folder; write it elsewhere.")
     if not os.access(target.resolve().parent, os.W_OK) or _is_protected(target):
         raise OutputError(f"Cannot write {output}: permission denied; choose another place.")
+
+
+def _would_read(source: Path, file: Path) -> bool:
+    """A folder is read as its Parquet files or else as all its logs, and a pattern as those."""
+    if is_pattern(source):
+        if file.exists():
+            return any(file.samefile(match) for match in matching_files(source))
+        pattern = str(source.expanduser().resolve())
+        return bool(LOG_FILE.search(file.name)) and file.resolve().match(pattern)
+    if source.resolve() not in file.resolve().parents or not LOG_FILE.search(file.name):
+        return False
+    return file.suffix == ".parquet" or not any(source.rglob("*.parquet"))
 
 
 def _is_protected(file: Path) -> bool:

@@ -10,6 +10,7 @@ RATIO_CHECKED_FROM_BYTES = 64 * 2**20
 MAX_RECORD_BYTES = 16 * 2**20  # one table row, XML tag or XML comment
 MAX_NESTING = 100  # XML elements inside each other
 MAX_ENTITY_LENGTH = 100  # characters that a declared XML entity stands for
+MAX_FILES = 10_000  # of one log, other than Parquet
 MAX_EVENTS = 100_000_000
 MAX_TRACE_LENGTH = 1_000_000
 MAX_ACTIVITIES = 10_000

@@ -1,5 +1,6 @@
 """Columns of text, worked on by distinct value."""
 
+import re
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
@@ -109,6 +110,11 @@ def tidy(text: pl.Series) -> pl.Series:
     if text.str.contains(r"[^\x01-\x7f]").any():
         text = text.str.replace_many(_INVISIBLE).str.normalize("NFC")
     return text.str.strip_chars()
+
+
+def natural_key(name: str) -> str:
+    """Sorts part.2 before part.10."""
+    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), name)
 
 
 def unique_names(names: Iterable[str]) -> list[str]:

@@ -18,7 +18,8 @@ def as_flags(message: str) -> str:
 
     def flag(match: re.Match[str]) -> str:
         keyword, word, text = match.groups()
-        return f"--{_FLAGS.get(keyword, keyword.replace('_', '-'))} {word or text or ''}".rstrip()
+        name = _FLAGS.get(keyword, keyword.rstrip("_").replace("_", "-"))
+        return f"--{name} {word or text or ''}".rstrip()
 
     return _KEYWORD.sub(flag, message)
 

@@ -11,7 +11,7 @@ from casecast.errors import InputError
 from casecast.eventlog.events import DONE, NO_TIME, UNDATED, UNDER_WAY
 from casecast.eventlog.export_time import Days, export_time
 from casecast.eventlog.log import EventLog
-from casecast.eventlog.roles import TIMESTAMP
+from casecast.eventlog.roles import TIMESTAMP, candidates
 from casecast.eventlog.steps import under_way_last
 from casecast.eventlog.times import stray_note
 from casecast.eventlog.timestamps import (
@@ -23,9 +23,17 @@ from casecast.eventlog.timestamps import (
 )
 from casecast.formats.events import lifecycle
 from casecast.formats.events.attributes import Kind, formats_state, typed
+from casecast.formats.events.duplicates import Rows, note_repeats, without_duplicates
 from casecast.formats.events.ordering import order_events
-from casecast.formats.events.settings import Settings
+from casecast.formats.events.settings import ReadKeywords, Settings
 from casecast.formats.events.steps import StepTimes, start_column, step_times
+from casecast.formats.events.ties import (
+    Direction,
+    find_direction,
+    oldest_first,
+    order_column,
+    sorted_by,
+)
 from casecast.support import limits
 from casecast.support.arrays import Bools, Ints, offsets_of
 from casecast.support.text import decode, encode_names
@@ -45,6 +53,9 @@ class RawLog:
     activities: pl.Series
     times: pl.Series | None
     time_columns: tuple[str, ...] = ()  # in a table
+    clock: str | None = None  # as in `Layout`
+    lone_clock: str | None = None
+    files: Ints | None = None  # per event, in a log of several
     utc_offsets: pl.Series | None = None  # for times that are stored in UTC
     may_lack_time: Bools | bool = False
     event_columns: dict[str, pl.Series]
@@ -59,6 +70,7 @@ class Decisions(NamedTuple):
     """What was decided from a whole log, for reading a share of its cases."""
 
     times: TimeReading | None
+    direction: Direction
     lifecycle: lifecycle.Choice
     event_kinds: dict[str, Kind]
     case_kinds: dict[str, Kind]
@@ -78,7 +90,9 @@ def assemble(raw: RawLog, settings: Settings, decided: Decisions | None = None) 
     times = steps and steps.times
     good = _good_events(raw, codes, steps, settings, is_whole=decided is None)
     raw.times = None
-    events = np.flatnonzero(good)
+    events, ordering = _in_true_order(raw, np.flatnonzero(good), codes, times, settings, decided)
+    written = Rows(raw.cases, codes, steps, raw.event_columns, raw.files)
+    events = without_duplicates(written, events, settings.drop_duplicates, notes)
     rows, sound = (_per_case(raw, cases) for cases in (raw.cases[raw.cases >= 0], raw.cases[good]))
     choice = decided.lifecycle if decided else _choose_lifecycle(raw, settings.lifecycle, codes)
     if steps is not None and choice.mode == "complete":
@@ -104,6 +118,8 @@ def assemble(raw: RawLog, settings: Settings, decided: Decisions | None = None) 
     zoned = times is not None and times.offsets is not None
     order, instants = order_events(raw.cases[events], instants, notes, zoned=zoned)
     events, codes = events[order], codes[order]
+    note_repeats(written, events, instants, notes)
+    del written
     date_format = times.reading.format if times else settings.timestamp_format
 
     def attributes(
@@ -126,7 +142,8 @@ def assemble(raw: RawLog, settings: Settings, decided: Decisions | None = None) 
     event_kinds, case_kinds = (decided.event_kinds, decided.case_kinds) if decided else ({}, {})
     event_attributes = attributes(raw.event_columns, raw.event_types, event_kinds, events)
     case_attributes = attributes(raw.case_columns, raw.case_types, case_kinds, kept_cases)
-    reading = {k: value for k, value in vars(settings).items() if k not in ("saved", "formats")}
+    reading = {k: value for k, value in vars(settings).items() if k in ReadKeywords.__annotations__}
+    reading |= {k: value for k, value in {"clock": raw.clock, **ordering}.items() if value}
     if date_format in ORDERS:  # a later, smaller export may not show the order of day and month
         reading["timestamp_format"] = date_format
     if raw.time_columns not in ((), (TIMESTAMP,)):  # and other columns may lead to another guess
@@ -152,6 +169,30 @@ def assemble(raw: RawLog, settings: Settings, decided: Decisions | None = None) 
     log = replace(log, exported=None if decided else export_time(Days.of(log)))
     notes += _time_notes(log, lambda event: raw.locate(int(events[event])))
     return under_way_last(replace(log, notes=tuple(notes)))
+
+
+def _in_true_order(
+    raw: RawLog,
+    events: Ints,
+    codes: Ints,
+    times: Times | None,
+    settings: Settings,
+    decided: Decisions | None,
+) -> tuple[Ints, dict[str, str | None]]:
+    """The events in the order that their ties are to keep, and the settings that repeat it."""
+    instants, columns = None if times is None else times.instants, raw.event_columns
+    if decided is None:
+        direction = find_direction(raw.cases, codes, instants, raw.files, settings)
+    else:
+        direction = decided.direction
+    events = oldest_first(events, instants, raw.files, direction, raw.notes)
+    guess = times and next(iter(candidates("order", columns)), raw.lone_clock)
+    if name := order_column(columns, guess, settings, raw.source, raw.notes):
+        kind = decided.event_kinds[name] if decided else None
+        date_format = times.reading.format if times else None
+        column = typed(columns[name].alias(name), [], date_format=date_format, kind=kind)[0]
+        events = events[sorted_by(column.gather(events))]
+    return events, {"order": name, "ties": direction.ties}
 
 
 def _time_notes(log: EventLog, locate: Callable[[int], str]) -> list[str]:
@@ -267,7 +308,9 @@ def _choose_lifecycle(raw: RawLog, mode: str, codes: Ints) -> lifecycle.Choice:
     def has_pairs(name: str) -> bool:
         return lifecycle.has_pairs(columns[name], raw.cases, codes)
 
-    return lifecycle.choose(mode, columns, columns.__getitem__, has_pairs, raw.notes)
+    return lifecycle.choose(
+        mode, columns, raw.activities.name, columns.__getitem__, has_pairs, raw.notes
+    )
 
 
 def _with_lifecycle_starts(

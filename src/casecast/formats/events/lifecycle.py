@@ -1,5 +1,6 @@
 """Start and complete events: which to keep, or how to tell them apart by name."""
 
+import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
@@ -13,8 +14,12 @@ from casecast.support.arrays import Bools, Ints
 from casecast.support.text import as_text, encode
 from casecast.support.wording import counted, listed, quoted
 
-_START = ("start", "started")
-_COMPLETE = ("complete", "completed", "")  # in XES, an event without a value is complete
+_START = ("start", "started", "begin", "open.running", "open.running.inprogress")
+_COMPLETE = (
+    *("complete", "completed", "end", "ended", "finish", "finished"),
+    *("closed.completed", "closed.completed.success", "closed.completed.failed"),
+    "",  # in XES, an event without a value is complete
+)
 
 
 class Choice(NamedTuple):
@@ -26,12 +31,18 @@ class Choice(NamedTuple):
 def choose(
     mode: str,
     names: Iterable[str],
+    activity: str,
     values: Callable[[str], pl.Series],
     pairs: Callable[[str], bool],
     notes: list[str],
 ) -> Choice:
-    """Settle the mode. `values` gives a column, and `pairs` says whether it `has_pairs`."""
+    """Settle the mode. `values` gives a column, and `pairs` says whether it `has_pairs`.
+
+    `activity` names the columns or keys that make the activity. A stage among them is wanted.
+    """
     found = candidates("lifecycle", names)
+    if mode == "auto" and set(found) & set(re.split("[+ ']", activity)):
+        return Choice()
     if mode == "all" or not found:
         if mode in ("complete", "combine"):
             notes.append(f"There are no lifecycle values, so `lifecycle={mode!r}` does nothing.")
@@ -66,6 +77,10 @@ def choose(
             "`lifecycle='all'` keeps every event."
         )
     return Choice("complete", column)
+
+
+def is_complete(stage: str) -> bool:
+    return stage.strip().lower() in _COMPLETE
 
 
 def has_pairs(column: pl.Series, cases: Ints, codes: Ints) -> bool:

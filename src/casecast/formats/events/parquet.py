@@ -17,7 +17,7 @@ from casecast.formats.events.frames import plain_columns, with_nulls, with_plain
 from casecast.formats.events.tables import Table
 from casecast.support.arrays import offsets_of
 from casecast.support.files import StrPath, open_input
-from casecast.support.text import compact
+from casecast.support.text import compact, natural_key
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
@@ -123,7 +123,5 @@ def _files_below(folder: Path) -> list[Path]:
         parts = file.relative_to(folder).parts
         return file.is_file() and not any(p[0] in "._" and "=" not in p for p in parts)
 
-    def order(file: Path) -> tuple[str, Path]:
-        return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), file.as_posix()), file
-
-    return sorted(filter(is_data, folder.rglob("*.parquet")), key=order)
+    files = filter(is_data, folder.rglob("*.parquet"))
+    return sorted(files, key=lambda file: (natural_key(file.as_posix()), file))

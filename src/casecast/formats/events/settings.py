@@ -2,29 +2,34 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self, TypedDict
+from typing import Any, Self, TypedDict
 
 from casecast.errors import UsageError
-from casecast.eventlog.roles import candidates
+from casecast.eventlog.roles import candidates, parts_of
 from casecast.eventlog.timestamps import check_format
 from casecast.formats.events.values import Format, format_key
+from casecast.support.names import Names, names_of
 from casecast.support.wording import quoted
 
 _LIFECYCLE_MODES = ("auto", "complete", "all", "combine")
+_ROLES = ("case", "activity", "timestamp")
 
 
 class ReadKeywords(TypedDict, total=False):
     """The keywords of `read_log`, for the functions that pass them on."""
 
-    case: str | None
-    activity: str | None
-    timestamp: str | None
+    case: Names | None
+    activity: Names | None
+    timestamp: Names | None
+    order: str | None
+    wide: bool
     timestamp_format: str | None
     separator: str | None
     encoding: str | None
     lifecycle: str
     sheet: str | None
     drop_bad_rows: bool
+    drop_duplicates: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,14 +43,26 @@ class Settings:
     case: str | None = None
     activity: str | None = None
     timestamp: str | None = None
+    order: str | None = None
+    wide: bool = False
     timestamp_format: str | None = None
     separator: str | None = None
     encoding: str | None = None
     lifecycle: str = "auto"
     sheet: str | None = None
     drop_bad_rows: bool = False
+    drop_duplicates: bool = False
+    clock: str | None = None  # how the training log wrote its time of day, if in digits only
+    ties: str | None = None  # whether it had them "kept" or "reversed", if it ran newest first
     saved: frozenset[str] = frozenset()
     formats: Mapping[str, Format] = field(default_factory=dict)  # of a model's training columns
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> Self:
+        """From keywords, in which a list of columns stands for `A+B`."""
+        given = {role: options[role] for role in _ROLES if options.get(role) is not None}
+        joined = {role: "+".join(names_of(names)) for role, names in given.items()}
+        return cls(**{**options, **joined})
 
     def __post_init__(self) -> None:
         check_format(self.timestamp_format)
@@ -61,12 +78,11 @@ class Settings:
     def for_columns(self, names: Sequence[str], notes: list[str]) -> Self:
         """Without the saved columns that are absent, where another can be guessed for the role."""
         settings = self
-        columns = {"case": self.case, "activity": self.activity, "timestamp": self.timestamp}
-        for role, name in columns.items():
+        for role in _ROLES:
+            name = getattr(self, role)
             if name is None or role not in self.saved or name in names or name.lower() == "none":
                 continue
-            parts = name.split("+") if role == "timestamp" else [name]
-            if all(candidates(role, names, part) for part in parts):
+            if parts_of(name, names):
                 continue
             if role == "timestamp" or candidates(role, names):
                 notes.append(f"The log lacks {quoted(name)}, the training log's {role} column.")

@@ -11,10 +11,12 @@ from casecast.errors import InputError
 from casecast.eventlog import roles
 from casecast.eventlog.roles import ROW_KIND, TIMESTAMP, UTC_OFFSET
 from casecast.formats.events.assembly import RawLog
-from casecast.formats.events.layout import Columns, Layout, find_layout, joined_time
+from casecast.formats.events.clocks import joined_time
+from casecast.formats.events.columns import Columns, joined_series
+from casecast.formats.events.layout import Layout, find_layout
 from casecast.formats.events.settings import Settings
 from casecast.support.arrays import Bools, Ints
-from casecast.support.text import as_text, decode, encode_names, unique_names
+from casecast.support.text import as_text, compact, decode, encode_names, unique_names
 
 _NAMELESS = re.compile(r"|Unnamed: \d+")
 _FRAME_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
@@ -27,13 +29,20 @@ class Table:
     locate: Callable[[int], str]
     notes: list[str] = field(default_factory=list)
     decimal_point: bool = True
+    types: dict[str, str] = field(default_factory=dict)  # as XES declares them
+    files: Ints | None = None  # per row, in a log of several
 
     def keep_rows(self, keep: Bools) -> None:
         if not keep.all():
             rows, locate, mask = np.flatnonzero(keep), self.locate, pl.Series(keep)
             self.locate = lambda row: locate(int(rows[row]))
+            self.files = None if self.files is None else self.files[keep]
             for name, column in self.columns.items():
                 self.columns[name] = column.filter(mask)
+
+
+class NoRowsError(InputError):
+    """A table has only its header, as the export of a quiet month may."""
 
 
 def name_columns(
@@ -67,6 +76,9 @@ def table_events(table: Table, settings: Settings, layout: Layout | None = None)
     columns = table.columns
     if layout is None:
         layout = find_layout(Columns(pl.LazyFrame(columns)), table.source, settings, table.notes)[0]
+    for name, group in layout.joined.items():
+        if name not in columns:  # a share was chosen by it
+            columns[name] = compact(joined_series([columns[part] for part in group]))
     if not layout.own:
         table.keep_rows(~_non_events(columns, layout))
     cases, case_ids = encode_names(columns.pop(layout.case))
@@ -84,18 +96,28 @@ def table_events(table: Table, settings: Settings, layout: Layout | None = None)
     if UTC_OFFSET in columns and layout.time == (TIMESTAMP,):
         seconds = as_text(columns[UTC_OFFSET]).cast(pl.String).cast(pl.Int32, strict=False)
         offsets = seconds.clip(-86399, 86399)
+    parts = [columns[name] for name in layout.time]
     raw = RawLog(
         source=table.source,
         locate=table.locate,
         cases=cases,
         case_ids=case_ids,
         activities=columns[layout.activity],
-        times=joined_time([columns[name] for name in layout.time]),
+        times=joined_time(parts, layout.clock, settings) if parts else None,
         time_columns=layout.time,
+        clock=layout.clock,
+        lone_clock=layout.lone_clock,
+        files=table.files,
         utc_offsets=offsets,
         may_lack_time=may_lack_time,
         event_columns={name: columns[name] for name in layout.event_attributes},
         case_columns=case_columns,
+        event_types=table.types,
+        case_types={
+            attribute: table.types[name]
+            for attribute, name in layout.case_attributes.items()
+            if name in table.types
+        },
         decimal_point=table.decimal_point,
         notes=table.notes,
     )
@@ -111,7 +133,7 @@ def shows_decimal_comma(column: pl.Series) -> bool:
 
 
 def no_rows(source: object) -> InputError:
-    return InputError(f"{source} has no rows below its header; name a file with events.")
+    return NoRowsError(f"{source} has no rows below its header; name a file with events.")
 
 
 def _non_events(columns: dict[str, pl.Series], layout: Layout) -> Bools:

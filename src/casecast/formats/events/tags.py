@@ -253,7 +253,9 @@ def _split(text: str, prolog: str) -> _Split:
 def _classifiers(tags: pl.Series, prolog: str) -> dict[str, str]:
     if tags.is_empty():
         return {}
-    pairs = tags.to_frame().select(**{k: _attribute(pl.first(), k) for k in ("name", "keys")})
+    scope = _attribute(pl.first(), "scope").fill_null("")
+    of_events = tags.to_frame().filter(~scope.str.contains("trace"))
+    pairs = of_events.select(**{k: _attribute(pl.first(), k) for k in ("name", "keys")})
     return dict(zip(*(_unescape(column, prolog) for column in pairs.drop_nulls()), strict=True))
 
 

@@ -12,7 +12,7 @@ import polars as pl
 from casecast.errors import InputError
 from casecast.eventlog.roles import ACTIVITY, CASE, TIMESTAMP, candidates, case_attribute
 from casecast.formats.events.assembly import RawLog, check_table_size
-from casecast.formats.events.columns import require
+from casecast.formats.events.columns import joined_series, role_columns
 from casecast.formats.events.layout import object_centric
 from casecast.formats.events.settings import Settings
 from casecast.formats.events.source import open_log
@@ -41,7 +41,9 @@ class _Level(NamedTuple):
     paths: Ints  # the attribute's name, or -1
 
 
-def read_xes(stream: io.BufferedReader, path: StrPath, encoding: str, settings: Settings) -> RawLog:
+def read_xes(
+    stream: io.BufferedReader, path: StrPath, encoding: str, settings: Settings, unnamed: str = ""
+) -> RawLog:
     source = str(path)
 
     def locate(event: int) -> str:
@@ -57,7 +59,7 @@ def read_xes(stream: io.BufferedReader, path: StrPath, encoding: str, settings: 
     notes, cases = document.notes, document.cases
     keys = [CASE, *traces, *(f"case:{key}" for key in traces), *events, *elements.classifiers]
     settings = settings.for_columns(keys, notes)
-    case_ids = _case_ids(traces, document.trace_count, settings, source, notes)
+    case_ids = _case_ids(traces, document.trace_count, settings, source, notes, unnamed)
     activities = _activities(events, elements.classifiers, len(cases), settings, source, notes)
     wanted = settings.timestamp
     if wanted is None or not len(cases):
@@ -186,26 +188,41 @@ def _numbered(marks: Bools) -> Ints:
     return np.cumsum(marks, dtype=np.int32) - 1
 
 
-def _key(role: str, wanted: str | None, columns: dict[str, pl.Series], source: str) -> str:
+def _keys(role: str, wanted: str | None, columns: dict[str, pl.Series], source: str) -> list[str]:
     def same(one: str, other: str) -> bool:
         return columns[one].cast(pl.String).equals(columns[other].cast(pl.String))
 
     noun = "trace attribute" if role == "case" else "event attribute"
-    return require(role, wanted, columns, same, source, noun)
+    return role_columns(role, wanted, columns, same, source, noun)
+
+
+def _key(role: str, wanted: str | None, columns: dict[str, pl.Series], source: str) -> str:
+    """The attribute for a role. Several case or activity keys are joined into a new one."""
+    keys = _keys(role, wanted, columns, source)
+    if len(keys) > 1 and role == "timestamp":
+        raise InputError("XES has date and time in one attribute; give `timestamp` one key.")
+    if len(keys) > 1:
+        columns["+".join(keys)] = joined_series([columns[key] for key in keys])
+    return "+".join(keys)
 
 
 def _case_ids(
-    traces: dict[str, pl.Series], count: int, settings: Settings, source: str, notes: list[str]
+    traces: dict[str, pl.Series],
+    count: int,
+    settings: Settings,
+    source: str,
+    notes: list[str],
+    prefix: str,
 ) -> pl.Series:
     key = ACTIVITY
     if settings.case is not None and count:
-        wanted = settings.case if settings.case in traces else case_attribute(settings.case)
-        key = _key("case", wanted or settings.case, traces, source)
+        wanted = "+".join(case_attribute(part) or part for part in settings.case.split("+"))
+        key = _key("case", settings.case if settings.case in traces else wanted, traces, source)
     ids = traces.pop(key, pl.Series(dtype=pl.String).clear(count)).cast(pl.String)
     ids = ids.set((ids.str.strip_chars() == "").fill_null(False), None)
     if unnamed := ids.null_count():
         notes.append(f"Numbered {counted(unnamed, 'trace')} without a name.")
-        ids = ids.fill_null(pl.int_range(1, count + 1, eager=True).cast(pl.String))
+        ids = ids.fill_null(prefix + pl.int_range(1, count + 1, eager=True).cast(pl.String))
     if repeats := count - ids.n_unique():
         example = ids.filter(ids.is_duplicated())[0]
         notes.append(
