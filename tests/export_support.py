@@ -98,6 +98,8 @@ LEAKS: dict[str, Callable[[Case], object]] = {
     "reworks": lambda c: c.steps.count("Rework"),
     "total cost": lambda c: round(20 * len(c.steps) + 10 * c.random.random(), 2),
     "paid": lambda c: c.known["sum"] * ("Approve" in c.steps),
+    "rating": lambda c: round(c.age) % 5 if c.finished and c.number % 3 == 0 else None,
+    "events": lambda c: len(c.steps),
     "owner now": _owner,
     "urgency now": lambda c: "High" if "Escalate" in c.steps or c.number % 5 == 0 else "Normal",
 }
@@ -107,6 +109,7 @@ HONEST: dict[str, Callable[[Case], object]] = {
     "amount": lambda c: c.known["amount"],  # a limit decides an audit
     "case:product": lambda c: c.known["product"],  # decides an inspection
     "clerk": lambda c: c.known["clerks"][: len(c.steps)],  # sways the next step
+    "estimate": lambda c: c.known["estimates"][: len(c.steps)],  # of the next wait
     "score": lambda c: [c.known["score"] if s == "Check" else None for s in c.steps],  # escalation
 }
 COUNTERS: dict[str, Callable[[Case], object]] = {
@@ -155,4 +158,7 @@ def _history(process: Process, random: np.random.Generator, start: float):
     steps += ["Close"] * process.closes
     pace = process.wait * {"Low": 1.8, "Medium": 1, "High": 0.3}[known["priority"]]
     waits = pace * random.lognormal(-(process.spread**2) / 2, process.spread, len(steps) - 1)
+    known["estimates"] = np.round(
+        np.append(waits, pace) * random.lognormal(0, 0.6, len(steps)), 2
+    ).tolist()
     return steps, (start + np.append(0, np.cumsum(waits))).tolist(), known

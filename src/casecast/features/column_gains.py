@@ -74,11 +74,14 @@ class _Targets:
         np.add.at(self.errors, codes, self.residuals**2)
         self.error = self.errors.sum(axis=0)
 
-    def gains(self, levels: Ints, exact: Bools) -> Gains:
-        """By level within each group or, where that thins the cases too much, by level alone."""
+    def gains(self, column: ColumnLevels, events: Ints) -> Gains:
+        """By level within each group. A weak constant may show more by its level alone."""
+        levels = column.levels[events]
+        # A limit on an amount may well decide a branch. An outcome is a flag, a zero or a blank.
+        exact = ~(column.is_range[events] & column.is_constant)
         within = numbered(self.groups * (levels.max(initial=0) + 1) + levels)
         found = []
-        for cells in (within, levels):
+        for cells in (within, levels) if column.is_constant else (within,):
             sums = np.zeros((2 + len(self.errors), len(self.error)))
             _leave_case_out(
                 cells, self.offsets, self.codes, self.means, self.residuals, exact, sums
@@ -90,7 +93,7 @@ class _Targets:
             peak = (common * sums[2:] / np.maximum(self.errors, 1)).max(axis=0).round(6)
             is_real = (gain - _MIN_SCORE * np.sqrt(squares)).round(6) > 0
             found.append(Gains(self.error, *np.where(is_real, [gain, certain, peak], 0)))
-        return found[0]._replace(gain=np.maximum(found[0].gain, found[1].gain))
+        return found[0]._replace(gain=np.maximum(found[0].gain, found[-1].gain))
 
 
 class Futures:
@@ -121,12 +124,12 @@ class Futures:
         self._times = _Targets(centred.to_numpy() * has_times(log), stage, case, codes)
 
     def gains(self, column: ColumnLevels) -> ColumnGains:
-        levels = column.levels[self.events]
-        # A limit on an amount may well decide a branch. An outcome is a flag, a zero or a blank.
-        exact = ~(column.is_range[self.events] & column.is_constant)
-        next_step, branches = self._next.gains(levels, exact), self._later.gains(levels, exact)
-        beyond = branches if column.is_stamped else self._beyond.gains(levels, exact)
-        return ColumnGains(next_step, branches, beyond, self._times.gains(levels, exact))
+        next_step, branches = (
+            self._next.gains(column, self.events),
+            self._later.gains(column, self.events),
+        )
+        beyond = branches if column.is_stamped else self._beyond.gains(column, self.events)
+        return ColumnGains(next_step, branches, beyond, self._times.gains(column, self.events))
 
 
 def _branches(log: EventLog, events: Ints, case: Ints, stage: Ints) -> Ints:

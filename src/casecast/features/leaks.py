@@ -28,7 +28,7 @@ from casecast.features.column_patterns import (
     rank_correlation,
 )
 from casecast.features.columns import CATEGORY, DATE, NUMBER
-from casecast.features.matched_cases import Controls, match_open_cases
+from casecast.features.matched_cases import MIN_OPEN_CASES, Controls, match_open_cases
 from casecast.features.stages import ages, prefixes_ending_at
 from casecast.support.arrays import Bools
 from casecast.support.names import Names, resolve_names, unknown_name
@@ -55,7 +55,7 @@ NO_GAIN = "tells nothing about what follows"
 TOO_MANY = "other columns are fuller, and a model takes at most {}"
 OTHERS_GAIN = "other columns that never change tell more, and a model takes at most {}"
 
-MAX_COLUMNS, MAX_AT_CREATION = 40, 8
+MAX_COLUMNS, MAX_AT_CREATION = 40, 12
 MIN_GAIN = 0.01
 # Open cases are matched within so many steps. Gains are measured on fewer, by the columns' number.
 MATCHED_STEPS, MEASURED_CELLS, MEASURED_STEPS = 1_000_000, 1_000_000, (5_000, 30_000)
@@ -70,7 +70,7 @@ _TESTED_BRANCHES = 6
 _MINOR_BRANCH = 0.03  # of the doubt about the most doubtful branch
 # A file that its owner has cut at a past day has open cases that bear out anything.
 _ROW_NUMBERS = re.compile(r"(case:)?@@.*index.*|Unnamed: \d+|__index_level_\d+__")
-_OUTCOME_WORDS = re.compile("closed|cancell?ed|outcome|final|status|resolution", re.IGNORECASE)
+_OUTCOME_WORDS = re.compile("closed|cancell?ed|outcome|final|resolution|^status$", re.IGNORECASE)
 
 
 def choose_columns(
@@ -206,8 +206,12 @@ class _Guard:
 
     def _differs(self, column: ColumnLevels, is_doubtful: bool) -> bool:
         """A column that is written with each event and raises no doubt may differ by drift."""
-        test = Controls.differs if is_doubtful else Controls.marks_latest_rows
-        return bool(self.controls) and all(test(each, column) for each in self.controls)
+        if not self.controls:
+            return False
+        if not is_doubtful:
+            return all(each.marks_latest_rows(column) for each in self.controls)
+        oldest, recent = (each.differences(column) for each in self.controls)
+        return bool((oldest * recent > 0).any())
 
     def _holds_later_dates(self, column: ColumnLevels) -> bool:
         """A due date does so too. But it is not the case's end, and some are yet to come."""
@@ -229,7 +233,16 @@ class _Guard:
         if column.kind != NUMBER or column.is_constant or gains.times.peak[0] < _TIME_GAIN / 2:
             return False
         values = column.written[self.futures.events]
-        return rank_correlation(values, self.futures.waits) > _CORRELATION
+        if rank_correlation(values, self.futures.waits) <= _CORRELATION:
+            return False
+        if not self.has_evidence:
+            return True
+        # A good estimate is there on an open case's latest row, and is not its wait so far.
+        matches = self.controls[0].matches
+        latest = matches.events[matches.is_open]
+        values, idle = column.written[latest], (self.ages.until - self.ages.at)[latest]
+        is_there = len(np.unique(values[~np.isnan(values)])) >= MIN_OPEN_CASES
+        return not is_there or rank_correlation(values, idle) > _CORRELATION
 
     def _evidence(
         self, column: ColumnLevels, gains: ColumnGains, given_away: list[int]

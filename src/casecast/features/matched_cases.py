@@ -4,7 +4,7 @@ Open cases are no fair sample: slow ones stay open longer, so an honest priority
 among them. Each is therefore set against controls that were still running at its age, after the
 same activities. Two sets of controls guard against two errors. The oldest cases are a fair sample
 unless the column drifts, and recently finished ones are unless it tells how long a case takes. An
-after-the-fact column differs from both.
+after-the-fact column differs from both in the same way.
 """
 
 from typing import NamedTuple
@@ -101,23 +101,25 @@ class Controls:
         weights = np.where(self.is_open, 1, -1 / (np.bincount(matches.group) - 1)[matches.group])
         self._inflation = max((np.bincount(case, weights) ** 2).sum() / (weights**2).sum(), 1)
 
-    def differs(self, column: ColumnLevels) -> bool:
-        """Whether a level, a range of levels or the rank of a number sets the open cases apart."""
-        seen, due = self._counts(column.levels[self.matches.events])
+    def differences(self, column: ColumnLevels) -> Floats:
+        """Per level, per range of levels and for the rank: 1 if open cases have more, -1 if less."""
+        events = self.matches.events
+        seen, due = self._counts(column.levels[events], column.levels.max() + 1)
         seen, due = np.append(seen, np.cumsum(seen)), np.append(due, np.cumsum(due))
-        if self._stands_out(seen, due, _SOME).any():
-            return True
-        if column.kind == CATEGORY:
-            return False
-        ranks = self._ranks(np.nan_to_num(column.latest[self.matches.events], nan=-np.inf))
+        signs = np.sign(seen - due) * self._stands_out(seen, due, _SOME)
+        blank = np.isnan(column.latest[events])
+        only_later = blank[self.is_open].all() and not blank.all()
+        ranks = self._ranks(np.nan_to_num(column.latest[events], nan=-np.inf))
         total, variance = ranks[self.is_open].sum(), self.matches.mean(ranks**2)[self.is_open].sum()
-        score = total**2 / max(variance, 1e-9) / self._inflation
-        return bool(round(score, 6) > _CHI_SQUARED and round(abs(total), 6) > _SOME * self.cases)
+        score = round(total**2 / max(variance, 1e-9) / self._inflation, 6)
+        is_shifted = score > _CHI_SQUARED and round(abs(total), 6) > _SOME * self.cases
+        shift = np.sign(total) * (is_shifted and column.kind != CATEGORY)
+        return np.append(signs, [shift, only_later and self.are_enough])
 
     def marks_latest_rows(self, column: ColumnLevels) -> bool:
         """Whether open cases have a blank, or nearly all one value, where their controls do not.
 
-        Unlike `differs`, this is not met by a column that drifts, as the people at work do.
+        Unlike `differences`, this is not met by a column that drifts, as the people at work do.
         """
         events = self.matches.events
         blank = np.isnan(column.written[events])
@@ -125,16 +127,15 @@ class Controls:
         if blank[due].sum() >= max(_MIN_BLANKS, _NEARLY_ALL * due.sum()):
             return True
         exact = ~blank & ~column.is_range[events]
-        seen, expected = self._counts(np.where(exact, column.levels[events], -1))
+        seen, expected = self._counts(np.where(exact, column.levels[events], 0))
         marks = (seen >= _NEARLY_ALL * self.cases) & (seen > expected)
         is_value = exact[self.is_open].mean() >= _NEARLY_ALL and self.are_enough
         return bool(is_value and (marks & self._stands_out(seen, expected, _MOST)).any())
 
-    def _counts(self, levels: Ints) -> tuple[Floats, Floats]:
+    def _counts(self, levels: Ints, size: int = 0) -> tuple[Floats, Floats]:
         """Per level, its open cases and the number that its sets would have by chance."""
-        place = numbered(levels)
         chances = self.is_open, self.matches.mean(self.is_open)
-        seen, due = (np.bincount(place, weights).astype(np.float64) for weights in chances)
+        seen, due = (np.bincount(levels, weights, size).astype(np.float64) for weights in chances)
         return seen, due
 
     def _stands_out(self, seen: Floats, due: Floats, fraction: float) -> Bools:
