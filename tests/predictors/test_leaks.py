@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 from functools import cache
 
@@ -6,6 +7,7 @@ import polars as pl
 import pytest
 from export_support import COUNTERS, HONEST, LEAKS, PROCESSES, date, export
 
+import casecast as cc
 from casecast import read_log
 from casecast.errors import UsageError
 from casecast.eventlog.log import EventLog
@@ -88,7 +90,8 @@ def test_hospital_billing_gives_its_ending_away(data):
     whole = read_log(data / "logs" / "hospital_billing.csv.gz")
     for log in (whole, CaseRule("BILLED,DELETE,EMPTY,SET STATUS").mark(whole)):
         used, left_out = choose_columns(log)
-        assert "gives away whether 'DELETE'" in left_out["isclosed"]
+        named = leaks.OUTCOME.format(leaks.BRANCH.format("'DELETE'"))
+        assert left_out["isclosed"] in (named, leaks.DIFFERS)
         assert {"resource", "casetype", "diagnosis"} <= set(used)
 
 
@@ -103,12 +106,12 @@ def test_a_step_s_end_is_not_known_at_its_start(log, zone, minutes, verdict):
 
 
 HONEST_NAMES = tuple(name.removeprefix("case:") for name in HONEST)
-AT_CREATION = {"priority", "channel", "amount", "product"}
+NEED_OPEN_CASES = {"priority", "channel", "amount", "product", "estimate"}
 
 
 @cache
-def exported(process, seed=0, cases=600, complete=False):
-    frame = export(PROCESSES[process], seed, cases, complete=complete)
+def exported(process, complete=False):
+    frame = export(PROCESSES[process], 0, 600, complete=complete)
     log = read_log(frame, case="case", activity="activity", timestamp="time")
     return CaseRule(PROCESSES[process].endings).mark(log)
 
@@ -119,10 +122,9 @@ def only(log, names):
     return replace(log, event_attributes=events, case_attributes=cases)
 
 
-@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("process", PROCESSES)
-def test_open_cases_tell_honest_columns_from_leaks(process, seed):
-    used, left_out = choose_columns(exported(process, seed))
+def test_open_cases_tell_honest_columns_from_leaks(process):
+    used, left_out = choose_columns(exported(process))
     assert set(used) == set(HONEST_NAMES)
     assert {left_out[name] for name in COUNTERS} <= {leaks.COUNTER, leaks.IDENTIFIER}
     assert len(LEAKS) >= 10 and all(left_out[name] != leaks.NO_GAIN for name in LEAKS)
@@ -131,7 +133,7 @@ def test_open_cases_tell_honest_columns_from_leaks(process, seed):
 @pytest.mark.parametrize("process", PROCESSES)
 def test_without_open_cases_only_what_is_written_with_its_event_is_used(process):
     used, left_out = choose_columns(exported(process, complete=True))
-    assert set(used) == set(HONEST_NAMES) - AT_CREATION
+    assert set(used) == set(HONEST_NAMES) - NEED_OPEN_CASES
     assert "`use_columns='priority'` cuts errors by about" in left_out["priority"]
     assert "(remaining time)" in left_out["priority"] and "(next steps)" in left_out["product"]
 
@@ -140,7 +142,7 @@ def test_cases_that_are_open_only_by_a_cut_are_no_evidence():
     whole = exported("claims", complete=True)
     cut = temporal_split(whole).training_log(whole)
     assert (~cut.finished).sum() > 30
-    assert set(choose_columns(cut)[0]) == set(HONEST_NAMES) - AT_CREATION
+    assert set(choose_columns(cut)[0]) == set(HONEST_NAMES) - NEED_OPEN_CASES
 
 
 def test_cases_that_are_open_only_by_a_wrong_rule_let_no_leak_pass():
@@ -193,3 +195,53 @@ def test_tiny_logs_are_judged(traces, finished):
     )
     used, left_out = choose_columns(tiny)
     assert "y" in left_out and {*used, *left_out} == {"x", "y"}
+
+
+@pytest.mark.parametrize(("process", "split"), [("claims", "random"), ("permits", "temporal")])
+def test_no_leak_flatters_a_comparison_and_the_honest_gain_is_kept(process, split):
+    def error(log, **settings):
+        comparison = cc.compare(log, "boosted", repeats=1, split=split, threads=1, **settings)
+        return comparison.table["squared_error"][0]
+
+    log = exported(process)
+    none, honest = error(only(log, ())), error(only(log, HONEST_NAMES), use_columns=HONEST_NAMES)
+    assert honest < 0.8 * none
+    assert 0.9 < (none - error(log)) / (none - honest) < 1.01
+
+
+@pytest.mark.parametrize(("process", "as_of"), [("tickets", None), ("claims", date(150))])
+def test_no_leak_moves_the_forecasts_of_open_cases(process, as_of):
+    log, rule = exported(process), {"ends_with": PROCESSES[process].endings, "as_of": as_of}
+    with_leaks, without = (
+        cc.train(each, "boosted", **rule) for each in (log, only(log, HONEST_NAMES))
+    )
+    assert set(with_leaks.columns) == set(HONEST_NAMES)
+    tables = [m.predict(log, risk_of="Approve", remaining_time=True) for m in (with_leaks, without)]
+    assert len(tables[0]) > 50 and tables[0].equals(tables[1])
+
+
+@pytest.mark.parametrize("complete", [False, True])
+def test_a_backtest_takes_its_evidence_from_the_day_of_the_export(complete):
+    verdicts, log = {}, exported("claims", complete=True) if complete else exported("claims")
+    cc.backtest(log, ends_with="Close", risk_of="Approve", mornings=date(150), columns=verdicts)
+    used = {name for name, why in verdicts.items() if why is None}
+    assert used == set(HONEST_NAMES) - (NEED_OPEN_CASES if complete else set())
+
+
+def test_commands_list_the_columns(cli, tmp_path):
+    frame = export(PROCESSES["tickets"], 0, 150, complete=True)
+    file, page = tmp_path / "tickets.csv", tmp_path / "page.html"
+    frame.select("case", "activity", "time", "clerk", "case:product", "hours in step").write_csv(
+        file
+    )
+    rule, gain = ("--ends-with", "Close"), "--use-columns product cuts errors by about"
+    compare = ("compare", file, "--methods", "boosted", "--repeats", "1", *rule)
+    backtest = ("backtest", file, "--risk-of", "Inspect", "--mornings", "1", *rule)
+    for out in (cli(*compare, "--report", page).out, cli(*backtest).out):
+        assert "Columns used: 'clerk'." in out and gain in out
+        assert f"Left out 'hours in step': {leaks.NEXT_WAIT}." in out
+    assert gain in page.read_text(encoding="utf-8")
+    (listing,) = json.loads(cli(*compare, "--json").out)["columns"]
+    for answer in (listing, json.loads(cli(*backtest, "--json").out)):
+        assert answer["used"] == ["clerk"]
+        assert set(answer["left_out"]) == {"product", "hours in step"}

@@ -39,11 +39,13 @@ def backtest(
         top: How many cases make the top of the list.
         output: Write the table to this file (.csv, .parquet, .json).
     """
+    from casecast.cli.column_list import print_columns
     from casecast.evaluation import backtest as replay
     from casecast.formats.table_output import write_table
 
     check_outputs([log, *reading.inputs], tables=[output])
     events, notes = reading.read(log), list[str]()
+    verdicts: dict[str, str | None] = {}
     with progress_bar("Replaying mornings") as progress:
         table = replay.backtest(
             events,
@@ -54,6 +56,7 @@ def backtest(
             top=top,
             seed=seed,
             notes=notes,
+            columns=verdicts,
             progress=progress,
             **vars(cases),
             **vars(columns),
@@ -63,8 +66,11 @@ def backtest(
     if output is not None:
         write_table(table, output)
     *days, overall = table.to_dicts()
+    used = [name for name, why in verdicts.items() if why is None]
+    left_out = {name: why for name, why in verdicts.items() if why is not None}
     if json:
-        print_json({**{k: v for k, v in overall.items() if k != "morning"}, "mornings": days})
+        scores = {key: value for key, value in overall.items() if key != "morning"}
+        print_json(scores | {"mornings": days, "used": used, "left_out": left_out})
         return
     formats = {
         "cases": ("open cases", ","),
@@ -91,3 +97,4 @@ def backtest(
         if overall[key]:
             gain = 1 - overall["brier"] / overall[key]
             print(f"Brier score: {abs(gain):.0%} {'below' if gain >= 0 else 'above'} {baseline}.")
+    print_columns(used, left_out)

@@ -25,7 +25,7 @@ from casecast.eventlog.times import (
     start_times,
     timestamp_text,
 )
-from casecast.features.leaks import allowed_columns, column_settings
+from casecast.features.leaks import column_choice, column_settings, with_verdicts
 from casecast.forecasting.options import PredictOptions
 from casecast.formats.logs import LogLike, as_log
 from casecast.support.arrays import Bools, Floats, Ints
@@ -70,6 +70,7 @@ def backtest(
     ignore_columns: Names = (),
     seed: int = 0,
     notes: list[str] | None = None,
+    columns: dict[str, str | None] | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> pl.DataFrame:
     """Train and rank as on each of some past mornings, and score the list by what came after.
@@ -83,6 +84,9 @@ def backtest(
       cases that were open on earlier mornings;
     - `top_right`, the fraction of the first `top` cases in which it happened, and `idle_top_right`,
       the same for the cases that had been idle longest.
+
+    A dictionary given as `columns` receives why each column was left out, or None if some morning's
+    model used it.
     """
     log = as_log(log)
     options = PredictOptions(risk_of=risk_of, within=within, deadline=deadline)
@@ -106,6 +110,8 @@ def backtest(
     status = rule.column(log)
     settings = column_settings(log, status, control_flow_only, use_columns, ignore_columns)
     cutoffs = _cutoffs(log, mornings, end - (risk.within or 0))
+    if not control_flow_only:
+        log = with_verdicts(log, final.mark(log, end))
     whole = _History(log, final, risk, end)
     lean = _with_columns(log, {status, risk.deadline})  # replayed many times, for the baseline
     scores = []
@@ -118,8 +124,11 @@ def backtest(
         if not len(snapshot.happened):
             scores.append({"morning": timestamp_text(log, cutoff), "cases": 0, "listed": 0})
             continue
-        columns = allowed_columns(snapshot.log, settings)
-        model = SurvivalModel.fit(snapshot.log, cutoff, columns, seed=seed)
+        used, left_out = column_choice(snapshot.log, settings)
+        if columns is not None:
+            columns |= {name: why for name, why in left_out.items() if columns.get(name, why)}
+            columns |= dict.fromkeys(used)
+        model = SurvivalModel.fit(snapshot.log, cutoff, used, seed=seed)
         idle = idle_times(snapshot.log, snapshot.rows, cutoff)
         risks, usual = _risks(model, risk, snapshot, idle)
         rates = _rates(_History(as_it_stood(lean, cutoff), known, risk, cutoff), snapshot)

@@ -20,6 +20,7 @@ from casecast.support.jit import kernel
 MAX_ACTIVITIES = 24  # the commonest next steps and the most even branches are looked at
 MIN_STAGE_ROWS = 20  # a rarer stage goes with its last activity
 MIN_BRANCH_CASES, MIN_BRANCH_FRACTION = 5, 0.01
+_PATIENCE = 3
 _MIN_ERROR = 2.5  # a target with less is no open question
 _PEAK_FRACTION, _MIN_PEAK_ERROR = 0.05, 5.0  # of the error, that an activity must have
 _PRIOR_WEIGHT = 3.0
@@ -101,7 +102,7 @@ class Futures:
 
     def __init__(self, log: EventLog, cases: Bools, now: int | None) -> None:
         """Only the marked cases are looked at. One that has stalled counts as finished."""
-        log = replace(log, finished=~is_running(log, ages(log, now)))
+        log = replace(log, finished=~is_running(log, ages(log, now), _PATIENCE))
         self.events = events = np.flatnonzero(np.repeat(cases & log.finished, log.lengths))
         case, codes, end = case_of(log)[events], log.codes[events], len(log.activities)
         stage = numbered(stage_keys(log)[events])

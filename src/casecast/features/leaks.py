@@ -15,9 +15,10 @@ import numpy as np
 
 from casecast.errors import UsageError
 from casecast.eventlog.attributes import CASE_PREFIX, attribute_names, column_names
+from casecast.eventlog.events import UNDER_WAY
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.sampling import sample_cases
-from casecast.eventlog.times import has_times, resolve_as_of
+from casecast.eventlog.times import end_of, has_times
 from casecast.features.column_gains import ColumnGains, Futures
 from casecast.features.column_levels import CHANGING_FRACTION, ColumnLevels
 from casecast.features.column_patterns import (
@@ -139,7 +140,7 @@ def _gains_at_creation(log: EventLog, names: Sequence[str]) -> Iterator[tuple[st
 
 
 def _export_time(log: EventLog) -> int | None:
-    return resolve_as_of(log, None) if has_times(log) else None
+    return end_of(log) if has_times(log) else None
 
 
 def _measured(log: EventLog, columns: int) -> Bools:
@@ -157,7 +158,11 @@ class _Guard:
     def __init__(self, export: EventLog) -> None:
         self.now = _export_time(export)
         log, _ = sample_cases(export, MATCHED_STEPS, seed=0)
-        matches = [] if log.is_cut else match_open_cases(log, ages(log, self.now))
+        if log.stages is not None:  # a step under way has yet to record its results
+            log = log.keep_events(log.stages != UNDER_WAY)
+        # Without times, nothing says which cases were as slow as the open ones.
+        has_open_cases = not (log.is_cut or self.now is None)
+        matches = match_open_cases(log, ages(log, self.now)) if has_open_cases else []
         measured = _measured(log, len(column_names(log)))
         needed = measured.copy()
         for each in matches:
@@ -190,14 +195,16 @@ class _Guard:
         given_away, doubts = _given_away(column, gains), list(_doubts(column, gains))
         doubts += [LAST_ROW] * marks_last_rows(self.log, name, column)
         evidence = self._evidence(column, gains, given_away)
-        if self._differs(column, bool(doubts)) or max(evidence.values(), default=0) > _AGAINST:
+        if self._differs(column, bool(doubts)) or any(min(e) > _AGAINST for e in evidence.values()):
             return DIFFERS
         activities = [self.log.activities[code] for code in self.futures.branches[given_away]]
         tells = [BRANCH.format(quoted(activity)) for activity in activities]
         if tells and _OUTCOME_WORDS.search(name):
             return OUTCOME.format(tells[0])
         if self.has_evidence:
-            doubts = [t for t, b in zip(tells, given_away, strict=True) if evidence[b] > _IN_FAVOUR]
+            doubts = [
+                t for t, b in zip(tells, given_away, strict=True) if max(evidence[b]) > _IN_FAVOUR
+            ]
         else:
             doubts += tells
         if not doubts:
@@ -246,8 +253,8 @@ class _Guard:
 
     def _evidence(
         self, column: ColumnLevels, gains: ColumnGains, given_away: list[int]
-    ) -> dict[int, float]:
-        """Per branch that the column tells, the evidence of open cases against it.
+    ) -> dict[int, list[float]]:
+        """Per branch that the column tells, the evidence against it from each set of controls.
 
         The next wait is -2 and the time left -1. Open cases may also look as if a branch came for
         all, as when "rejected" stands until a case is approved.
@@ -258,15 +265,15 @@ class _Guard:
         order = np.argsort(-branches.gain.round(6), kind="stable")[:_TESTED_BRANCHES].tolist()
         told = [b for b in order if column.is_stamped and branches.each[b] >= MIN_GAIN]
         evidence = {
-            branch: min(
+            branch: [
                 max(each.log_ratio(column, each.later[:, branch] == side) for side in (True, False))
                 for each in self.controls
-            )
+            ]
             for branch in {*told, *given_away}
         }
         for time, gain in enumerate(gains.times.each, -2):
             if column.is_stamped and gain >= MIN_GAIN:
-                evidence[time] = min(c.log_ratio(column, ~c.slow[time]) for c in self.controls)
+                evidence[time] = [c.log_ratio(column, ~c.slow[time]) for c in self.controls]
         return evidence
 
 

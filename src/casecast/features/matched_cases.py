@@ -102,7 +102,7 @@ class Controls:
         self._inflation = max((np.bincount(case, weights) ** 2).sum() / (weights**2).sum(), 1)
 
     def differences(self, column: ColumnLevels) -> Floats:
-        """Per level, per range of levels and for the rank: 1 if open cases have more, -1 if less."""
+        """Per level, range of levels and the rank: 1 if open cases have more, -1 if less."""
         events = self.matches.events
         seen, due = self._counts(column.levels[events], column.levels.max() + 1)
         seen, due = np.append(seen, np.cumsum(seen)), np.append(due, np.cumsum(due))

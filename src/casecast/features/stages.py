@@ -10,7 +10,7 @@ from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.times import filled_times, has_times, start_times
 from casecast.support.arrays import Bools, Floats, Ints, offsets_of, ranges
 
-_USUAL_WAITS = 0.95  # the quantile, among finished cases, of the waits after an activity
+_USUAL_WAITS = 0.95  # the quantile of the waits after an activity
 
 
 def case_of(log: EventLog) -> Ints:
@@ -58,18 +58,15 @@ def ages(log: EventLog, now: int | None = None) -> Ages:
     return Ages(start, at, until, last)
 
 
-def is_running(log: EventLog, age: Ages) -> Bools:
-    """The open cases, but for any that has been idle so long that it may well be over."""
+def is_running(log: EventLog, age: Ages, patience: float = 1) -> Bools:
+    """The open cases, unless idle for longer than `patience` times the longest usual wait."""
     waits, longest = age.until - age.at, np.full(len(log.activities), np.nan)
-    ended = np.repeat(log.finished, log.lengths) & (waits > 0)
+    ended = (np.diff(case_of(log), append=-1) == 0) & (waits > 0)
     steps = pl.DataFrame({"code": log.codes[ended], "wait": waits[ended]})
     usual = steps.group_by("code").agg(pl.col("wait").quantile(_USUAL_WAITS, "higher"))
-    longest[usual["code"].to_numpy()] = usual["wait"].to_numpy()
-    return (
-        ~log.finished
-        & np.append(False, waits <= longest[log.codes])[log.offsets[1:]]
-        & (log.lengths > 0)
-    )
+    longest[usual["code"].to_numpy()] = patience * usual["wait"].to_numpy()
+    is_usual = np.append(False, waits <= longest[log.codes])[log.offsets[1:]]
+    return is_usual & ~log.finished & (log.lengths > 0)
 
 
 def comes_later(log: EventLog, events: Ints, codes: Ints) -> Bools:

@@ -14,8 +14,8 @@ from casecast.eventlog.durations import Duration
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.open_cases import CaseRule
 from casecast.eventlog.prefixes import every_prefix
-from casecast.eventlog.times import Timestamp, has_times, require_times, resolve_as_of
-from casecast.features.leaks import column_settings
+from casecast.eventlog.times import Timestamp, end_of, has_times, require_times, resolve_as_of
+from casecast.features.leaks import column_settings, with_verdicts
 from casecast.forecasting.forecaster import Forecaster
 from casecast.forecasting.reading import Column, reading_of
 from casecast.forecasting.storage import GIVEN_NET
@@ -80,7 +80,7 @@ def train(
     if as_of is not None:
         require_times(log, "`as_of`")
     now = resolve_as_of(log, as_of) if has_times(log) else None
-    rule = rule.inferring(log, now)
+    export, stated, rule = log, rule, rule.inferring(log, now)
     log = rule.mark(log, now)
     if not len(log.codes):
         when = "" if as_of is None else f" up to {as_of}"
@@ -94,6 +94,8 @@ def train(
         )
 
     name, predictor = _predictor(log, method, net, seed, settings)
+    if log.is_cut and traits(predictor).uses_attributes:
+        log = with_verdicts(log, stated.inferring(export).mark(export, end_of(export)))
     predictor.fit(log)
     fitted = traits(predictor)
     columns = {name: Column.of(log, name) for name in fitted.columns_}
