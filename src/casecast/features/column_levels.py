@@ -15,6 +15,7 @@ from casecast.features.stages import case_of, numbered
 from casecast.support.arrays import Bools, Floats, Ints
 
 CHANGING_FRACTION = 0.01  # of cases; fewer changes than this are taken for stray corrections
+_CHANGING_CASES = 30  # are enough in any log
 QUANTILES = 8
 MANY_VALUES = 20
 _NEARLY_ALL = 0.95
@@ -81,7 +82,7 @@ def _changes(log: EventLog, written: Floats) -> bool:
     case = case_of(log)[filled]
     opens = np.diff(case, prepend=-1) > 0
     differs = ~opens & (np.diff(written[filled], prepend=0) != 0)
-    if len(np.unique(case[differs])) > CHANGING_FRACTION * opens.sum():
+    if len(np.unique(case[differs])) > min(CHANGING_FRACTION * opens.sum(), _CHANGING_CASES):
         return True
     later, once = filled[opens] > log.offsets[case[opens]], np.bincount(case)[case[opens]] == 1
     return bool(np.mean(later & once) > 0.5)

@@ -24,8 +24,9 @@ _RECENT = 100  # finished cases, at most
 _FINISHED_FRACTION = 1 / 3  # of the controls; with fewer, the stage is one where cases stall
 _PRIOR_WEIGHT = 1.0
 _CHI_SQUARED = 15  # one test in 10,000 passes this by chance
+_RARE_END = 0.05
 _MIN_BLANKS = 3
-_SOME, _MOST, _NEARLY_ALL = 0.1, 0.7, 0.85  # fractions of the open cases
+_SOME, _NEARLY_ALL = 0.1, 0.85  # fractions of the open cases
 _STRAY = 0.05  # of open cases may be marked wrongly, so no single one decides
 
 
@@ -96,6 +97,12 @@ class Controls:
         # Where controls often stop for good, so may have the open case, which then shows nothing.
         goes_on = matches.mean(matches.events + 1 < log.offsets[case + 1], ~self.is_open)
         self.are_enough = bool(round(goes_on[self.is_open].sum(), 6) > MIN_OPEN_CASES - 0.5)
+        # After an activity with which cases often end, one that looks open may be over.
+        lasts = log.offsets[1:][log.finished] - 1
+        ends, events = (
+            np.bincount(c, minlength=len(log.activities)) for c in (log.codes[lasts], log.codes)
+        )
+        self._cannot_be_over = (ends < _RARE_END * events)[log.codes[matches.events]]
         # A case that is a control many times still counts once.
         self._once = 1 / np.bincount(case)[case]
         weights = np.where(self.is_open, 1, -1 / (np.bincount(matches.group) - 1)[matches.group])
@@ -104,9 +111,10 @@ class Controls:
     def differences(self, column: ColumnLevels) -> Floats:
         """Per level, range of levels and the rank: 1 if open cases have more, -1 if less."""
         events = self.matches.events
-        seen, due = self._counts(column.levels[events], column.levels.max() + 1)
+        chances, size = (self.is_open, self.matches.mean(self.is_open)), column.levels.max() + 1
+        seen, due = (np.bincount(column.levels[events], weights, size) for weights in chances)
         seen, due = np.append(seen, np.cumsum(seen)), np.append(due, np.cumsum(due))
-        signs = np.sign(seen - due) * self._stands_out(seen, due, _SOME)
+        signs = np.sign(seen - due) * self._stands_out(seen, due)
         blank = np.isnan(column.latest[events])
         only_later = blank[self.is_open].all() and not blank.all()
         ranks = self._ranks(np.nan_to_num(column.latest[events], nan=-np.inf))
@@ -121,27 +129,22 @@ class Controls:
 
         Unlike `differences`, this is not met by a column that drifts, as the people at work do.
         """
-        events = self.matches.events
+        events, sure = self.matches.events, self.is_open & self._cannot_be_over
         blank = np.isnan(column.written[events])
-        due = self.is_open & (self.matches.mean(blank, ~self.is_open) < 1 - _NEARLY_ALL)
+        due = sure & (self.matches.mean(blank, ~self.is_open) < 1 - _NEARLY_ALL)
         if blank[due].sum() >= max(_MIN_BLANKS, _NEARLY_ALL * due.sum()):
             return True
-        exact = ~blank & ~column.is_range[events]
-        seen, expected = self._counts(np.where(exact, column.levels[events], 0))
-        marks = (seen >= _NEARLY_ALL * self.cases) & (seen > expected)
-        is_value = exact[self.is_open].mean() >= _NEARLY_ALL and self.are_enough
-        return bool(is_value and (marks & self._stands_out(seen, expected, _MOST)).any())
+        if sure.sum() < MIN_OPEN_CASES:
+            return False
+        levels = np.where(blank | column.is_range[events], 0, column.levels[events])
+        marked = (levels == np.bincount(levels[sure]).argmax()) & (levels > 0)
+        usual = self.matches.mean(marked, ~self.is_open)[sure].mean()
+        return bool(marked[sure].mean() >= _NEARLY_ALL and round(usual, 6) < 1 - _NEARLY_ALL)
 
-    def _counts(self, levels: Ints, size: int = 0) -> tuple[Floats, Floats]:
-        """Per level, its open cases and the number that its sets would have by chance."""
-        chances = self.is_open, self.matches.mean(self.is_open)
-        seen, due = (np.bincount(levels, weights, size).astype(np.float64) for weights in chances)
-        return seen, due
-
-    def _stands_out(self, seen: Floats, due: Floats, fraction: float) -> Bools:
+    def _stands_out(self, seen: Floats, due: Floats) -> Bools:
         scores = 2 * (_deviance(seen, due) + _deviance(self.cases - seen, self.cases - due))
         is_real = (scores / self._inflation).round(6) > _CHI_SQUARED
-        return is_real & (np.abs(seen - due).round(6) > fraction * self.cases)
+        return is_real & (np.abs(seen - due).round(6) > _SOME * self.cases)
 
     def log_ratio(self, column: ColumnLevels, happens: Bools) -> float:
         """The evidence that open cases look like only those controls for which something is true.
