@@ -19,7 +19,7 @@ def train(cli, folder, tmp_path):
 def test_train_lists_columns_and_the_inferred_rule(train):
     outcome = train("--json", "--next-step-only", method="boosted")
     [summary] = lines(outcome)
-    assert summary["used"] == ["org:resource"] and "never changes" in summary["left_out"]["amount"]
+    assert summary["used"] == ["org:resource", "amount"] and not summary["left_out"]
     assert "about --ends-with 'Archive order," in outcome.err
     swapped = ("--use-columns", "amount", "--ignore-columns", "org:resource")
     out = train(*swapped, "--next-step-only", method="boosted").out

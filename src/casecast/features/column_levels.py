@@ -15,7 +15,7 @@ from casecast.features.stages import case_of, numbered
 from casecast.support.arrays import Bools, Floats, Ints
 
 CHANGING_FRACTION = 0.01  # of cases; fewer changes than this are taken for stray corrections
-_CHANGING_CASES = 30  # are enough in any log
+_CHANGING_CASES = 50  # are enough in any log
 QUANTILES = 8
 MANY_VALUES = 20
 _NEARLY_ALL = 0.95

@@ -112,9 +112,9 @@ class Controls:
         """Per level, range of levels and the rank: 1 if open cases have more, -1 if less."""
         events = self.matches.events
         chances, size = (self.is_open, self.matches.mean(self.is_open)), column.levels.max() + 1
-        seen, due = (np.bincount(column.levels[events], weights, size) for weights in chances)
+        seen, due = (np.bincount(column.levels[events], each, size) for each in chances)
         seen, due = np.append(seen, np.cumsum(seen)), np.append(due, np.cumsum(due))
-        signs = np.sign(seen - due) * self._stands_out(seen, due)
+        signs = self._signs(seen.astype(np.float64), due.astype(np.float64))
         blank = np.isnan(column.latest[events])
         only_later = blank[self.is_open].all() and not blank.all()
         ranks = self._ranks(np.nan_to_num(column.latest[events], nan=-np.inf))
@@ -141,10 +141,11 @@ class Controls:
         usual = self.matches.mean(marked, ~self.is_open)[sure].mean()
         return bool(marked[sure].mean() >= _NEARLY_ALL and round(usual, 6) < 1 - _NEARLY_ALL)
 
-    def _stands_out(self, seen: Floats, due: Floats) -> Bools:
+    def _signs(self, seen: Floats, due: Floats) -> Floats:
+        """Whether the open cases seen are more or fewer than their sets would have by chance."""
         scores = 2 * (_deviance(seen, due) + _deviance(self.cases - seen, self.cases - due))
         is_real = (scores / self._inflation).round(6) > _CHI_SQUARED
-        return is_real & (np.abs(seen - due).round(6) > _SOME * self.cases)
+        return np.sign(seen - due) * (is_real & (np.abs(seen - due).round(6) > _SOME * self.cases))
 
     def log_ratio(self, column: ColumnLevels, happens: Bools) -> float:
         """The evidence that open cases look like only those controls for which something is true.
