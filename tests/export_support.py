@@ -114,6 +114,7 @@ HONEST: dict[str, Callable[[Case], object]] = {
 }
 COUNTERS: dict[str, Callable[[Case], object]] = {
     "position": lambda c: list(range(len(c.steps))),
+    "every other": lambda c: list(range(1, 2 * len(c.steps), 2)),
     "sequence": lambda c: 1_000 + 3 * c.number,
     "audit id": lambda c: [int(day * 86_400) for day in c.days],
 }

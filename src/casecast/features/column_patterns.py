@@ -26,9 +26,9 @@ def is_counter(log: EventLog, column: ColumnLevels) -> bool:
     if column.kind != NUMBER or (values % 1).any():
         return False
     steps = np.diff(values)[np.diff(case_of(log)[rows]) == 0]
-    # A count of reminders rises by one as well, but not on every row.
+    # A count of reminders rises as well, but not on every row. Reading may have skipped rows.
     everywhere = len(steps) and len(rows) > _NEARLY_ALL * len(log.codes)
-    if everywhere and max(np.mean(steps == 1), np.mean(steps == -1)) > _NEARLY_ALL:
+    if everywhere and abs(np.mean(np.sign(steps))) > _NEARLY_ALL and np.median(abs(steps)) <= 3:
         return True
     orders = [rows] if log.times is None else [rows, log.times[rows]]
     return _are_distinct(values) and any(

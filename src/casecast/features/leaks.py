@@ -69,8 +69,8 @@ _CERTAIN_GAIN, _CERTAIN_GAIN_IF_STAMPED = 0.3, 0.05
 _AGAINST, _IN_FAVOUR = 3.5, -1.0  # log likelihood ratios
 _TESTED_BRANCHES = 6
 _MINOR_BRANCH = 0.03  # of the doubt about the most doubtful branch
+_ROW_NUMBERS = re.compile(r"(case:)?@@.*index.*|Unnamed: 0|__index_level_\d+__")
 # A file that its owner has cut at a past day has open cases that bear out anything.
-_ROW_NUMBERS = re.compile(r"(case:)?@@.*index.*|Unnamed: \d+|__index_level_\d+__")
 _OUTCOME_WORDS = re.compile("closed|cancell?ed|outcome|final|resolution|^status$", re.IGNORECASE)
 
 
@@ -206,7 +206,7 @@ class _Guard:
                 t for t, b in zip(tells, given_away, strict=True) if max(evidence[b]) > _IN_FAVOUR
             ]
         else:
-            doubts += tells
+            doubts = [" and ".join(doubts[:1] + tells[:1])] if doubts or tells else []
         if not doubts:
             return SAFE
         return UNPROVEN.format(doubts[0]) + _gain_text(name, gains) * column.is_constant
@@ -283,9 +283,8 @@ def _given_away(column: ColumnLevels, gains: ColumnGains) -> list[int]:
     least = _CERTAIN_GAIN_IF_STAMPED if column.is_stamped else _CERTAIN_GAIN
     too_well = foresight.fraction(foresight.certain) > least
     if not (column.is_constant and column.is_range.any()):
-        too_well |= (np.maximum(foresight.each, foresight.peak) > _BRANCH_GAIN) | (
-            gains.branches.each > _STEP_GAIN
-        )
+        too_well |= np.maximum(foresight.each, foresight.peak) > _BRANCH_GAIN
+        too_well |= gains.branches.each > _STEP_GAIN
     error = gains.branches.error.round(6)
     too_well &= error >= _MINOR_BRANCH * error.max(initial=0)
     gain = (gains.branches.gain * too_well).round(6)
