@@ -56,6 +56,8 @@ from .models.petri import PetriNet as PetriNet
 from .models.petri import ProcessModel as ProcessModel
 from .models.petri import Transition as Transition
 from .models.tree import ProcessTree as ProcessTree
+from .predictors.automaton.miner import discover_automaton as discover_automaton
+from .predictors.automaton.model import Automaton as Automaton
 from .predictors.protocol import Predictor as Predictor
 from .report.check_page import write_check_report as write_check_report
 from .report.comparison_page import write_comparison_report as write_comparison_report

@@ -8,6 +8,7 @@ from discovery_support import log_of
 from model_support import language
 
 from casecast import read_model, write_log
+from casecast.cli.column_options import DEFAULT_COLUMNS
 from casecast.cli.miner_options import MinerOptions
 from casecast.predictors.catalog import MINERS
 
@@ -35,6 +36,15 @@ def test_every_miner_gives_a_net_and_a_picture_with_figures(cli, log, tmp_path, 
     assert "27" in (tmp_path / "model.dot").read_text()
 
 
+def test_a_rule_keeps_open_cases_from_passing_for_endings(cli, tmp_path):
+    rows = (f"{case},{step}\n" for case in range(20) for step in "abc"[: 3 - case % 2])
+    (tmp_path / "open.csv").write_text("case,activity\n" + "".join(rows))
+    words = "discover", tmp_path / "open.csv", "-o", tmp_path / "net.pnml"
+    for rule, traces in (((), {"ab", "abc"}), (("--ends-with", "c"), {"abc"})):
+        assert cli(*words, *rule).status == 0
+        assert language(read_model(tmp_path / "net.pnml")) == traces
+
+
 def test_probabilities(cli, log, tmp_path):
     assert cli("discover", log, "-o", "model.svg", "--probabilities").status == 0
     assert "31%" in (tmp_path / "model.svg").read_text()
@@ -54,7 +64,7 @@ def test_every_keyword_is_a_flag_whose_help_gives_its_default():
         name: parameter.default
         for miner in MINERS.values()
         for name, parameter in inspect.signature(miner.load()).parameters.items()
-        if name not in ("log", "seed", "progress")
+        if name not in ("log", "seed", "progress", *vars(DEFAULT_COLUMNS))
     }
     assert set(keywords) == {field.name for field in fields(MinerOptions)}
     for name, default in keywords.items():

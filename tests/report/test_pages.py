@@ -235,7 +235,7 @@ def test_the_answer_admits_a_tiny_log_and_a_huge_net(written):
     tiny = cc.EventLog.from_traces([[f"step {n}" for n in range(101)]] * 3)
     page = written(cc.compare(tiny, "im", repeats=1))
     assert "so few test cases" in text(page, "notice")[0]
-    assert "with 101 transitions it is hard to take in" in text(page, "card")[1]
+    assert text(page, "headline")[1] == "None is small enough"
     assert "so few" not in written(cc.compare(PAYMENTS, "im", repeats=1)).text_content()
 
 

@@ -23,6 +23,7 @@ def compare(
     *logs: Annotated[Path, Parameter(name="LOG")],
     methods: str = "quick",
     net: list[Path] | None = None,
+    max_places: int | None = None,
     repeats: int | None = None,
     folds: int | None = None,
     seed: Seed = 0,
@@ -51,6 +52,7 @@ def compare(
         methods: Names with commas between them; `quick`, `paper` or `all`; or your own
             `module:name`.
         net: Score this model too (PNML, PTML or BPMN). It may have seen the test cases.
+        max_places: The most places of the automaton; 60 by default.
         repeats: How many splits: 3 by default, or 1 with a temporal split.
         folds: Cross-validate with this many folds instead.
         split: `temporal` tests on the cases that start last, and trains on what happened before
@@ -113,6 +115,7 @@ def compare(
             read,
             methods,
             net=nets,
+            max_places=max_places,
             repeats=repeats,
             folds=folds,
             seed=seed,

@@ -5,16 +5,22 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+from casecast.cli.case_options import DEFAULT_CASES, CaseOptions
+from casecast.cli.column_options import DEFAULT_COLUMNS, ColumnOptions
 from casecast.cli.miner_options import DEFAULT_MINER_OPTIONS, MinerOptions
 from casecast.cli.options import DEFAULT_READING, ReadOptions
-from casecast.cli.output import note, progress_bar
+from casecast.cli.output import note, print_table, progress_bar
 from casecast.cli.parameters import SHORT_O, Log
 from casecast.errors import UsageError
+from casecast.predictors.catalog import MINERS, find_miner
 from casecast.support.files import check_output
+from casecast.support.wording import listed
 
 if TYPE_CHECKING:
     from casecast.eventlog.log import EventLog
+    from casecast.eventlog.open_cases import CaseRule
     from casecast.models.petri import ProcessModel
+    from casecast.predictors.automaton.model import Automaton
 
 
 def discover(
@@ -27,38 +33,50 @@ def discover(
     probabilities: bool = False,
     seed: int = 0,
     parameters: MinerOptions = DEFAULT_MINER_OPTIONS,
+    columns: ColumnOptions = DEFAULT_COLUMNS,
+    cases: CaseOptions = DEFAULT_CASES,
     reading: ReadOptions = DEFAULT_READING,
 ) -> None:
     """Mine a process model from a log.
 
     Args:
-        output: The file to write: .pnml, .bpmn, .ptml, .svg, .png or .dot. Repeat it for several.
-        miner: flower, im, imf20, imf50, heuristics, split, ilp or etm.
+        output: The file to write: .pnml, .bpmn, .ptml, .svg, .png or .dot, or .csv for an
+            automaton's table. Repeat it for several.
+        miner: flower, im, imf20, imf50, heuristics, split, ilp, etm or automaton.
         frequencies: Show in a picture how often each step was taken.
         probabilities: Show in a picture the trained chance of each branch.
-        seed: Fixes every random choice; only etm makes any.
+        seed: Fixes every random choice; only etm and automaton make any.
     """
     from casecast.eventlog.log import EventLog
     from casecast.formats.models import MODEL_SUFFIXES, write_model
-    from casecast.formats.table_output import output_suffix
+    from casecast.formats.table_output import output_suffix, write_table
     from casecast.models.tree import ProcessTree
     from casecast.report.pictures import PICTURE_SUFFIXES, save_picture
 
     # Everything that can be refused is refused before the log is read.
     for path in output:
         check_output(path, log, *reading.inputs)
-    suffixes = {path: output_suffix(path, MODEL_SUFFIXES + PICTURE_SUFFIXES) for path in output}
+    allowed = (*MODEL_SUFFIXES, *PICTURE_SUFFIXES, ".csv")
+    suffixes = {path: output_suffix(path, allowed) for path in output}
     if (frequencies or probabilities) and set(PICTURE_SUFFIXES).isdisjoint(suffixes.values()):
         raise UsageError("Only a picture shows frequencies or probabilities; add -o FILE.svg.")
-    mine = parameters.load(miner, seed)
+    mine = parameters.load(miner, seed, **vars(columns))
+    rule = cases.rule()
     # A miner checks its parameters first, and has nothing to do on an empty log.
     result = mine(EventLog.from_traces([]))
+    has_rules = find_miner(miner) is MINERS["automaton"]
     if ".ptml" in suffixes.values() and not isinstance(result, ProcessTree):
         raise UsageError(f"PTML holds process trees, and {miner} finds none; write .pnml instead.")
+    if ".csv" in suffixes.values() and not has_rules:
+        raise UsageError(f"Only an automaton has a table, and {miner} finds none; write .pnml.")
 
-    events = reading.read(log)
+    events = _marked(reading.read(log), rule, infer=has_rules)
     model = _mined(mine, events)
-    annotations = _annotations(model, events, frequencies=frequencies, probabilities=probabilities)
+    annotations: dict[str, Any] = {}
+    if has_rules:  # its picture always has probabilities
+        annotations["frequencies"] = model.frequencies() if frequencies else None
+    elif frequencies or probabilities:
+        annotations = _annotations(model, events, frequencies, probabilities)
     net = model.to_net()
     shown = f"{len(net.labels):,} of {len(events.activities):,} activities"
     size = f"{len(net.places):,} places and {len(net.transitions):,} transitions"
@@ -66,12 +84,50 @@ def discover(
     for path, suffix in sorted(suffixes.items(), key=lambda item: item[1] == ".bpmn"):
         if suffix in PICTURE_SUFFIXES:
             save_picture(model, path, **annotations)
+        elif suffix == ".csv":
+            write_table(model.to_polars(), path)
         else:
             write_model(model, path)
         note(f"Wrote {path}: {shown}; as a net, {size}.")
+    if has_rules:
+        _show_rules(model, columns_read=not columns.control_flow_only)
 
 
-def _mined(mine: "partial[Any]", log: "EventLog") -> "ProcessModel":
+def _marked(log: "EventLog", rule: "CaseRule", *, infer: bool) -> "EventLog":
+    """With `infer`, as `train` marks it. Otherwise a model covers all cases unless told not to."""
+    from casecast.eventlog.times import end_of, has_times
+
+    rule = rule.checked(log).inferring(log) if infer else rule.checked(log)
+    if not rule.tells_finished:
+        return log
+    log = rule.mark(log)
+    for text in rule.notes(log, end_of(log) if has_times(log) else None):
+        note(text)
+    return log
+
+
+def _show_rules(automaton: "Automaton", *, columns_read: bool) -> None:
+    from casecast.predictors.automaton.miner import NO_RULE
+
+    note(f"The automaton has {automaton.summary}. Model files hold it without its rules.")
+    doubtful = [name for name, reason in automaton.left_out.items() if reason != NO_RULE]
+    if doubtful and columns_read:
+        note(f"Rules did not see {listed(doubtful)}; add one with `use_columns`.")
+    choices = range(len(automaton.targets), len(automaton.chances))
+    rows = [
+        (
+            automaton.name_of(choice),
+            f"{automaton.counts[choice].sum():,}",
+            automaton.likeliest(choice),
+            " and ".join(automaton.conditions(choice)),
+        )
+        for choice in choices
+    ]
+    if rows:
+        print_table(("rule", "events", "likeliest step", "when"), rows, align="<><<")
+
+
+def _mined(mine: "partial[Any]", log: "EventLog") -> Any:
     if "progress" not in inspect.signature(mine).parameters:
         return mine(log)
     from casecast.discovery.evolutionary.miner import describe_budget
@@ -83,10 +139,8 @@ def _mined(mine: "partial[Any]", log: "EventLog") -> "ProcessModel":
 
 
 def _annotations(
-    model: "ProcessModel", log: "EventLog", *, frequencies: bool, probabilities: bool
+    model: "ProcessModel", log: "EventLog", frequencies: bool, probabilities: bool
 ) -> dict[str, Any]:
-    if not (frequencies or probabilities):
-        return {}
     from casecast.predictors.nets import PetriNetPredictor
 
     predictor = PetriNetPredictor(lambda _: model).fit(log)

@@ -15,6 +15,7 @@ _HEURISTICS = Parameter(group=Group.create_ordered("Heuristics Miner (heuristics
 _SPLIT = Parameter(group=Group.create_ordered("Split Miner (split)"))
 _ILP = Parameter(group=Group.create_ordered("ILP Miner (ilp)"))
 _EVOLUTIONARY = Parameter(group=Group.create_ordered("Evolutionary Tree Miner (etm)"))
+_AUTOMATON = Parameter(group=Group.create_ordered("Automaton (automaton)"))
 _SWITCH = Parameter(negative=None, negative_bool="no-")
 
 
@@ -53,6 +54,7 @@ class MinerOptions:
         weights: Four numbers, for fitness, precision, generalisation and simplicity. Default: 10 5
             1 1.
         max_nodes: The size of the largest tree. Default: 120.
+        max_places: The most places; fewer give a smaller diagram and worse forecasts. Default: 60.
     """
 
     noise: Annotated[float | None, _INDUCTIVE] = None
@@ -77,10 +79,12 @@ class MinerOptions:
     guided: Annotated[float | None, _EVOLUTIONARY] = None
     weights: Annotated[tuple[float, float, float, float] | None, _EVOLUTIONARY] = None
     max_nodes: Annotated[int | None, _EVOLUTIONARY] = None
+    max_places: Annotated[int | None, _AUTOMATON] = None
 
-    def load(self, miner: str, seed: int) -> "partial[Any]":
+    def load(self, miner: str, seed: int, **more: Any) -> "partial[Any]":
         """The named miner with these parameters. Another miner's parameter is refused."""
         given = {name: value for name, value in asdict(self).items() if value is not None}
+        given |= {name: value for name, value in more.items() if value}
         discover = find_miner(miner).load(seed)
         for name in given:
             if not _takes(discover, name):

@@ -19,6 +19,7 @@ def train(
     output: Annotated[Path, SHORT_O],
     method: str = "auto",
     net: Path | None = None,
+    max_places: int | None = None,
     seed: Seed = 0,
     as_of: str | None = None,
     next_step_only: bool = False,
@@ -34,6 +35,7 @@ def train(
         output: The file to save the model in, such as orders.casecast.
         method: auto, boosted, context, or any other method that `compare` knows.
         net: Forecast from this process model (PNML, PTML or BPMN) instead of a method.
+        max_places: The most places of an automaton; 60 by default.
         as_of: When the log was exported; by default its last timestamp. Later events are ignored.
         next_step_only: Save a smaller model that knows nothing of risks, paths, remaining time or
             idle time.
@@ -49,6 +51,7 @@ def train(
         reading.read(log),
         method,
         net=given,
+        max_places=max_places,
         seed=seed,
         as_of=as_of,
         next_step_only=next_step_only,

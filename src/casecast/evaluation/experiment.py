@@ -20,7 +20,7 @@ from casecast.eventlog.times import end_of, has_times
 from casecast.features.leaks import column_settings, with_verdicts
 from casecast.formats.logs import LogLike, as_log
 from casecast.models.petri import ProcessModel
-from casecast.predictors.catalog import NEURAL, OURS
+from casecast.predictors.catalog import NEURAL, OURS, check_size_is_used, size_setting
 from casecast.support.files import StrPath
 from casecast.support.names import Names, names_of
 from casecast.support.workers import open_workers
@@ -39,6 +39,7 @@ def compare(
     control_flow_only: bool = False,
     use_columns: Names = (),
     ignore_columns: Names = (),
+    max_places: int | None = None,
     ends_with: Names = (),
     finished: str | None = None,
     finished_after: Names = (),
@@ -61,7 +62,8 @@ def compare(
         repeats: How many splits: by default 3 random ones, or 1 with `split="temporal"`.
         folds: Cross-validate instead.
         scoring: "paper" leaves out each case's end, and gives Student's interval over repeats.
-        control_flow_only, use_columns, ignore_columns: What `boosted` and `auto` may read.
+        control_flow_only, use_columns, ignore_columns: What methods with attributes may read.
+        max_places: The most places of an `automaton`.
         ends_with, finished, finished_after, all_finished, dormant_after: The rule for open cases,
             as in `train`. Dormant cases are scored like other open ones. With `scoring="paper"`
             none is inferred.
@@ -97,12 +99,14 @@ def compare(
             settings = column_settings(each, rule.column(each), control_flow_only, used, ignored)
             logs[name] = marked(each, rule, scoring)
             design.split_of(logs[name], 0)
+    settings |= size_setting(max_places)
     design = replace(design, settings={key: value for key, value in settings.items() if value})
     nets = net if isinstance(net, Mapping) else {} if net is None else {"net": net}
     if not all(isinstance(model, ProcessModel) for model in nets.values()):
         raise UsageError("`net` takes a model, or several by name; use read_model first.")
     files = [predictions] if isinstance(predictions, str | os.PathLike) else predictions
     common = method_specs(methods, nets, design.settings)
+    check_size_is_used(max_places, [spec.fit_key for spec in common])
     if not control_flow_only and any(spec.family in (OURS, OWN) for spec in common):
         logs = {name: with_verdicts(each) for name, each in logs.items()}
     specs_of = {}

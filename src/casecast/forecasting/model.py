@@ -69,7 +69,8 @@ class TrainedModel:
 
     @property
     def weighs_idle_time(self) -> bool:
-        return self.uses_time and self.make_survival is not None
+        timed = self.uses_time and self.make_survival is not None
+        return timed and traits(self.predictor).weighs_idle_time
 
     def next_steps(
         self,
@@ -92,7 +93,7 @@ class TrainedModel:
             chances[places] = answer
             for reason, marked in fell_back.items():
                 fallbacks[reason] += int(np.count_nonzero(marked))
-        if now is None or running is None or not self.uses_time or self.survival is None:
+        if now is None or running is None or not self.weighs_idle_time or self.survival is None:
             return chances
         last, idle = last_codes(log.recode(self.activities), rows), idle_times(log, rows, now)
         return self.survival.forest.waits.given_idle_time(chances, last, idle, running[rows.case])
@@ -100,7 +101,7 @@ class TrainedModel:
     def explain(self, log: EventLog, rows: Prefixes, bare: Bools | None = None) -> list[str]:
         """What each next-step forecast rests on."""
         if not isinstance(self.predictor, Explains):
-            raise UsageError(f"{self.name} gives no reasons; train context, boosted or auto.")
+            raise UsageError(f"{self.name} gives no reasons; train automaton, context or auto.")
         texts = np.empty(len(rows.case), object)
         for places, predictor, asked, part in self._parts(log, rows, bare):
             texts[places] = cast(Explains, predictor).explain(asked, part)

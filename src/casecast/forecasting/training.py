@@ -41,6 +41,7 @@ def train(
     control_flow_only: bool = False,
     use_columns: Names = (),
     ignore_columns: Names = (),
+    max_places: int | None = None,
     ends_with: Names = (),
     finished: str | None = None,
     finished_after: Names = (),
@@ -57,6 +58,7 @@ def train(
         control_flow_only: base next steps on the order of activities alone.
         use_columns: attributes to use although they might give the outcome away.
         ignore_columns: attributes to leave out.
+        max_places: the most places of an `automaton`.
         ends_with: the last activities of finished cases.
         finished: a column that says which cases are finished, or `COLUMN=VALUE,VALUE`.
         finished_after: a case is finished once one of these activities has happened.
@@ -76,6 +78,7 @@ def train(
     ).checked(log)
     status = rule.column(log)
     settings = column_settings(log, status, control_flow_only, use_columns, ignore_columns)
+    settings |= catalog.size_setting(max_places)
     reading = reading_of(log)
     if as_of is not None:
         require_times(log, "`as_of`")
@@ -96,6 +99,7 @@ def train(
     name, predictor = _predictor(log, method, net, seed, settings)
     if log.is_cut and traits(predictor).uses_attributes:
         log = with_verdicts(log, stated.inferring(export).mark(export, end_of(export)))
+    catalog.check_size_is_used(max_places, [name])
     predictor.fit(log)
     fitted = traits(predictor)
     columns = {name: Column.of(log, name) for name in fitted.columns_}

@@ -8,6 +8,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from casecast.errors import UsageError
+from casecast.support.limits import whole_number
 
 if TYPE_CHECKING:
     from casecast.eventlog.log import EventLog
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 TRAINED_NET, UNIFORM_NET, MARKOV, NEURAL = "net, trained", "net, uniform", "Markov", "neural"
 OURS = "casecast"
 UNIFORM = "-uniform"
+MIN_PLACES, MAX_PLACES = 3, 500  # of an automaton
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Recipe:
         return partial(resolve_name(f"casecast.{self.target}"), **self.settings, **seeds)
 
 
-MINERS = {
+_PAPER_MINERS = {
     "flower": Recipe("discovery.flower:discover_flower"),
     "im": Recipe("discovery.inductive.miner:discover_inductive"),
     "imf20": Recipe("discovery.inductive.miner:discover_inductive", {"noise": 0.2}),
@@ -41,6 +43,10 @@ MINERS = {
     "split": Recipe("discovery.split.miner:discover_split"),
     "ilp": Recipe("discovery.ilp.miner:discover_ilp"),
     "etm": Recipe("discovery.evolutionary.miner:discover_evolutionary", seeded=True),
+}
+MINERS = {
+    **_PAPER_MINERS,
+    "automaton": Recipe("predictors.automaton.miner:discover_automaton", seeded=True),
 }
 
 
@@ -63,9 +69,12 @@ class Method:
         control_flow_only: bool = False,
         use_columns: Sequence[str] = (),
         ignore_columns: Sequence[str] = (),
+        max_places: int | None = None,
     ) -> "Predictor":
-        """A new, unfitted predictor. The keywords concern only a method that reads attributes."""
+        """A new, unfitted predictor. A method that has no use for a keyword ignores it."""
         make = self.recipe.load(seed)
+        if max_places is not None and self is METHODS["automaton"]:
+            make = partial(make, max_places=max_places)
         if self.is_net:
             return net_predictor(make, trained=self.family == TRAINED_NET)
         if not self.reads_attributes:
@@ -92,8 +101,8 @@ def _network(cell: str, layers: int) -> Method:
 
 
 _PAPER = {
-    **{name: Method(TRAINED_NET, miner) for name, miner in MINERS.items()},
-    **{name + UNIFORM: Method(UNIFORM_NET, miner) for name, miner in MINERS.items()},
+    **{name: Method(TRAINED_NET, miner) for name, miner in _PAPER_MINERS.items()},
+    **{name + UNIFORM: Method(UNIFORM_NET, miner) for name, miner in _PAPER_MINERS.items()},
     "markov1": Method(MARKOV, Recipe("predictors.markov:MarkovPredictor", {"order": 1})),
     "markov2": Method(MARKOV, Recipe("predictors.markov:MarkovPredictor", {"order": 2})),
     "akom": Method(MARKOV, _predictor("markov:AkomPredictor")),
@@ -103,16 +112,34 @@ _PAPER = {
 
 METHODS = {
     **_PAPER,
+    "automaton": Method(OURS, _predictor("automaton.predictor:AutomatonPredictor"), True),
     "context": Method(OURS, _predictor("context.predictor:ContextPredictor")),
     "boosted": Method(OURS, _predictor("boosted.predictor:BoostedPredictor"), True),
     "auto": Method(OURS, _predictor("auto.predictor:AutoPredictor"), True),
 }
 
 METHOD_SETS = {
-    "quick": ("flower", "imf20", "imf20-uniform", "markov1", "akom", "gru", "context", "auto"),
+    "quick": (
+        *("flower", "imf20", "imf20-uniform", "markov1", "akom", "gru"),
+        *("automaton", "context", "auto"),
+    ),
     "paper": tuple(_PAPER),
     "all": tuple(METHODS),
 }
+
+
+def size_setting(max_places: int | None) -> dict[str, int]:
+    """The keyword for `Method.predictor`, if it is given."""
+    if max_places is None:
+        return {}
+    return {"max_places": whole_number(max_places, "max_places", MIN_PLACES, MAX_PLACES)}
+
+
+def check_size_is_used(max_places: int | None, methods: Iterable[str | None]) -> None:
+    if max_places is not None and "automaton" not in methods:
+        raise UsageError(
+            "`max_places` concerns only automaton; choose it, or leave the option out."
+        )
 
 
 def find_miner(name: str) -> Recipe:

@@ -38,6 +38,7 @@ class Traits(NamedTuple):
     columns_: Sequence[str] = ()  # the columns that it reads
     left_out_: Mapping[str, str] = {}  # the other columns, each with the reason
     control_flow_: Predictor | None = None  # answers for cases that are given as bare names
+    weighs_idle_time: bool = True  # whether a case's idle time may correct forecasts that use times
 
 
 def traits(predictor: Predictor) -> Traits:

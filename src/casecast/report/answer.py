@@ -1,15 +1,19 @@
 """What a comparison means on one log: the method to use, and the price of a readable one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
 from casecast.evaluation.results import MIN_TEST_CASES, Comparison, Gap
+from casecast.models.petri import PetriNet
+from casecast.predictors.automaton.arrows import LEAST_TRANSITIONS
 from casecast.predictors.catalog import METHODS, TRAINED_NET, UNIFORM, UNIFORM_NET
 
 Row = dict[str, Any]
+
+READABLE_TRANSITIONS = 100  # of a net that is drawn whole; an automaton's picture folds some away
 
 # A family keeps its colour from report to report; users' own methods get the last.
 _FAMILIES = tuple(dict.fromkeys(method.family for method in METHODS.values()))
@@ -21,8 +25,11 @@ class Answer:
     rivals: int  # the other methods that were tested fairly
     tied: Sequence[Row]  # the others within the noise of the best, quickest first
     ahead: Sequence[Row]  # better still, but they may have seen the test cases
-    readable: Row | None  # the best net that says something about the order of steps
-    cost: Gap | None  # its Brier score minus the best one's
+    readable: Row | None  # the best small net that says something about the order of steps
+    size: PetriNet | None  # that net
+    too_large: Sequence[Row]  # the nets that score better, or all if none is readable
+    rival: Row | None  # the best method that reads no more than the readable one does
+    cost: Gap | None  # the readable one's Brier score minus that rival's
     flower: Row | None  # the flower, if it beats that net
     too_few: bool  # test cases to tell any two methods apart
 
@@ -54,8 +61,13 @@ def is_flower(row: Row) -> bool:
     return row["built_in"] and row["method"].removesuffix(UNIFORM) == "flower"
 
 
-def answer(comparison: Comparison, log: str, rows: Sequence[Row]) -> Answer:
-    """`rows` are scored. A given model is recommended only if nothing was fairly tested."""
+def answer(
+    comparison: Comparison, log: str, rows: Sequence[Row], nets: Mapping[str, PetriNet]
+) -> Answer:
+    """`rows` are scored, and `nets` holds each method's, if it has one.
+
+    A given model is recommended only if nothing was fairly tested.
+    """
     fair = [row for row in rows if not row["may_have_seen_test"]] or list(rows)
     best = fair[0]
 
@@ -65,8 +77,16 @@ def answer(comparison: Comparison, log: str, rows: Sequence[Row]) -> Answer:
     def ties(row: Row) -> bool:
         return row["tied_with_best"] if best is rows[0] else gap(row).within_noise
 
-    nets = (row for row in [*fair, *rows] if row["is_net"] and not is_flower(row))
-    readable = next(nets, None)
+    def is_small(row: Row) -> bool:
+        most = READABLE_TRANSITIONS if row["is_net"] else LEAST_TRANSITIONS
+        return len(nets[row["method"]].transitions) <= most
+
+    ranked = [*fair, *(row for row in rows if row not in fair)]
+    drawn = [row for row in ranked if row["method"] in nets and not is_flower(row)]
+    readable = next(filter(is_small, drawn), None)
+    rival = readable and next(
+        row for row in ranked if readable["uses_attributes"] or not row["uses_attributes"]
+    )
     better = rows[: rows.index(readable)] if readable else []
     return Answer(
         best=best,
@@ -74,7 +94,12 @@ def answer(comparison: Comparison, log: str, rows: Sequence[Row]) -> Answer:
         tied=sorted(filter(ties, fair[1:]), key=lambda row: row["fit_seconds"]),
         ahead=rows[: rows.index(best)],
         readable=readable,
-        cost=gap(readable) if readable else None,
+        size=nets[readable["method"]] if readable else None,
+        too_large=drawn[: drawn.index(readable)] if readable else drawn,
+        rival=rival,
+        cost=comparison.gap(readable["method"], rival["method"], log)
+        if readable and rival
+        else None,
         flower=next(filter(is_flower, better), None),
         too_few=gap(best).cases < MIN_TEST_CASES,
     )

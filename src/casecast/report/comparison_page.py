@@ -17,12 +17,14 @@ from casecast.evaluation.results import Comparison
 from casecast.evaluation.trial import run_trial
 from casecast.eventlog.log import EventLog
 from casecast.features.leaks import by_reason
-from casecast.predictors.catalog import TRAINED_NET, UNIFORM
+from casecast.predictors.automaton.model import Automaton
+from casecast.predictors.automaton.predictor import AutomatonPredictor
+from casecast.predictors.catalog import UNIFORM, UNIFORM_NET
 from casecast.predictors.nets import MAX_STATES, PetriNetPredictor
-from casecast.predictors.protocol import Predictor
+from casecast.predictors.protocol import Predictor, traits
 from casecast.report.activities import activity_rows
 from casecast.report.answer import Row, answer, family_leaders, is_flower, ranked_rows, scored
-from casecast.report.explorer import explorer_data
+from casecast.report.explorer import NetPredictor, explorer_data
 from casecast.report.page import check_report, write_page
 from casecast.report.pictures import page_picture
 from casecast.support.files import StrPath
@@ -81,7 +83,13 @@ def _part(comparison: Comparison, name: str, id: str, show_cases: bool) -> dict[
     part |= {"used": used, "left_out": by_reason(left_out)}
     split = comparison.design.split_of(log, 0)
     test = log.take(split.test[log.finished[split.test]])
-    control_flow = [row for row in rows if not row["uses_attributes"]]
+    control_flow = [
+        row
+        for row in rows
+        if not row["uses_attributes"]
+        or row["method"] == "automaton"
+        or isinstance(comparison.predictor(row["method"], name), AutomatonPredictor)
+    ]
     predictors = _fitted(comparison, name, control_flow)
     nets = _distinct_nets(control_flow, predictors)
     # Graphviz runs in processes of its own, and the aligner releases the interpreter.
@@ -94,8 +102,9 @@ def _part(comparison: Comparison, name: str, id: str, show_cases: bool) -> dict[
         known = split.training_log(log).activities
         data = explorer_data(log, known, predictors, [n for _, n in nets], show_cases=show_cases)
     explored = [row for row in control_flow if row["method"] in data["methods"]]
+    drawn = {row["method"]: net.net_ for owners, net in nets for row in owners}
     return part | {
-        "answer": answer(comparison, name, rows),
+        "answer": answer(comparison, name, rows, drawn),
         "models": [model.result() for model in models],
         "tested": len(test),
         "explorer": data,
@@ -108,7 +117,7 @@ def _part(comparison: Comparison, name: str, id: str, show_cases: bool) -> dict[
 def _fitted(comparison: Comparison, log: str, rows: Sequence[Row]) -> dict[str, Predictor]:
     """The methods as fitted on the first split. Resumed nets and family leaders are refitted."""
     found = {row["method"]: comparison.predictor(row["method"], log) for row in rows}
-    shown = [*family_leaders(rows), *(row for row in rows if row["is_net"])]
+    shown = [*family_leaders(rows), *(r for r in rows if r["is_net"] or r["method"] == "automaton")]
     missing = dict.fromkeys(row["method"] for row in shown if found[row["method"]] is None)
     trials = defaultdict(list)
     for spec in method_specs(list(missing), {}, comparison.design.settings):
@@ -117,7 +126,7 @@ def _fitted(comparison: Comparison, log: str, rows: Sequence[Row]) -> dict[str, 
         runs = run_trial(log, comparison.logs[log], comparison.design, 0, specs)
         found |= {run.method: run.predictor for run in runs}
     return {
-        name: predictor
+        name: traits(predictor).control_flow_ or predictor
         for name, predictor in found.items()
         if predictor is not None and not isinstance(predictor, OutsideForecasts)
     }
@@ -125,28 +134,33 @@ def _fitted(comparison: Comparison, log: str, rows: Sequence[Row]) -> dict[str, 
 
 def _distinct_nets(
     rows: Sequence[Row], predictors: Mapping[str, Predictor]
-) -> list[tuple[list[Row], PetriNetPredictor]]:
+) -> list[tuple[list[Row], NetPredictor]]:
     """Each model once, with the rows that use it, the trained one first. The flower comes last."""
-    found: dict[str, tuple[list[Row], PetriNetPredictor]] = {}
-    for row in sorted(rows, key=lambda row: (is_flower(row), row["family"] != TRAINED_NET)):
-        if isinstance(net := predictors.get(row["method"]), PetriNetPredictor):
+    found: dict[str, tuple[list[Row], NetPredictor]] = {}
+    for row in sorted(rows, key=lambda row: (is_flower(row), row["family"] == UNIFORM_NET)):
+        if isinstance(net := predictors.get(row["method"]), AutomatonPredictor):
+            found[row["method"]] = [row], net
+        elif isinstance(net, PetriNetPredictor):
             name = row["method"] if net.trained else row["method"].removesuffix(UNIFORM)
             found.setdefault(name, ([], net))[0].append(row)
     return list(found.values())
 
 
-def _model(
-    id: str, rows: Sequence[Row], predictor: PetriNetPredictor, test: EventLog
-) -> dict[str, Any]:
-    net, figures = predictor.net_, dict[str, Mapping[str, float]]()
-    if predictor.trained:
-        fired = predictor.frequencies()
-        chances = {t: p for t, p in predictor.probabilities().items() if fired[t]}
-        figures = {"frequencies": fired, "probabilities": chances}
-    picture = page_picture(net, id, **figures)
-    model = {"id": id, "rows": rows, "net": net, "picture": picture, "trained": predictor.trained}
-    if not (predictor.finishes_ and len(test)):
-        why = "No test case is finished" if predictor.finishes_ else "The net finds no way to end"
+def _model(id: str, rows: Sequence[Row], predictor: NetPredictor, test: EventLog) -> dict[str, Any]:
+    net, finishes = predictor.net_, True
+    model: dict[str, Any] = {"id": id, "rows": rows, "net": net, "trained": True, "choices": None}
+    if isinstance(predictor, AutomatonPredictor):
+        automaton = predictor.automaton_.without_values()
+        model |= {"picture": page_picture(automaton, id), "choices": _choices(automaton)}
+    else:
+        figures, finishes = dict[str, Mapping[str, float]](), predictor.finishes_
+        if predictor.trained:
+            fired = predictor.frequencies()
+            chances = {t: p for t, p in predictor.probabilities().items() if fired[t]}
+            figures = {"frequencies": fired, "probabilities": chances}
+        model |= {"picture": page_picture(net, id, **figures), "trained": predictor.trained}
+    if not (finishes and len(test)):
+        why = "No test case is finished" if finishes else "The net finds no way to end"
         return model | {"fitness": None, "precision": None, "fitting": None, "reason": why}
     checked = check(test, net, max_states=MAX_STATES, threads=1)
     past = checked.alignments.unaligned
@@ -156,6 +170,15 @@ def _model(
         "fitting": None if past else checked.fitting_cases / len(test),
         "reason": "The search passed its budget" + f" on {past:,} of them" * bool(past),
     }
+
+
+def _choices(automaton: Automaton) -> list[dict[str, Any]]:
+    """Its table, with a row per place and rule. Other steps are left out where they round to 0%."""
+    shown = (pl.col("probability") >= 0.005) | (pl.col("step") != "other")
+    table = automaton.to_polars().filter(pl.col("place") != "other", shown)
+    steps = pl.struct("step", "activity", "to", "probability").alias("steps")
+    by_choice = table.group_by("place", "rule", "when", maintain_order=True)
+    return by_choice.agg(steps, pl.col("events").sum()).to_dicts()
 
 
 def _charts(comparison: Comparison, log: str, rows: Sequence[Row]) -> dict[str, Any]:

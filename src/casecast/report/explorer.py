@@ -14,10 +14,13 @@ import numpy as np
 from casecast.conformance.markings import PLACE_MASK
 from casecast.conformance.net_arrays import PLACE_BITS
 from casecast.eventlog.log import EventLog, Prefixes
+from casecast.predictors.automaton.predictor import AutomatonPredictor
 from casecast.predictors.nets import PetriNetPredictor
 from casecast.predictors.protocol import Predictor
 from casecast.support.arrays import Floats, Ints, tied
 from casecast.support.graphviz import visible
+
+NetPredictor = PetriNetPredictor | AutomatonPredictor
 
 MAX_PREFIXES = 600
 MAX_DEPTH = 100
@@ -30,7 +33,7 @@ def explorer_data(
     log: EventLog,
     trained_on: tuple[str, ...],
     predictors: Mapping[str, Predictor],
-    nets: Sequence[PetriNetPredictor],
+    nets: Sequence[NetPredictor],
     *,
     show_cases: bool = False,
 ) -> dict[str, Any]:
@@ -123,7 +126,9 @@ def _rounded(chances: Floats) -> list[int]:
     return np.where(inside, thousandths.clip(1, 999), thousandths).astype(int).tolist()
 
 
-def _markings(net: PetriNetPredictor, log: EventLog, rows: Prefixes) -> list[list[list[int]]]:
+def _markings(net: NetPredictor, log: EventLog, rows: Prefixes) -> list[list[list[int]]]:
+    if isinstance(net, AutomatonPredictor):
+        return [[[place, 1]] for place in net.locate(log, rows).place.tolist()]
     markings, marking, _ = net.locate(log, rows)
     pairs = np.stack([markings.marked & PLACE_MASK, markings.marked >> PLACE_BITS], 1).tolist()
     distinct = [pairs[start:stop] for start, stop in pairwise(markings.marked_at.tolist())]

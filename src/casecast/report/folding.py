@@ -69,6 +69,14 @@ def fold(dot: Dot) -> None:
         node.update({k: _spell(moved(point(node[k]), row)) for k in ("pos", "xlp") if k in node})
 
 
+def extent(dot: Dot) -> tuple[float, float, float]:
+    """The left, the right and the bottom of a graph that is laid out."""
+    boxes = [_box(node) for node in dot.nodes.values()]
+    boxes += [(x, x, y, y) for _, _, edge in dot.edges for x, y in _polyline(edge)]
+    left, right, bottom, _ = zip(*boxes, strict=True)
+    return min(left), max(right), min(bottom)
+
+
 def _cuts(
     boxes: list[_Box], lines: list[list[Point]], heads: list[tuple[float, float]]
 ) -> list[float]:

@@ -13,10 +13,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from casecast.errors import UsageError
-from casecast.report.shapes import percent
 from casecast.support.files import StrPath, atomic_output, check_output
 from casecast.support.graphviz import visible
-from casecast.support.wording import as_flags, counted
+from casecast.support.wording import as_flags, counted, percent
 
 
 def check_report(path: StrPath, *inputs: StrPath) -> None:

@@ -50,7 +50,7 @@ def draw(
     probabilities: Mapping[str, float] | None = None,
     prefix: str = "model",
 ) -> bytes:
-    """A picture of a net, tree or BPMN diagram, as "svg", "png" or "dot".
+    """A picture of a net, tree, BPMN diagram or automaton, as "svg", "png" or "dot".
 
     `frequencies` and `probabilities` are keyed by the transition ids of `model.to_net()`.
     An SVG has no XML prolog, so it can stand inside HTML; give each picture on a page its own
@@ -70,14 +70,25 @@ def draw(
         dot = tree_graph(model, annotations)
     elif isinstance(model, Bpmn):
         dot = bpmn_graph(model, annotations)
-    else:
+    elif isinstance(model, PetriNet):
         dot = net_graph(net, annotations, ids)
+    else:  # this loads Numba, which the other pictures do without
+        from casecast.predictors.automaton.model import Automaton
+        from casecast.report.automaton_picture import automaton_graph
+
+        if isinstance(model, Automaton):
+            dot = automaton_graph(
+                model, ids, frequencies=bool(frequencies), lay_out=format != "dot"
+            )
+        else:
+            dot = net_graph(net, annotations, ids)
     dot.attributes["id"] = prefix
     if format == "dot":
         return dot.source()
-    dot.lay_out()
-    if not isinstance(model, ProcessTree):
-        fold(dot)
+    if not dot.placed:
+        dot.lay_out()
+        if not isinstance(model, ProcessTree):
+            fold(dot)
     if format == "svg":
         return _embeddable(dot.render("svg"))
     _require_font()

@@ -8,9 +8,10 @@ from casecast.models.bpmn import Bpmn, Kind, Node
 from casecast.models.petri import PetriNet
 from casecast.models.tree import ProcessTree
 from casecast.support.graphviz import Dot, wrap
+from casecast.support.wording import percent
 
 _INK, _LINE, _PALE, _DEEP = "#1f2933", "#616e7c", (0xE8, 0xF1, 0xFB), (0x6F, 0xAE, 0xE8)
-_START, _END = "#c9ecd0", "#fbd9c9"
+START_COLOUR, END_COLOUR = "#c9ecd0", "#fbd9c9"
 _LINE_LENGTH = 14
 _UPRIGHT_DEPTH = 9
 _MARKERS = {Kind.XOR: "×", Kind.AND: "+", Kind.OR: "O"}
@@ -66,15 +67,6 @@ class Annotations:
         return self.identity(id) | _bar(0.35)
 
 
-def percent(fraction: float) -> str:
-    """Whole per cents that never round the rare to nothing, or the likely to certain.
-
-    >>> percent(0.004), percent(0.25), percent(0.998), percent(1)
-    ('<1%', '25%', '>99%', '100%')
-    """
-    return "<1%" if 0 < fraction < 0.01 else ">99%" if 0.99 < fraction < 1 else f"{fraction:.0%}"
-
-
 def _bar(height: float) -> dict[str, object]:
     return {"shape": "box", "fillcolor": _INK, "width": 0.11, "height": height}
 
@@ -83,7 +75,7 @@ def _circle(size: float, **attributes: object) -> dict[str, object]:
     return {"shape": "circle", "fixedsize": "true", "width": size, **attributes}
 
 
-def _canvas(**attributes: object) -> Dot:
+def canvas(**attributes: object) -> Dot:
     dot = Dot(bgcolor="white", pad=0.2, outputorder="edgesfirst", **attributes)
     text = {"fontname": "Helvetica", "fontcolor": _INK}
     dot.defaults["node"].update(label="", style="filled", fillcolor="white", color=_INK, **text)
@@ -93,14 +85,22 @@ def _canvas(**attributes: object) -> Dot:
 
 def net_graph(net: PetriNet, annotations: Annotations, places: Mapping[str, str]) -> Dot:
     """Silent transitions are dark bars. Initial places hold tokens; final ones have two rings."""
-    dot = _canvas(rankdir="LR", nodesep=0.28, ranksep=0.22)
+    dot = canvas(rankdir="LR", nodesep=0.28, ranksep=0.22)
     # Graphviz breaks cycles by a search from the first node, so the start comes first.
     for place in sorted(range(len(net.places)), key=lambda place: not net.initial[place]):
         look = _circle(0.26, id=places[net.places[place]], class_="place")
         if tokens := net.final[place]:
-            look |= {"peripheries": 2, "fillcolor": _END, "xlabel": tokens if tokens > 1 else ""}
+            look |= {
+                "peripheries": 2,
+                "fillcolor": END_COLOUR,
+                "xlabel": tokens if tokens > 1 else "",
+            }
         if tokens := net.initial[place]:
-            look |= {"label": tokens if tokens > 1 else "●", "fillcolor": _START, "width": 0.34}
+            look |= {
+                "label": tokens if tokens > 1 else "●",
+                "fillcolor": START_COLOUR,
+                "width": 0.34,
+            }
         dot.node(f"p{place}", **look)
     for number, transition in enumerate(net.transitions):
         id, label, name = transition.id, transition.label, f"t{number}"
@@ -118,7 +118,7 @@ def tree_graph(tree: ProcessTree, annotations: Annotations) -> Dot:
     """Children run from left to right, or from top to bottom in a tree too deep for a slide."""
     depth: int = tree.fold(lambda _, below: 1 + max(below, default=0))
     direction, port = ("LR", "w") if depth > _UPRIGHT_DEPTH else ("TB", "n")
-    dot = _canvas(rankdir=direction, ordering="out", nodesep=0.14, ranksep=0.4)
+    dot = canvas(rankdir=direction, ordering="out", nodesep=0.14, ranksep=0.4)
     parents: list[str] = []
     for index, current in enumerate(tree.walk()):
         id = f"n{index}"
@@ -136,7 +136,7 @@ def tree_graph(tree: ProcessTree, annotations: Annotations) -> Dot:
 
 
 def bpmn_graph(diagram: Bpmn, annotations: Annotations) -> Dot:
-    dot = _canvas(rankdir="LR", nodesep=0.3, ranksep=0.28)
+    dot = canvas(rankdir="LR", nodesep=0.3, ranksep=0.28)
     nodes = sorted(diagram.nodes, key=lambda node: node.kind is not Kind.START)
     names = {node.id: f"n{number}" for number, node in enumerate(nodes)}
     for node in nodes:
@@ -160,9 +160,9 @@ def _bpmn_shape(node: Node, annotations: Annotations) -> dict[str, object]:
     elif node.kind is Kind.EVENT:
         look = _circle(0.28, peripheries=2)
     elif node.kind is Kind.START:
-        look = _circle(0.36, fillcolor=_START)
+        look = _circle(0.36, fillcolor=START_COLOUR)
     else:
-        look = _circle(0.36, fillcolor=_END, penwidth=3)
+        look = _circle(0.36, fillcolor=END_COLOUR, penwidth=3)
     if node.name:
         look["xlabel"] = "\n".join(wrap(node.name, _LINE_LENGTH))
     return look | annotations.identity(node.id)

@@ -31,6 +31,10 @@ Attributes = dict[str, object]
 Point = tuple[float, float]
 
 
+class FlushLeft(str):
+    """A label whose lines begin at the left."""
+
+
 class Dot:
     """A directed graph in the DOT language. Every attribute value is quoted as plain text."""
 
@@ -39,7 +43,7 @@ class Dot:
         self.defaults: dict[str, Attributes] = {"node": {}, "edge": {}}
         self.nodes: dict[str, Attributes] = {}
         self.edges: list[tuple[str, str, Attributes]] = []
-        self._placed = False
+        self.placed = False
 
     def node(self, name: str, **attributes: object) -> None:
         self.nodes[name] = attributes
@@ -68,14 +72,14 @@ class Dot:
         pairs += [(self.edges[int(edge["number"])][2], edge) for edge in drawn.get("edges", [])]
         for attributes, found in pairs:
             attributes.update({key: found[key] for key in _GEOMETRY if key in found})
-        self._placed = True
+        self.placed = True
 
     def render(self, format: str) -> bytes:
         """The graph in one of Graphviz's output formats, laid out unless it already is."""
         remedy = "simplify the model, or write it as .pnml or .dot"
         size = len(self.nodes) + len(self.edges)
         check_limit(size, MAX_LAYOUT_ELEMENTS, "The layout", "nodes and edges", remedy)
-        command = [sys.executable, "-P", "-c", _PROGRAM, format, "nop2" if self._placed else "dot"]
+        command = [sys.executable, "-P", "-c", _PROGRAM, format, "nop2" if self.placed else "dot"]
         pipe = subprocess.PIPE
         with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe) as done:
             try:
@@ -116,6 +120,8 @@ def wrap(name: str, width: int) -> list[str]:
 def _quote(value: object) -> str:
     # Graphviz reads backslash escapes and HTML entities even in a quoted label.
     text = str(value).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+    if isinstance(value, FlushLeft):
+        return '"' + f"{text}\n".replace("\n", "\\l") + '"'
     return '"' + text.replace("\n", "\\n") + '"'
 
 

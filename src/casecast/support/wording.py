@@ -38,3 +38,12 @@ def listed(values: Iterable[object], most: int = 12) -> str:
 
 def counted(count: SupportsIndex, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def percent(fraction: float) -> str:
+    """Whole per cents that never round the rare to nothing, or the likely to certain.
+
+    >>> percent(0.004), percent(0.25), percent(0.998), percent(1)
+    ('<1%', '25%', '>99%', '100%')
+    """
+    return "<1%" if 0 < fraction < 0.01 else ">99%" if 0.99 < fraction < 1 else f"{fraction:.0%}"

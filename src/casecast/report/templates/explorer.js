@@ -102,18 +102,21 @@ function setUpExplorer(root) {
     all(root, ".token").forEach((token) => token.remove());
     const marking = node?.markings[netChoice.selectedIndex] ?? [];
     for (const [place, tokens] of marking) {
-      const ring = find(`[data-id="${netChoice.value}-place-${place}"] ellipse`);
-      if (!ring) continue;
-      const [x, y] = ["cx", "cy"].map((name) => ring.getAttribute(name));
-      const token = document.createElementNS(ring.namespaceURI, "g");
+      const shape = find(`[data-id="${netChoice.value}-place-${place}"] :is(ellipse, path, polygon)`);
+      if (!shape) continue;
+      // In a box, the dot sits on a corner and leaves the name free.
+      const box = shape.tagName === "ellipse" ? null : shape.getBBox();
+      const [x, y] = box ? [box.x + box.width, box.y] : ["cx", "cy"].map((c) => shape.getAttribute(c));
+      const token = document.createElementNS(shape.namespaceURI, "g");
       token.setAttribute("class", "token");
       token.setAttribute("transform", `translate(${x} ${y})`);
       token.innerHTML = `<path d="M0 0h.1"/><circle r="11"/><text>${tokens > 1 ? tokens : ""}</text>`;
-      ring.closest(".graph").append(token);
+      shape.closest(".graph").append(token);
     }
     followToken();
     const tokens = marking.reduce((sum, [, count]) => sum + count, 0);
-    const drawn = find(".viewer").hidden ? "; the net has no picture" : "";
+    const drawn = find(".viewer").hidden ? "; the net has no picture"
+      : tokens && !find(".token") ? `, in place ${marking[0][0]}, which the picture folds away` : "";
     find(".marking output").value = node ? `${tokens} ${tokens === 1 ? "token" : "tokens"}${drawn}` : "";
   }
 

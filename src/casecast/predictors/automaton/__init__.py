@@ -1,0 +1,1 @@
+"""A small state machine with rules at its choices: a miner that searches for good forecasts."""
