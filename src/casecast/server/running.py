@@ -2,8 +2,11 @@
 
 import json
 import os
+import signal
 import socket
+import sys
 from collections.abc import Callable
+from multiprocessing import resource_tracker
 from pathlib import Path
 
 import uvicorn
@@ -43,6 +46,11 @@ def run_server(
     load_tagger(tagger)
     os.environ[_SETTINGS] = json.dumps([str(file), token and token.strip(), tagger])
     announce(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
+    if workers > 1 and sys.platform != "win32":
+        # Ctrl-C would be a traceback in each process that is still starting. They inherit this
+        # thread's mask, and Uvicorn stops them itself. Starting the tracker later would lift it.
+        resource_tracker.ensure_running()
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     uvicorn.run(
         f"{__name__}:configured_app",
         factory=True,

@@ -32,3 +32,24 @@ def exit_on_interrupt(status: int) -> None:
     signal.signal(signal.SIGTERM, stop)
     if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:  # as it is for a shell's background job
         signal.signal(signal.SIGINT, stop)
+    _watch_for(stop)
+
+
+def _watch_for(handler: Callable[[], None]) -> None:
+    """Run a handler at once. Python would wait until the main thread is out of compiled code.
+
+    Once Polars is loaded, a signal does not even wake that thread from waiting for another.
+    """
+    import socket
+    import threading
+
+    reader, writer = socket.socketpair()
+    writer.setblocking(False)
+    signal.set_wakeup_fd(writer.detach())
+
+    def watch() -> None:
+        while received := reader.recv(1):
+            if signal.getsignal(received[0]) is handler:  # a running server has its own
+                handler()
+
+    threading.Thread(target=watch, daemon=True).start()
