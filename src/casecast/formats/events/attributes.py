@@ -216,7 +216,8 @@ def _numbers(text: pl.Series, decimal_point: bool) -> tuple[pl.Series, Kind] | N
         text = cells.plain_numbers(text, re.escape(format.currency or ""))
     if text.str.contains(f"^{cells.WHOLE}$").all():
         return text.cast(pl.Int64), Kind(pl.Int64(), format)
-    points = [point for point in ".," if cells.is_number(text, point).all()]
+    parts = (text.head(1000), text)  # the first usually settles it
+    points = [p for p in ".," if all(cells.is_number(part, p).all() for part in parts)]
     if len(points) == 1:
         format = format._replace(style=points[0])
     elif not points:
@@ -226,7 +227,6 @@ def _numbers(text: pl.Series, decimal_point: bool) -> tuple[pl.Series, Kind] | N
         if not decimal_point or text.str.contains(",").any():
             return None
         format = format._replace(is_guess=True)
-    parts = (text.head(1000), text)  # the first usually settles it
     if format.is_lossy or any(part.str.contains(r",|\.[0-9]*0$").any() for part in parts):
         format = format._replace(is_lossy=True)
     return cells.numbers(text, points[0], pl.Float64()), Kind(pl.Float64(), format)

@@ -1,5 +1,6 @@
 """Excel workbooks (.xlsx)."""
 
+import string
 import zipfile
 import zlib
 from typing import IO, Any
@@ -23,9 +24,9 @@ from casecast.support.wording import counted, listed, quoted
 
 # The address of a cell that has content; an empty cell closes itself.
 _FILLED_CELL = r"""<(?:\w+:)?c\s(?:[^<>]*\s)?r\s*=\s*["'][A-Za-z]+[0-9]+["'](?:[^<>]*[^<>/])?>"""
-_ADDRESS = r"""\sr\s*=\s*["']([A-Za-z]+)([0-9]+)"""
+_ADDRESS = r"""\sr\s*=\s*["']([A-Za-z]+[0-9]+)"""
 # A value with ten decimals or more. Those with five digits before the point are mostly times.
-_LONG_NUMBER = r"(?:^|v>)-?(?:[0-9]{0,4}\.[0-9]{10}|[0-9.]+[eE]-)"
+_LONG_NUMBER = r"v>-?(?:[0-9]{0,4}\.[0-9]{10,}|[0-9.]+[eE]-[0-9]+)<"
 _FULL_SHEETS = (65_536, 1_048_576)  # rows, in old and in new Excel
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 _BLOCK = 2**22
@@ -154,17 +155,36 @@ def _check_archive(path: StrPath) -> bool:
     return has_long_numbers
 
 
+def _has_long_numbers(markup: pl.Series) -> bool:
+    """Excel writes 0.07 as 7.0000000000000007E-2, and such noise past 15 digits does not count."""
+    numbers = markup.str.extract_all(_LONG_NUMBER)[0]
+    if numbers.is_empty():
+        return False
+    values = numbers.str.strip_chars("v<>").cast(pl.Float64, strict=False).to_numpy()
+    return bool((abs(values - values.round(9)) > 1e-15 * abs(values)).any())
+
+
+def _addresses(tags: pl.Series) -> pl.Series:
+    """Nearly all writers put the address first, which spares a slow pattern with a group."""
+    if tags.str.contains('^<c r="[A-Za-z]+[0-9]+"').all():
+        return tags.str.splitn('"', 3).struct[1]
+    return tags.str.extract(_ADDRESS)
+
+
 def _extent(part: IO[bytes], path: StrPath) -> tuple[int, bool]:
     rows = columns = 0
     rest, is_long = b"", False
     while block := part.read(_BLOCK):
-        text, bracket, rest = (rest + block).rpartition(b">")
+        text, bracket, rest = (rest + block).rpartition(b"<")
+        rest = bracket + rest
         limits.check_limit(len(rest), limits.MAX_RECORD_BYTES, path, "bytes in a cell", _REMEDY)
         markup = pl.Series([(text + bracket).decode("latin-1")])
-        is_long = is_long or markup.str.contains(_LONG_NUMBER).item()
+        is_long = is_long or _has_long_numbers(markup)
         tags = markup.str.extract_all(_FILLED_CELL)[0]
-        letters, digits = tags.str.extract_groups(_ADDRESS).struct.unnest()
         if len(tags):
+            addresses = _addresses(tags)
+            letters = addresses.str.strip_chars_end(string.digits).unique()
+            digits = addresses.str.strip_chars_start(string.ascii_letters)
             rows = max(rows, int(digits.str.head(18).cast(pl.Int64).to_numpy().max()))
             widest = letters.str.to_uppercase().str.head(8).str.pad_start(8, "@").sort()[-1]
             columns = max(columns, sum((ord(c) - 64) * 26**n for n, c in enumerate(widest[::-1])))
