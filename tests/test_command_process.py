@@ -141,7 +141,8 @@ shutil.copyfileobj = lambda *_: ctypes.CFUNCTYPE(None)(lambda: [{INTERRUPT}, tim
     "in Polars, in a thread": f"""
 def work():
     import polars as pl
-    pl.LazyFrame({{"a": [1]}}).map_batches(lambda _: [{INTERRUPT}, time.sleep(30), os._exit(1)]).collect()
+    slow = lambda _: [time.sleep(0.1), {INTERRUPT}, time.sleep(30), os._exit(1)]
+    pl.LazyFrame({{"a": [1]}}).map_batches(slow).collect()
 def fsync(_):
     with concurrent.futures.ThreadPoolExecutor() as pool:
         pool.submit(work).result()

@@ -30,6 +30,7 @@ def test_spanish_halves_of_the_day(read, space):
     rows = f"1,a,20/05/2024 12:30:00 a.{space}m.\n1,b,20/05/2024 4:05:00{space}p.{space}m.\n"
     log = read("case,activity,time\n" + rows)
     assert times(log) == [datetime(2024, 5, 20, 0, 30), datetime(2024, 5, 20, 16, 5)]
+    assert times(read("case,activity,date,time\n" + rows.replace("2024 ", "2024,"))) == times(log)
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
@@ -69,7 +70,7 @@ def test_models_still_learn_from_strings_that_are_amounts(read):
     log = read(
         xes(
             amount=[str(50 * n) for n in range(30)],
-            due=[f"2024-05-{n + 1:02}" for n in range(30)],
+            due=[f"2024-05-{n % 3 + 1:02}" for n in range(30)],
             clause=[f"1.{n}" for n in range(30)],
             grade=["1", "2", "3"] * 10,
         )

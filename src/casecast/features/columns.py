@@ -39,10 +39,10 @@ def learned_kind(series: pl.Series) -> str:
         is_number = texts.str.contains(r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?$").all()
         if not is_number and not texts.str.contains("^[0-9]{4}-[0-9]{2}-[0-9]{2}([T ]|$)").all():
             return CATEGORY
-    if len(texts) <= _CODES:
-        return CATEGORY
     if not is_number:
         return DATE
+    if len(texts) <= _CODES:
+        return CATEGORY
     fractions = texts.filter(texts.str.contains(".", literal=True))
     is_unclear = len(fractions) and fractions.str.contains(cells.TWO_READINGS).all()
     return CATEGORY if is_unclear or texts.cast(pl.Float64).n_unique() < len(texts) else NUMBER

@@ -9,6 +9,7 @@ import os
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 _CLEANUPS: list[Callable[[], object]] = []
 
@@ -35,7 +36,7 @@ def exit_on_interrupt(status: int) -> None:
     _watch_for(stop)
 
 
-def _watch_for(handler: Callable[[], None]) -> None:
+def _watch_for(handler: Callable[[int, Any], None]) -> None:
     """Run a handler at once. Python would wait until the main thread is out of compiled code.
 
     Once Polars is loaded, a signal does not even wake that thread from waiting for another.
@@ -50,6 +51,6 @@ def _watch_for(handler: Callable[[], None]) -> None:
     def watch() -> None:
         while received := reader.recv(1):
             if signal.getsignal(received[0]) is handler:  # a running server has its own
-                handler()
+                handler(received[0], None)
 
     threading.Thread(target=watch, daemon=True).start()

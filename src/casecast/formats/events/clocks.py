@@ -13,7 +13,7 @@ from casecast.support.text import as_text
 
 HHMMSS = "HHMMSS"  # as SAP writes a clock; a spreadsheet drops its leading zeros
 
-_CLOCK = r"^[0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.,][0-9]+)?)?\s?([aApP][mM])?$"
+_CLOCK = r"^[0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.,][0-9]+)?)?\s?([aApP]\.?\s?[mM]\.?)?$"
 _COMPACT_CLOCK = "^(([01][0-9]|2[0-3])[0-5][0-9][0-5][0-9]|240000)$"
 _COMPACT_DATE = "^(19|20)[0-9]{2}(0[1-9]|1[0-2])[0-3][0-9]$"
 _SAP_CLOCK = "utime|uzeit|cputm|(er|ae)(zet|zeit|tim|uhr)"
