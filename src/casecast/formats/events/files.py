@@ -7,13 +7,19 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath
-from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from casecast.errors import CasecastError, InputError
 from casecast.formats.events.source import check_size, open_log
 from casecast.support import limits
-from casecast.support.files import LOG_FILE, StrPath, is_pattern, matching_files, open_input
+from casecast.support.files import (
+    LOG_FILE,
+    StrPath,
+    is_pattern,
+    matching_files,
+    open_input,
+    scratch_folder,
+)
 from casecast.support.text import natural_key
 from casecast.support.wording import listed
 
@@ -44,7 +50,7 @@ def skipped_beside_parquet(folder: Path) -> list[str]:
 def log_files(path: StrPath, notes: list[str]) -> Iterator[dict[Path, str]]:
     """Each file with its name, in order of name. Archives stay unpacked until the block ends."""
     source, files, archives = str(path), dict[Path, str](), dict[str, str]()
-    with TemporaryDirectory(prefix="casecast-") as scratch:
+    with scratch_folder() as scratch:
         try:
             total = _Total(source)
             matches = _matches(path, notes)
