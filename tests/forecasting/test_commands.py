@@ -122,7 +122,6 @@ def test_a_morning_without_open_cases_gives_an_empty_list(predict, tmp_path):
         (("--within", "3d"), "needs --risk-of"),
         (("--top", "3"), "--risk-of or --deadline"),
         ((*RISK, "--top", "0"), "1 or more"),
-        ((*RISK, "--deadline", "3d"), "one at a time"),
         (("--deadline", "due"), "no column 'due'"),
         (("--deadline", "amount"), "not dates"),
         (("--keep", "amont"), "did you mean 'amount'"),

@@ -199,6 +199,7 @@ def test_a_case_is_finished_once_an_activity_has_happened():
         False,
     ]
     model = cc.train(log, "markov1", finished_after="Pay")
+    assert model.predict_proba(["Pay"])[cc.END] == 1
     assert model.predict(log)["case"].to_list() == ["3", "4"]
     with pytest.raises(UsageError, match="did you mean 'Pay'"):
         cc.train(log, "markov1", finished_after="Pai")
@@ -257,8 +258,15 @@ def test_the_clock_runs_from_the_first_start_and_a_step_under_way_keeps_its_case
     log = model.read_log(frame)
     assert (start_times(log) == at(np.arange(240) / 2 + 0.1).astype(np.int64)).all()
     whole = repairs(1e3).filter(pl.col("End time") > str(at(120)))
-    table = model.predict(frame, deadline="5d")
+    table = model.predict(frame, deadline="5d", remaining_time=True)
     assert set(table["case"]) == set(whole["case"])
+    assert table["risk"].min() > 0.95
+    ends = whole.group_by("case").agg(pl.col("End time").max().str.to_datetime())
+    truth = (
+        table.join(ends, "case", maintain_order="left")["End time"].to_numpy() - at(120)
+    ) / np.timedelta64(1, "D")
+    assert np.abs(table["remaining_days"].to_numpy() - truth).max() < 1.1
+    assert any("Repair has been under way" in reason for reason in table["reason"])
 
 
 def test_a_past_day_has_the_steps_under_way_that_its_export_had():

@@ -74,8 +74,8 @@ def test_a_deadline_comes_from_a_column(dash):
     dues = {name: due and due.replace("-", dash) for name, due in dues.items()}
     log = log_of(done + [(name, "order", 100, due) for name, due in dues.items()], "due")
     table = cc.train(log, "markov1", ends_with="ship").predict(log, deadline="due")
-    assert table.select("case", "risk").rows() == list(zip(dues, [1, 1, 0, None], strict=True))
-    assert [reason.split()[0] for reason in table["reason"]] == ["overdue", "due", "due", "no"]
+    assert table.select("case", "risk").rows() == [("tight", 1), ("easy", 0), ("late", 1), ("none", None)]
+    assert [reason.split()[0] for reason in table["reason"]] == ["due", "due", "overdue", "no"]
 
 
 @pytest.mark.parametrize("none", ["00000000", "0", "99991231", None])

@@ -133,12 +133,49 @@ def test_the_morning_list_sorts_and_searches(visit, orders, tmp_path):
     model = cc.train(log, "markov1")
     table = model.predict(log, all_cases=True, risk_of=log.activities[0], remaining_time=True)
     write_forecast_report(table, tmp_path / "a.html", facts={"Risk of": "</script>"})
-    page, cases = visit(tmp_path / "a.html"), "td.whole:visible"
+    page, cases = visit(tmp_path / "a.html"), "td.id:visible"
     assert shown(page, cases) == table["case"].to_list()
-    page.get_by_role("button", name="Events").click()
-    assert shown(page, cases) == table.sort("position", maintain_order=True)["case"].to_list()
+    page.get_by_role("button", name="Idle days").click()
+    assert shown(page, cases) == table.sort("idle_days", maintain_order=True)["case"].to_list()
     page.get_by_role("searchbox").fill("</SCRIPT>")
     assert shown(page, cases) == ["</script>"]
+
+
+def test_the_search_finds_an_id_and_knows_the_cases_past_the_page(visit, tmp_path):
+    cases = range(2_500)
+    frame = pl.DataFrame({"case": list(map(str, cases)), "position": 1, "risk": 0.25})
+    table = frame.with_columns(due=pl.lit("2025-10-10"), end=1.0)
+    write_forecast_report(table, tmp_path / "a.html", ranked=12_001, notes=["Never saw <b>."])
+    page = visit(tmp_path / "a.html")
+    assert "the first 2,500 of 12,001 cases" in page.inner_text("header")
+    assert shown(page, ".notes li") == ["Never saw <b>."]
+    for typed, ids, remark in (
+        ("10", ["10"], "1 of 2000"),
+        ("2025", [], "Case 2025 is number 2,026, with a risk of 25%"),
+        ("7777", [], "The other 10,001 are not searched"),
+    ):
+        page.get_by_role("searchbox").fill(typed)
+        assert shown(page, "td.id:visible") == ids
+        assert remark in page.inner_text("output")
+
+
+def test_every_column_of_the_list_fits_a_screen_and_a_sheet(visit, orders, tmp_path):
+    table = cc.train(orders, "context").predict(
+        orders,
+        all_cases=True,
+        risk_of="Send payment reminder",
+        deadline="20d",
+        keep="amount,org:resource",
+        remaining_time=True,
+        path=True,
+        reasons=True,
+    )
+    write_forecast_report(table, tmp_path / "a.html")
+    page = visit(tmp_path / "a.html")
+    for media, width in (("screen", 1_280), ("print", 1_040)):  # A4 on its side, less margins
+        page.emulate_media(media=media)
+        page.set_viewport_size({"width": width, "height": 700})
+        assert page.locator(".cases .scroll").evaluate("box => box.scrollWidth <= box.clientWidth")
 
 
 def test_the_lint_page_lists_each_finding(visit, tmp_path):

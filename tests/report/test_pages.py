@@ -194,7 +194,7 @@ def test_nearly_perfect_is_not_shown_as_perfect(written):
 def test_forecasts_without_risks_or_cases(written):
     table = cc.train(PAYMENTS, "markov1").predict(cc.EventLog.from_traces([["order", "pay"]]))
     cells = written(table, write_forecast_report).find(".//tbody/tr")
-    assert [cell.text_content() for cell in cells] == ["1", "1", "2", "End of the case", "100%"]
+    assert [cell.text_content() for cell in cells] == ["1", "1", "2", "(end of the case) 100%"]
     empty = written(table.clear(), write_forecast_report)
     assert text(empty, "lead") == ["There is no case to forecast."]
 

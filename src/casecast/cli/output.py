@@ -26,18 +26,19 @@ def check_outputs(
     inputs: Sequence[Path],
     *others: Path | None,
     tables: Sequence[Path | None] = (),
+    listing: Path | None = None,
     page: Path | None = None,
 ) -> None:
     """Refuse, before any work, misnamed outputs and those that replace an input or each other."""
-    named = [path for path in (*others, *tables, page) if path is not None]
+    named = [path for path in (*others, *tables, listing, page) if path is not None]
     if len({path.resolve() for path in named}) < len(named):
         raise UsageError("Two outputs have the same name; give each its own.")
     for path in named:
         check_output(path, *inputs)
-    for path in filter(None, tables):
-        from casecast.formats.table_output import output_suffix
+    for path in filter(None, (*tables, listing)):
+        from casecast.formats.table_output import LIST_SUFFIXES, TABLE_SUFFIXES, output_suffix
 
-        output_suffix(path)
+        output_suffix(path, LIST_SUFFIXES if path is listing else TABLE_SUFFIXES)
     if page is not None:
         from casecast.report.page import check_report
 

@@ -15,13 +15,22 @@ Seed = Annotated[int, Parameter(help="Fixes every random choice.")]
 Report = Annotated[Path | None, Parameter(help="Also write a page to open in a browser (.html).")]
 Cluster = Annotated[str | None, Parameter(help="Work on the Dask scheduler at this address.")]
 RiskOf = Annotated[
-    str | None, Parameter(help="Rank by the chance that this activity still happens.")
+    list[str] | None,
+    Parameter(
+        help="Rank by the chance that one of these activities still happens; commas between."
+    ),
+]
+Since = Annotated[
+    list[str] | None, Parameter(help="Count the deadline from the first of these activities.")
+]
+Holidays = Annotated[
+    Path | None, Parameter(help="A file with a date a line; those are no working days, as in 5bd.")
 ]
 Deadline = Annotated[
     str | None,
     Parameter(
         help="Rank by the chance of not finishing by the date in this column, or within this time "
-        "of the start, such as 90d."
+        "of the start, such as 90d, or 5bd in working days."
     ),
 ]
 TaggerName = Annotated[str, Parameter(help="default, hmm, rules, or a file from `labels train`.")]

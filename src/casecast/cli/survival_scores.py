@@ -24,7 +24,7 @@ class SurvivalOptions:
     Args:
         remaining_time: Also score the remaining time and its 80% interval.
         path: Also score the remaining path.
-        risk_of: Also score the chance that this activity still happens.
+        risk_of: Also score the chance that one of these activities still happens.
         within: Count the activity only if it happens this soon, such as 30d.
     """
 

@@ -1,6 +1,6 @@
 """Replaying past mornings, each with only what was known on it, to judge the ranked list."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 
 from casecast.errors import InputError, UsageError
+from casecast.evaluation.backtest_scores import morning_scores, with_overall
 from casecast.eventlog.attributes import CASE_PREFIX
-from casecast.eventlog.censoring import observe
+from casecast.eventlog.censoring import ENDS, observe, time_of
 from casecast.eventlog.durations import DAY, Duration
 from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.export_time import Days
 from casecast.eventlog.log import EventLog, Prefixes
-from casecast.eventlog.open_cases import CaseRule, as_it_stood, cases_begun
+from casecast.eventlog.open_cases import CaseRule, cases_begun
 from casecast.eventlog.prefixes import last_codes
 from casecast.eventlog.times import (
     Timestamp,
@@ -27,18 +28,18 @@ from casecast.eventlog.times import (
 )
 from casecast.features.leaks import column_choice, column_settings, with_verdicts
 from casecast.forecasting.options import PredictOptions
+from casecast.forecasting.questions import Question
+from casecast.forecasting.under_way import StepDurations, completed
+from casecast.formats.holidays import Holidays
 from casecast.formats.logs import LogLike, as_log
-from casecast.support.arrays import Bools, Floats, Ints
+from casecast.support.arrays import Bools, Floats
 from casecast.support.limits import whole_number
 from casecast.support.names import Names
 from casecast.survival.forest import BATCH_ROWS
 from casecast.survival.model import SurvivalModel
 from casecast.survival.queues import Queues
-from casecast.survival.risks import Risk
 
 MAX_MORNINGS = 1_000
-ALL = "all"
-_BRIERS = ("brier", "baseline_brier", "open_baseline_brier")
 _ALIVE = 0.95  # the rest of the work is a log's tail
 _EARLIER_CUTOFFS = 24  # on which the rate per last activity is counted
 
@@ -50,14 +51,17 @@ class _Snapshot(NamedTuple):
     rows: Prefixes
     horizons: Floats
     happened: Bools
+    took: Floats  # until the case finished; infinite if it has not
 
 
 def backtest(
     log: LogLike,
     *,
-    risk_of: str | None = None,
+    risk_of: Names | None = None,
     within: Duration | None = None,
     deadline: Duration | None = None,
+    since: Names = (),
+    holidays: Holidays | None = None,
     ends_with: Names = (),
     finished: str | None = None,
     finished_after: Names = (),
@@ -71,6 +75,7 @@ def backtest(
     seed: int = 0,
     notes: list[str] | None = None,
     columns: dict[str, str | None] | None = None,
+    forecasts: list[pl.DataFrame] | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> pl.DataFrame:
     """Train and rank as on each of some past mornings, and score the list by what came after.
@@ -83,16 +88,21 @@ def backtest(
       activity; `open_baseline_brier` is harder to beat, as it counts that rate only among the
       cases that were open on earlier mornings;
     - `top_right`, the fraction of the first `top` cases in which it happened, and `idle_top_right`,
-      the same for the cases that had been idle longest.
+      the same for the cases that had been idle longest;
+    - the cases in which it was `expected`, by the sum of the risks, and the `actual` ones;
+    - `calibration_error`, the mean gap between risk and real rate in ten bands of risk;
+    - `coverage`, the fraction of cases that finished within their 80% interval.
 
-    A dictionary given as `columns` receives why each column was left out, or None if some morning's
-    model used it.
+    Appends to `notes`, and to `forecasts` each morning's cases with their risk and outcome.
+    `columns` receives why each column was left out, or None if some morning's model used it.
     """
     log = as_log(log)
-    options = PredictOptions(risk_of=risk_of, within=within, deadline=deadline)
-    risk = options.risk(log, log.activities)
-    if risk is None:
-        raise UsageError("A backtest needs a ranking to judge; give `risk_of` or `deadline`.")
+    if (risk_of is None) == (deadline is None):
+        raise UsageError("A backtest judges one ranking; give `risk_of` or `deadline`.")
+    options = PredictOptions(
+        risk_of=risk_of, within=within, deadline=deadline, since=since, holidays=holidays
+    )
+    risk = options.questions(log, log.activities)["risk"]
     top, seed = whole_number(top, "top", 1), whole_number(seed, "seed", 0)
     require_times(log, "A backtest")
     rule = CaseRule(
@@ -113,38 +123,35 @@ def backtest(
     if not control_flow_only:
         log = with_verdicts(log, final.mark(log, end))
     whole = _History(log, final, risk, end)
-    lean = _with_columns(log, {status, risk.deadline})  # replayed many times, for the baseline
-    scores = []
+    lean = _with_columns(log, {status, risk.column})  # replayed many times, for the baseline
+    scores, listed = list[dict[str, object]](), []
     for number, cutoff in enumerate(cutoffs):
         if progress is not None:
             progress(number, len(cutoffs))
         known = rule.inferring(log, cutoff)  # from what that morning showed
         known = known if known.tells_finished else final
         snapshot = whole.snapshot(cutoff, known)
-        if not len(snapshot.happened):
-            scores.append({"morning": timestamp_text(log, cutoff), "cases": 0, "listed": 0})
+        morning = timestamp_text(log, cutoff)
+        if not len(snapshot.happened) or not len(completed(snapshot.log).codes):
+            scores.append({"morning": morning, "cases": 0, "listed": 0})
             continue
         used, left_out = column_choice(snapshot.log, settings)
         if columns is not None:
             columns |= {name: why for name, why in left_out.items() if columns.get(name, why)}
             columns |= dict.fromkeys(used)
-        model = SurvivalModel.fit(snapshot.log, cutoff, used, seed=seed)
-        idle = idle_times(snapshot.log, snapshot.rows, cutoff)
-        risks, usual = _risks(model, risk, snapshot, idle)
-        rates = _rates(_History(as_it_stood(lean, cutoff), known, risk, cutoff), snapshot)
-        scores.append(
-            {
-                "morning": timestamp_text(log, cutoff),
-                **_score(snapshot, (risks, usual, rates), idle, top),
-            }
-        )
+        cases = _forecast(snapshot, risk, cutoff, end, used, seed)
+        baselines = cases["usual"].to_numpy(), _rates(_History(lean, known, risk, cutoff), snapshot)
+        scores.append({"morning": morning, **morning_scores(cases, baselines, top)})
+        listed.append(cases.select(pl.lit(morning).alias("morning"), "case", "risk", "happened"))
     table = pl.DataFrame(scores, infer_schema_length=None)
     if not table["cases"].sum():
         raise InputError(
             "No morning had an open case whose outcome the log shows; try other mornings, or a "
             "shorter time."
         )
-    return pl.concat([table, _overall(table)], how="diagonal_relaxed").drop("listed")
+    if forecasts is not None:
+        forecasts += listed
+    return with_overall(table, pl.concat(listed))
 
 
 def _with_columns(log: EventLog, names: set[object]) -> EventLog:
@@ -159,9 +166,9 @@ def _with_columns(log: EventLog, names: set[object]) -> EventLog:
 
 
 class _History:
-    """A log up to its end, which tells what became of the cases that were open earlier."""
+    """A log up to some end, which tells what became of the cases that were open earlier."""
 
-    def __init__(self, log: EventLog, rule: CaseRule, risk: Risk, end: int) -> None:
+    def __init__(self, log: EventLog, rule: CaseRule, risk: Question, end: int) -> None:
         self.log, self.rule, self.risk, self.end = log, rule, risk, end
         self._marked = rule.mark(log, end)
 
@@ -173,13 +180,13 @@ class _History:
         now = np.full(len(cases), cutoff)
         asked = self.risk.horizons(then, rows, now)
         later = Prefixes(cases_begun(self._marked, cutoff)[cases], rows.position)
-        step = self.risk.step(self.log.activities)
+        step = self.risk.step(self._marked.activities)
         horizons, censored, came = observe(self._marked, later, step, now, asked, self.end)
         # Neither a case that was already overdue nor one whose deadline is yet to come is a test.
         tested = (horizons > 0) & (np.isinf(asked) | ~censored)
         happened = came if self.risk.activities else ~came
-        rows = rows.take(tested)
-        return _Snapshot(then, rows, horizons[tested], happened[tested])
+        took = time_of(self._marked, later, ENDS) - cutoff
+        return _Snapshot(then, rows.take(tested), horizons[tested], happened[tested], took[tested])
 
 
 def _cutoffs(
@@ -212,16 +219,41 @@ def _cutoffs(
     return sorted(set(cutoffs))
 
 
-def _risks(model: SurvivalModel, risk: Risk, snapshot: _Snapshot, idle: Ints) -> Floats:
-    """The risk of each case, and the rate after its last activity."""
-    risks, queues = np.empty((2, len(idle))), Queues.of(snapshot.log)
-    for start in range(0, len(idle), BATCH_ROWS):
+def _forecast(
+    snapshot: _Snapshot, risk: Question, cutoff: int, end: int, columns: Sequence[str], seed: int
+) -> pl.DataFrame:
+    """A row per case: its risk, the `usual` one after its last activity, and what followed."""
+    known = completed(snapshot.log)
+    model, queues = SurvivalModel.fit(known, cutoff, columns, seed=seed), Queues.of(snapshot.log)
+    log, all_delays = StepDurations.of(known).completing(snapshot.log, cutoff)
+    tables = []
+    for start in range(0, len(snapshot.happened), BATCH_ROWS):
         part = slice(start, start + BATCH_ROWS)
-        rows = snapshot.rows.take(part)
-        forecasts = model.forecast(snapshot.log, rows, idle[part], running=True, queues=queues)
-        risks[0, part] = risk.chances(forecasts, snapshot.horizons[part])
-        risks[1, part] = risk.base_rate(forecasts, snapshot.horizons[part])
-    return risks
+        rows, horizons, took = (
+            snapshot.rows.take(part),
+            snapshot.horizons[part],
+            snapshot.took[part],
+        )
+        idle, delays = idle_times(log, rows, cutoff), all_delays.take(rows.case)
+        forecasts = model.forecast(log, rows, idle, running=~delays.busy, queues=queues)
+        median, low, high, finishes = forecasts.remaining()
+        _, low, high = delays.remaining(median, low, high)
+        # An interval is judged if the log outlasts it. It holds for cases that finish, so one that
+        # is still open counts as a miss by the chance that it finishes later.
+        by_end = forecasts.chance((), np.full(len(idle), float(end - cutoff)))
+        later = np.clip((finishes - by_end) / np.maximum(1 - by_end, 1e-9), 0, 1)
+        is_judged = high <= end - cutoff
+        answers = {
+            "case": log.case_ids.gather(rows.case),
+            "risk": delays.chances(risk, forecasts, horizons),
+            "happened": snapshot.happened[part],
+            "usual": risk.base_rate(forecasts, horizons - delays.usual),
+            "idle": idle,
+            "judged": np.where(is_judged, np.where(np.isfinite(took), 1, later), 0),
+            "inside": is_judged & (low <= took) & (took <= high),
+        }
+        tables.append(pl.DataFrame(answers))
+    return pl.concat(tables)
 
 
 def _rates(known: _History, snapshot: _Snapshot) -> Floats:
@@ -239,29 +271,3 @@ def _rates(known: _History, snapshot: _Snapshot) -> Floats:
         hits += np.bincount(last, earlier.happened, size)
     rates = (hits + hits.sum() / max(cases.sum(), 1)) / (cases + 1)
     return rates[last_codes(snapshot.log, snapshot.rows) + 1]
-
-
-def _score(
-    snapshot: _Snapshot, risks: tuple[Floats, ...], idle: Ints, top: int
-) -> dict[str, object]:
-    happened = snapshot.happened
-    return {
-        "cases": len(happened),
-        "listed": min(top, len(happened)),
-        "happened": happened.mean(),
-        **{name: ((r - happened) ** 2).mean() for name, r in zip(_BRIERS, risks, strict=True)},
-        "top_right": happened[np.lexsort((-idle, -risks[0]))[:top]].mean(),
-        "idle_top_right": happened[np.argsort(-idle, kind="stable")[:top]].mean(),
-    }
-
-
-def _overall(table: pl.DataFrame) -> pl.DataFrame:
-    def mean(names: list[str], weight: str) -> pl.Expr:
-        return (pl.col(names) * pl.col(weight)).sum() / pl.col(weight).sum()
-
-    return table.select(
-        pl.lit(ALL).alias("morning"),
-        pl.col("cases").sum(),
-        mean(["happened", *_BRIERS], "cases"),
-        mean(["top_right", "idle_top_right"], "listed"),
-    )

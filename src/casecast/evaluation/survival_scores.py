@@ -14,15 +14,16 @@ from casecast.eventlog.censoring import ENDS, censoring_weights, observe, time_o
 from casecast.eventlog.durations import DAY, Duration
 from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.log import EventLog, Prefixes
-from casecast.eventlog.times import last_times, require_times, resolve_as_of
+from casecast.eventlog.times import end_of, last_times, require_times
 from casecast.features.leaks import allowed_columns, with_verdicts
 from casecast.forecasting.options import PredictOptions
+from casecast.forecasting.questions import Question
 from casecast.support.arrays import Floats, ranges
+from casecast.support.names import Names
 from casecast.survival.forest import BATCH_ROWS
 from casecast.survival.intervals import INTERVAL
 from casecast.survival.model import Forecasts, SurvivalModel
 from casecast.survival.paths import MAX_STEPS
-from casecast.survival.risks import Risk
 
 TIME_ERROR = "remaining time: mean absolute error in days"
 COVERAGE = f"remaining time: fraction inside the {INTERVAL:.0%} interval"
@@ -41,7 +42,7 @@ def score_survival(
     *,
     remaining_time: bool = False,
     path: bool = False,
-    risk_of: str | None = None,
+    risk_of: Names | None = None,
     within: Duration | None = None,
 ) -> pl.DataFrame:
     """A row per measure: its `score`, the `baseline` from the last activity alone, and `prefixes`.
@@ -53,8 +54,8 @@ def score_survival(
         risk_of=risk_of, within=within, remaining_time=remaining_time, path=path
     )
     require_times(log, options.survival_option or "This score")
-    risk = options.risk(log, log.activities)
-    end = resolve_as_of(log, None)
+    risk = options.questions(log, log.activities).get("risk")
+    end = end_of(log)
     scores: dict[str, list[tuple[float, float, int]]] = defaultdict(list)
     log = with_verdicts(log)
     for repeat in range(design.repeats):
@@ -97,7 +98,7 @@ def _running(log: EventLog, seed: int) -> Prefixes:
 
 
 def _measures(
-    forecasts: Forecasts, test: _Test, options: PredictOptions, risk: Risk | None
+    forecasts: Forecasts, test: _Test, options: PredictOptions, risk: Question | None
 ) -> Iterator[tuple[str, Floats, Floats]]:
     """Each measure's name, and its value and weight per prefix."""
     log, rows, end = test

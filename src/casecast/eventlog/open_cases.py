@@ -163,7 +163,8 @@ class CaseRule:
     def mark(self, log: EventLog, as_of: int | None = None) -> EventLog:
         """The log with `finished` set, as it stood at `as_of` if that is given.
 
-        Later events and cases are gone, and so is the column that tells finished cases.
+        Later events and cases are gone, and so are the column that tells finished cases and the
+        events that follow a `finished_after` activity.
         """
         if not self.is_checked:
             return self.checked(log).mark(log, as_of)
@@ -192,7 +193,21 @@ class CaseRule:
                     name.removeprefix(CASE_PREFIX), strict=False
                 ),
             )
+        then = self._until_finished(then)
         return replace(then, finished=finished & ~has_step_under_way(then))
+
+    def _until_finished(self, log: EventLog) -> EventLog:
+        """A case is over at its first `finished_after` activity, whatever is logged later."""
+        if not self.finished_after:
+            return log
+        before = offsets_of(self._settles(log))
+        keep = before[:-1] == np.repeat(before[log.offsets[:-1]], log.lengths)
+        return log.keep_events(keep).recode(log.activities)
+
+    def _settles(self, log: EventLog) -> Bools:
+        return np.array([name in self.finished_after for name in log.activities], np.bool_)[
+            log.codes
+        ]
 
     def at_an_ending(self, log: EventLog, as_of: int | None = None) -> Bools:
         """The cases that their activities, and their idle time at `as_of`, show to be finished."""
@@ -201,8 +216,7 @@ class CaseRule:
         is_ending = np.array([*(name in self.ends_with for name in log.activities), False])
         finished = is_ending[last_codes(log, whole_cases(log))]
         if self.finished_after:
-            settles = np.array([name in self.finished_after for name in log.activities], np.bool_)
-            finished |= np.diff(offsets_of(settles[log.codes])[log.offsets]) > 0
+            finished |= np.diff(offsets_of(self._settles(log))[log.offsets]) > 0
         return finished
 
     @property

@@ -39,6 +39,7 @@ def predict_distributed(
     cluster: Any,
     reading: Mapping[str, Any],
     notes: list[str],
+    diagnostics: Diagnostics,
 ) -> tuple[pl.DataFrame, Cutoff]:
     """The table that the whole log would give. Every worker must see `path` under that name."""
     if not is_parquet(path):
@@ -64,7 +65,7 @@ def predict_distributed(
         tasks = [(sent, plan, index, names, options, cutoff, queues, chosen) for index in shares]
         tables, places, found, counts = zip(*in_order(workers, _answer_share, tasks), strict=True)
 
-    table, diagnostics = pl.concat(tables), Diagnostics()
+    table = pl.concat(tables)
     for part in found:
         diagnostics.add(part)
     notes += [*plan.notes, *share_notes(plan, sketches), *stray_note(whole), *whole.notes]

@@ -15,14 +15,16 @@ from casecast.eventlog.log import End, EventLog
 from casecast.eventlog.open_cases import CaseRule
 from casecast.eventlog.prefixes import in_batches, whole_cases
 from casecast.eventlog.splits import before
+from casecast.eventlog.steps import has_step_under_way, interrupted, without_undated_endings
 from casecast.eventlog.times import Timestamp, resolve_as_of, start_times, with_times
 from casecast.forecasting import storage, warnings
 from casecast.forecasting.events import Case, EventReader
 from casecast.forecasting.model import TrainedModel
 from casecast.forecasting.options import PredictOptions
-from casecast.forecasting.predicting import TableBuilder, predict_batches
+from casecast.forecasting.predicting import Diagnostics, TableBuilder, predict_batches
 from casecast.forecasting.reading import ModelReadKeywords, Renaming, conformed, read_settings
 from casecast.formats.events.frames import Frame, is_frame
+from casecast.formats.holidays import Holidays
 from casecast.formats.logs import LogLike, as_log, read_with
 from casecast.support.arrays import Bools, Floats
 from casecast.support.files import StrPath
@@ -59,7 +61,8 @@ class Forecaster(TrainedModel):
         """`predict_proba` for many cases: a row each, over `outcomes`. Appends to `notes`."""
         log, bare, now = self._given(cases, as_of)
         fallbacks: Counter[str] = Counter()
-        running = None if now is None else self._running(log, now)
+        running = None if now is None else self._running(log, now) & ~has_step_under_way(log)
+        log = log if log.stages is None else self.durations.completing(log, now)[0]
         chances = self.next_steps(log, whole_cases(log), fallbacks, now, running, bare)
         if notes is not None:
             notes += self._notes(log, fallbacks, now)
@@ -70,9 +73,11 @@ class Forecaster(TrainedModel):
         cases: Iterable[Case],
         *,
         as_of: Timestamp | None = None,
-        risk_of: str | None = None,
+        risk_of: Names | None = None,
         within: Duration | None = None,
         deadline: Duration | None = None,
+        since: Names = (),
+        holidays: Holidays | None = None,
         keep: Names = (),
         remaining_time: bool = False,
         path: bool = False,
@@ -100,6 +105,7 @@ class Forecaster(TrainedModel):
     ) -> tuple[EventLog, Bools, int | None]:
         """Cases as they stood at `as_of`, which of them are only names, and its instant."""
         log, bare = self._reader.read(cases)
+        log = without_undated_endings(log)
         if option or as_of is not None:
             log = with_times(log)
             if ((start_times(log) == NO_TIME) & (log.lengths > 0)).any():
@@ -107,11 +113,12 @@ class Forecaster(TrainedModel):
         if as_of is None:
             return log, bare, None
         now = resolve_as_of(log, as_of)
-        return before(log, now + 1), bare, now
+        return before(interrupted(log, now), now + 1), bare, now
 
     def _running(self, log: EventLog, now: int | None) -> Bools:
         """A case that is asked about is taken for open, unless its events say otherwise."""
-        return ~self.rule.at_an_ending(log, now) & self.rule.tells_finished
+        ended = self.rule.at_an_ending(log, now) & ~has_step_under_way(log)
+        return ~ended & self.rule.tells_finished
 
     def _notes(self, log: EventLog, fallbacks: Counter[str], now: int | None) -> list[str]:
         notes = [] if now is None else warnings.timeless(self) + warnings.hindsight(self, now)
@@ -136,9 +143,11 @@ class Forecaster(TrainedModel):
         *,
         as_of: Timestamp | None = None,
         hindsight: bool = False,
-        risk_of: str | None = None,
+        risk_of: Names | None = None,
         within: Duration | None = None,
         deadline: Duration | None = None,
+        since: Names = (),
+        holidays: Holidays | None = None,
         keep: Names = (),
         remaining_time: bool = False,
         path: bool = False,
@@ -159,10 +168,13 @@ class Forecaster(TrainedModel):
         Args:
             as_of: the time of the forecast, by default the log's last; later events are ignored.
             hindsight: allow an `as_of` before the end of training, whose outcomes the model knows.
-            risk_of: rank cases by the chance that this activity still happens.
-            within: count the activity only if it happens this soon, such as "30d".
+            risk_of: rank cases by the chance that one of these activities still happens.
+            within: count the activity only if it happens this soon, such as "30d", or "5bd" in
+                working days.
             deadline: rank cases by the chance of not being finished by the time in this column, or
-                this long after their start.
+                this long after their start. Overdue cases come last.
+            since: count the deadline from the first of these activities instead.
+            holidays: dates that are no working days, or a file of them.
             keep: attributes to copy into the table, as they stood at `as_of`.
             remaining_time: add the median remaining days and an 80% interval.
             path: add the likeliest remaining path.
@@ -192,9 +204,11 @@ class Forecaster(TrainedModel):
         reading: ModelReadKeywords | None = None,
         as_of: Timestamp | None = None,
         hindsight: bool = False,
-        risk_of: str | None = None,
+        risk_of: Names | None = None,
         within: Duration | None = None,
         deadline: Duration | None = None,
+        since: Names = (),
+        holidays: Holidays | None = None,
         keep: Names = (),
         remaining_time: bool = False,
         path: bool = False,
@@ -219,7 +233,9 @@ class Forecaster(TrainedModel):
 
         notes = [] if notes is None else notes
         options = PredictOptions.of(locals())
-        return predict_distributed(self, source, options, cluster, reading or {}, notes)[0]
+        return predict_distributed(
+            self, source, options, cluster, reading or {}, notes, Diagnostics()
+        )[0]
 
 
 def load(path: StrPath) -> Forecaster:

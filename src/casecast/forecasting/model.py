@@ -15,6 +15,7 @@ from casecast.eventlog.prefixes import last_codes
 from casecast.eventlog.times import idle_times, with_times
 from casecast.forecasting import storage
 from casecast.forecasting.reading import Column
+from casecast.forecasting.under_way import StepDurations
 from casecast.predictors.protocol import (
     Explains,
     Predictor,
@@ -44,6 +45,7 @@ class TrainedModel:
     uses_time: bool  # whether next steps depend on times and idle time
     # Fitted when first needed, since many callers want only next steps.
     make_survival: Callable[[], SurvivalModel] | None
+    durations: StepDurations
     trained_until: int | None = None  # the last event's time; files of format 1 lack it
     notes: tuple[str, ...] = ()  # from training; not saved
 
@@ -152,6 +154,7 @@ class TrainedModel:
             "reading": dict(self.reading),
             "cases": self.cases,
             "uses_time": self.uses_time,
+            "step_durations": self.durations.quantiles if len(self.durations.quantiles) else None,
             "trained_until": self.trained_until,
             "outlook": None if self.survival is None else self.survival.to_state(),
         }
@@ -169,6 +172,9 @@ class TrainedModel:
             reading=dict(state["reading"]),
             cases=state["cases"],
             uses_time=state["uses_time"],
+            durations=StepDurations.from_state(
+                tuple(state["activities"]), state.get("step_durations")
+            ),
             trained_until=None if (until := state.get("trained_until")) is None else int(until),
             make_survival=None if saved is None else lambda: saved,
         )

@@ -5,13 +5,15 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 from casecast.errors import UsageError
-from casecast.eventlog.durations import Duration, parse_duration
+from casecast.eventlog.durations import Duration
 from casecast.eventlog.log import End, EventLog
 from casecast.eventlog.open_cases import CaseRule
 from casecast.eventlog.times import Timestamp
+from casecast.eventlog.working_days import WorkingDays
+from casecast.forecasting.questions import Question, parse_span
+from casecast.formats.holidays import Holidays, read_holidays
 from casecast.support.limits import whole_number
-from casecast.support.names import Names
-from casecast.survival.risks import Risk
+from casecast.support.names import Names, names_of, resolve_names
 
 _RULE = ("ends_with", "finished", "finished_after", "all_finished", "dormant_after")
 
@@ -24,15 +26,18 @@ class PredictOptions:
     all_cases: bool = False
     as_of: Timestamp | None = None
     hindsight: bool = False
-    risk_of: str | None = None
+    risk_of: Names | None = None
     within: Duration | None = None
     deadline: Duration | None = None
+    since: Names = ()
+    holidays: Holidays | None = None
     top: int | None = None
     keep: Names = ()
     remaining_time: bool = False
     path: bool = False
     reasons: bool = False
     rule: CaseRule = field(default_factory=CaseRule)  # replaces those parts of the model's
+    days_off: tuple[int, ...] = field(init=False, default=())  # `holidays`, read once
 
     @classmethod
     def of(cls, arguments: Mapping[str, Any]) -> Self:
@@ -50,8 +55,6 @@ class PredictOptions:
                 "`risk_of` takes an activity, not END; `remaining_time` gives the chance that a "
                 "case finishes, and `deadline` the chance that it does not in time."
             )
-        if self.risk_of is not None and self.deadline is not None:
-            raise UsageError("`risk_of` and `deadline` are two rankings; ask for one at a time.")
         if self.within is not None and self.risk_of is None:
             raise UsageError("`within` needs `risk_of`, the activity that may happen that soon.")
         if self.top is not None and not self.is_ranking:
@@ -62,7 +65,19 @@ class PredictOptions:
         if self.top is not None:
             whole_number(self.top, "top", 1)
         if self.within is not None:
-            parse_duration(self.within, "`within`")
+            parse_span(self.within, "`within`")
+        object.__setattr__(self, "since", names_of(self.since))
+        if self.risk_of is not None:
+            object.__setattr__(self, "risk_of", names_of(self.risk_of))
+            if not "".join(self.risk_of).strip(", "):
+                raise UsageError("`risk_of` is empty; name an activity.")
+        if self.since and self.deadline is None:
+            raise UsageError("`since` needs `deadline`, the time allowed after that activity.")
+        if self.holidays is not None:
+            spans = {"`within`": self.within, "`deadline`": self.deadline}
+            if not any(WorkingDays.parse(span, option) for option, span in spans.items()):
+                raise UsageError("`holidays` needs working days, as in `within='5bd'`.")
+            object.__setattr__(self, "days_off", read_holidays(self.holidays))
 
     @property
     def has_risk(self) -> bool:
@@ -83,16 +98,27 @@ class PredictOptions:
         }
         return next((option for option, given in asked.items() if given), None)
 
-    def risk(self, log: EventLog, activities: tuple[str, ...]) -> Risk | None:
-        if not self.has_risk:
-            return None
-        return Risk.of(log, activities, self.risk_of, self.within, self.deadline)
+    def questions(self, log: EventLog, known: tuple[str, ...]) -> dict[str, Question]:
+        """The risks that are asked for, by the name of their column. The first ranks the list."""
+        holidays = self.days_off
+        asked = []
+        if self.risk_of is not None:
+            asked.append(Question.of_activities(known, self.risk_of, self.within, holidays))
+        if self.deadline is not None:
+            since = resolve_names(self.since, sorted({*known, *log.activities}), "activity")
+            asked.append(Question.of_deadline(log, self.deadline, since, holidays))
+            if since and asked[-1].column is not None:
+                raise UsageError("`since` needs a `deadline` such as 14d, not a column of dates.")
+        return dict(zip(("risk", "deadline_risk"), asked, strict=False))
 
     def facts(self, when: str | None) -> dict[str, str]:
         """What was asked, in words for a page's heading."""
         facts = {} if when is None or self.every_prefix else {"As of": when}
         if self.risk_of is not None:
-            facts["Risk of"] = self.risk_of + (f" within {self.within}" if self.within else "")
+            soon = f" within {self.within}" if self.within else ""
+            facts["Risk of"] = ", ".join(names_of(self.risk_of)) + soon
         if self.deadline is not None:
-            facts["Risk of"] = f"missing the deadline ({self.deadline})"
+            since = f" since {', '.join(names_of(self.since))}" * bool(self.since)
+            title = "Risk of" if self.risk_of is None else "Deadline risk"
+            facts[title] = f"missing the deadline ({self.deadline}{since})"
         return facts

@@ -11,7 +11,7 @@ import polars as pl
 
 from casecast.errors import InputError, UsageError
 from casecast.eventlog.attributes import attribute_names, find_column, values_at
-from casecast.eventlog.durations import DAY
+from casecast.eventlog.durations import DAY, duration_text
 from casecast.eventlog.events import ExportTime
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.open_cases import CaseRule, counts_text
@@ -25,13 +25,15 @@ from casecast.eventlog.times import (
     start_times,
     timestamp_text,
 )
-from casecast.forecasting import warnings
+from casecast.forecasting import drift, warnings
 from casecast.forecasting.model import TrainedModel
 from casecast.forecasting.options import PredictOptions
-from casecast.forecasting.tables import NEXT, PATH_SEPARATOR, kept_titles, ranked
+from casecast.forecasting.tables import DUE, NEXT, PATH_SEPARATOR, kept_titles, ranked
+from casecast.forecasting.under_way import Delays, completed
 from casecast.support.arrays import Bools, Floats, Ints, offsets_of
 from casecast.support.names import resolve_names
 from casecast.support.text import decode, is_text
+from casecast.support.wording import counted
 from casecast.survival.forest import BATCH_ROWS
 from casecast.survival.queues import Queues
 
@@ -95,12 +97,19 @@ class Diagnostics:
     activities: set[str] = field(default_factory=set)
     fallbacks: Counter[str] = field(default_factory=Counter)
     forecasts: int = 0
+    listed: int = 0  # before `top` cuts the ranking
+    overdue: int = 0
+    checks: dict[tuple[str, ...], Floats] = field(default_factory=dict)
 
     def add(self, other: "Diagnostics") -> None:
         self.cases.update(other.cases)
         self.activities |= other.activities
         self.fallbacks.update(other.fallbacks)
         self.forecasts += other.forecasts
+        self.listed += other.listed
+        self.overdue += other.overdue
+        for asked, counts in other.checks.items():
+            self.checks[asked] = self.checks.get(asked, 0) + counts
 
     def notes(self, model: TrainedModel, options: PredictOptions, cutoff: Cutoff) -> list[str]:
         notes = []
@@ -113,6 +122,11 @@ class Diagnostics:
                 notes.append("No rule says which cases are finished, so all are forecast.")
             if cutoff.as_of is not None:
                 notes += warnings.timeless(model) + warnings.hindsight(model, cutoff.as_of)
+            if self.overdue:
+                notes.append(
+                    f"Already overdue, and so ranked last: {counted(self.overdue, 'case')}."
+                )
+            notes += drift.drift_notes(self.checks, drift.checked_period(model, cutoff.as_of))
         if model.uses_time and cutoff.as_of is None and self.activities:
             notes.append("The log has no timestamps, so next steps are forecast without times.")
         notes += warnings.unseen_activities(self.activities, model.activities, suggest=True)
@@ -120,10 +134,14 @@ class Diagnostics:
 
 
 def predict_batches(
-    model: TrainedModel, log: EventLog, options: PredictOptions, notes: list[str] | None = None
+    model: TrainedModel,
+    log: EventLog,
+    options: PredictOptions,
+    notes: list[str] | None = None,
+    diagnostics: Diagnostics | None = None,
 ) -> Iterator[pl.DataFrame]:
     """The table in pieces of bounded size, at least one. `notes` is complete after the last."""
-    cutoff, diagnostics = Cutoff.of(model, log.unfiltered, options), Diagnostics()
+    cutoff, diagnostics = Cutoff.of(model, log.unfiltered, options), diagnostics or Diagnostics()
     queues = None
     if log.whole is not None and reads_queues(options, cutoff):
         queues = Queues.of(cutoff.rule.mark(log.whole, cutoff.as_of))
@@ -166,9 +184,10 @@ def answer(
             table = builder.table(part, some, running, kept=kept)
             diagnostics.forecasts += len(table)
             yield table
-    diagnostics.add(
-        Diagnostics(rule.count_cases(then, as_of), warnings.occurring(then), builder.fallbacks)
-    )
+    found = Diagnostics(rule.count_cases(then, as_of), warnings.occurring(then), builder.fallbacks)
+    found.listed, found.overdue = len(listed), builder.overdue
+    found.checks = drift.check(model, completed(then), rule, as_of, builder.questions.get("risk"))
+    diagnostics.add(found)
 
 
 def reads_queues(options: PredictOptions, cutoff: Cutoff) -> bool:
@@ -193,7 +212,8 @@ class TableBuilder:
                 f"{options.survival_option} needs a model that was trained on a log with "
                 "timestamps, and without `next_step_only`; train it again."
             )
-        self.risk = options.risk(log, model.activities)
+        self.questions = options.questions(log, model.activities)
+        self.overdue = 0
         names = attribute_names(log)
         self.kept = [names[name] for name in resolve_names(options.keep, names, "column")]
         self.fallbacks: Counter[str] = Counter()
@@ -210,11 +230,18 @@ class TableBuilder:
     ) -> pl.DataFrame:
         """`running` and `bare` are per case: known not to have ended, and given as names only."""
         model, options = self.model, self.options
-        if options.top is not None and len(rows.case) > options.top:
-            brief = self._columns(log, rows, running, brief=True).with_row_index()
-            best = np.sort(ranked(brief, options.top)["index"].to_numpy())
-            rows = rows.take(best)
-        columns = self._columns(log, rows, running, brief=False).get_columns()
+        log, delays = model.durations.completing(log, self.as_of)
+        is_cut = options.top is not None and len(rows.case) > options.top
+        table = self._columns(log, rows, running, delays, brief=is_cut)
+        if DUE in table.columns:
+            self.overdue += int((running[rows.case] & (table[DUE].to_numpy() < 0)).sum())
+        if is_cut:
+            rows = rows.take(
+                np.sort(ranked(table.with_row_index(), options.top)["index"].to_numpy())
+            )
+            table = self._columns(log, rows, running, delays, brief=False)
+        columns = table.get_columns()
+        running = running & ~delays.busy  # the step may be its case's last
         for name, title in zip(self.kept, kept_titles(self.kept), strict=True):
             values = values_at(kept, name, rows).alias(title)
             columns.append(values.cast(pl.String) if is_text(values) else values)
@@ -224,7 +251,9 @@ class TableBuilder:
         names = [*(NEXT + name for name in model.activities), "end"]
         return pl.DataFrame(columns).hstack(pl.DataFrame(chances, names, orient="row"))
 
-    def _columns(self, log: EventLog, rows: Prefixes, running: Bools, brief: bool) -> pl.DataFrame:
+    def _columns(
+        self, log: EventLog, rows: Prefixes, running: Bools, delays: Delays, *, brief: bool
+    ) -> pl.DataFrame:
         """All but the kept columns and next steps; if brief, only what ranking needs."""
         columns = {"case": log.case_ids.gather(rows.case), "position": pl.Series(rows.position)}
         if (survival := self.survival) is None:
@@ -234,30 +263,40 @@ class TableBuilder:
             idle = np.zeros(len(now), np.int64)
         else:
             now, idle = np.full(len(rows.case), self.as_of), idle_times(log, rows, self.as_of)
+        delays = delays.take(rows.case)
         forecasts = survival.forecast(
-            log, rows, idle, running=running[rows.case], queues=self.queues
+            log, rows, idle, running=running[rows.case] & ~delays.busy, queues=self.queues
         )
         names = pl.Series(log.activities, dtype=pl.String)
         columns["last_activity"] = decode(last_codes(log, rows), names)
         columns["idle_days"] = _days(idle)
-        if self.risk is not None:
+        activities = columns["last_activity"]
+        for name, question in self.questions.items():
             # Whether a finished case met its deadline was settled at its last event.
-            settled = ~running[rows.case] & (self.rule.tells_finished and not self.risk.activities)
-            horizons = self.risk.horizons(log, rows, now - idle * settled)
+            is_deadline = not question.activities
+            settled = ~running[rows.case] & (self.rule.tells_finished and is_deadline)
+            horizons = question.horizons(log, rows, now - idle * settled)
             settled &= ~np.isnan(horizons)
-            risks = np.where(settled, horizons < 0, self.risk.chances(forecasts, horizons))
-            columns["risk"] = pl.Series(risks, nan_to_null=True)
-            if brief:
-                return pl.DataFrame(columns)
-            reasons = self.risk.reasons(forecasts, horizons, risks)
-            for row in np.flatnonzero(settled).tolist():
-                reasons[row] = "finished late" if risks[row] else "finished in time"
-            columns["reason"] = pl.Series(reasons, dtype=pl.String)
+            risks = np.where(settled, horizons < 0, delays.chances(question, forecasts, horizons))
+            columns[name] = pl.Series(risks, nan_to_null=True)
+            if not brief:
+                reasons = question.reasons(forecasts, horizons, risks)
+                for row in np.flatnonzero(delays.busy & (horizons >= 0)).tolist():
+                    due = f"due in {duration_text(horizons[row])}; " if is_deadline else ""
+                    reasons[row] = due + delays.reason(row, activities[row])
+                for row in np.flatnonzero(settled).tolist():
+                    reasons[row] = "finished late" if risks[row] else "finished in time"
+                columns[name.replace("risk", "reason")] = pl.Series(reasons, dtype=pl.String)
+            if is_deadline:
+                columns[DUE] = _days(horizons)
+        if brief:
+            return pl.DataFrame(columns)
         out_of_range = forecasts.out_of_range()
         self.fallbacks[_OUT_OF_RANGE] += int(out_of_range.sum())
         if self.options.remaining_time:
             # Such a case would seem about to finish, like the longest waits in training.
             median, low, high, finishes = np.where(out_of_range, np.nan, forecasts.remaining())
+            median, low, high = delays.remaining(median, low, high)
             columns["remaining_days"] = _days(median)
             columns["remaining_low"], columns["remaining_high"] = _days(low), _days(high)
             columns["finishes"] = pl.Series(finishes, nan_to_null=True)

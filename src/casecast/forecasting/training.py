@@ -19,6 +19,7 @@ from casecast.features.leaks import column_settings, with_verdicts
 from casecast.forecasting.forecaster import Forecaster
 from casecast.forecasting.reading import Column, reading_of
 from casecast.forecasting.storage import GIVEN_NET
+from casecast.forecasting.under_way import StepDurations, completed
 from casecast.formats.logs import LogLike, as_log
 from casecast.models.petri import ProcessModel
 from casecast.predictors import catalog
@@ -85,7 +86,7 @@ def train(
     now = resolve_as_of(log, as_of) if has_times(log) else None
     export, stated, rule = log, rule, rule.inferring(log, now)
     log = rule.mark(log, now)
-    if not len(log.codes):
+    if not len(completed(log).codes):
         when = "" if as_of is None else f" up to {as_of}"
         raise InputError(f"The log has no events{when}, so there is nothing to learn from.")
     if rule.tells_finished and not log.finished.any():
@@ -96,6 +97,7 @@ def train(
             f"No case {finding}, so no ending can be learned; `casecast info` shows how cases end."
         )
 
+    notes, log = rule.notes(log, now), completed(log)
     name, predictor = _predictor(log, method, net, seed, settings)
     if log.is_cut and traits(predictor).uses_attributes:
         log = with_verdicts(log, stated.inferring(export).mark(export, end_of(export)))
@@ -119,8 +121,9 @@ def train(
         cases=len(log),
         uses_time=timed and fitted.uses_attributes,
         make_survival=None,
+        durations=StepDurations.of(log),
         trained_until=int(log.times.max()) if log.times is not None and timed else None,
-        notes=tuple(rule.notes(log, now)),
+        notes=tuple(notes),
     )
     if name is None:  # a faulty predictor should fail here, not on the first morning
         first = log.take(np.arange(min(len(log), _CHECKED_CASES))).recode(log.activities)

@@ -12,9 +12,11 @@ import polars as pl
 import polars.selectors as cs
 
 from casecast.errors import InputError, UsageError
+from casecast.formats.excel_output import workbook
 from casecast.support.files import StrPath, atomic_output, open_input, scratch_folder
 
 TABLE_SUFFIXES = (".csv", ".csv.gz", ".tsv", ".parquet", ".json", ".jsonl")
+LIST_SUFFIXES = (*TABLE_SUFFIXES, ".xlsx")  # for tables that people read, and we do not
 
 # Apostrophes already in front get one more, so that taking one off is always right.
 _FORMULA = r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])"
@@ -68,9 +70,11 @@ def write_table(frame: pl.DataFrame, path: StrPath) -> None:
 
 def write_tables(frames: Iterable[pl.DataFrame], path: StrPath) -> None:
     """`write_table` for one or more batches of one schema, without holding them all in memory."""
-    suffix = output_suffix(path)
+    suffix = output_suffix(path, LIST_SUFFIXES)
     with packed_output(path) as file:
-        if suffix == ".parquet":
+        if suffix == ".xlsx":
+            file.write(workbook(frames))
+        elif suffix == ".parquet":
             _write_parquet(frames, file, Path(path).parent)
         else:
             file.writelines(text.encode() for text in _texts(frames, suffix))

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
 MAX_CASES = 10_000
 MAX_LABELS = 10_000
+MAX_HOLIDAYS = 10_000
 
 # The model's own reader checks events, so that Python and HTTP accept the same ones.
 Event = Annotated[
@@ -45,9 +46,14 @@ class PredictRequest(_Request):
     as_of: str | None = Field(
         None, description="The time of the forecast; by default the last event's."
     )
-    risk_of: str | None = Field(None, description="Add the chance that this activity happens.")
+    risk_of: str | None = Field(None, description="Add the chance of one of these activities.")
     within: str | None = Field(None, description="Count it only if it happens this soon, as 30d.")
     deadline: str | None = Field(None, description="Add the chance of lasting longer than this.")
+    since: str | None = Field(None, description="Count the deadline from this activity.")
+    # A list, never a file's name: a request must not read the server's files.
+    holidays: list[str] | None = Field(
+        None, max_length=MAX_HOLIDAYS, description="Dates that are no working days, as in 5bd."
+    )
     remaining_time: bool = Field(False, description="Add remaining days, with an 80% interval.")
     path: bool = Field(False, description="Add the likeliest remaining path.")
     reasons: bool = Field(False, description="Add what the next-step forecast rests on.")

@@ -1,23 +1,16 @@
 """The risk that a list is ranked by, and the reason that it gives for each case."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
-import polars as pl
 
-from casecast.errors import InputError, UsageError
-from casecast.eventlog.attributes import attribute_named, column_names, dates_at, values_at
+from casecast.eventlog.attributes import values_at
 from casecast.eventlog.censoring import Steps, steps_of
-from casecast.eventlog.durations import DAY, SECOND, Duration, duration_text, parse_duration
-from casecast.eventlog.events import NO_TIME
+from casecast.eventlog.durations import SECOND, duration_text
 from casecast.eventlog.log import EventLog, Prefixes
-from casecast.eventlog.times import start_times
 from casecast.features.prefix_features import ACTIVITY, COUNT, SECONDS, Feature
-from casecast.support.arrays import Floats, Ints
-from casecast.support.names import resolve_names, unknown_name
+from casecast.support.arrays import Floats
 from casecast.support.text import as_text
-from casecast.support.wording import quoted
 from casecast.survival.forest import PrefixState, SurvivalForest
 from casecast.survival.model import Forecasts
 
@@ -30,51 +23,9 @@ class Risk:
 
     activities: tuple[str, ...] = ()
     within: int | None = None  # microseconds from the time of the forecast
-    deadline: int | str | None = None  # microseconds from the start, or a column
-
-    @classmethod
-    def of(
-        cls,
-        log: EventLog,
-        activities: tuple[str, ...],
-        risk_of: str | None,
-        within: Duration | None,
-        deadline: Duration | None,
-    ) -> Self:
-        if risk_of is not None:
-            names = resolve_names(risk_of, activities, "activity")
-            if len(names) != 1:
-                raise UsageError(f"`risk_of` takes one activity, not {risk_of!r}.")
-            return cls(tuple(names), None if within is None else parse_duration(within, "`within`"))
-        assert deadline is not None
-        if isinstance(deadline, str):
-            if column := attribute_named(log, deadline):
-                return cls(deadline=column)
-            if not deadline.strip()[:1].isdigit():
-                raise unknown_name(deadline, column_names(log), "column")
-        return cls(deadline=parse_duration(deadline, "`deadline`"))
-
-    def __str__(self) -> str:
-        if self.activities:
-            soon = "" if self.within is None else f" within {duration_text(self.within)}"
-            return " or ".join(self.activities) + soon
-        if isinstance(self.deadline, int):
-            return f"not finishing within {duration_text(self.deadline)} of the start"
-        return f"not finishing by {self.deadline}"
 
     def step(self, activities: tuple[str, ...]) -> Steps:
         return steps_of(self.activities, activities)
-
-    def horizons(self, log: EventLog, rows: Prefixes, now: Ints) -> Floats:
-        """Microseconds from now until the outcome is known; NaN for a case with no deadline."""
-        if self.deadline is None:
-            return np.full(len(now), self.within or np.inf, np.float64)
-        if isinstance(self.deadline, int):
-            starts = start_times(log)[rows.case]
-            due = np.where(starts == NO_TIME, np.nan, starts + float(self.deadline))
-        else:
-            due = _due_times(log, self.deadline, rows)
-        return np.where(now == NO_TIME, np.nan, due - now)
 
     def chances(self, forecasts: Forecasts, horizons: Floats) -> Floats:
         chances = forecasts.chance(self.activities, horizons)
@@ -157,24 +108,3 @@ def _shown(feature: Feature, value: float, activities: list[str]) -> str | None:
     if feature.unit == SECONDS:
         return "-" * (value < 0) + duration_text(abs(value) * SECOND)
     return f"{value:g}" if feature.unit == COUNT else ""
-
-
-def _due_times(log: EventLog, column: str, rows: Prefixes) -> Floats:
-    values = dates_at(log, column, rows)
-    if not values.count():
-        return np.full(len(values), np.nan)
-    if values.dtype not in (pl.Datetime, pl.Date):
-        raise InputError(
-            f"{quoted(column)} holds values like {quoted(values.drop_nulls()[0])}, not dates; give "
-            "`deadline` a column of dates, or a length of time such as 30d. If day and month "
-            "cannot be told apart, give `timestamp_format`."
-        )
-    due = values.dt.epoch("us").cast(pl.Float64).to_numpy()
-    if getattr(values.dtype, "time_zone", None):
-        return due
-    # A date without a time of day lasts until the day is over, by the clock of the case's events.
-    due = due + np.where(due % DAY == 0, DAY - 1, 0)
-    if log.utc_offsets is None or not len(log.codes):
-        return due
-    events = np.clip(log.offsets[rows.case] + rows.position - 1, 0, len(log.codes) - 1)
-    return due - log.utc_offsets[events] * float(SECOND)

@@ -63,6 +63,8 @@ function setUpViewer(viewer) {
 function setUpListing(listing) {
   const body = listing.querySelector("tbody"), rows = [...body.rows];
   const headers = all(listing, "th"), collator = new Intl.Collator(undefined, { numeric: true });
+  const data = listing.parentElement.querySelector(":scope.cases > script");
+  const others = data && JSON.parse(data.textContent);
   headers.forEach((header, column) => {
     const button = document.createElement("button");
     button.append(...header.childNodes);
@@ -82,12 +84,34 @@ function setUpListing(listing) {
   });
   listing.querySelector("input")?.addEventListener("input", ({ target }) => {
     const wanted = target.value.trim().toLowerCase();
-    for (const row of rows) {
-      row.hidden = ![...row.cells].some((cell) => cell.textContent.toLowerCase().includes(wanted));
-    }
-    const shown = rows.filter((row) => !row.hidden).length;
-    listing.querySelector("output").value = wanted ? `${shown} of ${rows.length}` : "";
+    const { matches, remark } = (others ? searchCases : search)(rows, wanted, others);
+    for (const row of rows) row.hidden = !matches.has(row);
+    listing.querySelector("output").value = wanted ? remark ?? `${matches.size} of ${rows.length}` : "";
   });
+}
+
+const lower = (cell) => cell.textContent.trim().toLowerCase();
+
+function search(rows, wanted, _, cells = "td") {
+  return { matches: new Set(rows.filter((row) => all(row, cells).some((c) => lower(c).includes(wanted)))) };
+}
+
+// A whole id finds that case alone, even past the rows shown. Digits never match dates or figures.
+function searchCases(rows, wanted, others) {
+  const exact = new Set(rows.filter((row) => lower(row.querySelector(".id")) === wanted));
+  if (exact.size) return { matches: exact };
+  const count = (number) => number.toLocaleString("en"), shown = count(rows.length);
+  const place = others.ids.findIndex((id) => id.toLowerCase() === wanted);
+  if (place >= 0) {
+    const risk = others.risks[place] == null ? "" : `, with a risk of ${others.risks[place]}%`;
+    const remark = `Case ${others.ids[place]} is number ${count(rows.length + place + 1)}${risk}: past the ${shown} rows shown.`;
+    return { matches: exact, remark };
+  }
+  const { matches } = search(rows, wanted, others, /^\d+$/.test(wanted) ? ".id" : "td");
+  if (others.total <= rows.length) return { matches };
+  const known = others.complete && others.total === rows.length + others.ids.length;
+  const rest = known ? "No other case has this id." : `The other ${count(others.total - rows.length)} are not searched.`;
+  return { matches, remark: `${matches.size} of the ${shown} rows shown. ${rest}` };
 }
 
 all(document, ".tabs").forEach(setUpTabs);

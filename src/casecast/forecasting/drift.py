@@ -1,0 +1,92 @@
+"""Checking a model against an export's latest weeks, as far as training has not seen them."""
+
+import numpy as np
+
+from casecast.eventlog.censoring import observe, steps_of
+from casecast.eventlog.durations import DAY, duration_text
+from casecast.eventlog.events import NO_TIME
+from casecast.eventlog.log import EventLog, Prefixes
+from casecast.eventlog.open_cases import CaseRule
+from casecast.eventlog.prefixes import whole_cases
+from casecast.eventlog.times import filled_times, last_times
+from casecast.forecasting.model import TrainedModel
+from casecast.forecasting.questions import Question
+from casecast.support.arrays import Floats, offsets_of
+
+_SHORTEST, _LONGEST = 7 * DAY, 28 * DAY
+_MAX_CASES = 2_000
+_MIN_CASES = 20
+_NOISE = 3.5  # standard deviations
+_OFF = 0.25  # of the larger count
+
+Checks = dict[tuple[str, ...], Floats]  # per activities, or none for finishing: `_counts`
+
+
+def checked_period(model: TrainedModel, as_of: int | None) -> int:
+    """In microseconds; 0 if there is too little that is new."""
+    if as_of is None or model.trained_until is None or model.make_survival is None:
+        return 0
+    unseen = as_of - model.trained_until
+    return min(unseen, _LONGEST) if unseen >= _SHORTEST else 0
+
+
+def check(
+    model: TrainedModel, log: EventLog, rule: CaseRule, as_of: int | None, risk: Question | None
+) -> Checks:
+    """Forecast each case of a marked log as of the period's start, or else of its first event."""
+    period = checked_period(model, as_of)
+    # An export of open cases alone would show that none ever finishes.
+    if as_of is None or not period or not rule.tells_finished or not log.finished.any():
+        return {}
+    begin, last = as_of - period, last_times(log, whole_cases(log))
+    awake = last >= begin - (rule.max_idle or as_of - NO_TIME // 2)
+    cases = np.flatnonzero(np.where(log.finished, last > begin, awake))
+    if not len(cases) or model.survival is None:
+        return {}
+    log = log.take(cases[:: len(cases) // _MAX_CASES + 1])
+    seen = np.diff(offsets_of(filled_times(log) <= begin)[log.offsets])
+    rows = Prefixes(np.arange(len(log)), np.maximum(seen, 1))
+    rows = rows.take(
+        (rows.position < log.lengths + ~log.finished) & (last_times(log, rows) != NO_TIME)
+    )
+    last = last_times(log, rows)
+    now = np.maximum(last, begin)
+    forecasts = model.survival.forecast(log, rows, now - last, running=True)
+    # Half should finish within their median, whether that is an hour or a month.
+    asked: Checks = {(): np.nan_to_num(forecasts.remaining()[0], nan=np.inf)}
+    if risk is not None and risk.activities:
+        asked[risk.activities] = risk.horizons(log, rows, now)
+    checks = {}
+    for activities, horizons in asked.items():
+        shown = observe(log, rows, steps_of(activities, log.activities), now, horizons, as_of)
+        checks[activities] = _counts(forecasts.chance(activities, shown.horizons), shown.happened)
+    return checks
+
+
+def _counts(chances: Floats, happened: np.ndarray) -> Floats:
+    """Cases, expected, actual, and the variance of the latter. Those of a log's shares add up."""
+    return np.array([len(chances), chances.sum(), happened.sum(), (chances * (1 - chances)).sum()])
+
+
+def drift_notes(checks: Checks, period: int) -> list[str]:
+    notes = []
+    for activities, counts in checks.items():
+        cases, expected, actual, variance = counts.round(6).tolist()
+        if cases < _MIN_CASES:
+            continue
+        outcome = (
+            f"have {' or '.join(activities)}" if activities else "finish within their forecast time"
+        )
+        finding = (
+            f"of {cases:,.0f} cases in the last {duration_text(period)}, the model expected "
+            f"{expected:,.0f} to {outcome}, and {actual:,.0f} did"
+        )
+        if abs(actual - expected) <= max(
+            _NOISE * (variance + 1) ** 0.5, _OFF * max(actual, expected)
+        ):
+            notes.append(f"The model still holds: {finding}.")
+            continue
+        words = ("less often", "more often") if activities else ("slower", "faster")
+        change = ("That happens " if activities else "Cases are ") + words[actual > expected]
+        notes.append(f"Retrain the model on this export: {finding}. {change} than in training.")
+    return notes
