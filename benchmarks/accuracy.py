@@ -16,7 +16,7 @@ FILES = {path.name.split(".")[0]: path for path in sorted((DATA / "logs").glob("
 
 def scores(log, methods, measure="squared_error", **design):
     """Per method, the mean over the splits."""
-    runs = cc.compare(log, list(methods), **design).runs
+    runs = cc.compare(log, list(methods), all_finished=True, **design).runs
     if failed := [f"{run.method}: {run.error}" for run in runs if run.error]:
         raise SystemExit("\n".join(failed))
     values = {

@@ -29,6 +29,7 @@ from .forecasting.forecaster import load as load
 from .forecasting.reading import ModelReadKeywords as ModelReadKeywords
 from .forecasting.training import train as train
 from .formats.events.frames import Frame as Frame
+from .formats.holidays import Holidays as Holidays
 from .formats.logs import LogLike as LogLike
 from .formats.logs import filter_log as filter_log
 from .formats.logs import read_log as read_log
@@ -59,6 +60,7 @@ from .models.tree import ProcessTree as ProcessTree
 from .predictors.automaton.miner import discover_automaton as discover_automaton
 from .predictors.automaton.model import Automaton as Automaton
 from .predictors.protocol import Predictor as Predictor
+from .report.backtest_page import write_backtest_report as write_backtest_report
 from .report.check_page import write_check_report as write_check_report
 from .report.comparison_page import write_comparison_report as write_comparison_report
 from .report.forecast_page import write_forecast_report as write_forecast_report

@@ -9,7 +9,7 @@ from forecasting_support import assert_refused, at, lines, log_of, tickets
 
 import casecast as cc
 from casecast.errors import InputError, UsageError
-from casecast.eventlog.times import resolve_as_of, start_times
+from casecast.eventlog.times import resolve_as_of, start_times, timestamp_text
 
 DAY = 86_400_000_000
 
@@ -115,6 +115,11 @@ def test_a_step_with_a_placeholder_for_its_time_has_not_happened(export, model, 
     assert (log.times == np.iinfo(np.int64).min).sum() == 1
     assert any("1 placeholder time" in note for note in log.notes)
     assert model.predict(log, deadline="60d").equals(model.predict(named(export), deadline="60d"))
+    case = [
+        {"activity": "Open", "timestamp": "2024-07-01"},
+        {"activity": "Close", "timestamp": text},
+    ]
+    assert model.predict_proba(case) == model.predict_proba(case[:1])
 
 
 @pytest.mark.parametrize("text", PLACEHOLDERS)
@@ -267,6 +272,12 @@ def test_the_clock_runs_from_the_first_start_and_a_step_under_way_keeps_its_case
     ) / np.timedelta64(1, "D")
     assert np.abs(table["remaining_days"].to_numpy() - truth).max() < 1.1
     assert any("Repair has been under way" in reason for reason in table["reason"])
+    table = table.sort("case")
+    given = [frame.filter(pl.col("case") == case).to_dicts() for case in table["case"]]
+    asked = model.ask(given, deadline="5d", as_of=timestamp_text(log, resolve_as_of(log, None)))
+    assert asked.select("position", "idle_days", "due_days").equals(
+        table.select("position", "idle_days", "due_days")
+    )
 
 
 def test_a_past_day_has_the_steps_under_way_that_its_export_had():

@@ -74,7 +74,12 @@ def test_a_deadline_comes_from_a_column(dash):
     dues = {name: due and due.replace("-", dash) for name, due in dues.items()}
     log = log_of(done + [(name, "order", 100, due) for name, due in dues.items()], "due")
     table = cc.train(log, "markov1", ends_with="ship").predict(log, deadline="due")
-    assert table.select("case", "risk").rows() == [("tight", 1), ("easy", 0), ("late", 1), ("none", None)]
+    assert table.select("case", "risk").rows() == [
+        ("tight", 1),
+        ("easy", 0),
+        ("late", 1),
+        ("none", None),
+    ]
     assert [reason.split()[0] for reason in table["reason"]] == ["due", "due", "overdue", "no"]
 
 

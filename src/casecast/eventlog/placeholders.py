@@ -24,8 +24,8 @@ _LIMITS = _days(
     *("1980-01-01", "2038-01-19", "2079-06-06", "2099-01-01", "2100-01-01", "2200-01-01"),
     "2262-04-11",
 )
-_ORDINARY = _days("1980-01-03", "2038-01-17")
-_NEAR = 60 * DAY
+_ORDINARY = _days("1980-01-03", "2038-01-17").tolist()
+_NEAR = 365 * DAY
 
 
 def placeholders(times: Ints, context: Ints | None = None) -> Bools:
@@ -49,6 +49,12 @@ def placeholders(times: Ints, context: Ints | None = None) -> Bools:
         if (at := found & _on(times, limit)).any() and (abs(ordinary - limit) <= _NEAR).any():
             found &= ~at
     return found
+
+
+def is_placeholder(time: int, context: Ints) -> bool:
+    return (
+        not _ORDINARY[0] <= time <= _ORDINARY[1] and placeholders(np.array([time]), context).item()
+    )
 
 
 def _at_limit(times: Ints) -> Bools:

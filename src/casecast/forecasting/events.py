@@ -14,17 +14,20 @@ import numpy as np
 import polars as pl
 
 from casecast.errors import CasecastError, InputError
+from casecast.eventlog import roles
 from casecast.eventlog.attributes import MISSING
 from casecast.eventlog.durations import SECOND
-from casecast.eventlog.events import NO_TIME
+from casecast.eventlog.events import DONE, NO_TIME, UNDATED, UNDER_WAY
 from casecast.eventlog.log import EventLog
+from casecast.eventlog.placeholders import PLACEHOLDER_TEXT, is_placeholder
 from casecast.eventlog.roles import ACTIVITY, TIMESTAMP, candidates, parts_of
+from casecast.eventlog.steps import under_way_last
 from casecast.eventlog.timestamps import is_spelling, parse_time
 from casecast.features.columns import CATEGORY
 from casecast.forecasting.reading import Column, Renaming, read_settings, saved_formats
 from casecast.formats.events.clocks import clock_format, joined_time
 from casecast.formats.events.columns import Columns, joined_series
-from casecast.formats.events.lifecycle import is_complete
+from casecast.formats.events.lifecycle import is_complete, is_start
 from casecast.formats.events.tables import Table
 from casecast.formats.events.ties import REVERSED, sorted_by
 from casecast.formats.events.values import DATE, NUMBER, TWO_READINGS, format_key, read_cells
@@ -37,6 +40,7 @@ Case = Iterable[str | Mapping[str, Any]]
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _DTYPES = {CATEGORY: pl.String(), NUMBER: pl.Float64(), DATE: pl.Datetime("us")}
 _ISO_DATE = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_PLACEHOLDER = re.compile(PLACEHOLDER_TEXT)
 _NO_COLUMNS = pl.DataFrame()
 _ONLY_CASE = pl.Series("case", ["1"])
 
@@ -53,14 +57,24 @@ class _Event(NamedTuple):
     offset: int | None = None
     attributes: Mapping[str, Any] = {}
     order: str | None = None  # its value in the column that orders ties
+    start: int = NO_TIME
+    stage: int = DONE
 
 
 class EventReader:
     """Reads events with the keys, date order and lifecycle rule of a model's training log."""
 
     def __init__(
-        self, activities: tuple[str, ...], columns: Mapping[str, Column], reading: Mapping[str, Any]
+        self,
+        activities: tuple[str, ...],
+        columns: Mapping[str, Column],
+        reading: Mapping[str, Any],
+        *,
+        has_starts: bool,
+        trained_until: int | None,
     ) -> None:
+        self._has_starts = has_starts
+        self._period = np.array([NO_TIME if trained_until is None else trained_until])
         self.activities, self.columns, self.reading = activities, columns, reading
         self._code = {activity: code for code, activity in enumerate(activities)}
         self._renaming = Renaming.of(reading, {})
@@ -94,11 +108,17 @@ class EventReader:
             finished=np.zeros(len(traces), np.bool_),
             times=np.array([event.time for event in events], np.int64) if timed else None,
             utc_offsets=np.array([e.offset or 0 for e in events], np.int32) if zoned else None,
+            starts=np.array([e.start for e in events], np.int64)
+            if timed and self._has_starts
+            else None,
+            stages=np.array([e.stage for e in events], np.int8)
+            if any(e.stage for e in events)
+            else None,
             event_attributes=self._frame("event", [event.attributes for event in events]),
             case_attributes=self._frame("case", [_merged(trace) for trace in traces]),
         )
         bare = [all(e.time == NO_TIME and not e.attributes for e in trace) for trace in traces]
-        return log, np.array(bare, np.bool_)
+        return under_way_last(log), np.array(bare, np.bool_)
 
     def _renamed(self, events: list[_Event]) -> list[_Event]:
         """A name that the model knows stays, unless the mapping itself replaces it."""
@@ -141,7 +161,13 @@ class EventReader:
                 events.reverse()
             if any(orders := [event.order for event in events]):
                 events = [events[row] for row in sorted_by(pl.Series(orders, dtype=pl.String))]
-        return sorted(events, key=lambda event: event.time) if len(timed) == len(events) else events
+        if len(timed) == len(events):
+            events.sort(key=lambda event: event.time)
+        return (
+            _paired(events)
+            if self._has_starts and self.reading.get("lifecycle") == "complete"
+            else events
+        )
 
     def _steps(self, row: str | Mapping[str, Any]) -> Iterator[str | Mapping[str, Any]]:
         """A row of a wide table as its events."""
@@ -171,7 +197,8 @@ class EventReader:
             raise InputError(f"An event has no activity (it has {listed(event)}); add 'activity'.")
         stage = _text(event.get(_key("lifecycle", keys, None)))
         mode = self.reading.get("lifecycle")
-        if stage and mode == "complete" and not is_complete(stage):
+        begins = self._has_starts and mode == "complete" and is_start(stage or "")
+        if stage and mode == "complete" and not (begins or is_complete(stage)):
             return None
         if stage and mode == "combine":
             name = f"{name}+{stage}"
@@ -184,9 +211,26 @@ class EventReader:
         }
         column = self._settings.order
         order = _text(event[column]) if column and column in keys else None
-        if _is_missing(time) or self.reading.get("timestamp") == "none":
+        if self.reading.get("timestamp") == "none":
             return _Event(name, attributes=attributes, order=order)
-        return _Event(name, *self._time(time), attributes, order)
+        end = self._real_time(time)
+        start = self._real_time(event.get(_start_key(keys))) if self._has_starts else None
+        if begins or end is None:
+            start = end or start
+            if start is not None:
+                return _Event(name, *start, attributes, order, start[0], UNDER_WAY)
+            untimed = _Event(name, attributes=attributes, order=order)
+            return (
+                None if begins else untimed._replace(stage=DONE if _is_missing(time) else UNDATED)
+            )
+        return _Event(name, *end, attributes, order, min(start[0], end[0]) if start else NO_TIME)
+
+    def _real_time(self, value: Any) -> tuple[int, int | None] | None:
+        """None for a placeholder too."""
+        if _is_missing(value) or (isinstance(value, str) and _PLACEHOLDER.search(value)):
+            return None
+        time = self._time(value)
+        return None if is_placeholder(time[0], self._period) else time
 
     def _written_time(self, event: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
         trained = self.reading.get("timestamp")
@@ -288,6 +332,23 @@ def _joined(texts: tuple[str | None, ...]) -> str | None:
 
 def _cell(name: str, value: Any) -> pl.Series:
     return pl.Series(name, [_text(value)], pl.String)
+
+
+@lru_cache(maxsize=256)
+def _start_key(keys: tuple[str, ...]) -> str:
+    return next((key for key in keys if roles.is_start(key)), "")
+
+
+def _paired(events: list[_Event]) -> list[_Event]:
+    """Each start joins the complete that follows it. After the last complete, it is under way."""
+    begun, steps = dict[str, _Event](), []
+    for event in events:
+        if event.stage == UNDER_WAY:
+            begun[event.activity] = event
+        else:
+            steps.append(event._replace(start=begun.pop(event.activity, event).start))
+    latest = max((event.time for event in steps), default=NO_TIME)
+    return steps + [event for event in begun.values() if event.time > latest]
 
 
 def _merged(trace: list[_Event]) -> Mapping[str, Any]:

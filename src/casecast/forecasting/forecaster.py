@@ -38,7 +38,13 @@ class Forecaster(TrainedModel):
 
     @cached_property
     def _reader(self) -> EventReader:
-        return EventReader(self.activities, self.columns, self.reading)
+        return EventReader(
+            self.activities,
+            self.columns,
+            self.reading,
+            has_starts=bool(len(self.durations.quantiles)),
+            trained_until=self.trained_until,
+        )
 
     def predict_proba(
         self, case: Case, *, as_of: Timestamp | None = None

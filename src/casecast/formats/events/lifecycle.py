@@ -79,6 +79,10 @@ def choose(
     return Choice("complete", column)
 
 
+def is_start(stage: str) -> bool:
+    return stage.strip().lower() in _START
+
+
 def is_complete(stage: str) -> bool:
     return stage.strip().lower() in _COMPLETE
 
