@@ -9,6 +9,7 @@ or if it tells the future too well.
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,7 @@ from casecast.features.stages import ages, prefixes_ending_at
 from casecast.support.arrays import Bools
 from casecast.support.names import Names, resolve_names, unknown_name
 from casecast.support.wording import quoted
+from casecast.support.workers import Threads, in_order
 
 SAFE = ""
 IGNORED = "ignored on request"
@@ -90,10 +92,10 @@ def choose_columns(
     names = column_names(log)
     wanted, ignored = _known(use_columns, names), _known(ignore_columns, names)
     free = [name for name in names if name not in wanted | ignored]
-    verdicts = _verdicts(log, free)
+    verdicts, guard = _verdicts(log, free)
     left_out = dict.fromkeys(ignored, IGNORED) | {n: v for n, v in verdicts.items() if v != SAFE}
     safe = [name for name in free if name not in left_out]
-    gains = dict(_gains_at_creation(log, safe))
+    gains = _gains_at_creation(log, safe, guard)
     ranked = sorted((name for name in gains if gains[name] >= MIN_GAIN), key=lambda n: -gains[n])
     left_out |= {name: NO_GAIN for name in gains if name not in ranked}
     left_out |= dict.fromkeys(ranked[MAX_AT_CREATION:], OTHERS_GAIN.format(MAX_AT_CREATION))
@@ -112,7 +114,7 @@ def with_verdicts(log: EventLog, export: EventLog | None = None) -> EventLog:
     cut at a past day carry what was written afterwards, so judge first and then split or cut.
     """
     export = log if export is None else export
-    return replace(log, column_verdicts=_verdicts(export, column_names(export)))
+    return replace(log, column_verdicts=_verdicts(export, column_names(export))[0])
 
 
 def _known(asked: Sequence[str], names: list[str]) -> set[str]:
@@ -122,21 +124,27 @@ def _known(asked: Sequence[str], names: list[str]) -> set[str]:
     return set(own)
 
 
-def _verdicts(log: EventLog, names: Sequence[str]) -> dict[str, str]:
-    """Per column, why it is not safe, or `SAFE`."""
-    known = log.column_verdicts
-    guard = _Guard(log) if any(name not in known for name in names) else None
-    return {n: guard.verdict(n) if guard and n not in known else known[n] for n in names}
+def _verdicts(log: EventLog, names: Sequence[str]) -> "tuple[dict[str, str], _Guard | None]":
+    """Per column, why it is not safe, or `SAFE`; and the guard, if it had to judge them anew."""
+    if all(name in log.column_verdicts for name in names):
+        return {name: log.column_verdicts[name] for name in names}, None
+    guard = _Guard(log)
+    verdicts = in_order(Threads(), guard.verdict, [(name,) for name in names])
+    return dict(zip(names, verdicts, strict=True)), guard
 
 
-def _gains_at_creation(log: EventLog, names: Sequence[str]) -> Iterator[tuple[str, float]]:
+def _gains_at_creation(
+    log: EventLog, names: Sequence[str], guard: "_Guard | None"
+) -> dict[str, float]:
+    """The best gain on this log of each column that has one value per case."""
+    if guard is not None:
+        return {name: guard.constant_gains[name] for name in names if name in guard.constant_gains}
     if not names:
-        return
-    sample, futures = log.take(np.flatnonzero(_measured(log, len(names)))), None
-    for name in names:
-        if (column := ColumnLevels.of(sample, name)).is_constant:
-            futures = futures or Futures(sample, np.ones(len(sample), np.bool_), _export_time(log))
-            yield name, futures.gains(column).best
+        return {}
+    sample = log.take(np.flatnonzero(_measured(log, len(names))))
+    futures = cache(lambda: Futures(sample, np.ones(len(sample), np.bool_), _export_time(log)))
+    columns = ((name, ColumnLevels.of(sample, name)) for name in names)
+    return {name: futures().gains(column).best for name, column in columns if column.is_constant}
 
 
 def _export_time(log: EventLog) -> int | None:
@@ -176,6 +184,7 @@ class _Guard:
             for each in matches
         ]
         self.has_evidence = bool(matches) and self.controls[0].are_enough
+        self.constant_gains: dict[str, float] = {}  # of the columns judged so far
 
     def verdict(self, name: str) -> str:
         column = ColumnLevels.of(self.log, name)
@@ -190,6 +199,8 @@ class _Guard:
         if self.controls and follows_the_age(self.log, column, self.ages):
             return TIME_TAKEN
         gains = self.futures.gains(column)
+        if column.is_constant:
+            self.constant_gains[name] = gains.best
         if self._holds_the_wait(column, gains):
             return NEXT_WAIT
         given_away, doubts = _given_away(column, gains), list(_doubts(column, gains))
