@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 
 CASE, ACTIVITY, TIMESTAMP = "case:concept:name", "concept:name", "time:timestamp"
 LIFECYCLE = "lifecycle:transition"
@@ -41,6 +42,7 @@ _IDENTIFYING = re.compile(
 )
 
 
+@lru_cache(maxsize=8_192)
 def plain(name: str) -> str:
     """A name without case, spacing, punctuation, or the number given to a repeat.
 

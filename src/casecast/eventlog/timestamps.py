@@ -12,7 +12,7 @@ from casecast.eventlog import spellings
 from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.spellings import MICROSECONDS, NUMBERS, YEAR_FIRST
 from casecast.support.arrays import Ints
-from casecast.support.text import as_text
+from casecast.support.text import as_text, decode, encode
 from casecast.support.wording import quoted
 from casecast.support.workers import Threads, in_order
 
@@ -89,7 +89,8 @@ def parse_times(
     if column.dtype in (pl.Datetime, pl.Date):
         frame = _from_typed(column)
     else:
-        column = as_text(column).cast(pl.String)
+        written = as_text(column)
+        column = written.cast(pl.String)
         may_count = like is None and (format is None or (is_saved and format in ORDERS))
         if may_count and (count := _count_format(column, subject)):
             notes.append(f"Times are read as {_COUNTS[count].meaning}.")
@@ -98,6 +99,10 @@ def parse_times(
             frame = _from_count(column, format, guessed=guessed)
         elif format is not None and format not in ORDERS:
             frame = _from_pattern(column, format)
+        elif written.dtype == pl.Categorical:  # such as bare dates, which repeat
+            codes, values = encode(written)
+            frame, format = _from_spellings(values, format, is_saved, notes, subject)
+            frame = pl.DataFrame(decode(codes, part) for part in frame)
         else:
             frame, format = _from_spellings(column, format, is_saved, notes, subject)
     known = frame["local"].is_between(*_YEARS_1000_TO_9999).fill_null(False)

@@ -107,7 +107,8 @@ def tidy(text: pl.Series) -> pl.Series:
     >>> tidy(pl.Series([" Cafe\\u0301\\u00a0bar "])).to_list() == ["Caf\\u00e9 bar"]
     True
     """
-    if text.str.contains(r"[^\x01-\x7f]").any():
+    is_ascii = (text.str.len_bytes() == text.str.len_chars()).all()
+    if not is_ascii or text.str.contains("\0", literal=True).any():
         text = text.str.replace_many(_INVISIBLE).str.normalize("NFC")
     return text.str.strip_chars()
 
