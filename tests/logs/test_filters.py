@@ -35,6 +35,7 @@ ENDINGS = "Archive order,Order rejected,Cancel order,Hand over to debt collectio
         ({"where": "activity LIKE 'pay%' OR \"Order ID\" = '3'"}, "13"),
         ({"where": "activity = 'cancel' AND amount IS NULL"}, "2"),
         ({"where": "timestamp BETWEEN '2024-04-01' AND '2024-04-02 12:00'"}, "23"),
+        ({"where": 'COUNT(*) OVER (PARTITION BY "Order ID") > 1'}, "12"),
         ({"where": "EXTRACT(hour FROM timestamp) = 23"}, "2"),
         ({"where": "\"user\" = '007'"}, "1"),
     ],

@@ -177,7 +177,7 @@ NEWEST_FIRST = table("1,d,2024-05-09", "1,c,2024-05-09", "1,b,2024-05-02", "1,a,
         (NEWEST_FIRST, {"order": "none"}, "badc"),
         (table("1,b,2024-05-02", "1,a,2024-05-02"), {"order": "reverse"}, "ab"),
         (table("1,c,2024-05-09", "1,a,2024-05-02", "1,b,2024-05-02"), {}, "abc"),  # one stray row
-        (table(*(f"{day},{a},2024-05-0{day}" for day in (3, 2, 1) for a in "ba")), {}, "ab"),
+        (table(*(f"{day},{a},2024-05-0{day}" for day in (3, 2, 1) for a in "ab")), {}, "ab"),
         (table("1,c,", "1,b,10", "1,a,9", header="case,activity,n"), {"order": "N"}, "abc"),
     ],
 )
@@ -196,6 +196,7 @@ def test_time_comes_before_the_order_column(read):
     ("header", "clocks", "options", "expected"),
     [
         ("UDATE,UTIME", ("000700", "091500"), {}, ("00:07", "09:15")),
+        ("UDATE,UTIME", ("700.0", '"91,500"'), {}, ("00:07", "09:15")),
         ("UDATE,UTIME", ("0", "700"), {}, ("00:00", "00:07")),
         ("Day,Clock", ("700", "91500"), {"timestamp": "Day+Clock"}, ("00:07", "09:15")),
         ("Day,Clock", ("0700", "1430"), {"timestamp": ["Day", "Clock"]}, ("07:00", "14:30")),
@@ -225,6 +226,11 @@ def test_a_clock_of_an_unrelated_name_orders_the_ties(read, clocks, options):
     assert traces(read(table(*rows, header="case,activity,Booked,Entry time"), **options)) == {
         "1": ("a", "b")
     }
+
+
+def test_a_clock_is_not_taken_for_a_day_number(read):
+    with pytest.raises(InputError, match=r"timestamp='Booked\+Time'"):
+        read(table("1,a,22.05.2024,71500", header="case,activity,Booked,Time"))
 
 
 def test_different_pairs_stay_different(read):
@@ -297,6 +303,20 @@ def test_a_wide_table_has_an_event_for_each_date_that_has_come(read):
     assert traces(read(WIDE, wide=True, activity="Closed,Opened"))["7"] == ("Opened", "Closed")
 
 
+def test_equal_dates_in_a_wide_table_follow_the_other_cases_also_for_a_model(read, tmp_path):
+    rows = ("1,2024-05-02,2024-05-01,2024-05-03", "2,2024-05-01,2024-05-01,2024-05-01")
+    log = read(table(*rows, header="case,Approved,Created,Shipped"), wide=True)
+    assert set(log.traces()) == {("Created", "Approved", "Shipped")}
+    today = reloaded(log, tmp_path).log_of([[{"Approved": "2024-06-01", "Created": "2024-06-01"}]])
+    assert list(today.traces()) == [("Created", "Approved")]
+
+
+def test_snapshots_of_a_wide_table_are_one_log(tmp_path):
+    (tmp_path / "1.csv").write_text("case,Opened,Closed\n1,2024-05-01,\n")
+    (tmp_path / "2.csv").write_text("case;Opened;Closed\n1;2024-05-01;2024-05-03\n")
+    assert traces(read_log(tmp_path, wide=True)) == {"1": ("Opened", "Closed")}
+
+
 def test_a_wide_table_joins_dates_and_clocks(read):
     text = table("1,2024-05-01,09:00,2024-05-01,00:00", header="case,B date,B time,A date,A time")
     assert traces(read(text, wide=True)) == {"1": ("A date", "B date")}
@@ -311,6 +331,7 @@ def test_a_wide_table_joins_dates_and_clocks(read):
             "line 3, column 'Opened'.*'soon'",
         ),
         ("case,colour\n1,red\n", {}, "no column of dates"),
+        (NEWEST_FIRST, {}, "leave out `wide`"),
         (WIDE, {"timestamp": "Opened"}, "leave out `timestamp`"),
         (xes(event("a")), {}, "leave out `wide`"),
     ],

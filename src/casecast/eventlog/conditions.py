@@ -52,34 +52,45 @@ class Condition:
         if not self.names:
             raise UsageError(f"`where` names no column; {_EXAMPLE}.")
 
-    def cases(self, log: EventLog) -> Bools:
+    def cases(self, log: EventLog, *, is_share: bool = False) -> Bools:
         """Which cases have an event that matches."""
         found = {name: _column(log, name) for name in self.names}
         if all(per_case for _, per_case in found.values()):
-            return self._matches(log, {name: column for name, (column, _) in found.items()})
+            matches, is_row_wise = self._matches(log, {n: c for n, (c, _) in found.items()})
+            if is_row_wise:
+                return matches
         case = np.repeat(np.arange(len(log), dtype=np.int32), log.lengths)
         columns = {
             name: column.gather(case) if per_case else column
             for name, (column, per_case) in found.items()
         }
+        matches, is_row_wise = self._matches(log, columns)
+        if is_share and not is_row_wise:
+            raise UsageError(
+                "`where` compares events with each other, which a log in shares does not allow; "
+                "read it whole."
+            )
         matching = np.zeros(len(log), np.bool_)
-        matching[case[self._matches(log, columns)]] = True
+        matching[case[matches]] = True
         return matching
 
     def values(self, log: EventLog) -> str:
         """What the columns that it names hold."""
         return "; ".join(_values(name, _column(log, name)[0]) for name in self.names)
 
-    def _matches(self, log: EventLog, columns: dict[str, pl.Series]) -> Bools:
-        frame = pl.LazyFrame(columns)
+    def _matches(self, log: EventLog, columns: dict[str, pl.Series]) -> tuple[Bools, bool]:
+        """Which rows match, and whether each was judged on its own."""
+        frame, expression = pl.LazyFrame(columns), self.expression
         try:
             try:
-                result = frame.select(self.expression).collect()
+                result = frame.select(expression).collect()
             except _POLARS_ERRORS:  # LIKE needs plain text, and dates are not compared with text
                 frame = frame.cast({n: pl.String for n, c in columns.items() if is_text(c)})
                 dated = any(column.dtype.is_temporal() for column in columns.values())
                 text = _DATE.sub(r"TIMESTAMP \1", self.text) if dated else self.text
-                result = frame.select(pl.sql_expr(text)).collect()
+                expression = pl.sql_expr(text)
+                result = frame.select(expression).collect()
+            is_row_wise = expression.meta.is_row_separable(schema=frame.collect_schema())
         except _POLARS_ERRORS as error:
             raise UsageError(
                 f"Cannot apply `where` ({_cause(error)}): {self.values(log)}. Write text and "
@@ -87,11 +98,17 @@ class Condition:
             ) from None
         if result.dtypes != [pl.Boolean] or result.height != len(columns[self.names[0]]):
             raise UsageError(f"`where` is not true or false for each event; {_EXAMPLE}.")
-        return result.to_series().fill_null(False).to_numpy()
+        return result.to_series().fill_null(False).to_numpy(), is_row_wise
 
 
 def _cause(error: BaseException) -> str:
-    return str(error).partition("\n")[0].partition(" (")[0].partition(" at Line")[0][:200]
+    return (
+        str(error)
+        .partition("\n")[0]
+        .partition(" (")[0]
+        .partition(" at Line")[0][:200]
+        .replace("`", "")
+    )
 
 
 def _column(log: EventLog, name: str) -> tuple[pl.Series, bool]:

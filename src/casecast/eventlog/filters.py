@@ -63,12 +63,8 @@ class CaseFilter:
         """`apply` for a part of a log's cases, of which none may pass."""
         if not self or not len(log):
             return log
-        if self.where is not None and not Condition(self.where).expression.meta.is_row_separable():
-            raise UsageError(
-                "`where` compares events with each other, which a log in shares does not allow; "
-                "work without `cluster`."
-            )
-        return _kept(log, np.logical_and.reduce(list(self._passed(log, known).values())))
+        passed = self._passed(log, known, is_share=True)
+        return _kept(log, np.logical_and.reduce(list(passed.values())))
 
     def notes_on_shares(self, counts: Sequence[tuple[int, int]]) -> list[str]:
         """From how many cases each share kept, and had."""
@@ -99,7 +95,9 @@ class CaseFilter:
         }
         return "; ".join(f"{word} {value}" for word, value in parts.items() if value is not None)
 
-    def _passed(self, log: EventLog, known: Collection[str]) -> dict[str, Bools]:
+    def _passed(
+        self, log: EventLog, known: Collection[str], *, is_share: bool = False
+    ) -> dict[str, Bools]:
         passed = {}
         if self.from_ is not None or self.to is not None:
             passed["period"] = self._in_period(log)
@@ -108,7 +106,7 @@ class CaseFilter:
         if self.without is not None:
             passed["without"] = ~_having(log, self.without, known)
         if self.where is not None:
-            passed["where"] = Condition(self.where).cases(log)
+            passed["where"] = Condition(self.where).cases(log, is_share=is_share)
         return passed
 
     def _in_period(self, log: EventLog) -> Bools:

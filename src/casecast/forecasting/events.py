@@ -178,7 +178,7 @@ class EventReader:
         if steps := self._settings.activity:  # a program may leave out those that have not come
             cells = {name: _cell(name, None) for name in re.split("[+,]", steps)} | cells
         table = Table("The row", cells | {"case": _ONLY_CASE}, str)
-        events = long_table(table, replace(self._settings, case="case")).columns
+        events = long_table(table, replace(self._settings, case="case"))[0].columns
         for activity, time in zip(events[ACTIVITY], events[TIMESTAMP], strict=True):
             yield {**row, "activity": activity, "timestamp": time}
 

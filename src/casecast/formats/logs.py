@@ -140,8 +140,8 @@ def _log(content: Table | RawLog, settings: Settings) -> EventLog:
             raise UsageError(f"{content.source} is XES, which lists events; leave out `wide`.")
         return assemble(content, settings)
     if is_wide(content, settings):
-        long = table_events(long_table(content, settings), Settings())
-        return assemble(long, settings)
+        long, steps = long_table(content, settings)
+        return assemble(table_events(long, Settings()), replace(settings, activity=steps))
     return assemble(table_events(content, settings), settings)
 
 

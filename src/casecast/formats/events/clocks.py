@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import TypeVar
 
 import polars as pl
 
@@ -10,6 +11,8 @@ from casecast.eventlog.spellings import take_apart
 from casecast.formats.events.columns import Columns, mostly
 from casecast.formats.events.settings import Settings
 from casecast.support.text import as_text
+
+_Text = TypeVar("_Text", pl.Series, pl.Expr)
 
 HHMMSS = "HHMMSS"  # as SAP writes a clock; a spreadsheet drops its leading zeros
 
@@ -28,7 +31,7 @@ def joined_time(parts: Sequence[pl.Series], clock: str | None, settings: Setting
     """A time column, or a date and a clock as one. `clock` is that of `clock_format`."""
     if len(parts) == 1:
         return parts[0]
-    date, time = (as_text(part).cast(pl.String) for part in parts)
+    date, time = (_digits(as_text(part).cast(pl.String)) for part in parts)
     name, time = f"{date.name} and {time.name}", time.str.replace(_EXCEL_DAY_ZERO, "")
     if clock == HHMMSS:
         time = time.str.zfill(6).zip_with(time.str.contains("^[0-9]+$").fill_null(False), time)
@@ -41,7 +44,7 @@ def clock_format(columns: Columns, time: Sequence[str], settings: Settings) -> s
     """`HHMMSS` if the clock's 1430 is 00:14:30. Among clocks of four digits it is 14:30."""
     if len(time) != 2:
         return None
-    text, is_sap = columns.text(time[1]).cast(pl.String), _is_sap_clock(time[1])
+    text, is_sap = _digits(columns.text(time[1]).cast(pl.String)), _is_sap_clock(time[1])
     if is_sap or settings.clock or columns.answer(text.str.contains("^[0-9]{5,6}$").any()):
         return HHMMSS
     return None
@@ -54,8 +57,10 @@ def holds_dates(columns: Columns, name: str, *, compact: bool = False) -> bool:
     if roles.is_identifier(name):
         return False
     sample = columns.sample(name)
+    if compact and mostly(_digits(sample), _COMPACT_DATE):
+        return True
     if not sample.str.contains("[0-9][-/. :年]").any():
-        return compact and mostly(sample, _COMPACT_DATE)
+        return False
     return 2 * take_apart(sample)["clock"].count() > len(sample)
 
 
@@ -95,13 +100,19 @@ def lone_clocks(columns: Columns, names: list[str], date: str) -> list[str]:
     ]
 
 
+def _digits(text: _Text) -> _Text:
+    """Without the `.0` and the thousands marks that a program gave to what it took for a number."""
+    text = text.str.replace(r"^([0-9]+)\.0$", "$1")
+    return text.str.replace("^([0-9]{1,3})[,. ]([0-9]{3})(?:[,. ]([0-9]{3}))?$", "$1$2$3")
+
+
 def _is_sap_clock(name: str) -> bool:
     return re.search(f"({_SAP_CLOCK})$", roles.plain(name)) is not None
 
 
 def _is_compact(columns: Columns, name: str) -> bool:
     """Without its zeros a clock looks like any number, so then its name must say what it is."""
-    sample = columns.sample(name)
+    sample = _digits(columns.sample(name))
     if mostly(sample, _COMPACT_CLOCK) and not roles.names_clock(name):
         return True
     if not roles.names_clock(name) or not sample.str.contains("^[0-9]+$").any():

@@ -154,6 +154,9 @@ def require(
         raise UsageError(
             f"{source} has no {noun} {quoted(wanted)} ({have}); give `{role}` one of its names."
         )
+    wide = ", or give `wide` if each step has a date column" * (
+        f"{role} {noun}" == "activity column"
+    )
     raise InputError(
-        f"{source} has no {role} {noun} of a usual name ({have}); name it with `{role}`."
+        f"{source} has no {role} {noun} of a usual name ({have}); name it with `{role}`{wide}."
     )

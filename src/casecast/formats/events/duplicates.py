@@ -89,7 +89,8 @@ def _lookalikes(rows: Rows, events: Ints, *, across_files: bool) -> tuple[Ints, 
 def _in_every_file(column: pl.Series, files: Ints | None) -> bool:
     """A column that only the later exports have does not make their rows new."""
     assert files is not None
-    return len(np.unique(files[column.is_not_null().to_numpy()])) == len(np.unique(files))
+    rows = np.bincount(files)
+    return bool(np.bincount(files, column.is_not_null().to_numpy())[rows > 0].all())
 
 
 def _note_near_copies(frame: pl.DataFrame, keys: list[str], notes: list[str]) -> None:

@@ -178,11 +178,17 @@ def _check_for_case_date(
         )
 
 
-def _check_for_lone_clock(columns: Columns, names: list[str], date: str, source: str) -> None:
-    """Bare dates leave a day's events in the file's order, so a clock must not be overlooked."""
-    for name in lone_clocks(columns, names, date):
-        if is_clock(columns, name):
-            raise InputError(
-                f"{source} has dates in {quoted(date)}, and {quoted(name)} may be their time of "
-                f"day; give `timestamp={quoted(f'{date}+{name}')}` if so, or else {quoted(date)}."
-            )
+def _check_for_lone_clock(columns: Columns, names: list[str], found: str, source: str) -> None:
+    """Neither overlook a clock beside bare dates, nor take a clock's 71500 for a day of Excel's."""
+    pairs = [
+        (found, name) for name in lone_clocks(columns, names, found) if is_clock(columns, name)
+    ]
+    if mostly(columns.sample(found), "^[0-9]{1,6}$"):
+        dates = (name for name in names if holds_dates(columns, name, compact=True))
+        pairs += [(date, found) for date in dates if lone_clocks(columns, [found], date)]
+    if pairs:
+        date, clock = pairs[0]
+        raise InputError(
+            f"{source} has dates in {quoted(date)}, and {quoted(clock)} may be their time of "
+            f"day; give `timestamp={quoted(f'{date}+{clock}')}` if so, or else {quoted(found)}."
+        )

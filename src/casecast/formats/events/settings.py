@@ -53,7 +53,7 @@ class Settings:
     drop_bad_rows: bool = False
     drop_duplicates: bool = False
     clock: str | None = None  # how the training log wrote its time of day, if in digits only
-    ties: str | None = None  # whether it had them "kept" or "reversed", if it ran newest first
+    ties: str | None = None  # what became of its ties, if it ran newest first
     saved: frozenset[str] = frozenset()
     formats: Mapping[str, Format] = field(default_factory=dict)  # of a model's training columns
 

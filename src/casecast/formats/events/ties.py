@@ -17,8 +17,8 @@ from casecast.support.text import decode, encode, is_text
 from casecast.support.wording import quoted
 
 FIRST_ROWS = 50_000  # these decide which way a file runs
-KEPT, REVERSED = "kept", "reversed"
-_LOPSIDED = 10  # evidence counts if it is this many times that against it
+KEPT, REVERSED, UNCLEAR = "kept", "reversed", "unclear"
+LOPSIDED = 10  # evidence counts if it is this many times that against it
 _TIED_PAIRS = 20
 _LEAST_VOTES = 5
 _MAJORITY = 3  # concurrent activities vote both ways
@@ -94,18 +94,21 @@ def find_direction(
     back, forward = (
         np.bincount(files[above[way]], minlength=count) for way in (gaps < 0, gaps > 0)
     )
-    falling = back >= _LOPSIDED * forward
+    falling = back >= LOPSIDED * forward
     steps = back[falling].sum()
-    if not (in_file > 0).any():  # sorted across cases, each of which may last no time at all
+    if not (in_file > 0).any():  # sorted across cases too
         steps = max(steps, (in_file < 0).sum())
     # One step back may be one misplaced row, unless equal times stand on both its sides.
     flanked = ((gaps[1:-1] < 0) & (below[:-2] == above[1:-1]) & (below[1:-1] == above[2:])).any()
-    if steps < (1 if settings.ties or flanked else 2):
+    saved = None if settings.ties == UNCLEAR else settings.ties
+    if steps < (1 if saved or flanked else 2) or not len(gaps):
         return neither
+    if not (back.any() or saved):  # the date may be the case's own, with its steps in order
+        return Direction(falling, UNCLEAR)
     tied = (gaps == 0) & falling[files[above]] & (codes[above] != codes[below])
     pairs = np.stack([codes[above[tied]], codes[below[tied]]], axis=1)
     ties = _tie_order(pairs, cases[rows], codes[rows], instants[rows])
-    return Direction(falling, ties or settings.ties or REVERSED)
+    return Direction(falling, ties or saved or REVERSED)
 
 
 def _tie_order(pairs: Ints, cases: Ints, codes: Ints, instants: Ints) -> str | None:
@@ -127,7 +130,7 @@ def _tie_order(pairs: Ints, cases: Ints, codes: Ints, instants: Ints) -> str | N
         upper, lower = map(first_times, pairs[pair])
         both = (upper != never) & (lower != never)
         earlier = {KEPT: (both & (upper < lower)).sum(), REVERSED: (both & (upper > lower)).sum()}
-        if winner := _winner(earlier, 1, _LOPSIDED):
+        if winner := _winner(earlier, 1, LOPSIDED):
             votes[winner] += min(counts[pair], earlier[winner])
     return _winner(votes, _LEAST_VOTES, _MAJORITY)
 
@@ -144,6 +147,11 @@ def oldest_first(
     if direction.ties == KEPT:
         notes.append(
             "Rows run newest first, but equal times do not, and keep their order; "
+            "`order='reverse'` turns them round."
+        )
+    elif direction.ties == UNCLEAR:
+        notes.append(
+            "Cases run newest first, but each has only one time, so its rows keep their order; "
             "`order='reverse'` turns them round."
         )
     elif direction.ties == REVERSED:

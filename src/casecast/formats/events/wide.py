@@ -9,14 +9,18 @@ import polars as pl
 from casecast.errors import InputError, UsageError
 from casecast.eventlog import roles
 from casecast.eventlog.attributes import CASE_PREFIX, MISSING
+from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.placeholders import PLACEHOLDER_TEXT
 from casecast.eventlog.roles import ACTIVITY, CASE, TIMESTAMP
+from casecast.eventlog.timestamps import parse_times
 from casecast.formats.events.assembly import check_table_size
 from casecast.formats.events.clocks import clock_format, date_and_clock, holds_dates, joined_time
 from casecast.formats.events.columns import Columns, joined_series, role_columns
 from casecast.formats.events.settings import Settings
 from casecast.formats.events.stacking import one_column
 from casecast.formats.events.tables import Table
+from casecast.formats.events.ties import FIRST_ROWS, LOPSIDED
+from casecast.support.arrays import Ints
 from casecast.support.text import as_text, compact, per_value
 from casecast.support.wording import counted, listed, quoted
 
@@ -35,8 +39,8 @@ def is_wide(table: Table, settings: Settings) -> bool:
     return not (roles.candidates("activity", names) and any("timestamp" in n for n in names))
 
 
-def long_table(table: Table, settings: Settings) -> Table:
-    """An event for each date, named after its column. Other columns describe the case."""
+def long_table(table: Table, settings: Settings) -> tuple[Table, str]:
+    """An event for each date, and the steps as `A+B`. Other columns describe the case."""
     if settings.timestamp is not None:
         raise UsageError(
             "With `wide`, each step has its own date column; leave out `timestamp`, and to choose "
@@ -50,7 +54,7 @@ def long_table(table: Table, settings: Settings) -> Table:
         notes.append(f"Cases are read from {quoted(case[0])}.")
     parts = [table.columns[name] for name in case]
     ids = joined_series(parts) if len(parts) > 1 else parts[0]
-    is_header = (as_text(ids) == "+".join(case)).fill_null(False)
+    is_header = (as_text(ids).cast(pl.String) == "+".join(case)).fill_null(False)
     cells = {
         name: _dates_only(column.filter(~is_header))
         for name, column in table.columns.items()
@@ -63,14 +67,17 @@ def long_table(table: Table, settings: Settings) -> Table:
         joined_time([cells[name] for name in parts], clock_format(dates, parts, settings), settings)
         for parts in steps.values()
     ]
-    # Row by row, so that a case's ties keep the order of the columns.
-    row, step = np.nonzero(np.column_stack([time.is_not_null().to_numpy() for time in times]))
+    time = one_column(times, [True] * len(times), settings, notes)
+    order = np.arange(len(steps)) if settings.activity else _usual_order(time, len(steps), settings)
+    # Row by row, so that a case's ties keep the order of the steps.
+    row, place = np.nonzero(time.is_not_null().to_numpy().reshape(len(steps), -1)[order].T)
+    step = order[place]
     rest = [name for name in table.columns if len(case) > 1 or name not in case]
     rest = [name for name in rest if not any(name in parts for parts in steps.values())]
     check_table_size(source, len(row), len(rest) + 3)
     if not len(row):
         raise InputError(f"{source} has no date in {listed(steps)}; name a file with events.")
-    time = one_column(times, [True] * len(times), settings, notes).gather(step * len(ids) + row)
+    time = time.gather(step * len(ids) + row)
     names = pl.Series(list(steps))
     events = {CASE: ids.gather(row), ACTIVITY: compact(names.gather(step)), TIMESTAMP: time}
     if undated := ids.drop_nulls().n_unique() - events[CASE].drop_nulls().n_unique():
@@ -88,7 +95,22 @@ def long_table(table: Table, settings: Settings) -> Table:
     if not distinct.all():
         notes.append(f"Counted once {counted(int((~distinct).sum()), 'date')} that a case repeats.")
         long.keep_rows(distinct.to_numpy())
-    return long
+    return long, "+".join(names.gather(order))
+
+
+def _usual_order(time: pl.Series, count: int, settings: Settings) -> Ints:
+    """The columns from left to right, but each after those whose dates nearly always come first."""
+    try:
+        instants = parse_times(time, settings.timestamp_format).instants
+    except InputError:  # reading the events will say why
+        return np.arange(count)
+    steps = instants.reshape(count, -1)[:, :FIRST_ROWS]
+    earlier = np.array([((step < steps) & (step != NO_TIME)).sum(axis=1) for step in steps])
+    precedes = (earlier > 0) & (earlier >= LOPSIDED * earlier.T)
+    left, order = list(range(count)), []
+    while left:
+        order.append(left.pop(int(precedes[np.ix_(left, left)].any(axis=0).argmin())))
+    return np.array(order)
 
 
 def _dates_only(column: pl.Series) -> pl.Series:
@@ -110,12 +132,15 @@ def _steps(
         wanted = wanted if roles.parts_of(wanted, names) else wanted.replace(",", "+")
         found = role_columns("activity", wanted, names, dates.same, source)
     else:
-        found = [n for n in names if n in dates.filled and holds_dates(dates, n, compact=True)]
+        # By distinct value, so that a column in which most cases say "pending" is not passed over.
+        values = {n: Columns(dates.select(n).unique(maintain_order=True)) for n in dates.filled}
+        found = [n for n in names if n in values and holds_dates(values[n], n, compact=True)]
         others = [name for name in found if _NO_STEP.search(roles.plain(name))]
-        if not (found := [name for name in found if name not in others]):
+        found = [name for name in found if name not in others]
+        if not found or (len(found) == 1 and roles.candidates("activity", names)):
             raise InputError(
-                f"{source} has no column of dates that could be a step (it has "
-                f"{listed(names, 30)}); name them with `activity`, as in A+B."
+                f"{source} has no column of dates for each step (it has {listed(names, 30)}); "
+                "name them with `activity`, as in A+B, or leave out `wide`."
             )
         plans = f", but not the plans or facts in {listed(others)}" if others else ""
         notes.append(f"Steps are read from {listed(found, 30)}{plans}; `activity` names others.")
