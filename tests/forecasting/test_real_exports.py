@@ -183,6 +183,19 @@ def test_history_and_idle_time_tell_an_ending():
     assert len(listed & goes_on) >= 0.75 * len(listed)  # a new request may yet be taken up
 
 
+def test_an_export_of_lately_active_cases_shows_its_endings():
+    """Older closings are in it only because the ticket was opened again."""
+    rng, events = np.random.default_rng(0), []
+    for case in range(20_000):
+        steps = ["Open", "Close", *["Open", "Close"] * (rng.random() < 0.03)]
+        days = np.cumsum([case / 20, 3, rng.uniform(0, 600), 3][: len(steps)])
+        if days[days <= 1_000].max() > 970:
+            events += [(str(case), s, d) for s, d in zip(steps, days, strict=True) if d <= 1_000]
+    log = log_of(events)
+    marked = cc.CaseRule().inferring(log).mark(log)
+    assert marked.finished.tolist() == [trace[-1] == "Close" for trace in log.traces()]
+
+
 def test_a_few_stuck_cases_stay_on_the_list(export):
     stuck = with_events(
         with_events(export, at([1]), "x", "Open").rename(

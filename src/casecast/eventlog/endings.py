@@ -12,12 +12,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from casecast.eventlog.censoring import CENSORED, next_steps
-from casecast.eventlog.durations import DAY, SECOND
+from casecast.eventlog.durations import SECOND
 from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.prefixes import last_codes, whole_cases
 from casecast.eventlog.sampling import sample_cases
-from casecast.eventlog.times import filled_times, idle_times
+from casecast.eventlog.times import filled_times, idle_times, last_times, start_times
 from casecast.support.arrays import Bools, Floats, Ints, tied
 from casecast.support.state import State
 
@@ -31,10 +31,10 @@ _PRIOR_GOES_ON = 0.9
 # A few stuck cases are what a list is for, so they prove no ending.
 _MIN_STOPS, _STOP_FRACTION = 5, 0.02
 _SURE = 2 / 3  # missing an open case is worse than listing a finished one
-_PROMPT = DAY // 4
+_WINDOW = 1.5  # times a long case's duration
 
 
-class Test(NamedTuple):
+class Condition(NamedTuple):
     activity: str
     directly: bool  # whether it came right before the last event, or at any time before
     holds: bool
@@ -42,7 +42,7 @@ class Test(NamedTuple):
 
 class Ending(NamedTuple):
     activity: str  # the last
-    history: tuple[Test, ...]
+    history: tuple[Condition, ...]
     idle: int  # the least, in microseconds
 
 
@@ -69,25 +69,21 @@ class InferredEndings:
         prior = going_on / (1 - np.cumsum(going_on) + going_on)
         order = np.argsort(events.codes, kind="stable")
         bounds = events.codes[order].searchsorted(np.arange(len(log.activities) + 1))
-        endings, usual, unproven, rest = [], {}, [], np.ones(len(order), np.bool_)
+        endings, unproven, rest = [], [], np.ones(len(order), np.bool_)
         for code, activity in enumerate(log.activities):
             rows = order[bounds[code] : bounds[code + 1]]
-            mature, prompt, proven = _mature(events, rows), 0, False
-            for history, group in _groups(events, rows, mature, ()):
+            for history, group in _groups(events, rows, _mature(events, rows), ()):
                 least = min(max(_MIN_STOPS, _STOP_FRACTION * len(group)), len(group) // 2 + 1)
                 if (idle := _least_idle(events, group, prior, least)) is None:
                     unproven.append((activity, history))
                     continue
                 endings.append(Ending(activity, history, idle))
-                prompt += (idle <= _PROMPT) * len(group)
-                rest[group], proven = False, True
-            if 2 * prompt > len(rows) or (proven and 2 * events.goes_on[rows].sum() < len(rows)):
-                usual[activity] = np.count_nonzero(~events.goes_on[rows])
+                rest[group] = False
         # Where cases are given up at any step, no one group has enough of them.
         least = max(_MIN_STOPS, _STOP_FRACTION * len(log))
         if (idle := _least_idle(events, np.flatnonzero(rest), prior, least)) is not None:
             endings += [Ending(activity, history, idle) for activity, history in unproven]
-        return cls(tuple(endings), tuple(sorted(usual, key=lambda name: -usual[name])))
+        return cls(tuple(endings), _usual_endings(log.activities, events, ~rest))
 
     def finished(self, log: EventLog, as_of: int | None) -> Bools:
         """Without `as_of`, each case is judged just after its last event."""
@@ -98,7 +94,7 @@ class InferredEndings:
         code = {activity: number for number, activity in enumerate(log.activities)}
         earlier: dict[str, Bools] = {}
 
-        def came(test: Test, cases: Ints) -> Bools:
+        def came(test: Condition, cases: Ints) -> Bools:
             number = code.get(test.activity, -2)
             if test.directly:
                 return previous[cases] == number
@@ -123,7 +119,11 @@ class InferredEndings:
     @classmethod
     def from_state(cls, state: State) -> Self:
         endings = (
-            Ending(str(name), tuple(Test(str(a), bool(b), bool(c)) for a, b, c in tests), int(idle))
+            Ending(
+                str(name),
+                tuple(Condition(str(a), bool(b), bool(c)) for a, b, c in tests),
+                int(idle),
+            )
             for name, tests, idle in state["endings"]
         )
         return cls(tuple(endings), tuple(map(str, state["activities"])))
@@ -153,10 +153,36 @@ class _Events(NamedTuple):
         facts = np.vstack([before > before[:, first], directly]).T
         tests = [(log.activities[code], near) for near in (False, True) for code in tested]
         times = filled_times(log)
-        timed = times != NO_TIME
+        timed = times > _window_start(log)
         bins = _EDGES.searchsorted(waits[timed], "right") - 1
         goes_on, ages = steps[timed] != CENSORED, as_of - times[timed]
         return cls(log.codes[timed], goes_on, waits[timed], bins, ages, facts[timed], tests)
+
+
+def _usual_endings(activities: tuple[str, ...], events: _Events, may_end: Bools) -> tuple[str, ...]:
+    """Those that, as a rule, would find many of the finished cases and hide few of the open."""
+
+    def total(weights: Bools | Ints) -> Floats:
+        return np.bincount(events.codes, weights, len(activities))
+
+    stops, waited = total(may_end & ~events.goes_on), total(events.waits * events.goes_on)
+    finds, hides = stops / max(stops.sum(), 1), waited / max(waited.sum(), 1)
+    is_usual = (stops > total(events.goes_on)) | (tied(finds - 2 * hides) > _STOP_FRACTION)
+    return tuple(activities[code] for code in np.argsort(-stops, kind="stable") if is_usual[code])
+
+
+def _window_start(log: EventLog) -> int:
+    """The time before which events prove nothing, or NO_TIME.
+
+    An export of the cases that were active lately holds older events only if their case went on.
+    It shows by having no case that stops until long after its first events.
+    """
+    first, last = start_times(log), last_times(log, whole_cases(log))
+    first, last = first[first != NO_TIME], last[first != NO_TIME]
+    begins, long = (np.quantile(*of, method="lower") for of in ((last, 0.01), (last - first, 0.9)))
+    earlier = np.count_nonzero(first < begins - long)
+    is_window = begins - first.min() > _WINDOW * long and earlier > 2 * (last < begins).sum()
+    return int(begins) - 1 if is_window else NO_TIME
 
 
 def _mature(events: _Events, rows: Ints) -> Bools:
@@ -168,8 +194,8 @@ def _mature(events: _Events, rows: Ints) -> Bools:
 
 
 def _groups(
-    events: _Events, rows: Ints, mature: Bools, history: tuple[Test, ...]
-) -> Iterator[tuple[tuple[Test, ...], Ints]]:
+    events: _Events, rows: Ints, mature: Bools, history: tuple[Condition, ...]
+) -> Iterator[tuple[tuple[Condition, ...], Ints]]:
     """The leaves of a decision tree on the history."""
     judged = rows[mature]
     goes_on, size = events.goes_on[judged], len(judged)
@@ -182,7 +208,7 @@ def _groups(
         if gains[best := gains.argmax()] > _MIN_GAIN:
             for holds in (True, False):
                 side = events.facts[rows, best] == holds
-                test = Test(*events.tests[best], holds)
+                test = Condition(*events.tests[best], holds)
                 yield from _groups(events, rows[side], mature[side], (*history, test))
             return
     yield history, rows

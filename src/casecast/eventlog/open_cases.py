@@ -238,8 +238,8 @@ class CaseRule:
         text = f"No rule says which cases are finished, so that was inferred{self.guess}"
         if others:
             text += (
-                f", and {counted(others, 'case')} that stopped elsewhere, where cases with such a "
-                "history and idle time rarely go on"
+                f"{', and also' if usual.ends_with else ':'} {counted(others, 'case')} whose "
+                "history and idle time are those of cases that rarely go on"
             )
         return [f"{text}. Give a rule to correct it, or `all_finished`.", *notes]
 
