@@ -163,7 +163,7 @@ def _usual_endings(activities: tuple[str, ...], events: _Events, may_end: Bools)
     """Those that, as a rule, would find many of the finished cases and hide few of the open."""
 
     def total(weights: Bools | Ints) -> Floats:
-        return np.bincount(events.codes, weights, len(activities))
+        return np.bincount(events.codes, weights, len(activities)).astype(np.float64)
 
     stops, waited = total(may_end & ~events.goes_on), total(events.waits * events.goes_on)
     finds, hides = stops / max(stops.sum(), 1), waited / max(waited.sum(), 1)
