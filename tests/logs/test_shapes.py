@@ -318,8 +318,9 @@ def test_snapshots_of_a_wide_table_are_one_log(tmp_path):
 
 
 def test_a_wide_table_joins_dates_and_clocks(read):
-    text = table("1,2024-05-01,09:00,2024-05-01,00:00", header="case,B date,B time,A date,A time")
-    assert traces(read(text, wide=True)) == {"1": ("A date", "B date")}
+    rows = ("1,2024-05-01,09:00,2024-05-01,00:00", "2,2024-05-03,,,")
+    text = table(*rows, header="case,B date,B time,A date,A time")
+    assert traces(read(text, wide=True)) == {"1": ("A date", "B date"), "2": ("B date",)}
 
 
 @pytest.mark.parametrize(

@@ -141,7 +141,8 @@ def _log(content: Table | RawLog, settings: Settings) -> EventLog:
         return assemble(content, settings)
     if is_wide(content, settings):
         long, steps = long_table(content, settings)
-        return assemble(table_events(long, Settings()), replace(settings, activity=steps))
+        settings = replace(settings, activity=steps, order=settings.order or "none")
+        return assemble(table_events(long, Settings()), settings)
     return assemble(table_events(content, settings), settings)
 
 

@@ -65,12 +65,14 @@ def long_table(table: Table, settings: Settings) -> tuple[Table, str]:
     steps = _steps(dates, settings, source, notes)
     times = [
         joined_time([cells[name] for name in parts], clock_format(dates, parts, settings), settings)
-        for parts in steps.values()
+        .cast(pl.String)
+        .fill_null(cells[step].cast(pl.String))  # a date may lack its clock
+        for step, parts in steps.items()
     ]
     time = one_column(times, [True] * len(times), settings, notes)
     order = np.arange(len(steps)) if settings.activity else _usual_order(time, len(steps), settings)
     # Row by row, so that a case's ties keep the order of the steps.
-    row, place = np.nonzero(time.is_not_null().to_numpy().reshape(len(steps), -1)[order].T)
+    row, place = np.nonzero(time.is_not_null().to_numpy().reshape(len(steps), len(ids))[order].T)
     step = order[place]
     rest = [name for name in table.columns if len(case) > 1 or name not in case]
     rest = [name for name in rest if not any(name in parts for parts in steps.values())]
@@ -104,7 +106,7 @@ def _usual_order(time: pl.Series, count: int, settings: Settings) -> Ints:
         instants = parse_times(time, settings.timestamp_format).instants
     except InputError:  # reading the events will say why
         return np.arange(count)
-    steps = instants.reshape(count, -1)[:, :FIRST_ROWS]
+    steps = instants.reshape(count, len(time) // count)[:, :FIRST_ROWS]
     earlier = np.array([((step < steps) & (step != NO_TIME)).sum(axis=1) for step in steps])
     precedes = (earlier > 0) & (earlier >= LOPSIDED * earlier.T)
     left, order = list(range(count)), []
