@@ -1,5 +1,6 @@
 from datetime import UTC, datetime, timedelta, timezone
 
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
@@ -154,3 +155,12 @@ def test_the_hour_that_comes_twice_keeps_the_files_order(read):
     newest_first = rows("2024-10-27 02:40", "2024-10-27 02:30", "2024-10-27 02:10")
     assert list(read(newest_first).traces()) == [("2", "1", "0")]
     assert list(read(rows("2024-10-20 02:40", "2024-10-20 02:10")).traces()) == [("1", "0")]
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "Australia/Lord_Howe"])
+def test_a_long_column_has_the_offsets_of_its_zone(zone):
+    times = pl.Series(1_700_000_000_000 + np.arange(90_000) * 401_000).cast(pl.Datetime("ms", zone))
+    offsets = (times.dt.base_utc_offset() + times.dt.dst_offset()).dt.total_seconds()
+    found = parse_times(times)
+    assert found.offsets.tolist() == offsets.to_list() and offsets.n_unique() == 2
+    assert found.instants.tolist() == times.dt.epoch("us").to_list()

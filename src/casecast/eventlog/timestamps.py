@@ -99,7 +99,7 @@ def parse_times(
             frame = _from_count(column, format, guessed=guessed)
         elif format is not None and format not in ORDERS:
             frame = _from_pattern(column, format)
-        elif written.dtype == pl.Categorical:  # such as bare dates, which repeat
+        elif written.dtype != pl.String:  # such as bare dates, which repeat
             codes, values = encode(written)
             frame, format = _from_spellings(values, format, is_saved, notes, subject)
             frame = pl.DataFrame(decode(codes, part) for part in frame)
@@ -191,8 +191,28 @@ def _from_typed(column: pl.Series) -> pl.DataFrame:
     """Like its siblings, gives `local` wall-clock microseconds and a nullable `offset`."""
     if getattr(column.dtype, "time_zone", None) is None:
         return pl.select(local=column.dt.epoch("us"), offset=pl.lit(None, pl.Int32))
-    local = column.dt.replace_time_zone(None).dt.epoch("us")
-    return pl.select(local=local, offset=(local - column.dt.epoch("us")) // MICROSECONDS)
+    offset = _zone_offsets(column)
+    return pl.select(local=column.dt.epoch("us") + offset * MICROSECONDS, offset=offset)
+
+
+def _zone_offsets(column: pl.Series) -> pl.Series:
+    """Looking a zone up is slow, so a long column does it by day, except where clocks change."""
+
+    def looked_up(times: pl.Series) -> pl.Series:
+        local = times.dt.replace_time_zone(None).dt.epoch("us")
+        return (local - times.dt.epoch("us")) // MICROSECONDS
+
+    if len(column) < _BATCH or column.null_count():
+        return looked_up(column)
+    days = column.dt.epoch("us").to_numpy() // _DAY
+    if np.ptp(days) > len(days) // 4:
+        return looked_up(column)
+    midnights = pl.Series(np.arange(days.min(), days.max() + 2) * _DAY).cast(
+        pl.Datetime("us", "UTC")
+    )
+    by_day, days = looked_up(midnights.cast(column.dtype, strict=False)), days - days.min()
+    changing = np.flatnonzero(by_day.ne_missing(by_day.shift(-1)).to_numpy()[days])
+    return by_day.gather(days).scatter(changing, looked_up(column.gather(changing)))
 
 
 def _as_numbers(text: pl.Series) -> pl.Series:
