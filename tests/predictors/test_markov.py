@@ -97,5 +97,5 @@ def test_state_gives_the_same_forecasts(model):
 
 
 def test_a_negative_order_is_refused():
-    with pytest.raises(UsageError, match="0 or more"):
+    with pytest.raises(UsageError, match="0 to 100"):
         MarkovPredictor(-1)

@@ -153,7 +153,7 @@ def test_the_summary_names_every_limit_that_was_reached(monkeypatch):
 def test_refusals():
     with pytest.raises(UsageError, match="rnn, lstm, gru"):
         NeuralPredictor("transformer")
-    with pytest.raises(UsageError, match="at least 1 layer"):
+    with pytest.raises(UsageError, match="`layers` is 0"):
         NeuralPredictor(layers=0)
     with pytest.raises(InputError, match="no cases"):
         NeuralPredictor().fit(EventLog.from_traces([]))

@@ -21,7 +21,7 @@ from casecast.support.files import atomic_output
 
 def compare(
     *logs: Annotated[Path, Parameter(name="LOG")],
-    methods: str = "quick",
+    methods: str | None = None,
     net: list[Path] | None = None,
     max_places: int | None = None,
     repeats: int | None = None,
@@ -49,8 +49,9 @@ def compare(
 
     Args:
         logs: Event logs, or a .toml file that lists logs with their reading options.
-        methods: Names with commas between them; `quick`, `paper` or `all`; or your own
-            `module:name`.
+        methods: Names with commas between them, with any settings in brackets, as in
+            `akom,imf(noise=0.3)`; `quick`, `paper` or `all`; or your own `module:name`. By default
+            those of the study file, or else `quick`.
         net: Score this model too (PNML, PTML or BPMN). It may have seen the test cases.
         max_places: The most places of the automaton; 60 by default.
         repeats: How many splits: 3 by default, or 1 with a temporal split.
@@ -71,21 +72,23 @@ def compare(
     from casecast.evaluation import experiment
     from casecast.evaluation.design import Design
     from casecast.evaluation.latex import to_latex
-    from casecast.evaluation.method_specs import method_specs
     from casecast.evaluation.outside import splits_table
     from casecast.evaluation.study import sources_of
     from casecast.features.leaks import column_settings
     from casecast.formats.table_output import write_table
+    from casecast.predictors.method_specs import method_specs
 
     if not logs:
         raise UsageError("Name an event log, as in: casecast compare orders.csv")
+    sources = sources_of(logs)
+    if methods is None:
+        methods = ",".join(method for source in sources for method in source.methods) or "quick"
     if ":" in methods:
         sys.path.append(str(Path.cwd()))
     # Everything that can be refused is refused before the logs are read.
     with redirect_stdout(sys.stderr):  # the user's own code may print
         method_specs(methods, {})
     design = Design.of(split=split, repeats=repeats, folds=folds, seed=seed, scoring=scoring)
-    sources = sources_of(logs)
     readers = {source.name: replace(reading, **source.options) for source in sources}
     inputs = [*logs, *(source.path for source in sources), *(net or []), *(predictions or [])]
     inputs += [path for reader in readers.values() for path in reader.inputs]

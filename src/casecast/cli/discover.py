@@ -64,7 +64,7 @@ def discover(
     rule = cases.rule()
     # A miner checks its parameters first, and has nothing to do on an empty log.
     result = mine(EventLog.from_traces([]))
-    has_rules = find_miner(miner) is MINERS["automaton"]
+    has_rules = find_miner(miner).target == MINERS["automaton"].target
     if ".ptml" in suffixes.values() and not isinstance(result, ProcessTree):
         raise UsageError(f"PTML holds process trees, and {miner} finds none; write .pnml instead.")
     if ".csv" in suffixes.values() and not has_rules:

@@ -1,5 +1,7 @@
 """`casecast train`."""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +11,7 @@ from casecast.cli.model_options import DEFAULT_MODEL_OPTIONS, ModelOptions
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import check_outputs, note, print_json, print_table, printable
 from casecast.cli.parameters import SHORT_O, Json, Log, Seed
+from casecast.errors import UsageError
 from casecast.support.wording import as_flags
 
 
@@ -33,7 +36,8 @@ def train(
 
     Args:
         output: The file to save the model in, such as orders.casecast.
-        method: auto, boosted, context, or any other method that `compare` knows.
+        method: auto, boosted, context, or any other method that `compare` knows, such as
+            `imf(noise=0.3)` or your own miner, `module:name`.
         net: Forecast from this process model (PNML, PTML or BPMN) instead of a method.
         max_places: The most places of an automaton; 60 by default.
         as_of: When the log was exported; by default its last timestamp. Later events are ignored.
@@ -41,23 +45,32 @@ def train(
             idle time.
     """
     from casecast.forecasting import training
-    from casecast.predictors import catalog
+    from casecast.predictors.method_specs import names_code, single_spec
 
     check_outputs([log, *reading.inputs, *([net] if net else [])], output)
-    method = catalog.known_name(method, catalog.METHODS, "method")
+    if names_code(method):
+        sys.path.append(str(Path.cwd()))
+    with redirect_stdout(sys.stderr):  # the user's own code may print
+        spec = single_spec(method)
+    if not (spec.method or spec.is_net):
+        raise UsageError(
+            f"{method} is your own predictor, and a saved file names no code to run; train and"
+            " use it in Python, with casecast.train."
+        )
     cases.rule()  # refuses a bad rule before the log is read
     given = None if net is None else modelling.read(net)
-    model = training.train(
-        reading.read(log),
-        method,
-        net=given,
-        max_places=max_places,
-        seed=seed,
-        as_of=as_of,
-        next_step_only=next_step_only,
-        **vars(cases),
-        **vars(columns),
-    )
+    with redirect_stdout(sys.stderr):
+        model = training.train(
+            reading.read(log),
+            method,
+            net=given,
+            max_places=max_places,
+            seed=seed,
+            as_of=as_of,
+            next_step_only=next_step_only,
+            **vars(cases),
+            **vars(columns),
+        )
     for text in model.notes:
         note(text)
     model.save(output)

@@ -9,7 +9,6 @@ from typing import Any
 from casecast.errors import CasecastError, UsageError
 from casecast.evaluation.checkpoint import Checkpoint, input_hash
 from casecast.evaluation.design import Design
-from casecast.evaluation.method_specs import OWN, Methods, MethodSpec, method_specs
 from casecast.evaluation.outside import outside_spec
 from casecast.evaluation.results import Comparison
 from casecast.evaluation.trial import Run, run_trial
@@ -21,6 +20,7 @@ from casecast.features.leaks import column_settings, with_verdicts
 from casecast.formats.logs import LogLike, as_log
 from casecast.models.petri import ProcessModel
 from casecast.predictors.catalog import NEURAL, OURS, check_size_is_used, size_setting
+from casecast.predictors.method_specs import OWN, Methods, MethodSpec, method_specs
 from casecast.support.files import StrPath
 from casecast.support.names import Names, names_of
 from casecast.support.workers import open_workers
@@ -55,9 +55,9 @@ def compare(
 
     Args:
         log: A log or a frame, or several by name.
-        methods: Names ("akom", "paper", "module:name"), miners, predictors and models, as a
-            comma-separated string, a list, or a mapping from the names to show. Miners and
-            predictors are fitted afresh on each split.
+        methods: Names ("imf(noise=0.3)", "paper", "module:name"), miners, predictors and
+            models, as a comma-separated string, a list, or a mapping from the names to show.
+            Miners and predictors are fitted afresh on each split.
         net: Models to score as they are. They are marked as having maybe seen the test cases.
         repeats: How many splits: by default 3 random ones, or 1 with `split="temporal"`.
         folds: Cross-validate instead.
@@ -106,7 +106,7 @@ def compare(
         raise UsageError("`net` takes a model, or several by name; use read_model first.")
     files = [predictions] if isinstance(predictions, str | os.PathLike) else predictions
     common = method_specs(methods, nets, design.settings)
-    check_size_is_used(max_places, [spec.fit_key for spec in common])
+    check_size_is_used(max_places, [spec.method.name for spec in common if spec.method])
     if not control_flow_only and any(spec.family in (OURS, OWN) for spec in common):
         logs = {name: with_verdicts(each) for name, each in logs.items()}
     specs_of = {}

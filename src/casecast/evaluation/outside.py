@@ -12,9 +12,9 @@ import polars as pl
 
 from casecast.errors import InputError
 from casecast.evaluation.design import Design
-from casecast.evaluation.method_specs import MethodSpec
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.formats.table_output import read_table
+from casecast.predictors.method_specs import MethodSpec
 from casecast.support.arrays import Floats
 from casecast.support.files import StrPath, open_input
 from casecast.support.wording import counted

@@ -1,4 +1,4 @@
-"""A study file: several logs, each with its own reading options."""
+"""A study file: several logs, each with its own reading options, and perhaps the methods."""
 
 import inspect
 import tomllib
@@ -12,6 +12,8 @@ from typing import Any
 
 from casecast.errors import InputError
 from casecast.formats.logs import read_log
+from casecast.predictors.method_specs import names_code
+from casecast.predictors.settings import split_methods
 from casecast.support.files import StrPath, open_input
 
 _LISTS = ("case", "activity", "timestamp", "with", "without")
@@ -24,6 +26,7 @@ class Source:
     path: Path
     options: dict[str, Any] = field(default_factory=dict)  # `read_log`'s, map and group_by
     rule: dict[str, Any] = field(default_factory=dict)  # for finished cases, if it has its own
+    methods: tuple[str, ...] = ()  # those of its study file
 
 
 def sources_of(paths: Sequence[StrPath]) -> list[Source]:
@@ -52,8 +55,9 @@ def _read_study(path: Path) -> list[Source]:
         except ValueError as error:
             raise InputError(f"{path} is not valid TOML in UTF-8: {error}.") from None
     entries = study.get("log")
+    methods = _methods(path, study.pop("methods", []))
     if set(study) != {"log"} or not isinstance(entries, list) or not entries:
-        raise InputError(f"{path} must hold only [[log]] sections, each with a path.")
+        raise InputError(f"{path} must hold only methods, and [[log]] sections, each with a path.")
     _, *keywords = inspect.signature(read_log).parameters.values()
     kinds = (
         dict.fromkeys(("name", "path", "map", "group_by", *_RULE), str)
@@ -69,6 +73,8 @@ def _read_study(path: Path) -> list[Source]:
         if not isinstance(entry, dict) or "path" not in entry:
             raise InputError(f'{where} has no path; add path = "orders.csv".')
         options = {key.replace("-", "_").rstrip("_"): value for key, value in entry.items()}
+        if "methods" in options:
+            raise InputError(f"{where}: all logs get the same methods; move them to the top.")
         for key, value in options.items():
             if key not in kinds:
                 raise InputError(f"{where} has the unknown key {key!r}; use {', '.join(kinds)}.")
@@ -86,5 +92,17 @@ def _read_study(path: Path) -> list[Source]:
         name = options.pop("name", _short_name(file_path))
         rule = {key: options.pop(key, None) for key in _RULE}
         rule["all_finished"] = options.pop("all_finished", False)
-        sources.append(Source(name, file_path, options, rule if any(rule.values()) else {}))
+        sources.append(
+            Source(name, file_path, options, rule if any(rule.values()) else {}, methods)
+        )
     return sources
+
+
+def _methods(path: Path, given: object) -> tuple[str, ...]:
+    texts = given if isinstance(given, list) else [given]
+    if not all(isinstance(text, str) for text in texts):
+        raise InputError(f'{path}: give methods as in ["akom", "imf(noise=0.3)"].')
+    methods = tuple(method for text in texts for method in split_methods(str(text)))
+    if code := next(filter(names_code, methods), None):
+        raise InputError(f"{path} names {code}, but a study file runs no code; use `methods`.")
+    return methods

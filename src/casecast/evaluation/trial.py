@@ -11,11 +11,11 @@ import numpy as np
 
 from casecast.errors import CasecastError, InputError
 from casecast.evaluation.design import Design
-from casecast.evaluation.method_specs import MethodSpec
 from casecast.evaluation.metrics import MAX_GROUPS, Errors, case_groups, errors
 from casecast.evaluation.outside import OutsideForecasts
 from casecast.eventlog.log import EventLog, Prefixes
-from casecast.predictors.catalog import TRAINED_NET, net_predictor
+from casecast.predictors.catalog import TRAINED_NET, UNIFORM, net_predictor
+from casecast.predictors.method_specs import MethodSpec
 from casecast.predictors.protocol import Predictor, check_distributions, forecast, traits
 from casecast.support.arrays import Bools, Floats, Ints
 
@@ -118,11 +118,12 @@ def _mined(model: Any, log: EventLog) -> Any:
 
 def _summary(spec: MethodSpec, predictor: Predictor, train: EventLog, seed: int) -> str:
     summary = str(traits(predictor).summary_)
-    if spec.fit_key != "etm":
+    if spec.method is None or spec.method.name.removesuffix(UNIFORM) != "etm":
         return summary
     from casecast.discovery.evolutionary.miner import describe_budget
 
-    return f"{describe_budget(train, seed=seed)}; {summary}"
+    budget = {key: spec.method.recipe.defaults[key] for key in ("generations", "variants")}
+    return f"{describe_budget(train, seed=seed, **budget)}; {summary}"
 
 
 def _score(

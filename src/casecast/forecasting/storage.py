@@ -9,14 +9,14 @@ from typing import Any, TypeVar
 
 from casecast.errors import InputError, LimitError
 from casecast.formats.archive import read_archive, write_archive
-from casecast.predictors.catalog import METHODS
+from casecast.predictors.catalog import method_named
 from casecast.predictors.protocol import Predictor
 from casecast.support.files import StrPath
 from casecast.support.state import State
 
 KIND = "predictor"
 VERSION = 2
-GIVEN_NET = "net"  # the method of a model that was trained on the user's own net
+GIVEN_NET = "net"  # the method of a model that was trained on the user's own net or miner
 
 T = TypeVar("T")
 
@@ -29,7 +29,7 @@ def read_state(path: StrPath, build: Callable[[State], T]) -> T:
     """Build a model from a file. Whatever does not fit together is refused as damage."""
     state = read_archive(path, KIND, VERSION)
     method = state.get("method") if isinstance(state, dict) else None
-    if isinstance(method, str) and method not in (GIVEN_NET, *METHODS):
+    if isinstance(method, str) and method != GIVEN_NET and not method_named(method):
         raise InputError(
             f"{path} was trained with the method {method!r}, which this casecast lacks; upgrade it."
         )
@@ -44,7 +44,7 @@ def read_state(path: StrPath, build: Callable[[State], T]) -> T:
 
 
 def predictor_from_state(method: str, state: State) -> Predictor:
-    is_net = method == GIVEN_NET or METHODS[method].is_net
-    target = "predictors.nets:PetriNetPredictor" if is_net else METHODS[method].recipe.target
+    row = method_named(method)
+    target = "predictors.nets:PetriNetPredictor" if row is None or row.is_net else row.recipe.target
     kind: Any = resolve_name(f"casecast.{target}")
     return kind.from_state(state)

@@ -1,6 +1,5 @@
 """Training a model on a log."""
 
-import copy
 from collections import Counter
 from dataclasses import replace
 from functools import partial
@@ -11,7 +10,6 @@ import numpy as np
 from casecast.errors import InputError, UsageError
 from casecast.eventlog.attributes import column_names
 from casecast.eventlog.durations import Duration
-from casecast.eventlog.log import EventLog
 from casecast.eventlog.open_cases import CaseRule
 from casecast.eventlog.prefixes import every_prefix
 from casecast.eventlog.times import Timestamp, end_of, has_times, require_times, resolve_as_of
@@ -23,6 +21,7 @@ from casecast.forecasting.under_way import StepDurations, completed
 from casecast.formats.logs import LogLike, as_log
 from casecast.models.petri import ProcessModel
 from casecast.predictors import catalog
+from casecast.predictors.method_specs import Method, single_spec
 from casecast.predictors.protocol import Predictor, traits
 from casecast.support.limits import whole_number
 from casecast.support.names import Names
@@ -35,7 +34,7 @@ _SAMPLED = f"Risks, paths and times are learned from a sample of cases with {MAX
 
 def train(
     log: LogLike,
-    method: str | Predictor = "auto",
+    method: Method = "auto",
     *,
     net: ProcessModel | None = None,
     seed: int = 0,
@@ -54,7 +53,8 @@ def train(
     """Fit a method on a log. Open cases teach their prefixes but no END.
 
     Args:
-        method: a method's name, or a predictor of your own, of which a copy is fitted.
+        method: any one that `compare` takes: a name such as "imf(noise=0.3)", a miner, a model, or
+            a predictor of your own, of which a copy is fitted.
         net: forecast from this process model, trained per marking, instead of a method.
         control_flow_only: base next steps on the order of activities alone.
         use_columns: attributes to use although they might give the outcome away.
@@ -98,10 +98,9 @@ def train(
         )
 
     notes, log = rule.notes(log, now), completed(log)
-    name, predictor = _predictor(log, method, net, seed, settings)
+    name, predictor = _predictor(method, net, seed, settings)
     if log.is_cut and traits(predictor).uses_attributes:
         log = with_verdicts(log, stated.inferring(export).mark(export, end_of(export)))
-    catalog.check_size_is_used(max_places, [name])
     predictor.fit(log)
     fitted = traits(predictor)
     columns = {name: Column.of(log, name) for name in fitted.columns_}
@@ -136,36 +135,19 @@ def train(
 
 
 def _predictor(
-    log: EventLog,
-    method: str | Predictor,
-    net: ProcessModel | None,
-    seed: int,
-    settings: dict[str, Any],
+    method: Method, net: ProcessModel | None, seed: int, settings: dict[str, Any]
 ) -> tuple[str | None, Predictor]:
-    name: str | None
     if net is not None:
         if not isinstance(net, ProcessModel):
             raise UsageError(f"`net` is a {type(net).__name__}; read it with read_model first.")
         if method != "auto":
             raise UsageError("`net` is a method of its own; leave out it or `method`.")
-        if not set(net.to_net().labels) & set(log.activities):
-            raise InputError(
-                "None of the net's labels is an activity of the log; check their names."
-            )
-        name, predictor = GIVEN_NET, catalog.net_predictor(lambda _: net, trained=True)
-    elif isinstance(method, str):
-        name = catalog.known_name(method, catalog.METHODS, "method")
-        predictor = catalog.METHODS[name].predictor(seed, **settings)
-    elif isinstance(method, Predictor) and not isinstance(method, type):
-        try:
-            name, predictor = None, copy.deepcopy(method)
-        except TypeError as error:
-            raise UsageError(
-                f"Training fits a copy of your predictor, and cannot make one ({error}); create "
-                "such parts in fit, or define __deepcopy__."
-            ) from None
-    else:
-        raise UsageError("The method is a name, or an object with fit(log) and predict(log, rows).")
+    spec = single_spec(method if net is None else net, settings)
+    catalog.check_size_is_used(
+        settings.get("max_places"), [spec.method.name] if spec.method else []
+    )
+    name = spec.name if spec.method else GIVEN_NET if spec.is_net else None
+    predictor = spec.predictor(seed)
     if settings["use_columns"] and not (name and traits(predictor).uses_attributes):
         raise UsageError("This method reads no columns; use `use_columns` with auto or boosted.")
     return name, predictor

@@ -1,13 +1,15 @@
 """The one table of method names. Nothing heavy is imported until a method is used."""
 
+import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import partial
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from casecast.errors import UsageError
+from casecast.predictors.settings import naming_settings, parse_method
 from casecast.support.limits import whole_number
 
 if TYPE_CHECKING:
@@ -19,6 +21,8 @@ TRAINED_NET, UNIFORM_NET, MARKOV, NEURAL = "net, trained", "net, uniform", "Mark
 OURS = "casecast"
 UNIFORM = "-uniform"
 MIN_PLACES, MAX_PLACES = 3, 500  # of an automaton
+# Keywords that a method's name or the whole run fixes.
+_NO_SETTINGS = ("log", "cell", "seed", "progress", "use_columns", "ignore_columns")
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,33 @@ class Recipe:
     def load(self, seed: int = 0) -> "partial[Any]":
         seeds = {"seed": seed} if self.seeded else {}
         return partial(resolve_name(f"casecast.{self.target}"), **self.settings, **seeds)
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        """The settings that users may give, with their present values."""
+        parameters = inspect.signature(self.load()).parameters
+        return {name: p.default for name, p in parameters.items() if name not in _NO_SETTINGS}
+
+    def given(self, name: str, settings: Mapping[str, Any]) -> "Recipe":
+        """With these settings, which are checked at once. `name` is for messages."""
+        if not settings:
+            return self
+        defaults, recipe = self.defaults, replace(self, settings={**self.settings, **settings})
+        if unknown := [key for key in settings if key not in defaults]:
+            choices = f"choose from {', '.join(defaults)}" if defaults else "it takes none"
+            raise UsageError(f"{name} has no setting {unknown[0]!r}; {choices}.")
+        with naming_settings(name, defaults):
+            for key, value in settings.items():
+                if (is_switch := isinstance(defaults[key], bool)) != isinstance(value, bool):
+                    wanted = "true or false" if is_switch else "a number"
+                    raise UsageError(f"`{key}` is {value!r}; give {wanted}.")
+            if isinstance((make := recipe.load()).func, type):
+                make()
+            else:  # a miner checks its settings first, and has nothing to do on an empty log
+                from casecast.eventlog.log import EventLog
+
+                make(EventLog.from_traces([]))
+        return recipe
 
 
 _PAPER_MINERS = {
@@ -57,10 +88,18 @@ class Method:
     family: str
     recipe: Recipe
     reads_attributes: bool = False
+    name: str = ""  # without settings; `find_method` fills it in
 
     @property
     def is_net(self) -> bool:
         return self.family in (TRAINED_NET, UNIFORM_NET)
+
+    def miner(self, seed: int = 0) -> "Callable[[EventLog], ProcessModel]":
+        return partial(self._mine, seed)
+
+    def _mine(self, seed: int, log: "EventLog") -> "ProcessModel":
+        with naming_settings(self.name, self.recipe.defaults):
+            return self.recipe.load(seed)(log)
 
     def predictor(
         self,
@@ -72,15 +111,15 @@ class Method:
         max_places: int | None = None,
     ) -> "Predictor":
         """A new, unfitted predictor. A method that has no use for a keyword ignores it."""
-        make = self.recipe.load(seed)
-        if max_places is not None and self is METHODS["automaton"]:
-            make = partial(make, max_places=max_places)
         if self.is_net:
-            return net_predictor(make, trained=self.family == TRAINED_NET)
+            return net_predictor(self.miner(seed), trained=self.family == TRAINED_NET)
+        make, own = self.recipe.load(seed), self.recipe.settings
+        if max_places is not None and "max_places" in self.recipe.defaults:
+            make = partial(make, max_places=own.get("max_places", max_places))
         if not self.reads_attributes:
             return make()
         return make(
-            control_flow_only=control_flow_only,
+            control_flow_only=control_flow_only or own.get("control_flow_only", False),
             use_columns=use_columns,
             ignore_columns=ignore_columns,
         )
@@ -118,6 +157,9 @@ METHODS = {
     "auto": Method(OURS, _predictor("auto.predictor:AutoPredictor"), True),
 }
 
+# Names that read better before settings.
+_ALIASES = {"imf": "imf20", "imf" + UNIFORM: "imf20" + UNIFORM, "markov": "markov1"}
+
 METHOD_SETS = {
     "quick": (
         *("flower", "imf20", "imf20-uniform", "markov1", "akom", "gru"),
@@ -142,8 +184,31 @@ def check_size_is_used(max_places: int | None, methods: Iterable[str | None]) ->
         )
 
 
-def find_miner(name: str) -> Recipe:
-    return MINERS[known_name(name, MINERS, "miner")]
+def find_miner(text: str) -> Recipe:
+    name, settings = parse_method(text)
+    name = known_name(name, [*MINERS, "imf"], "miner")
+    return MINERS[_ALIASES.get(name, name)].given(name, settings)
+
+
+def find_method(text: str) -> Method:
+    """A method with its settings.
+
+    >>> find_method("markov(order=3)").predictor().order
+    3
+    """
+    name, settings = parse_method(text)
+    name = known_name(name, [*METHODS, *_ALIASES, *METHOD_SETS], "method")
+    if name in METHOD_SETS:
+        raise UsageError(f"{name} is a set of methods; give settings to each method by its name.")
+    method = METHODS[_ALIASES.get(name, name)]
+    return replace(method, name=name, recipe=method.recipe.given(name, settings))
+
+
+def method_named(text: str) -> Method | None:
+    """The row of the table that a name stands for, whatever its settings."""
+    head, _, rest = text.partition("(")
+    name = head.strip() + rest.rpartition(")")[2].strip()
+    return METHODS.get(_ALIASES.get(name, name))
 
 
 def known_name(name: str, names: Iterable[str], kind: str) -> str:

@@ -4,15 +4,16 @@ from typing import Self
 
 import numpy as np
 
-from casecast.errors import UsageError
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.prefixes import distinct_rows
 from casecast.eventlog.splits import validation_split
 from casecast.predictors.context_tree import ContextTree
 from casecast.support.arrays import Floats
+from casecast.support.limits import whole_number
 from casecast.support.state import State
 
-HIGHEST_ORDER = 19
+HIGHEST_ORDER = 19  # that AKOM tries by default
+MAX_ORDER = 100
 TIE = 1e-9  # errors that differ by at most this fraction are equal
 
 
@@ -46,9 +47,7 @@ class MarkovPredictor(_LongestContext):
     """
 
     def __init__(self, order: int) -> None:
-        if order < 0:
-            raise UsageError(f"A Markov model's order is 0 or more, not {order}.")
-        self.order = order
+        self.order = whole_number(order, "order", 0, MAX_ORDER)
 
     def fit(self, log: EventLog) -> Self:
         self.tree_ = ContextTree.of(log, order=self.order)
@@ -65,14 +64,14 @@ class MarkovPredictor(_LongestContext):
 
 
 class AkomPredictor(_LongestContext):
-    """The all-k-order Markov model, with its highest order chosen from 1 to 19.
+    """The all-k-order Markov model, with its highest order chosen from 1 to `max_order`.
 
     The order with the best Brier score on validation cases wins, the lowest among equals.
     The model is then fitted again on all cases.
     """
 
-    def __init__(self, *, seed: int = 0) -> None:
-        self.seed = seed
+    def __init__(self, *, max_order: int = HIGHEST_ORDER, seed: int = 0) -> None:
+        self.max_order, self.seed = whole_number(max_order, "max_order", 1, MAX_ORDER), seed
 
     @property
     def summary_(self) -> str:
@@ -80,7 +79,7 @@ class AkomPredictor(_LongestContext):
 
     def fit(self, log: EventLog) -> Self:
         split = validation_split(log, seed=self.seed)
-        tree = ContextTree.of(log.take(split.train).recode(log.activities), order=HIGHEST_ORDER)
+        tree = ContextTree.of(log.take(split.train).recode(log.activities), order=self.max_order)
         errors = squared_errors_by_order(tree, log.take(split.test).recode(log.activities))
         self.order_ = best_order(errors)
         self.tree_ = ContextTree.of(log, order=self.order_)

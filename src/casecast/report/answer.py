@@ -9,7 +9,7 @@ import polars as pl
 from casecast.evaluation.results import MIN_TEST_CASES, Comparison, Gap
 from casecast.models.petri import PetriNet
 from casecast.predictors.automaton.arrows import LEAST_TRANSITIONS
-from casecast.predictors.catalog import METHODS, TRAINED_NET, UNIFORM, UNIFORM_NET
+from casecast.predictors.catalog import METHODS, TRAINED_NET, UNIFORM, UNIFORM_NET, method_named
 
 Row = dict[str, Any]
 
@@ -38,7 +38,7 @@ def ranked_rows(comparison: Comparison, log: str) -> list[Row]:
     """The log's rows of the table, best first, with what a page needs to show them."""
     rows = comparison.table.filter(pl.col("log") == log).to_dicts()
     for row in rows:
-        family, method = row["family"], METHODS.get(row["method"])
+        family, method = row["family"], method_named(row["method"])
         row["colour"] = _FAMILIES.index(family) if family in _FAMILIES else len(_FAMILIES)
         row["is_net"] = family in (TRAINED_NET, UNIFORM_NET)
         row["built_in"] = bool(method and method.family == family and not row["may_have_seen_test"])

@@ -10,7 +10,6 @@ import polars as pl
 from casecast.conformance.checking import check
 from casecast.evaluation.checkpoint import input_hash, versions
 from casecast.evaluation.design import Design
-from casecast.evaluation.method_specs import method_specs
 from casecast.evaluation.outside import OutsideForecasts
 from casecast.evaluation.ranks import mean_ranks
 from casecast.evaluation.results import Comparison
@@ -19,7 +18,8 @@ from casecast.eventlog.log import EventLog
 from casecast.features.leaks import by_reason
 from casecast.predictors.automaton.model import Automaton
 from casecast.predictors.automaton.predictor import AutomatonPredictor
-from casecast.predictors.catalog import UNIFORM, UNIFORM_NET
+from casecast.predictors.catalog import METHODS, UNIFORM, UNIFORM_NET, method_named
+from casecast.predictors.method_specs import method_specs
 from casecast.predictors.nets import MAX_STATES, PetriNetPredictor
 from casecast.predictors.protocol import Predictor, traits
 from casecast.report.activities import activity_rows
@@ -87,7 +87,7 @@ def _part(comparison: Comparison, name: str, id: str, show_cases: bool) -> dict[
         row
         for row in rows
         if not row["uses_attributes"]
-        or row["method"] == "automaton"
+        or _is_automaton(row)
         or isinstance(comparison.predictor(row["method"], name), AutomatonPredictor)
     ]
     predictors = _fitted(comparison, name, control_flow)
@@ -114,10 +114,14 @@ def _part(comparison: Comparison, name: str, id: str, show_cases: bool) -> dict[
     }
 
 
+def _is_automaton(row: Row) -> bool:
+    return method_named(row["method"]) is METHODS["automaton"]
+
+
 def _fitted(comparison: Comparison, log: str, rows: Sequence[Row]) -> dict[str, Predictor]:
     """The methods as fitted on the first split. Resumed nets and family leaders are refitted."""
     found = {row["method"]: comparison.predictor(row["method"], log) for row in rows}
-    shown = [*family_leaders(rows), *(r for r in rows if r["is_net"] or r["method"] == "automaton")]
+    shown = [*family_leaders(rows), *(r for r in rows if r["is_net"] or _is_automaton(r))]
     missing = dict.fromkeys(row["method"] for row in shown if found[row["method"]] is None)
     trials = defaultdict(list)
     for spec in method_specs(list(missing), {}, comparison.design.settings):
@@ -141,7 +145,7 @@ def _distinct_nets(
         if isinstance(net := predictors.get(row["method"]), AutomatonPredictor):
             found[row["method"]] = [row], net
         elif isinstance(net, PetriNetPredictor):
-            name = row["method"] if net.trained else row["method"].removesuffix(UNIFORM)
+            name = row["method"] if net.trained else row["method"].replace(UNIFORM, "")
             found.setdefault(name, ([], net))[0].append(row)
     return list(found.values())
 

@@ -9,6 +9,7 @@ import numpy as np
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.predictors.automaton.miner import DEFAULT_PLACES, discover_automaton
 from casecast.predictors.automaton.model import Automaton, Located
+from casecast.predictors.catalog import size_setting
 from casecast.predictors.protocol import Forecasts
 from casecast.support.arrays import Floats
 from casecast.support.state import State
@@ -30,6 +31,7 @@ class AutomatonPredictor:
     _names_only = False
 
     def __post_init__(self) -> None:
+        size_setting(self.max_places)
         self.uses_attributes = not self.control_flow_only
 
     def fit(self, log: EventLog) -> Self:

@@ -19,7 +19,9 @@ PATIENCE = 30
 MIN_GAIN = 1e-6  # in the summed squared error; less may be rounding
 
 
-def boost(examples: Examples, held_out: Bools, seed: int) -> tuple[Trees, Floats]:
+def boost(
+    examples: Examples, held_out: Bools, seed: int, tree: TreeSettings, max_rounds: int
+) -> tuple[Trees, Floats]:
     """Add trees until the held-out rows stop gaining. Also gives each pair's score."""
     rng = np.random.default_rng(seed)
     binned, binner = examples.binned, examples.binner
@@ -34,12 +36,12 @@ def boost(examples: Examples, held_out: Bools, seed: int) -> tuple[Trees, Floats
         count, error = _gradients(examples, scores, held_out, key, pairs, packed)
         if error < lowest - MIN_GAIN:
             lowest, rounds, best[:] = error, len(trees), scores
-        if len(trees) >= min(rounds + PATIENCE, MAX_ROUNDS):
+        if len(trees) >= min(rounds + PATIENCE, max_rounds):
             return Trees.joined(trees[:rounds]), best
         some = rng.permutation(useful)[: round(FEATURE_FRACTION * len(useful))]
         features = np.sort(np.concatenate((always, some))).astype(np.uint32)
         sample = pairs[:count], packed[:count]
-        trees.append(grow(binned, *sample, features, binner.sizes, binner.categorical, TREE))
+        trees.append(grow(binned, *sample, features, binner.sizes, binner.categorical, tree))
         add_scores(trees[-1], binned, scores)
 
 

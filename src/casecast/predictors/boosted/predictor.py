@@ -6,18 +6,20 @@ from typing import Self
 
 import numpy as np
 
+from casecast.discovery.parameters import check_rates
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.sampling import sample_cases
 from casecast.features.blocks import Block, blocks
 from casecast.features.leaks import choose_columns
 from casecast.features.prefix_features import Features
 from casecast.features.trees import Trees, add_scores, contributions
-from casecast.predictors.boosted.boosting import boost
+from casecast.predictors.boosted.boosting import MAX_ROUNDS, TREE, boost
 from casecast.predictors.boosted.encoder import FOLDS, Encoder, Examples, FeatureBatch
 from casecast.predictors.boosted.reasons import reasons
 from casecast.predictors.context.predictor import ContextPredictor
 from casecast.predictors.protocol import UNSEEN_ACTIVITY, UNSEEN_VALUE, Forecasts
 from casecast.support.arrays import Bools, Floats
+from casecast.support.limits import whole_number
 from casecast.support.state import State
 from casecast.support.workers import Threads, in_order
 
@@ -25,6 +27,7 @@ NO_TIMES = "no timestamps"
 MAX_STEPS = 600_000  # past this many prefixes, cases are sampled
 BAGGED_PAIRS = 200_000  # models are averaged while they see this many pairs in all
 MAX_BAGS = 5
+MAX_LEAVES = 64
 
 
 @dataclass(kw_only=True, eq=False)
@@ -36,11 +39,17 @@ class BoostedPredictor:
     """
 
     seed: int = 0
+    leaves: int = TREE.leaves
+    learning_rate: float = TREE.learning_rate
+    max_trees: int = MAX_ROUNDS  # of each averaged model
     control_flow_only: bool = False
     use_columns: Sequence[str] = ()
     ignore_columns: Sequence[str] = ()
 
     def __post_init__(self) -> None:
+        whole_number(self.leaves, "leaves", 2, MAX_LEAVES)
+        whole_number(self.max_trees, "max_trees", 1)
+        check_rates(learning_rate=self.learning_rate)
         self.uses_attributes = not self.control_flow_only
 
     @property
@@ -114,7 +123,10 @@ class BoostedPredictor:
 
     def _grow(self, examples: Examples, parts: list[Bools]) -> Sequence[Floats]:
         """Average a boosted model per held-out part. Gives each one's scores."""
-        tasks = [(examples, held, self.seed + n) for n, held in enumerate(parts)]
+        tree = TREE._replace(leaves=self.leaves, learning_rate=float(self.learning_rate))
+        tasks = [
+            (examples, held, self.seed + n, tree, self.max_trees) for n, held in enumerate(parts)
+        ]
         bags, scores = zip(*in_order(Threads(), boost, tasks), strict=True)
         trees = Trees.joined(bags)
         self.trees_ = trees._replace(value=trees.value / np.float32(len(bags)))

@@ -40,6 +40,16 @@ VIEWS = (
 )
 
 
+def views_up_to(order: int | None) -> list[View]:
+    """Without the views that name more than `order` of the last activities."""
+    return [
+        view
+        for view in VIEWS
+        if order is None
+        or (view.recent != ALL and max(view.recent, view.distinct, view.window) <= order)
+    ]
+
+
 def saved_views(value: Any) -> Ints:
     views = saved_array(value, np.int64, None, len(View._fields), within=range(ALL, MAX_DEPTH))
     if not len(views) or views[0].any() or (views[:, 1:] == ALL).any():

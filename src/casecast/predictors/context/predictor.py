@@ -7,10 +7,17 @@ import numpy as np
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.sampling import sample_cases
 from casecast.features.blocks import Block, blocks, whole_block
-from casecast.predictors.context.histories import VIEWS, View, describe, history_keys, saved_views
+from casecast.predictors.context.histories import (
+    View,
+    describe,
+    history_keys,
+    saved_views,
+    views_up_to,
+)
 from casecast.predictors.context.mixture import Mixture
 from casecast.predictors.protocol import UNSEEN_ACTIVITY, Forecasts
 from casecast.support.arrays import Floats, Ints
+from casecast.support.limits import whole_number
 from casecast.support.state import State
 
 MAX_STEPS = 2_000_000  # past this many prefixes, cases are sampled
@@ -30,7 +37,8 @@ class ContextPredictor:
     True
     """
 
-    def __init__(self, *, seed: int = 0) -> None:
+    def __init__(self, *, max_order: int | None = None, seed: int = 0) -> None:
+        self.max_order = None if max_order is None else whole_number(max_order, "max_order", 1)
         self.seed = seed
 
     @property
@@ -41,11 +49,11 @@ class ContextPredictor:
     def fit(self, log: EventLog) -> Self:
         log, notes = sample_cases(log, MAX_STEPS, self.seed)
         rows = log.rows()
-        self.activities_, self.views_ = log.activities, np.array(VIEWS)
+        self.activities_, self.views_ = log.activities, np.array(views_up_to(self.max_order))
         keys = history_keys(whole_block(log, rows), self.views_, len(log.activities))
         outcomes = len(log.activities) + 1
         self.mixture_, _ = Mixture.of(keys, log.targets(rows), rows.case, outcomes, self.seed)
-        size = f"{len(self.mixture_.table.keys):,} histories over {len(VIEWS)} views"
+        size = f"{len(self.mixture_.table.keys):,} histories over {len(self.views_)} views"
         self.summary_ = "; ".join([size, *notes])
         return self
 

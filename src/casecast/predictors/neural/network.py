@@ -68,10 +68,10 @@ class Architecture(NamedTuple):
     width: int  # room for the input symbols, and as much for the outcomes
 
     @classmethod
-    def of(cls, cell: str, layers: int, activities: int) -> Self:
+    def of(cls, cell: str, layers: int, activities: int, units: int | None = None) -> Self:
         # Rounded up, so that splits and logs with about as many activities compile only once.
         width = -(-(FIRST_ACTIVITY + activities) // 32) * 32
-        return cls(CELLS[cell], layers, 64 if layers == 1 else 48, width)
+        return cls(CELLS[cell], layers, units or (64 if layers == 1 else 48), width)
 
     @property
     def shapes(self) -> dict[str, tuple[int, ...]]:

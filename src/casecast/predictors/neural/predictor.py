@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from casecast.discovery.parameters import check_rates
 from casecast.errors import InputError, LimitError, UsageError
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.sampling import cut_cases
@@ -12,9 +13,11 @@ from casecast.eventlog.splits import Split, validation_split
 from casecast.predictors.neural.inference import probabilities
 from casecast.predictors.neural.network import CELLS, Architecture, Array, Weights
 from casecast.support.arrays import Floats, Ints
+from casecast.support.limits import whole_number
 from casecast.support.state import State, saved_weights
 
 MAX_ACTIVITIES = 5_000
+MAX_LAYERS, MAX_UNITS = 8, 1_024
 MAX_LENGTH = 5_000  # training reads this many events of a case
 # Events in distinct variants; past these, cases are sampled.
 MAX_TRAINING_EVENTS = 1_000_000
@@ -28,12 +31,22 @@ class NeuralPredictor:
     machine, the same log and seed give the same network.
     """
 
-    def __init__(self, cell: str = "lstm", layers: int = 1, *, seed: int = 0) -> None:
+    def __init__(
+        self,
+        cell: str = "lstm",
+        layers: int = 1,
+        *,
+        units: int | None = None,
+        learning_rate: float | None = None,
+        seed: int = 0,
+    ) -> None:
         if cell not in CELLS:
             raise UsageError(f"Unknown cell {cell!r}; choose from {', '.join(CELLS)}.")
-        if layers < 1:
-            raise UsageError(f"A network needs at least 1 layer, not {layers}.")
-        self.cell, self.layers, self.seed = cell, layers, seed
+        self.cell, self.seed = cell, seed
+        self.layers = whole_number(layers, "layers", 1, MAX_LAYERS)
+        self.units = None if units is None else whole_number(units, "units", 1, MAX_UNITS)
+        self.learning_rate = CELLS[cell].learning_rate if learning_rate is None else learning_rate
+        check_rates(learning_rate=self.learning_rate)
 
     def fit(self, log: EventLog) -> Self:
         self.fit_in_stages(log, None)
@@ -52,7 +65,8 @@ class NeuralPredictor:
         from casecast.predictors.neural.training import train  # loads JAX
 
         log, split, notes = _within_limits(log, validation, self.seed)
-        network = Architecture.of(self.cell, self.layers, count)
+        network = Architecture.of(self.cell, self.layers, count, self.units)
+        network = network._replace(cell=network.cell._replace(learning_rate=self.learning_rate))
         trained = train(network, log, split, self.seed)
         self.activities_ = log.activities
         self.weights_ = _weights(network, trained.parameters, count)
@@ -69,6 +83,7 @@ class NeuralPredictor:
         return {
             "cell": self.cell,
             "layers": self.layers,
+            "units": self.units,
             "seed": self.seed,
             "activities": list(self.activities_),
             "summary": self.summary_,
@@ -78,14 +93,16 @@ class NeuralPredictor:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        predictor = cls(state["cell"], state["layers"], seed=state["seed"])
+        predictor = cls(
+            state["cell"], state["layers"], units=state.get("units"), seed=state["seed"]
+        )
         predictor.activities_ = tuple(state["activities"])
         predictor.summary_ = state["summary"]
         count = len(predictor.activities_)
-        shapes = Architecture.of(predictor.cell, predictor.layers, count).used_shapes(count)
+        network = Architecture.of(predictor.cell, predictor.layers, count, predictor.units)
         predictor.weights_ = {
             name: saved_weights(state["weights"][name], np.float32, *shape).astype(np.float64)
-            for name, shape in shapes.items()
+            for name, shape in network.used_shapes(count).items()
         }
         return predictor
 

@@ -13,8 +13,9 @@ from casecast.errors import InputError, UsageError
 from casecast.eventlog.log import EventLog
 from casecast.models.petri import ProcessModel
 from casecast.predictors import catalog
-from casecast.predictors.catalog import METHOD_SETS, METHODS, TRAINED_NET, UNIFORM, UNIFORM_NET
+from casecast.predictors.catalog import METHOD_SETS, TRAINED_NET, UNIFORM, UNIFORM_NET
 from casecast.predictors.protocol import Predictor
+from casecast.predictors.settings import parse_method, split_methods
 
 OWN = "own"
 Miner = Callable[[EventLog], ProcessModel]
@@ -32,10 +33,17 @@ class MethodSpec:
     fit_key: str  # methods with the same value use one discovered net
     built_in: bool = False
     may_have_seen_test: bool = False
+    method: catalog.Method | None = None  # if it is one of ours, under whatever name
 
     @property
     def is_net(self) -> bool:
         return self.family in (TRAINED_NET, UNIFORM_NET)
+
+    def predictor(self, seed: int) -> Predictor:
+        made = self.make(seed)
+        if self.is_net:
+            return catalog.net_predictor(made, trained=self.family == TRAINED_NET)
+        return made
 
 
 def method_specs(
@@ -47,7 +55,7 @@ def method_specs(
     """
     named: Iterable[tuple[str | None, Any]]
     if isinstance(methods, str):
-        named = [(None, name) for name in methods.split(",") if name.strip()]
+        named = [(None, name) for name in split_methods(methods)]
     elif isinstance(methods, Mapping):
         named = methods.items()
     else:
@@ -64,30 +72,56 @@ def method_specs(
     return found
 
 
+def single_spec(method: Method, settings: Mapping[str, Any] = {}) -> MethodSpec:
+    """One method. A model is trained."""
+    specs = method_specs(method if isinstance(method, str) else [method], {}, settings)
+    specs = [s for s in specs if not (s.may_have_seen_test and s.family == UNIFORM_NET)]
+    if len(specs) != 1:
+        raise UsageError(f"`method` names {len(specs)} methods; give one, such as auto.")
+    return specs[0]
+
+
+def names_code(method: str) -> bool:
+    return ":" in method.partition("(")[0]
+
+
 def _resolve(name: str | None, method: Any, settings: Mapping[str, Any]) -> list[MethodSpec]:
-    if isinstance(method, str) and ":" in method:
-        return _own(name or method.strip(), _imported(method.strip()))
     if isinstance(method, str):
-        known = catalog.known_name(method, [*METHODS, *METHOD_SETS], "method")
-        if known in METHOD_SETS:
-            return [_built_in(member, member, settings) for member in METHOD_SETS[known]]
-        return [_built_in(name or known, known, settings)]
+        text = method.strip()
+        if names_code(text):
+            return _own(name or text, _imported(text))
+        members = METHOD_SETS.get(text.lower())
+        if members is None:
+            return [_built_in(name, text, settings)]
+        return [_built_in(None, member, settings) for member in members]
     plain = method.func if isinstance(method, partial) else method
     return _own(name or getattr(plain, "__name__", None) or type(plain).__name__, method)
 
 
-def _built_in(name: str, key: str, settings: Mapping[str, Any]) -> MethodSpec:
-    method = METHODS[key]
-    make = method.recipe.load if method.is_net else partial(method.predictor, **settings)
-    return MethodSpec(name, method.family, make, key.removesuffix(UNIFORM), built_in=name == key)
+def _built_in(name: str | None, text: str, settings: Mapping[str, Any]) -> MethodSpec:
+    method = catalog.find_method(text)
+    head, opened, rest = text.partition("(")
+    key = head.strip().lower() + opened + rest
+    make = method.miner if method.is_net else partial(method.predictor, **settings)
+    fit_key, built_in = key.replace(UNIFORM, ""), name in (None, key)
+    return MethodSpec(name or key, method.family, make, fit_key, built_in, method=method)
 
 
-def _imported(target: str) -> Any:
+def _imported(text: str) -> Any:
+    target, settings = parse_method(text)
     try:
-        return resolve_name(target)
+        thing = resolve_name(target)
+        if not settings:
+            return thing
+        if isinstance(thing, type):
+            return thing(**settings)
+        inspect.signature(thing).bind_partial(**settings)
+        return partial(thing, **settings)
     except (Exception, SystemExit) as error:  # importing runs the user's code
         cause = f"{type(error).__name__}: {error}"
-        raise UsageError(f"Cannot load {target} ({cause}); write it as module:name.") from error
+        raise UsageError(
+            f"Cannot load {text} ({cause}); write it as module:name or module:name(setting=1)."
+        ) from error
 
 
 def _own(name: str, thing: Any) -> list[MethodSpec]:
@@ -99,7 +133,7 @@ def _own(name: str, thing: Any) -> list[MethodSpec]:
             for suffix, family in (("", TRAINED_NET), (UNIFORM, UNIFORM_NET))
         ]
     if isinstance(thing, Predictor) and not isinstance(thing, type):
-        return [MethodSpec(name, OWN, lambda _: copy.deepcopy(thing), fit_key)]
+        return [MethodSpec(name, OWN, lambda _: _copy(thing), fit_key)]
     if not callable(thing):
         raise UsageError(
             f"{name} is no method; give a miner (log to model), a model, or a predictor with"
@@ -110,6 +144,16 @@ def _own(name: str, thing: Any) -> list[MethodSpec]:
     if isinstance(thing, type):
         raise UsageError(f"{name} needs settings; give an instance of it.")
     return [MethodSpec(name, TRAINED_NET, lambda _: thing, fit_key)]
+
+
+def _copy(predictor: Predictor) -> Predictor:
+    try:
+        return copy.deepcopy(predictor)
+    except TypeError as error:
+        raise UsageError(
+            f"Training fits a copy of your predictor, and cannot make one ({error}); create "
+            "such parts in fit, or define __deepcopy__."
+        ) from None
 
 
 def _makes_predictors(thing: Callable[..., Any]) -> bool:
