@@ -98,7 +98,7 @@ def _flow(
     exits: dict[int, list[str]] = {}  # the nodes that a place's arrows leave, the main one first
     for place, outcomes in entries.items():
         border = {"color": _RULE_LINE, "penwidth": 3} if place in ruled else {}
-        own = border | {"id": ids[f"p{place}"], "class_": "place"}
+        own = border | {"id": ids[f"p{place}"], "class_": "place" if place else "place start"}
         only_ends = all(targets[arrow] == end for arrow in arrows if arrow[0] == place)
         meet = len(outcomes) > 1 and not only_ends  # else arrows to the end cross the whole picture
         if meet or not place:

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from casecast.support.graphviz import POINTS_PER_INCH, Attributes, Dot, Point, point
 
-_FOLD_FROM_WIDTH = 1_800  # points; a narrower picture is legible across a slide
-_WANTED_RATIO = 2.0
+_FOLD_FROM_WIDTH = 1_450  # points; a narrower picture is legible across a slide or a sheet of A4
+_WANTED_RATIO = 1.7
 _MAX_CUT_EDGES = 4
 _TRACK = 10  # between edges that run to the next row
 _GUTTER = 24

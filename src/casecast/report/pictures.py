@@ -113,6 +113,7 @@ def save_picture(
 class Picture(NamedTuple):
     svg: Markup | None
     reason: str = ""  # why there is none
+    notation: str = ""  # "net" or "bpmn", which have a legend
 
 
 def page_picture(
@@ -135,7 +136,8 @@ def page_picture(
         svg = draw(model, frequencies=frequencies, probabilities=probabilities, prefix=prefix)
     except (LimitError, OutputError) as error:
         return Picture(None, str(error))
-    return Picture(Markup(svg.decode()))
+    notation = {PetriNet: "net", Bpmn: "bpmn"}.get(type(model), "")
+    return Picture(Markup(svg.decode()), notation=notation)
 
 
 def _checked(

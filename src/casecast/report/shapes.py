@@ -62,7 +62,7 @@ class Annotations:
 
     def silent(self, id: str) -> dict[str, object]:
         if text := self.text(id, brief=True):
-            look = {"label": text, "fontcolor": "white", "fontsize": 11, "margin": "0.04,0"}
+            look = {"label": text, "fontcolor": "white", "fontsize": 13, "margin": "0.04,0"}
             return self.identity(id) | look | _bar(0.3)
         return self.identity(id) | _bar(0.35)
 
@@ -79,7 +79,7 @@ def canvas(**attributes: object) -> Dot:
     dot = Dot(bgcolor="white", pad=0.2, outputorder="edgesfirst", **attributes)
     text = {"fontname": "Helvetica", "fontcolor": _INK}
     dot.defaults["node"].update(label="", style="filled", fillcolor="white", color=_INK, **text)
-    dot.defaults["edge"].update(color=_LINE, arrowsize=0.6, fontsize=11, **text)
+    dot.defaults["edge"].update(color=_LINE, arrowsize=0.6, fontsize=13, **text)
     return dot
 
 
@@ -100,6 +100,7 @@ def net_graph(net: PetriNet, annotations: Annotations, places: Mapping[str, str]
                 "label": tokens if tokens > 1 else "●",
                 "fillcolor": START_COLOUR,
                 "width": 0.34,
+                "class_": "place start",
             }
         dot.node(f"p{place}", **look)
     for number, transition in enumerate(net.transitions):
@@ -164,5 +165,7 @@ def _bpmn_shape(node: Node, annotations: Annotations) -> dict[str, object]:
     else:
         look = _circle(0.36, fillcolor=END_COLOUR, penwidth=3)
     if node.name:
-        look["xlabel"] = "\n".join(wrap(node.name, _LINE_LENGTH))
-    return look | annotations.identity(node.id)
+        look |= {"xlabel": "\n".join(wrap(node.name, _LINE_LENGTH)), "fontsize": 14}
+    role = "gateway" if node.kind in _MARKERS else "event" + " start" * (node.kind is Kind.START)
+    look |= annotations.identity(node.id)
+    return look | {"class": f"{look.get('class', '')} {role}".strip()}

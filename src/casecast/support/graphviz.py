@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import textwrap
+from unicodedata import bidirectional
 
 from casecast.errors import LimitError, OutputError
 from casecast.support.interrupts import on_interrupt
@@ -17,6 +18,7 @@ POINTS_PER_INCH = 72
 _HASTY_FROM_ELEMENTS = 800
 _HASTY = {"nslimit": 1, "mclimit": 0.1, "splines": "line"}
 _UNSHOWN = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_LEFT_TO_RIGHT, _RIGHT_TO_LEFT, _POP = "\u202a", "\u202b", "\u202c"  # Unicode's embeddings
 _GEOMETRY = ("pos", "lp", "xlp", "width", "height")
 
 # Graphviz is not thread-safe, ignores Ctrl-C and recurses in C, so it gets a process of its own.
@@ -112,9 +114,18 @@ def visible(name: object) -> str:
 
 
 def wrap(name: str, width: int) -> list[str]:
-    """The name's lines, broken between words."""
+    """The name's lines, broken between words. Each keeps the direction of the whole name."""
     breaker = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
-    return [line for part in visible(name).split("\n") for line in breaker.wrap(part)]
+    lines = [line for part in visible(name).split("\n") for line in breaker.wrap(part)]
+    strong = [kind for kind in map(bidirectional, name) if kind in ("L", "R", "AL")]
+    if {*strong} <= {"L"}:
+        return lines
+    # A line is drawn by itself, so its digits, brackets and foreign words would change sides.
+    plain, mark = ({"L"}, _LEFT_TO_RIGHT) if strong[0] == "L" else ({"R", "AL"}, _RIGHT_TO_LEFT)
+    return [
+        line if {*map(bidirectional, line)} <= plain | {"WS", "NSM"} else f"{mark}{line}{_POP}"
+        for line in lines
+    ]
 
 
 def _quote(value: object) -> str:

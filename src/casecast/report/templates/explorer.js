@@ -7,12 +7,6 @@ function setUpExplorer(root) {
   const headers = all(root, "th[data-method]"), netChoice = find(".net");
   const path = []; // { outcome, cases, node }: no node past the tree, and null cases if unknown
 
-  function element(tag, className, ...children) {
-    const made = Object.assign(document.createElement(tag), { className });
-    made.append(...children);
-    return made;
-  }
-
   const label = (outcome) =>
     outcome === END ? element("i", "", "End of the case") : element("bdi", "", activities[outcome]);
   const counted = (cases) => `${cases.toLocaleString("en")} ${cases === 1 ? "case" : "cases"}`;
@@ -87,15 +81,16 @@ function setUpExplorer(root) {
       part.dataset.id = part.id;
       part.removeAttribute("id");
     }
+    find(".viewer").dispatchEvent(new Event("redraw"));
   }
 
   // In a zoomed net, a step often moves the token out of sight.
   function followToken() {
     const canvas = find(".canvas"), box = canvas.getBoundingClientRect();
-    const spots = all(root, ".token").map((token) => token.getBoundingClientRect());
-    const inSight = ({ x, y }) => box.left < x && x < box.right && box.top < y && y < box.bottom;
-    if (!spots.length || spots.some(inSight)) return;
-    canvas.scrollBy(spots[0].x - box.x - box.width / 2, spots[0].y - box.y - box.height / 2);
+    const tokens = all(root, ".token");
+    if (!tokens.length || tokens.some((token) => inSight(token, canvas))) return;
+    const { x, y } = tokens[0].getBoundingClientRect();
+    canvas.scrollBy(x - box.x - box.width / 2, y - box.y - box.height / 2);
   }
 
   function showMarking(node) {

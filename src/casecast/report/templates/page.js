@@ -2,62 +2,49 @@
 
 const all = (root, selector) => [...root.querySelectorAll(selector)];
 
+function element(tag, className, ...children) {
+  const made = Object.assign(document.createElement(tag), { className });
+  made.append(...children);
+  return made;
+}
+
+// `prepare` changes the page for paper, and returns the function that changes it back.
+function whilePrinting(prepare) {
+  let undo = null;
+  const turn = (on) => {
+    if (on) undo ??= prepare();
+    else undo = void undo?.();
+  };
+  addEventListener("beforeprint", () => turn(true));
+  addEventListener("afterprint", () => turn(false));
+  matchMedia("print").addEventListener("change", ({ matches }) => turn(matches));
+}
+
+// A panel with an id is kept in the address, so that a link or a reload comes back to it.
 function setUpTabs(root) {
   const tabs = all(root, ":scope > [role=tablist] > button");
   const panels = all(root, ":scope > [role=tabpanel]");
+  let current = (panels[0].id && history.state?.tab) || 0;
   const choose = (chosen) => tabs.forEach((tab, number) => {
+    current = chosen;
     tab.setAttribute("aria-selected", number === chosen);
-    panels[number].hidden = number !== chosen;
+    panels[number].classList.toggle("closed", number !== chosen);
   });
-  tabs.forEach((tab, number) => tab.addEventListener("click", () => choose(number)));
-  choose(0);
-}
 
-// The picture grows inside a scrolling box, so touch and the arrow keys pan it natively.
-function setUpViewer(viewer) {
-  const canvas = viewer.querySelector(".canvas");
-  let fitted = 0;
-
-  function fit() {
-    canvas.classList.remove("zoomed");
-    canvas.style.height = "";
+  function follow() {
+    const target = document.getElementById(location.hash.slice(1));
+    const holder = panels.findIndex((panel) => panel.contains(target));
+    choose(holder < 0 ? current : holder);
+    if (panels[0].id) history.replaceState({ tab: current }, "");
+    if (holder >= 0) target.scrollIntoView();
   }
 
-  function zoom(factor, x, y) {
-    const svg = canvas.querySelector("svg"), before = svg.getBoundingClientRect();
-    const natural = svg.viewBox.baseVal;
-    const width = Math.min(before.width, before.height * natural.width / natural.height);
-    if (!canvas.classList.contains("zoomed")) fitted = width;
-    const wanted = Math.min(width * factor, Math.max(natural.width * 4, fitted));
-    if (wanted <= fitted + 1) return fit();
-    canvas.style.height = `${canvas.offsetHeight}px`;
-    canvas.style.setProperty("--width", `${wanted}px`);
-    canvas.classList.add("zoomed");
-    // Keep the spot under (x, y) where it is.
-    const after = svg.getBoundingClientRect(), growth = wanted / width;
-    const drift = (at, start, size) =>
-      after[start] + after[size] / 2 + (at - before[start] - before[size] / 2) * growth - at;
-    canvas.scrollBy(drift(x, "left", "width"), drift(y, "top", "height"));
-  }
-
-  for (const button of all(viewer, "[data-zoom]")) {
-    button.addEventListener("click", () => {
-      const box = canvas.getBoundingClientRect();
-      const factor = { in: 1.6, out: 1 / 1.6, fit: 0 }[button.dataset.zoom];
-      zoom(factor, box.left + box.width / 2, box.top + box.height / 2);
-    });
-  }
-  canvas.addEventListener("wheel", (event) => {
-    if (!event.ctrlKey && !event.metaKey) return;
-    event.preventDefault();
-    zoom(1.01 ** -Math.max(-30, Math.min(30, event.deltaY)), event.clientX, event.clientY);
-  }, { passive: false });
-  canvas.addEventListener("dblclick", (event) => zoom(2, event.clientX, event.clientY));
-  canvas.addEventListener("pointermove", (event) => {
-    if (event.pointerType === "mouse" && event.buttons === 1 && event.target !== canvas) {
-      canvas.scrollBy(-event.movementX, -event.movementY);
-    }
-  });
+  tabs.forEach((tab, number) => tab.addEventListener("click", () => {
+    choose(number);
+    if (panels[number].id) history.replaceState({ tab: number }, "", `#${panels[number].id}`);
+  }));
+  addEventListener("hashchange", follow);
+  follow();
 }
 
 function setUpListing(listing) {
@@ -114,6 +101,10 @@ function searchCases(rows, wanted, others) {
   return { matches, remark: `${matches.size} of the ${shown} rows shown. ${rest}` };
 }
 
-all(document, ".tabs").forEach(setUpTabs);
-all(document, ".viewer").forEach(setUpViewer);
+all(document, ".tabs").reverse().forEach(setUpTabs);
 all(document, ".listing").forEach(setUpListing);
+whilePrinting(() => {
+  const closed = all(document, "details:not([open])");
+  closed.forEach((details) => (details.open = true));
+  return () => closed.forEach((details) => (details.open = false));
+});
