@@ -15,7 +15,10 @@ from harness import print_header, print_row
 
 SCRIPTS = {
     "commands": ["--first-run"],
-    **{name: [] for name in ("reading", "discovery", "alignments", "neural", "predictors")},
+    **{
+        name: []
+        for name in ("reading", "exploring", "discovery", "alignments", "neural", "predictors")
+    },
     **{name: [] for name in ("forecasts", "labels", "lint", "server", "report", "scale")},
 }
 COLUMNS = ("job", "input", "casecast s", "peer", "peer s", "ratio", "aim", "MB", "first run s")
@@ -25,6 +28,7 @@ AIMS = {
     r"read XES bpic2012.* r4pm": 0.5,
     r"read XES bpic2012|heuristics|Viterbi": 5,
     r"(im|imf20|split|ilp) .* pm4py": 10,
+    r"explore: counts": 10,
     r"align": 3,
     r"fitness": 50,
     r"a whole LSTM|.* the budget": 1,

@@ -24,6 +24,8 @@ from .eventlog.log import EventLog as EventLog
 from .eventlog.log import Prefixes as Prefixes
 from .eventlog.open_cases import CaseRule as CaseRule
 from .eventlog.simulation import simulate_orders as simulate_orders
+from .exploration.explore import Exploration as Exploration
+from .exploration.explore import explore as explore
 from .forecasting.forecaster import Forecaster as Forecaster
 from .forecasting.forecaster import load as load
 from .forecasting.reading import ModelReadKeywords as ModelReadKeywords
@@ -63,7 +65,9 @@ from .predictors.protocol import Predictor as Predictor
 from .report.backtest_page import write_backtest_report as write_backtest_report
 from .report.check_page import write_check_report as write_check_report
 from .report.comparison_page import write_comparison_report as write_comparison_report
+from .report.explore_page import write_explore_report as write_explore_report
 from .report.forecast_page import write_forecast_report as write_forecast_report
 from .report.lint_page import write_lint_report as write_lint_report
+from .report.map_picture import save_map as save_map
 from .report.pictures import draw as draw
 from .report.pictures import save_picture as save_picture

@@ -200,3 +200,21 @@ def test_a_zoomed_explorer_follows_the_token(visit, tmp_path):
         page.locator(f".explorer {part}").bounding_box() for part in (".canvas", ".token")
     )
     assert box["x"] < token["x"] < box["x"] + box["width"]
+
+
+def test_the_map_has_a_slider_and_a_switch(visit, orders, tmp_path):
+    result = cc.explore(orders)
+    cc.write_explore_report(result, tmp_path / "a.html")
+    page = visit(tmp_path / "a.html")
+
+    def texts(kind):
+        return [text.strip() for text in page.locator(f".map .{kind} text").all_text_contents()]
+
+    busiest = f"{result.activities['events'][0]:,}"
+    usual = page.locator(".map .node").count()
+    assert busiest in texts("node") and usual <= 17
+    page.get_by_label("How long").check()
+    assert busiest not in texts("node") and any("days" in text for text in texts("edge"))
+    page.get_by_label("Detail").fill("0")
+    assert page.locator(".map .node").count() == 8 < usual
+    assert any("days" in text for text in texts("edge"))

@@ -20,6 +20,7 @@ CLOSED_PIPE = 141
 COMMANDS = {
     "demo": "Compare the model families on a simulated order process.",
     "info": "Show what was read from a log, and every guess made on the way.",
+    "explore": "See the process as it ran: its map, slow steps, rework and variants.",
     "convert": "Write a log as XES, CSV or Parquet.",
     "compare": "Rank methods by how well they predict unseen cases.",
     "discover": "Mine a process model from a log.",

@@ -1,4 +1,4 @@
-"""A comparison's charts, as SVG that takes its colours from the page around it."""
+"""Charts, as SVG that takes its colours from the page around it."""
 
 import io
 import re
@@ -14,6 +14,7 @@ import polars as pl
 from lxml import etree
 from markupsafe import Markup
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator, PercentFormatter
 from matplotlib.transforms import Bbox
@@ -194,6 +195,30 @@ def _group_chart(rows: Sequence[Row], table: pl.DataFrame, markersize: int, **ax
     chart.axes.set(xticks=range(len(groups)), **axis)
     chart.axes.set_ylim(bottom=0)
     _brier_axis(chart.axes)
+    return chart
+
+
+@_chart
+def flow_chart(timeline: pl.DataFrame) -> _Chart:
+    """The cases that arrived and that were completed in each period."""
+    return _over_time(timeline, {"arrivals": _SERIES[0], "completions": _SERIES[3]})
+
+
+@_chart
+def progress_chart(timeline: pl.DataFrame) -> _Chart:
+    """The cases in progress at the end of each period."""
+    return _over_time(timeline, {"in_progress": _SERIES[2]})
+
+
+def _over_time(timeline: pl.DataFrame, colours: dict[str, str]) -> _Chart:
+    chart = _Chart(_WIDTH, 240)
+    for name, colour in colours.items():
+        chart.axes.plot(timeline["period"].to_list(), timeline[name].to_list(), color=colour)
+    ticks = AutoDateLocator(minticks=2, maxticks=6)
+    chart.axes.xaxis.set(major_locator=ticks, major_formatter=ConciseDateFormatter(ticks))
+    chart.axes.yaxis.set(major_locator=MaxNLocator(4, integer=True), major_formatter="{x:,.0f}")
+    chart.axes.set_ylim(bottom=0)
+    chart.axes.grid(axis="y")
     return chart
 
 

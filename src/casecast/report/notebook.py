@@ -4,6 +4,7 @@ from casecast.conformance.alignments import Alignment, Alignments
 from casecast.conformance.checking import Conformance
 from casecast.evaluation.results import Comparison
 from casecast.eventlog.log import EventLog
+from casecast.exploration.explore import Exploration
 from casecast.labels.lint.results import LintResult
 from casecast.labels.parsed import ParsedLabel
 from casecast.models.petri import ProcessModel
@@ -36,6 +37,10 @@ def as_html(value: object) -> str:
             return fragment("conformance", result=value, deviations=deviations)
         case Comparison():
             return _comparison(value)
+        case Exploration():
+            from casecast.report.explore_page import map_svg
+
+            return map_svg(value)
         case ParsedLabel():
             return as_html([value])
         case list():

@@ -32,7 +32,7 @@ def write_page(
 ) -> None:
     """Write a page that holds its own style and script, and may load nothing else."""
     check_report(path)
-    script = _asset("page.js") + _asset("viewer.js") + _asset("explorer.js")
+    script = "".join(map(_asset, ("page.js", "viewer.js", "explorer.js", "explore.js")))
     page = _environment(with_flags=bool(command)).get_template(template)
     text = page.render(
         style=Markup(_asset("marks.css") + _asset("page.css")),

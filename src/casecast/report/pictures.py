@@ -83,12 +83,16 @@ def draw(
         else:
             dot = net_graph(net, annotations, ids)
     dot.attributes["id"] = prefix
-    if format == "dot":
-        return dot.source()
-    if not dot.placed:
+    if format != "dot" and not dot.placed:
         dot.lay_out()
         if not isinstance(model, ProcessTree):
             fold(dot)
+    return rendered(dot, format)
+
+
+def rendered(dot: Dot, format: str) -> bytes:
+    if format == "dot":
+        return dot.source()
     if format == "svg":
         return _embeddable(dot.render("svg"))
     _require_font()

@@ -1,0 +1,1 @@
+"""The process as it ran: counts, waits, variants and groups."""

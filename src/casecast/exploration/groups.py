@@ -1,0 +1,84 @@
+"""Dividing a log's cases into a few groups, by a column or by when they began."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from casecast.eventlog.attributes import find_column
+from casecast.eventlog.events import NO_TIME
+from casecast.eventlog.log import EventLog
+from casecast.exploration.over_time import Lifetimes
+from casecast.support.arrays import Ints
+from casecast.support.text import as_text, decode, unique_names
+
+QUARTER = "quarter"
+MAX_GROUPS = 24
+
+_BANDS = 4
+_NONE, _OTHER = "(none)", "(other)"
+
+
+class Groups(NamedTuple):
+    names: list[str]
+    of_case: Ints
+
+
+def groups_of(log: EventLog, column: str | None) -> Groups:
+    """By each case's first value, or without a column by its start."""
+    if column is None:
+        starts = pl.Series(Lifetimes.of(log).starts)
+        values = starts.set(starts == NO_TIME, None).cast(pl.Datetime("us"))
+    else:
+        values = _first_values(log, column)
+    if values.dtype == pl.Datetime:
+        years = values.dt.year()
+        quarters = years.cast(pl.String) + " Q" + values.dt.quarter().cast(pl.String)
+        return _in_order(quarters if quarters.n_unique() <= MAX_GROUPS else years.cast(pl.String))
+    if values.dtype.is_numeric() and values.n_unique() > MAX_GROUPS // 2:
+        return _bands(values)
+    text = as_text(values).cast(pl.String)
+    if values.dtype.is_numeric():
+        return _numbered(text, as_text(values.drop_nulls().unique().sort()).cast(pl.String))
+    counts = text.drop_nulls().alias("value").value_counts(name="n")
+    return _numbered(text, counts.sort("n", "value", descending=[True, False])["value"])
+
+
+def _first_values(log: EventLog, column: str) -> pl.Series:
+    values, per_case = find_column(log, column)
+    if per_case:
+        return values
+    filled = np.append(np.flatnonzero(values.is_not_null().to_numpy()), len(values))
+    first = filled[filled.searchsorted(log.offsets[:-1])]
+    return decode(np.where(first < log.offsets[1:], first, -1), values)
+
+
+def _in_order(periods: pl.Series) -> Groups:
+    return _numbered(periods, periods.drop_nulls().unique().sort().tail(MAX_GROUPS))
+
+
+def _bands(values: pl.Series) -> Groups:
+    numbers = values.cast(pl.Float64).to_numpy()
+    edges = np.nanquantile(numbers, np.arange(1, _BANDS) / _BANDS, method="lower")
+    band = pl.Series(
+        np.where(np.isnan(numbers), np.nan, edges.searchsorted(numbers)), nan_to_null=True
+    )
+    ranges = pl.DataFrame({"band": band, "value": numbers}).drop_nulls().group_by("band")
+    limits = ranges.agg(low=pl.col("value").min(), high=pl.col("value").max()).sort("band").rows()
+    names = {
+        band: f"{low:,.10g}" + f" to {high:,.10g}" * (low < high) for band, low, high in limits
+    }
+    text = band.replace_strict(names, default=None, return_dtype=pl.String)
+    return _numbered(text, pl.Series(list(names.values())))
+
+
+def _numbered(values: pl.Series, ordered: pl.Series) -> Groups:
+    """Values past the first `MAX_GROUPS` form one group, and missing ones another."""
+    kept = ordered.head(MAX_GROUPS).to_list()
+    numbers = values.replace_strict(
+        kept, range(len(kept)), default=len(kept), return_dtype=pl.Int64
+    )
+    of_case = np.where(values.is_null().to_numpy(), len(kept) + 1, numbers.to_numpy())
+    used, of_case = np.unique(of_case, return_inverse=True)
+    names = unique_names([*kept, _OTHER, _NONE])
+    return Groups([names[number] for number in used], of_case)

@@ -1,0 +1,101 @@
+"""How long cases take, how many there are at each time, and where the open ones wait."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import polars as pl
+
+from casecast.eventlog.durations import DAY, SECOND
+from casecast.eventlog.events import NO_TIME
+from casecast.eventlog.log import EventLog
+from casecast.eventlog.prefixes import last_codes, whole_cases
+from casecast.eventlog.steps import has_step_under_way
+from casecast.eventlog.times import end_of, last_times, offset_near, start_times, with_times
+from casecast.exploration.counts import names
+from casecast.support.arrays import Bools, Ints, tied
+
+_PERIODS = {"1h": DAY // 24, "1d": DAY, "1w": 7 * DAY, "1mo": 30 * DAY, "1q": 91 * DAY}
+_MAX_PERIODS = 120
+
+
+class Lifetimes(NamedTuple):
+    """Per case of a marked log, in microseconds on the log's own clock."""
+
+    starts: Ints  # NO_TIME for a case without times
+    ends: Ints  # its last event, or the export's time if it is open
+    finished: Bools
+
+    @classmethod
+    def of(cls, log: EventLog) -> Self:
+        log = with_times(log)
+        starts, now = start_times(log), end_of(log)
+        ends = np.where(log.finished, last_times(log, whole_cases(log)), now)
+        shift = np.where(starts == NO_TIME, 0, offset_near(log, now) * SECOND)
+        return cls(starts + shift, np.maximum(ends, starts) + shift, log.finished)
+
+    def take(self, some: Bools | None = None) -> "Lifetimes":
+        """Only cases with times."""
+        some = (self.starts != NO_TIME) & (True if some is None else some)
+        return Lifetimes(self.starts[some], self.ends[some], self.finished[some])
+
+    def censored(self) -> Any:
+        from scipy.stats import CensoredData
+
+        return CensoredData.right_censored((self.ends - self.starts) / SECOND, ~self.finished)
+
+    def quantiles(self, fractions: Sequence[float]) -> list[float | None]:
+        """Kaplan-Meier's, in seconds. None if so many cases have not finished yet."""
+        from scipy.stats import ecdf
+
+        if not len(self.starts):
+            return [None] * len(fractions)
+        curve = ecdf(self.censored()).cdf
+        places = tied(curve.probabilities).searchsorted(fractions).tolist()
+        return [float(curve.quantiles[n]) if n < len(curve.quantiles) else None for n in places]
+
+
+def timeline(lifetimes: Lifetimes) -> pl.DataFrame:
+    """Per `period`: `arrivals`, `completions`, and the cases `in_progress` at its end."""
+    starts, ends, finished = lifetimes.take()
+    periods = pl.Series("period", dtype=pl.Datetime("us"))
+    if len(starts):
+        span = ends.max() - starts.min()
+        every = next((name for name, size in _PERIODS.items() if span <= size * _MAX_PERIODS), "1y")
+        limits = pl.Series([starts.min(), ends.max()]).cast(periods.dtype).dt.truncate(every)
+        periods = pl.datetime_range(limits[0], limits[1], every, time_unit="us", eager=True)
+    arrivals, completions = (
+        np.bincount(
+            periods.to_physical().to_numpy().searchsorted(times, "right") - 1, None, len(periods)
+        )
+        for times in (starts, ends[finished])
+    )
+    return pl.DataFrame(
+        {
+            "period": periods,
+            "arrivals": arrivals,
+            "completions": completions,
+            "in_progress": np.cumsum(arrivals - completions),
+        }
+    )
+
+
+def waiting(log: EventLog, running: Bools) -> pl.DataFrame:
+    """Per last `activity` of the running cases: how many wait there, and for how long so far."""
+    log = with_times(log)
+    rows = whole_cases(log).take(running & (log.lengths > 0))
+    last = pl.Series(last_times(log, rows))
+    cases = pl.DataFrame(
+        {
+            "code": last_codes(log, rows),
+            "under_way": has_step_under_way(log)[rows.case],
+            "idle": (end_of(log) - last.set(last == NO_TIME, None)).clip(0) / SECOND,
+        }
+    )
+    groups = cases.group_by("code", "under_way").agg(
+        cases=pl.len().cast(pl.Int64),
+        median_seconds=pl.col("idle").median(),
+        longest_seconds=pl.col("idle").max(),
+    )
+    groups = groups.sort("cases", "code", "under_way", descending=[True, False, False])
+    return groups.select(names(log, pl.col("code")).alias("activity"), pl.exclude("code"))
