@@ -93,6 +93,13 @@ def test_a_log_that_thins_out_keeps_its_tail(seed):
     assert resolve_as_of(log, None) == log.times.max()
 
 
+def test_a_few_late_returns_after_the_last_arrival_are_real():
+    steps = (("Admit", 0), ("Test", 1), ("Treat", 2), ("Release", 4))
+    events = [(str(n), step, n / 6 + wait) for n in range(900) for step, wait in steps]
+    log = log_of(events + [(str(n), "Return", 157 + 4 * n) for n in range(20)])
+    assert resolve_as_of(log, None) == log.times.max()
+
+
 def test_mornings_lie_where_the_process_is_alive(export):
     tail = with_events(export, at(200 + np.cumsum(1.2 ** np.arange(25))))
     table = cc.backtest(tail, ends_with="Close", risk_of="Escalate", within="7d", mornings=4)

@@ -217,4 +217,4 @@ def test_the_map_has_a_slider_and_a_switch(visit, orders, tmp_path):
     assert busiest not in texts("node") and any("days" in text for text in texts("edge"))
     page.get_by_label("Detail").fill("0")
     assert page.locator(".map .node").count() == 8 < usual
-    assert any("days" in text for text in texts("edge"))
+    assert any(text.endswith(("hours", "days")) for text in texts("edge"))

@@ -63,7 +63,7 @@ def export_time(days: Days) -> ExportTime | None:
     day, total = days.last // DAY, offsets_of(days.events)
     later = total[-1] - total[1:]
     for cut in np.flatnonzero(later[:-1] <= max(_FEW, _MOST_FRACTION * total[-1])).tolist():
-        if (found := _stop(day, total, cut)) is None:
+        if (found := _stop(day, total, days.arrivals, cut)) is None:
             continue
         cut, rate, is_remote = found
         count, gap = int(later[cut]), day[cut + 1] - day[cut]
@@ -83,7 +83,7 @@ def _ran_out(day: Ints, arrivals: Ints, cut: int) -> bool:
     return len(begun) > 1 and day[cut] - begun[-1] > np.diff(begun[-_RECENT_DAYS:]).max()
 
 
-def _stop(day: Ints, total: Ints, cut: int) -> tuple[int, float, bool] | None:
+def _stop(day: Ints, total: Ints, arrivals: Ints, cut: int) -> tuple[int, float, bool] | None:
     """If events stop after this day: the last live day, the rate before, and if the gap is huge."""
     earlier, gap, span = total[cut + 1], day[cut + 1] - day[cut], day[cut] - day[0] + 1
     enough = earlier >= _RECENT_EVENTS
@@ -101,6 +101,7 @@ def _stop(day: Ints, total: Ints, cut: int) -> tuple[int, float, bool] | None:
         and rate >= _ALIVE * earlier / span
         and rate * (day[-1] - day[cut]) >= _RECENT_EVENTS
         and soon <= _STOPPED * rate * (quiet_until - day[cut])
+        and not (soon and _ran_out(day, arrivals, cut))
     ):
         # An export that was made early in the day has few events of that day.
         return int(day.searchsorted(day[cut] + usual_gap + 1, "right")) - 1, rate, False
