@@ -99,7 +99,6 @@ def map_graph(map: ProcessMap, looks: list[Look], prefix: str) -> Dot:
     dot = canvas(rankdir="TB", nodesep=0.4, ranksep=0.22, id=prefix)
     dot.defaults["edge"]["fontsize"] = 13
     terminal = {"shape": "box", "style": "rounded,filled", "height": 0.3, "margin": "0.2,0.03"}
-    # Graphviz breaks cycles by a search from the first node, so the start comes first.
     dot.node("start", label="Start", fillcolor=START_COLOUR, class_="start", **terminal)
     nodes = {}
     for number, (activity, look) in enumerate(zip(map.activities["activity"], looks, strict=False)):
@@ -113,6 +112,7 @@ def map_graph(map: ProcessMap, looks: list[Look], prefix: str) -> Dot:
             nodes[activity], id=f"{prefix}-{number}", label=label, fillcolor=look.colour, **box
         )
     most = max((arrow.times for arrow in map.arrows), default=1)
+    below = {node: {node} for node in ("start", "end", *nodes.values())}
     for number, arrow in enumerate(map.arrows, len(nodes)):
         source, target = nodes.get(arrow.source, "start"), nodes.get(arrow.target, "end")
         if target == "end":
@@ -120,5 +120,10 @@ def map_graph(map: ProcessMap, looks: list[Look], prefix: str) -> Dot:
         text, colour, width = looks[number]
         line = {"color": colour, "penwidth": width, "weight": 1 + 20 * arrow.times // most}
         style = "dashed" if None in arrow[:2] else "solid"
-        dot.edge(source, target, id=f"{prefix}-{number}", label=f" {text} ", style=style, **line)
+        # Busier arrows come first and point down, so the rarer arrow of a cycle points up.
+        if source != target and source in below[target]:
+            source, target, line["dir"] = target, source, "back"
+        for lower in below.values():
+            lower |= below[target] if source in lower else set()
+        dot.edge(source, target, id=f"{prefix}-{number}", label=f"  {text}  ", style=style, **line)
     return dot
