@@ -1,3 +1,6 @@
+from datetime import datetime, timedelta
+
+import polars as pl
 import pytest
 from fastapi.testclient import TestClient
 
@@ -26,3 +29,16 @@ def model_file(model, tmp_path_factory):
 def client(model):
     with TestClient(create_app(model), base_url="http://localhost") as client:
         yield client
+
+
+@pytest.fixture(scope="session")
+def routed():
+    """Ann approves whatever she checks, and Bob rejects it."""
+    rows = [
+        (str(case), activity, datetime(2025, 1, 1) + timedelta(case + step), person, "red")
+        for case, (person, verdict) in enumerate([("Ann", "Approve"), ("Bob", "Reject")] * 150)
+        for step, activity in enumerate(["Check", verdict])
+    ]
+    names = ["case", "activity", "timestamp", "org:resource", "colour"]
+    log = cc.read_log(pl.DataFrame(rows, names, orient="row"))
+    return cc.train(log, "boosted", use_columns="org:resource", ends_with="Approve,Reject")

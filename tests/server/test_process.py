@@ -74,3 +74,27 @@ def test_the_page_walks_a_case_and_shows_names_as_typed(browser, tmp_path):
         page.click("#labelling button")
         page.wait_for_selector("#parts bdi:text-is('deliver')")
     assert not complaints
+
+
+def test_the_page_sends_times_attributes_and_questions(browser, routed, tmp_path):
+    routed.save(tmp_path / "model")
+    page = browser.new_page()
+    with serving(tmp_path / "model", CASECAST_TOKEN="s3cret") as (address, _):
+        page.goto(address)
+        for token, said in (("", "needs its token"), ("sécret€", "wrong"), ("s3cret", None)):
+            page.fill("#token", token)
+            page.click("#login button")
+            page.wait_for_selector(f"#refusal:has-text('{said}')" if said else "#choices button")
+        page.click("#choices button:has-text('Check')")
+        page.wait_for_selector("#notes :text('org:resource')")
+        event = {"activity": "Check", "timestamp": "2026-01-05 09:30", "org:resource": "Bob"}
+        page.get_by_label("Time", exact=True).fill(event["timestamp"])
+        page.get_by_label("org:resource").fill("Bob")
+        page.select_option("[name=risk_of]", "Reject")
+        expected = routed.ask([[event]], risk_of="Reject").row(0, named=True)
+        page.wait_for_selector(f"#answers dd:has-text('{expected['risk']:.1%}')")
+        first = page.locator("#choices button >> nth=0").locator("bdi").all_text_contents()
+        assert first == ["Reject", f"{expected['next:Reject']:.1%}"]
+        page.get_by_label("As of").fill("2020-01-01")
+        page.wait_for_selector("#problem:has-text('before every event')")
+        assert not page.locator("#choices button, #answers dd").count()

@@ -161,3 +161,40 @@ def test_position_counts_the_events_that_the_lifecycle_rule_keeps(tmp_path):
     events = [{"activity": "a", "lifecycle": stage} for stage in ("start", "complete")]
     for options in ({}, {"reasons": True}):
         assert client.post("/predict", json={"events": events, **options}).json()["position"] == 1
+
+
+def test_an_attribute_that_the_model_does_not_know_is_named(routed):
+    client = TestClient(create_app(routed), base_url="http://localhost")
+    event = {"activity": "Check", "timestamp": AS_OF}
+
+    def ask(**keys):
+        return client.post("/predict", json={"events": [event | keys]}).json()
+
+    right = ask(**{"org:resource": "Ann"})
+    assert right["next"]["Approve"] > 0.9 and right["notes"] == []
+    assert ask(**{"org:resource": "Ann", "case_id": 7, "colour": "red"}) == right
+    assert "'resource'; name it 'org:resource'" in ask(resource="Ann")["error"]
+    assert "'resuorce', and ignored it. Did you mean 'org:resource'?" in ask(resuorce=1)["notes"][0]
+    both = ask(**{"org:resource": "Ann", "resource": "x"})
+    assert both["next"] == right["next"] and "'resource'" in both["notes"][0]
+    with pytest.raises(cc.CasecastError, match="org:resource"):
+        routed.predict_proba([event | {"Resource": "Ann"}])
+
+
+def test_requests_with_keys_of_their_own_get_their_own_notes(model):
+    bodies = [{"events": [{"activity": model.activities[0], key: 1}]} for key in ("x", "y", "case")]
+    replies = asyncio.run(post_together(create_app(model), "/predict", bodies))
+    named = [[note.split("'")[1] for note in reply.json()["notes"]] for reply in replies]
+    assert named == [["x"], ["y"], []]
+
+
+def test_a_time_before_every_event_is_refused(client, orders):
+    early, late = open_cases(orders, 2)
+    for questions in ({}, {"remaining_time": True}):
+        body = {"events": late, "as_of": early[0]["timestamp"]} | questions
+        refusal = client.post("/predict", json=body).json()
+        assert refusal["field"] == "as_of" and "give 2026-02-21" in refusal["error"]
+    body = {"cases": [{"events": early}, {"events": late}], "as_of": early[0]["timestamp"]}
+    reply = client.post("/predict", json=body).json()
+    assert [result["position"] for result in reply["results"]] == [1, 0]
+    assert "1 case had not begun" in reply["notes"][0]

@@ -3,10 +3,10 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -24,6 +24,7 @@ from casecast.eventlog.roles import ACTIVITY, TIMESTAMP, candidates, parts_of
 from casecast.eventlog.steps import under_way_last
 from casecast.eventlog.timestamps import is_spelling, parse_time
 from casecast.features.columns import CATEGORY
+from casecast.forecasting.event_keys import unknown_keys
 from casecast.forecasting.reading import Column, Renaming, read_settings, saved_formats
 from casecast.formats.events.clocks import clock_format, joined_time
 from casecast.formats.events.columns import Columns, joined_series
@@ -70,6 +71,7 @@ class EventReader:
         columns: Mapping[str, Column],
         reading: Mapping[str, Any],
         *,
+        left_out: Collection[str],
         has_starts: bool,
         trained_until: int | None,
     ) -> None:
@@ -85,12 +87,19 @@ class EventReader:
             for name, column in columns.items()
         }
         self._new_names = lru_cache(maxsize=4_096)(self._renaming.names)
+        others = {*left_out, *(activities if self._settings.wide else ())}
+        self._unknown_keys = lru_cache(maxsize=256)(
+            partial(unknown_keys, columns=columns, others=others, settings=self._settings)
+        )
 
-    def read(self, cases: Iterable[Case]) -> tuple[EventLog, Bools]:
-        """A log of open cases, numbered from 1, and which of them say nothing but activities."""
+    def read(self, cases: Iterable[Case], unknown: set[str]) -> tuple[EventLog, Bools]:
+        """A log of open cases, numbered from 1, and which of them say nothing but activities.
+
+        Adds the keys that it ignored to `unknown`.
+        """
         if isinstance(cases, str | Mapping) or not isinstance(cases, Iterable):
             raise InputError("Give a list of cases, each a list of activity names or events.")
-        traces = [self._case(case) for case in cases]
+        traces = [self._case(case, unknown) for case in cases]
         events = [event for trace in traces for event in trace]
         code = self._code
         if any(self._renaming):
@@ -136,7 +145,7 @@ class EventReader:
         code.setdefault(name, len(code))
         return event._replace(activity=name)
 
-    def _case(self, case: Case) -> list[_Event]:
+    def _case(self, case: Case, unknown: set[str]) -> list[_Event]:
         if isinstance(case, str | bytes | Mapping) or not isinstance(case, Iterable):
             raise InputError(
                 f"A case is a list of names or events, not {quoted(case)}; put it in a list."
@@ -147,7 +156,9 @@ class EventReader:
             )
         if self._settings.wide:
             case = [event for item in case for event in self._steps(item)]
-        read = (_Event(item) if isinstance(item, str) else self._event(item) for item in case)
+        read = (
+            _Event(item) if isinstance(item, str) else self._event(item, unknown) for item in case
+        )
         events = [event for event in read if event is not None]
         timed = [event for event in events if event.time != NO_TIME]
         if len({event.offset is None for event in timed}) > 1:
@@ -188,13 +199,14 @@ class EventReader:
             return _joined(tuple(_text(event.get(part)) for part in parts))
         return _text(event.get(_key("activity", keys, trained)))
 
-    def _event(self, event: Mapping[str, Any]) -> _Event | None:
+    def _event(self, event: Mapping[str, Any], unknown: set[str]) -> _Event | None:
         if not isinstance(event, Mapping):
             raise InputError(f"An event is an activity's name or a mapping, not {quoted(event)}.")
         keys = tuple(key for key in event if isinstance(key, str))
         name = self._activity(event, keys)
         if name is None:
             raise InputError(f"An event has no activity (it has {listed(event)}); add 'activity'.")
+        unknown.update(self._unknown_keys(keys))
         stage = _text(event.get(_key("lifecycle", keys, None)))
         mode = self.reading.get("lifecycle")
         begins = self._has_starts and mode == "complete" and is_start(stage or "")

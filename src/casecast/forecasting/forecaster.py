@@ -16,8 +16,15 @@ from casecast.eventlog.open_cases import CaseRule
 from casecast.eventlog.prefixes import in_batches, whole_cases
 from casecast.eventlog.splits import before
 from casecast.eventlog.steps import has_step_under_way, interrupted, without_undated_endings
-from casecast.eventlog.times import Timestamp, resolve_as_of, start_times, with_times
+from casecast.eventlog.times import (
+    Timestamp,
+    resolve_as_of,
+    start_times,
+    timestamp_text,
+    with_times,
+)
 from casecast.forecasting import storage, warnings
+from casecast.forecasting.event_keys import key_notes
 from casecast.forecasting.events import Case, EventReader
 from casecast.forecasting.model import TrainedModel
 from casecast.forecasting.options import PredictOptions
@@ -30,11 +37,17 @@ from casecast.support.arrays import Bools, Floats
 from casecast.support.files import StrPath
 from casecast.support.names import Names
 from casecast.support.state import State
+from casecast.support.wording import counted
 from casecast.survival.forest import BATCH_ROWS
 
 
 class Forecaster(TrainedModel):
     """What `train` and `load` return. Several threads may ask it at once."""
+
+    @property
+    def has_starts(self) -> bool:
+        """Whether the training log told when steps began."""
+        return bool(len(self.durations.quantiles))
 
     @cached_property
     def _reader(self) -> EventReader:
@@ -42,7 +55,8 @@ class Forecaster(TrainedModel):
             self.activities,
             self.columns,
             self.reading,
-            has_starts=bool(len(self.durations.quantiles)),
+            left_out=self.left_out,
+            has_starts=self.has_starts,
             trained_until=self.trained_until,
         )
 
@@ -65,7 +79,7 @@ class Forecaster(TrainedModel):
         notes: list[str] | None = None,
     ) -> Floats:
         """`predict_proba` for many cases: a row each, over `outcomes`. Appends to `notes`."""
-        log, bare, now = self._given(cases, as_of)
+        log, bare, now = self._given(cases, as_of, notes)
         fallbacks: Counter[str] = Counter()
         running = None if now is None else self._running(log, now) & ~has_step_under_way(log)
         log = log if log.stages is None else self.durations.completing(log, now)[0]
@@ -95,7 +109,7 @@ class Forecaster(TrainedModel):
         Without `as_of`, each is forecast as of its own last event.
         """
         options = PredictOptions.of(locals())
-        log, bare, now = self._given(cases, options.as_of, options.survival_option)
+        log, bare, now = self._given(cases, options.as_of, notes, options.survival_option)
         builder, rows = TableBuilder(self, log, options, self.rule, now), whole_cases(log)
         running = self._running(log, now)
         tables = [
@@ -107,10 +121,14 @@ class Forecaster(TrainedModel):
         return pl.concat(tables)
 
     def _given(
-        self, cases: Iterable[Case], as_of: Timestamp | None, option: str | None = None
+        self,
+        cases: Iterable[Case],
+        as_of: Timestamp | None,
+        notes: list[str] | None,
+        option: str | None = None,
     ) -> tuple[EventLog, Bools, int | None]:
         """Cases as they stood at `as_of`, which of them are only names, and its instant."""
-        log, bare = self._reader.read(cases)
+        log, bare = self._read(cases, notes)
         log = without_undated_endings(log)
         if option or as_of is not None:
             log = with_times(log)
@@ -119,7 +137,17 @@ class Forecaster(TrainedModel):
         if as_of is None:
             return log, bare, None
         now = resolve_as_of(log, as_of)
-        return before(interrupted(log, now), now + 1), bare, now
+        then = before(interrupted(log, now), now + 1)
+        if unborn := int(((then.lengths == 0) & (log.lengths > 0)).sum()):
+            if not len(then.codes):
+                first = timestamp_text(log, int(start_times(log)[log.lengths > 0].min()))
+                raise InputError(f"`as_of` is before every event; give {first} or later.")
+            if notes is not None:
+                notes.append(
+                    f"{counted(unborn, 'case')} had not begun by `as_of`; a forecast at position 0"
+                    " is that of any new case."
+                )
+        return then, bare, now
 
     def _running(self, log: EventLog, now: int | None) -> Bools:
         """A case that is asked about is taken for open, unless its events say otherwise."""
@@ -133,9 +161,16 @@ class Forecaster(TrainedModel):
             notes += warnings.unseen_activities(met, self.activities, suggest=False)
         return notes + warnings.fallback_notes(fallbacks, len(log))
 
-    def log_of(self, cases: Iterable[Case]) -> EventLog:
-        """Such cases as a log for `predict`, numbered from 1."""
-        return self._reader.read(cases)[0]
+    def log_of(self, cases: Iterable[Case], *, notes: list[str] | None = None) -> EventLog:
+        """Such cases as a log for `predict`, numbered from 1. Appends to `notes`."""
+        return self._read(cases, notes)[0]
+
+    def _read(self, cases: Iterable[Case], notes: list[str] | None) -> tuple[EventLog, Bools]:
+        unknown: set[str] = set()
+        read = self._reader.read(cases, unknown)
+        if unknown and notes is not None:
+            notes += key_notes(unknown, self.columns)
+        return read
 
     def read_log(self, source: StrPath | Frame, **options: Unpack[ModelReadKeywords]) -> EventLog:
         """`casecast.read_log`, by default with the options that the training log was read with."""

@@ -81,7 +81,9 @@ def create_app(
         """The method, and the activities and attributes that it knows."""
         guard.admit(request)
         known = {"activities": model.activities, "columns": list(model.columns)}
-        return _reply({"method": model.name} | known)
+        attributes = [{"name": name} | column._asdict() for name, column in model.columns.items()]
+        times = {"uses_time": model.uses_time, "has_starts": model.has_starts}
+        return _reply({"method": model.name} | known | {"attributes": attributes} | times)
 
     @app.get("/health", response_model=schemas.Health)
     async def health() -> Response:

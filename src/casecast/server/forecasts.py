@@ -39,9 +39,15 @@ class Answers:
     def _batched(self, requests: list[PredictRequest]) -> list[Json] | None:
         notes: list[str] = []
         forecasts = self._forecasts(requests, {}, notes)
-        if notes and len(requests) > 1:  # a note belongs to one request
+        if not notes or len(requests) == 1:
+            return [forecast | {"notes": notes} for forecast in forecasts]
+        # A note belongs to one request. Only those on a program's own keys come with every one.
+        own: list[list[str]] = [[] for _ in requests]
+        for request, found in zip(requests, own, strict=True):
+            self._model.log_of([request.events or []], notes=found)
+        if set(notes).difference(*own):
             return None
-        return [forecast | {"notes": notes} for forecast in forecasts]
+        return [forecast | {"notes": found} for forecast, found in zip(forecasts, own, strict=True)]
 
     def _alone(self, request: PredictRequest) -> Json:
         cases: Cases = [request] if request.cases is None else request.cases

@@ -30,8 +30,10 @@ class Guard:
         if self._token is not None:
             scheme, _, given = request.headers.get("authorization", "").partition(" ")
             matches = hmac.compare_digest(given.strip().encode("latin-1"), self._token)
-            if scheme.lower() != "bearer" or not matches:
+            if scheme.lower() != "bearer" or not given.strip():
                 raise RefusalError(401, "Authorization", "send 'Bearer' and the server's token.")
+            if not matches:
+                raise RefusalError(401, "Authorization", "the token is wrong; send the server's.")
         # A web page can point its own name at 127.0.0.1, but the browser still sends that name.
         elif (host := request.headers.get("host", "localhost")) != self._last_host:
             name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]

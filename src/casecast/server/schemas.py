@@ -105,10 +105,19 @@ class Health(BaseModel):
     version: str
 
 
+class Attribute(BaseModel):
+    name: str
+    scope: str = Field(description="Whether it belongs to an `event` or to the `case`.")
+    kind: str = Field(description="`category`, `number` or `date`.")
+
+
 class Model(BaseModel):
     method: str
     activities: list[str]
     columns: list[str] = Field(description="The attributes that it reads.")
+    attributes: list[Attribute] = Field(description="The same, each with its scope and kind.")
+    uses_time: bool = Field(description="Whether next steps depend on the times of events.")
+    has_starts: bool = Field(description="Whether it reads an event's `start` beside its end.")
 
 
 class Problem(BaseModel):
