@@ -75,8 +75,8 @@ def test_a_deadline_comes_from_a_column(dash):
     log = log_of(done + [(name, "order", 100, due) for name, due in dues.items()], "due")
     table = cc.train(log, "markov1", ends_with="ship").predict(log, deadline="due")
     assert table.select("case", "risk").rows() == [
-        ("tight", 1),
-        ("easy", 0),
+        ("tight", pytest.approx(1, abs=0.03)),
+        ("easy", pytest.approx(0, abs=0.03)),
         ("late", 1),
         ("none", None),
     ]

@@ -5,14 +5,13 @@ import pytest
 from sklearn.tree import ExtraTreeRegressor
 
 from casecast import simulate_orders
-from casecast.eventlog.censoring import ENDS
 from casecast.eventlog.log import Prefixes
 from casecast.features import bins
 from casecast.features.bins import Binner
 from casecast.features.trees import Trees, contributions, leaves_of
 from casecast.predictors.boosted.predictor import BoostedPredictor
 from casecast.survival import trees as survival
-from casecast.survival.forest import SurvivalForest
+from casecast.survival.model import SurvivalModel
 from casecast.survival.targets import _principal_components
 
 CATEGORICAL = np.array([True, False, False])
@@ -34,8 +33,8 @@ def orders():
 
 
 @pytest.fixture(scope="module")
-def forest(orders):
-    return SurvivalForest.fit(orders, int(orders.times.max()), ["org:resource"])
+def model(orders):
+    return SurvivalModel.fit(orders, int(orders.times.max()), ["org:resource"])
 
 
 @pytest.fixture(scope="module")
@@ -51,10 +50,10 @@ def test_rows_reach_the_leaves_that_scikit_learn_finds(data):
         peer = ExtraTreeRegressor(min_samples_leaf=5, max_features=0.5, random_state=state)
         assert np.array_equal(own, peer.fit(binned, target).apply(binned))
 
-    means = survival.node_means(trees, (leaves + trees.roots).ravel(), target.repeat(2))
-    moved = contributions(trees._replace(value=means), binned).sum(axis=1)
-    in_leaves = sum(np.bincount(own, target)[own] / np.bincount(own)[own] for own in leaves.T)
-    np.testing.assert_allclose(moved, in_leaves - 2 * target.mean(), atol=1e-9)
+    values = np.random.default_rng(0).random(len(trees.value))
+    moved = contributions(trees._replace(value=values), binned).sum(axis=1)
+    in_leaves = values[leaves + trees.roots].sum(axis=1)
+    np.testing.assert_allclose(moved, in_leaves - values[trees.roots].sum(), atol=1e-9)
 
 
 @pytest.mark.filterwarnings("error")
@@ -128,13 +127,14 @@ def test_equal_eigenvalues_leave_no_choice_to_rounding_errors(monkeypatch):
     assert np.array_equal(_principal_components(indicators), expected)
 
 
-def test_a_prefix_gets_the_same_answers_alone_as_in_a_batch(boosted, forest):
+def test_a_prefix_gets_the_same_answers_alone_as_in_a_batch(boosted, model):
     log = simulate_orders(25, seed=1)
 
     def answers(rows):
-        state = forest.prefix_state(log, rows, rows.position * 10**10, running=True)
-        moved = forest.contributions(state.binned, ENDS, None)
-        return boosted.predict(log, rows), boosted.explain(log, rows), forest.draw(state)[0], moved
+        forecasts = model.forecast(log, rows, rows.position * 10**10, running=True)
+        risks = forecasts.chance(["Cancel order"], np.full(len(rows.case), 1e12))
+        median, paths = forecasts.remaining().median, forecasts.paths()
+        return boosted.predict(log, rows), boosted.explain(log, rows), risks, median, paths
 
     rows = log.rows()
     together = answers(rows)

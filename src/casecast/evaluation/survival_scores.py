@@ -20,9 +20,9 @@ from casecast.forecasting.options import PredictOptions
 from casecast.forecasting.questions import Question
 from casecast.support.arrays import Floats, ranges
 from casecast.support.names import Names
-from casecast.survival.forest import BATCH_ROWS
-from casecast.survival.intervals import INTERVAL
-from casecast.survival.model import Forecasts, SurvivalModel
+from casecast.survival.forecasts import Forecasts
+from casecast.survival.forest import BATCH_ROWS, INTERVAL
+from casecast.survival.model import SurvivalModel
 from casecast.survival.paths import MAX_STEPS
 
 TIME_ERROR = "remaining time: mean absolute error in days"
@@ -68,7 +68,7 @@ def score_survival(
         cases = log.take(split.test).recode(model.activities)
         test = _Test(cases, _running(cases, repeat), np.inf if log.finished.all() else end)
         idle = np.zeros(len(test.rows.case), np.int64)
-        forecasts = model.forecast(test.log, test.rows, idle, running=True)
+        forecasts = model.forecast(test.log, test.rows, idle, running=True, at_events=True)
         ours, plain = (
             list(_measures(known, test, options, risk))
             for known in (forecasts, forecasts.by_last_activity())

@@ -74,6 +74,12 @@ class TrainedModel:
         timed = self.uses_time and self.make_survival is not None
         return timed and traits(self.predictor).weighs_idle_time
 
+    @property
+    def _weighs_status(self) -> bool:
+        """Under a rule of last activities, no case that is open is at one that ended others."""
+        by_last = not (self.rule.finished or self.rule.finished_after or self.rule.inferred)
+        return self.make_survival is not None and (self.weighs_idle_time or not by_last)
+
     def next_steps(
         self,
         log: EventLog,
@@ -95,10 +101,14 @@ class TrainedModel:
             chances[places] = answer
             for reason, marked in fell_back.items():
                 fallbacks[reason] += int(np.count_nonzero(marked))
-        if now is None or running is None or not self.weighs_idle_time or self.survival is None:
+        if now is None or running is None or not self._weighs_status:
             return chances
-        last, idle = last_codes(log.recode(self.activities), rows), idle_times(log, rows, now)
-        return self.survival.forest.waits.given_idle_time(chances, last, idle, running[rows.case])
+        assert self.survival is not None
+        waits, last = self.survival.forest.waits, last_codes(log.recode(self.activities), rows)
+        chances = waits.given_running(chances, last, running[rows.case])
+        if not self.weighs_idle_time:
+            return chances
+        return waits.given_idle_time(chances, last, idle_times(log, rows, now), running[rows.case])
 
     def explain(self, log: EventLog, rows: Prefixes, bare: Bools | None = None) -> list[str]:
         """What each next-step forecast rests on."""

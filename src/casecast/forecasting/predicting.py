@@ -1,8 +1,9 @@
 """A model's answers about a log. A row depends only on its case, on `as_of` and on the queues."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from itertools import pairwise
 from typing import NamedTuple, Self
 
@@ -232,32 +233,46 @@ class TableBuilder:
         model, options = self.model, self.options
         log, delays = model.durations.completing(log, self.as_of)
         is_cut = options.top is not None and len(rows.case) > options.top
-        table = self._columns(log, rows, running, delays, brief=is_cut)
+        table, next_steps = self._columns(log, rows, running, bare, delays, brief=is_cut)
         if DUE in table.columns:
             self.overdue += int((running[rows.case] & (table[DUE].to_numpy() < 0)).sum())
         if is_cut:
             rows = rows.take(
                 np.sort(ranked(table.with_row_index(), options.top)["index"].to_numpy())
             )
-            table = self._columns(log, rows, running, delays, brief=False)
+            table, next_steps = self._columns(log, rows, running, bare, delays, brief=False)
         columns = table.get_columns()
-        running = running & ~delays.busy  # the step may be its case's last
         for name, title in zip(self.kept, kept_titles(self.kept), strict=True):
             values = values_at(kept, name, rows).alias(title)
             columns.append(values.cast(pl.String) if is_text(values) else values)
-        chances = model.next_steps(log, rows, self.fallbacks, self.as_of, running, bare)
+        chances = next_steps()
         if options.reasons:
             columns.append(pl.Series("next_reason", model.explain(log, rows, bare), pl.String))
         names = [*(NEXT + name for name in model.activities), "end"]
         return pl.DataFrame(columns).hstack(pl.DataFrame(chances, names, orient="row"))
 
     def _columns(
-        self, log: EventLog, rows: Prefixes, running: Bools, delays: Delays, *, brief: bool
-    ) -> pl.DataFrame:
-        """All but the kept columns and next steps; if brief, only what ranking needs."""
+        self,
+        log: EventLog,
+        rows: Prefixes,
+        running: Bools,
+        bare: Bools | None,
+        delays: Delays,
+        *,
+        brief: bool,
+    ) -> tuple[pl.DataFrame, Callable[[], Floats]]:
+        """All but the kept columns and next steps, and how to get the latter.
+
+        If brief, only what ranking needs.
+        """
+        goes_on = running & ~delays.busy  # a step under way may be its case's last
+        counted = Counter[str]() if brief else self.fallbacks
+        next_steps = cache(
+            partial(self.model.next_steps, log, rows, counted, self.as_of, goes_on, bare)
+        )
         columns = {"case": log.case_ids.gather(rows.case), "position": pl.Series(rows.position)}
         if (survival := self.survival) is None:
-            return pl.DataFrame(columns)
+            return pl.DataFrame(columns), next_steps
         if self.as_of is None:
             now = np.where(rows.position > 0, last_times(log, rows), start_times(log)[rows.case])
             idle = np.zeros(len(now), np.int64)
@@ -265,8 +280,15 @@ class TableBuilder:
             now, idle = np.full(len(rows.case), self.as_of), idle_times(log, rows, self.as_of)
         delays = delays.take(rows.case)
         forecasts = survival.forecast(
-            log, rows, idle, running=running[rows.case] & ~delays.busy, queues=self.queues
+            log,
+            rows,
+            idle,
+            running=goes_on[rows.case],
+            queues=self.queues,
+            at_events=self.as_of is None,
+            next_steps=next_steps,
         )
+        asked = []
         names = pl.Series(log.activities, dtype=pl.String)
         columns["last_activity"] = decode(last_codes(log, rows), names)
         columns["idle_days"] = _days(idle)
@@ -279,6 +301,7 @@ class TableBuilder:
             settled &= ~np.isnan(horizons)
             risks = np.where(settled, horizons < 0, delays.chances(question, forecasts, horizons))
             columns[name] = pl.Series(risks, nan_to_null=True)
+            asked.append((question.activities, horizons))
             if not brief:
                 reasons = question.reasons(forecasts, horizons, risks)
                 for row in np.flatnonzero(delays.busy & (horizons >= 0)).tolist():
@@ -290,12 +313,17 @@ class TableBuilder:
             if is_deadline:
                 columns[DUE] = _days(horizons)
         if brief:
-            return pl.DataFrame(columns)
+            return pl.DataFrame(columns), next_steps
+        chances = next_steps()
+        for some, horizons in asked:
+            chances = forecasts.agreeing(chances, some, horizons)
         out_of_range = forecasts.out_of_range()
         self.fallbacks[_OUT_OF_RANGE] += int(out_of_range.sum())
         if self.options.remaining_time:
             # Such a case would seem about to finish, like the longest waits in training.
             median, low, high, finishes = np.where(out_of_range, np.nan, forecasts.remaining())
+            stalls = (chances[:, -1] > 0.5) & (median > 0)  # most likely, nothing more happens
+            median, low, high = np.where(stalls, np.nan, (median, low, high))
             median, low, high = delays.remaining(median, low, high)
             columns["remaining_days"] = _days(median)
             columns["remaining_low"], columns["remaining_high"] = _days(low), _days(high)
@@ -304,7 +332,7 @@ class TableBuilder:
             paths = forecasts.paths()
             texts = [PATH_SEPARATOR.join(survival.activities[c] for c in path) for path in paths]
             columns["path"] = pl.Series(texts, dtype=pl.String)
-        return pl.DataFrame(columns)
+        return pl.DataFrame(columns), lambda: chances
 
 
 def _days(microseconds: Floats | Ints) -> pl.Series:

@@ -11,7 +11,7 @@ from casecast.eventlog.log import EventLog
 from casecast.eventlog.steps import has_step_under_way
 from casecast.support.arrays import Bools, Floats, Ints
 from casecast.support.state import saved_array
-from casecast.survival.model import Forecasts
+from casecast.survival.forecasts import Forecasts
 from casecast.survival.risks import Risk
 
 _QUANTILES = 65

@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from casecast.eventlog.censoring import ENDS
 from casecast.support.arrays import Bools, Floats, Ints, ranges
-from casecast.survival.suffixes import Suffixes
+from casecast.survival.suffixes import STALLS, Suffixes
 
 _MIN_AT_RISK = 5  # an idle time longer than all but this many waits is judged by them
+_FAR_LONGER = 2  # times the longest wait; past that, training says nothing of when a case ends
 
 
 class Waits:
@@ -21,6 +23,41 @@ class Waits:
         self._by_last = np.sort(last * self._size + ranks)
         self._by_pair = np.sort(pairs * self._size + ranks)
         self._pairs, self._counts = np.unique(pairs, return_counts=True)
+        # Per last activity. The two places after the known ones are for an unseen one and none.
+        self._moved, self._ended, self._stalled = (
+            np.bincount(suffixes.last_activity[kind] % (activities + 2), minlength=activities + 2)
+            for kind in (moved, suffixes.steps == ENDS, suffixes.steps == STALLS)
+        )
+        self._longest = np.zeros(activities + 2, np.int64)
+        np.maximum.at(self._longest, last, suffixes.waits[moved])
+        self._longest[self._moved == 0] = self._longest.max()
+
+    def always_ends(self, last: Ints) -> Bools:
+        """Whether an activity ended every case in training that it came in."""
+        last = np.minimum(last, self._activities)
+        return (self._ended[last] > 0) & (self._moved[last] + self._stalled[last] == 0)
+
+    def ended(self, last: Ints, idle: Ints) -> Floats:
+        """The chance that a case has ended, if nothing says that it is running."""
+        base = (last := np.minimum(last, self._activities)).astype(np.int64) * self._size
+        rank = self._lengths.searchsorted(idle, "right") * (idle > 0)
+        start, stop = self._by_last.searchsorted((base + rank, base + self._size))
+        return self._ended[last] / np.maximum(self._ended[last] + stop - start, 1)
+
+    def out_of_range(self, last: Ints, idle: Ints, running: Bools) -> Bools:
+        """Idle far longer than any wait after the last activity, and not like a case that ended."""
+        last = np.minimum(last, self._activities)
+        ends = self.always_ends(last) | (~running & (self._ended[last] > 0))
+        return (idle > _FAR_LONGER * self._longest[last]) & (self._stalled[last] == 0) & ~ends
+
+    def given_running(self, chances: Floats, last: Ints, running: Bools) -> Floats:
+        """Where some cases end and others go on, one that is known to be open is going on."""
+        last, total = np.minimum(last, self._activities), chances[:, :-1].sum(axis=1)
+        rows = running & (self._ended[last] > 0) & (self._moved[last] > 0) & (total > 0)
+        chances = chances.copy()
+        chances[rows, :-1] /= total[rows, None]
+        chances[rows, -1] = 0
+        return chances
 
     def given_idle_time(self, chances: Floats, last: Ints, idle: Ints, running: Bools) -> Floats:
         """Bayes' rule: weigh each next activity by the chance of so long a wait before it.

@@ -1,18 +1,14 @@
 """The risk that a list is ranked by, and the reason that it gives for each case."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from casecast.eventlog.attributes import values_at
 from casecast.eventlog.censoring import Steps, steps_of
-from casecast.eventlog.durations import SECOND, duration_text
-from casecast.eventlog.log import EventLog, Prefixes
-from casecast.features.prefix_features import ACTIVITY, COUNT, SECONDS, Feature
+from casecast.eventlog.durations import duration_text
 from casecast.support.arrays import Floats
-from casecast.support.text import as_text
-from casecast.survival.forest import PrefixState, SurvivalForest
-from casecast.survival.model import Forecasts
+from casecast.survival.forecasts import Forecasts
 
 _NOTABLE = 0.03  # a smaller change in risk gets no clause in the reason
 
@@ -28,83 +24,45 @@ class Risk:
         return steps_of(self.activities, activities)
 
     def chances(self, forecasts: Forecasts, horizons: Floats) -> Floats:
-        chances = forecasts.chance(self.activities, horizons)
-        return np.where(np.isnan(horizons), np.nan, chances if self.activities else 1 - chances)
+        return self._of(forecasts.chance(self.activities, horizons), horizons)
 
     def base_rate(self, forecasts: Forecasts, horizons: Floats) -> Floats:
-        """The rate per last activity: the risk if the case had only just done it."""
-        elapsed = forecasts.state.idle * (not self.activities)  # a deadline does not move
-        return self.chances(forecasts.by_last_activity(idle=False), horizons + elapsed)
+        return self._of(forecasts.base_rate(self.activities, horizons), horizons)
+
+    def _of(self, chances: Floats, horizons: Floats) -> Floats:
+        return np.where(np.isnan(horizons), np.nan, chances if self.activities else 1 - chances)
 
     def reasons(self, forecasts: Forecasts, horizons: Floats, risks: Floats) -> list[str]:
-        """Up to three figures: by last activity, by that and idle time, and the case's own risk."""
-        forest, state = forecasts.model.forest, forecasts.state
-        log, rows = forecasts.log, forecasts.rows
-        usual = self.base_rate(forecasts, horizons)
-        with_idle = self.chances(forecasts.by_last_activity(), horizons)
-        clauses = self._top_features(forest, log, rows, state, risks - with_idle)
-        names = (*log.recode(forest.activities).activities, None)
+        """From the usual risk after the last activity to the case's own, by what moves it."""
+        clauses = forecasts.explain(self.activities, horizons)
+        figures = np.array([self._of(clause.chances, horizons) for clause in clauses]).T.tolist()
+        names, known = forecasts.log.activities, len(forecasts.forest.activities)
         texts = []
-        for row, last in enumerate(state.last.tolist()):
-            if np.isnan(horizons[row]):
+        for row, (last, horizon, risk) in enumerate(
+            zip(forecasts.state.last.tolist(), horizons.tolist(), risks.tolist(), strict=True)
+        ):
+            if math.isnan(horizon):
                 texts.append("no deadline")
                 continue
-            parts = [f"usually {usual[row]:.0%} " + (f"after {names[last]}" if names[last] else "")]
-            if last >= len(forest.activities):
-                parts = [f"{names[last]} was not in training"]
-            if not self.activities:
-                late = horizons[row] < 0
-                due = duration_text(abs(horizons[row]))
-                parts = [f"overdue by {due}"] if late else [f"due in {due}", *parts]
-                if late:
-                    texts.append(parts[0])
-                    continue
-            if abs(with_idle[row] - usual[row]) >= _NOTABLE:
-                idle = duration_text(state.idle[row])
-                parts.append(f"{with_idle[row]:.0%} once idle for {idle}")
-            if abs(risks[row] - with_idle[row]) >= _NOTABLE:
-                parts.append(f"{risks[row]:.0%} for cases like this{clauses[row]}")
-            texts.append("; ".join(part.strip() for part in parts))
-        return texts
-
-    def _top_features(
-        self,
-        forest: SurvivalForest,
-        log: EventLog,
-        rows: Prefixes,
-        state: PrefixState,
-        change: Floats,
-    ) -> list[str]:
-        """Per case, the feature that did most to move its risk in the direction that it moved."""
-        assert state.binned is not None
-        scale = (self.within or np.inf) if self.activities else None
-        moved = forest.contributions(state.binned, self.step(forest.activities), scale)
-        moved *= np.sign(change if self.activities else -change)[:, None]
-        moved[:, 0] = 0  # the last activity has its own clause
-        leading, matrix = moved.argmax(axis=1), forest.features.matrix(log, rows)
-        by_rank = [forest.activities[code] for code in np.argsort(forest.features.ranks)[:-1]]
-        clauses = np.full(len(change), "", object)
-        for number in np.unique(leading[leading > 0]).tolist():
-            feature, chosen = forest.features.table[number], np.flatnonzero(leading == number)
-            if feature.column:
-                asked = rows.take(chosen)
-                values = as_text(values_at(log, feature.column, asked)).to_list()
+            if horizon < 0 and not self.activities:
+                texts.append(f"overdue by {duration_text(-horizon)}")
+                continue
+            steps = [(figures[row][0], "")]
+            for figure, clause in zip(figures[row], clauses, strict=True):
+                if abs(figure - steps[-1][0]) >= _NOTABLE:
+                    steps.append((figure, clause.texts[row]))
+            if abs(risk - steps[-1][0]) >= _NOTABLE:
+                steps.append((risk, "given its likely next steps"))
+            elif len(steps) > 1:
+                steps[-1] = risk, steps[-1][1]
+            parts = [] if self.activities else [f"due in {duration_text(horizon)}"]
+            if last >= known:
+                parts.append(f"{names[last]} was not in training")
             else:
-                values = [
-                    _shown(feature, value, by_rank) for value in matrix[chosen, number].tolist()
-                ]
-            clauses[chosen] = [
-                f" ({feature.name})" if value == "" else f" ({feature.name}: {value or 'none'})"
-                for value in values
-            ]
-        return clauses.tolist()
-
-
-def _shown(feature: Feature, value: float, activities: list[str]) -> str | None:
-    if np.isnan(value):
-        return None
-    if feature.unit == ACTIVITY and value < len(activities):
-        return activities[int(value)]
-    if feature.unit == SECONDS:
-        return "-" * (value < 0) + duration_text(abs(value) * SECOND)
-    return f"{value:g}" if feature.unit == COUNT else ""
+                parts.append(
+                    f"usually {steps[0][0]:.0%}" + (f" after {names[last]}" if last >= 0 else "")
+                )
+            texts.append(
+                "; ".join((*parts, *(f"{figure:.0%} {text}" for figure, text in steps[1:])))
+            )
+        return texts

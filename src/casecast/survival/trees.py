@@ -11,7 +11,6 @@ import numpy as np
 from casecast.features.bins import BINS, CODES, NUMBER_BINS, Binner, Bytes
 from casecast.features.trees import Trees
 from casecast.support.arrays import Bools, Floats, Ints
-from casecast.support.jit import kernel
 from casecast.support.state import State, saved_array
 from casecast.support.workers import Threads, in_order
 
@@ -48,26 +47,6 @@ def _from_thresholds(roots: Ints, feature: Ints, threshold: Any, *children: Ints
         _ABOVE.take(threshold.astype(np.uint8), axis=0),
         np.zeros(len(feature), np.float32),
     )
-
-
-def node_means(trees: Trees, leaves: Ints, values: Floats) -> Floats:
-    """Per node, the mean of the values whose leaves lie below it. With none, its parent's."""
-    sums, counts = (np.bincount(leaves, each, len(trees.value)) for each in (values, None))
-    left, right = _links(trees)
-    return _means(left, right, sums.astype(np.float64), counts)
-
-
-@kernel
-def _means(left: Ints, right: Ints, sums: Floats, counts: Ints) -> Floats:
-    parent = np.arange(len(sums))
-    for node in range(len(sums) - 1, -1, -1):
-        if left[node] != node:
-            parent[left[node]] = parent[right[node]] = node
-            sums[node] = sums[left[node]] + sums[right[node]]
-            counts[node] = counts[left[node]] + counts[right[node]]
-    for node in range(len(sums)):
-        sums[node] = sums[node] / counts[node] if counts[node] else sums[parent[node]]
-    return sums
 
 
 def _links(trees: Trees) -> list[Ints]:

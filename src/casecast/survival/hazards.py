@@ -1,0 +1,143 @@
+"""The hazard of one step in each period after a snapshot, learned from the training landmarks.
+
+It starts from simple rates. Trees then correct it in stages, by the time, by the case itself and by
+the queues, and a stage that does not help on held-out cases is left out.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from casecast.eventlog.censoring import Steps
+from casecast.eventlog.durations import DAY
+from casecast.features.bins import Binner, Bytes
+from casecast.features.trees import Trees
+from casecast.support.arrays import Float32Array, Floats, Ints
+from casecast.survival.boosting import Examples, boost, logistic_weights, mean_score
+from casecast.survival.history import FOLDS, History, Snapshots, time_blocks
+from casecast.survival.periods import Periods, at_risk, in_events, period_edges, sampled
+from casecast.survival.rates import PRIOR_WEIGHTS, TERMS, Rates, rate_table
+from casecast.survival.recency import Recency
+
+TIME, CASE, QUEUE = range(3)
+# The features that follow those of the prefix. "Then" is the period's end.
+ADDED = (
+    *("rate", "period", "repeats", "idle", "idle by then", "rate by age", "week", "month"),
+    *("age", "age by then", "weekday", "weekday by then"),
+    *("ahead", "ahead per day", "queue", "open cases"),
+)
+
+
+class _Stage(NamedTuple):
+    rounds: int
+    always: tuple[str, ...]  # every tree gets these and the last activity
+    others: tuple[str, ...] | None = None  # a tree draws from these and the prefix's features
+
+
+_BY_TIME = ("rate", "period", "idle", "idle by then", "rate by age")
+_STAGES = (
+    _Stage(30, (*_BY_TIME, "repeats", "week", "month")),
+    _Stage(80, (*_BY_TIME, "age", "age by then"), ("week", "weekday", "weekday by then")),
+    _Stage(80, ("period", "ahead", "ahead per day", "queue", "open cases")),
+)
+
+
+class Scores(NamedTuple):
+    """Per case, in one period."""
+
+    stages: Floats  # the log odds in the table, and then after each stage
+    terms: Floats  # those of the rates, weighted
+    binned: Bytes  # what the trees read
+
+
+@dataclass(frozen=True, eq=False)
+class Hazards:
+    recency: Recency
+    rates: Rates
+    weights: Floats  # of the rates' terms
+    binner: Binner  # of the added features
+    stages: list[list[Trees]]
+
+    @classmethod
+    def fit(cls, history: History, step: Steps, marks: Snapshots) -> Self:
+        waits = history.suffixes.until(step)[marks.prefix] - marks.idle
+        followed, seed = history.observed_until - marks.now, history.seed
+        edges = period_edges(waits, followed)
+        every, events = at_risk(waits, followed, edges), history.suffixes.next_row(step)[0]
+        cells = marks.state[every.landmark] * len(edges) + every.period
+        recency = _recency(history, marks, sampled(every, cells, events[marks.prefix], seed), edges)
+        weight = recency.weights(marks.now[every.landmark] + edges[every.period + 1])
+        rows = sampled(every._replace(weight=weight), cells, events[marks.prefix], seed)
+        per_event, marks = in_events(rows, events[marks.prefix]), marks.take(rows.landmark)
+
+        *parts, rates = (
+            Rates.of(history, step, recency, edges, marks, rows, history.folds != held_out)
+            for held_out in range(FOLDS + 1)
+        )
+        fold, each = history.folds[marks.prefix], [part.terms(marks, rows.period) for part in parts]
+        # Each row's rates are counted without its own case, as they will be for a new one.
+        terms = np.choose(fold, each)
+        weights = logistic_weights(terms, rows.came, rows.weight, PRIOR_WEIGHTS)
+        scores = np.stack([(own * weights[:, None]).sum(axis=0) for own in each])
+
+        marks = marks._replace(queues=history.queues.at(marks.prefix, marks.now))
+        added = _added(marks, rows.period, edges, terms * weights[:, None])
+        binner = Binner.of(added, np.zeros(len(ADDED), np.bool_))
+        case = history.first_row[marks.prefix]
+        examples = Examples.of(history, marks, binner, added, rows.came, rows.weight, case)
+        by_stage = (
+            examples,
+            examples._replace(weight=per_event),
+            # The cases of one week are in the same queues, and so are no independent evidence.
+            examples._replace(weight=per_event, group=time_blocks(marks.now)),
+        )
+        stages = []
+        for stage, own in zip(_STAGES, by_stage, strict=True):
+            trees, scores = boost(own, scores, *_features(history, stage), stage.rounds, seed)
+            stages.append(trees)
+        return cls(recency, rates, weights, binner, stages)
+
+    def scores(self, cases: Snapshots, period: Ints) -> Scores:
+        terms = self.rates.terms(cases, period)
+        table, terms = terms[TERMS.index("table")], terms * self.weights[:, None]
+        added = self.binner.apply(_added(cases, period, self.rates.edges, terms))
+        binned, scores = np.hstack((cases.binned[cases.prefix], added)), [np.asarray(sum(terms))]
+        for stage, trees in enumerate(self.stages):
+            is_known = stage != QUEUE or cases.queues is not None
+            scores.append(scores[-1] + mean_score(trees if is_known else [], binned))
+        return Scores(np.stack((table, *scores[1:])), terms, binned)
+
+
+def _recency(history: History, marks: Snapshots, rows: Periods, edges: Floats) -> Recency:
+    marks, ends = marks.take(rows.landmark), edges[rows.period + 1]
+    usual = rate_table(rows.period * 0, rows, (1, len(edges) - 1))[0][rows.period]
+    idle = np.log2(1 + marks.idle / ends).astype(np.int64).clip(0, 3)
+    cells = (marks.state * len(edges) + rows.period) * 4 + idle
+    recency, case = Recency(history.present, history.span), history.first_row[marks.prefix]
+    return recency.validated(rows, cells, usual, case, marks.now, marks.now + ends)
+
+
+def _features(history: History, stage: _Stage) -> tuple[Ints, Ints]:
+    def numbers(names: tuple[str, ...]) -> list[int]:
+        return [len(history.binner.sizes) + ADDED.index(name) for name in names]
+
+    useful = history.useful_features
+    others = [] if stage.others is None else [*useful[useful > 0], *numbers(stage.others)]
+    return np.array([0, *numbers(stage.always)]), np.array(others, np.int64)
+
+
+def _added(cases: Snapshots, period: Ints, edges: Floats, terms: Floats) -> Float32Array:
+    now, idle, age, begin, end = cases.now, cases.idle, cases.age, edges[period], edges[period + 1]
+    ahead, queue, busy = np.zeros((3, len(now))) if cases.queues is None else cases.queues.T
+    rates = np.round([sum(terms), *terms[TERMS.index("age") :]], 6)
+    columns = (
+        *(rates[0], period, cases.repeats, idle, idle + end, *rates[1:]),
+        *(age, age + end, _weekday(now), _weekday(now + begin)),
+        *(ahead, ahead * DAY / end, queue, busy),
+    )
+    return np.stack(columns, axis=1, dtype=np.float32)
+
+
+def _weekday(times: Floats) -> Floats:
+    return (times / DAY + 3) % 7  # 1970 began on a Thursday
