@@ -71,7 +71,8 @@ def test_every_keyword_is_a_flag_whose_help_gives_its_default():
         if name != "noise":  # it depends on the miner's name
             entry = " ".join(inspect.getdoc(MinerOptions).split()).split(f" {name}: ")[1]
             text = f"{entry} ".split("Default: ")[1].split(". ")[0]
-            assert text == ("on" if default is True else str(default).lower().translate(_PLAIN))
+            plain = str(default).lower().translate(_PLAIN)
+            assert text == {"true": "on", "false": "off"}.get(plain, plain)
 
 
 _PLAIN = str.maketrans("", "", "(,)")

@@ -6,7 +6,7 @@ import pytest
 from discovery_support import flaw, language, log_of, random_log, random_tree
 from model_support import language as net_language
 
-from casecast import EventLog, discover_split, read_log, read_model
+from casecast import EventLog, check, discover_split, read_log, read_model
 from casecast.discovery.split import diagram
 from casecast.errors import LimitError
 from casecast.models.bpmn import Kind
@@ -72,6 +72,25 @@ def test_eta_filters_rare_edges():
     assert net_language(discover_split(log, eta=0)) == {"abc", "ac"}
 
 
+def test_an_edge_exactly_at_the_threshold_is_dropped():
+    # The rarest of the activities' strongest edges are those of d, so the threshold is 5.
+    log = log_of(("abc", 9), ("ac", 5), ("adc", 5))
+    assert net_language(discover_split(log, eta=0.01)) == {"abc", "adc"}
+    more = log_of(("abc", 9), ("ac", 6), ("adc", 5))
+    assert net_language(discover_split(more, eta=0.01)) == {"abc", "ac", "adc"}
+
+
+def test_an_activity_that_repeats_is_not_concurrent_unless_asked():
+    log = log_of(("abcd", 5), ("acbd", 5), ("abbcd", 1), ("acbbd", 1))
+    assert Kind.AND not in {node.kind for node in discover_split(log).nodes}
+    assert Kind.AND in {node.kind for node in discover_split(log, parallel_self_loops=True).nodes}
+
+
+def test_of_equally_rare_ways_in_the_one_from_the_rarer_activity_is_kept():
+    log = log_of(("ae", 50), ("abe", 20), ("axe", 1), ("abxe", 1))
+    assert {edge for edge in task_edges(discover_split(log)) if edge[1] == "x"} == {("b", "x")}
+
+
 def shuffled_log(random):
     """Cases that mostly keep one order, which gives tangled diagrams without cycles."""
     letters = "abcdefgh"[: random.randint(4, 8)]
@@ -90,7 +109,7 @@ def test_a_diagram_without_cycles_is_sound(make_log):
     for seed in range(400):
         random = Random(seed)
         log, epsilon, eta = make_log(random), random.choice((0.1, 0.6, 1)), random.choice((0, 0.4))
-        bpmn = discover_split(log, epsilon=epsilon, eta=eta)
+        bpmn = discover_split(log, epsilon=epsilon, eta=eta, parallel_self_loops=True)
         kinds = {node.kind for node in bpmn.nodes}
         assert Kind.OR not in kinds
         assert bpmn.to_net().labels == log.activities
@@ -122,7 +141,19 @@ def test_a_loop_around_concurrent_tasks_is_sound():
 def test_sepsis_has_the_edges_that_the_original_tool_found(data):
     log = read_log(data / "logs" / "sepsis.xes.gz")
     original = read_model(data / "nets" / "sepsis-splitminer.bpmn")
-    assert task_edges(discover_split(log, parallel_self_loops=False)) == task_edges(original)
+    assert task_edges(discover_split(log)) == task_edges(original)
+
+
+@pytest.mark.parametrize("name", ["sepsis", "bpic2012", "helpdesk"])
+def test_fitness_and_precision_match_the_version_that_tax_et_al_called(name, data):
+    reference = data.parent / "cases" / "split-miner" / f"{name}.bpmn"
+    if not reference.is_file():
+        pytest.skip("no diagrams of the original Split Miner")
+    log = read_log(data / "logs" / f"{name}.xes.gz", lifecycle="complete")
+    ours, original = check(log, discover_split(log)), check(log, read_model(reference))
+    assert ours.sound
+    assert ours.fitness == pytest.approx(original.fitness, abs=0.02)
+    assert ours.precision == pytest.approx(original.precision, abs=0.02)
 
 
 def test_too_many_flows_are_refused(monkeypatch):

@@ -39,10 +39,10 @@ class MinerOptions:
         all_connected: Put every activity on a path from start to end. Default: on.
         epsilon: Two activities are concurrent if their two orders differ by less than this
             fraction. Default: 0.1.
-        eta: Keep edges as frequent as this quantile of the strongest ones; 0 keeps all. Default:
-            0.4.
+        eta: Keep edges more frequent than this quantile of the strongest ones; 0 keeps all.
+            Default: 0.4.
         parallel_self_loops: Let activities that directly repeat be concurrent with others. Default:
-            on.
+            off.
         alpha: How much rare behaviour to keep; at 1 the net replays every case. Default: 0.2.
         keep_filtered: Let the activities that the filter removed happen at any time. Default: on.
         generations: How many to breed; the original miner takes 1000. Default: 100.

@@ -15,17 +15,17 @@ from casecast.models.bpmn import Bpmn
 
 
 def discover_split(
-    log: LogLike, *, epsilon: float = 0.1, eta: float = 0.4, parallel_self_loops: bool = True
+    log: LogLike, *, epsilon: float = 0.1, eta: float = 0.4, parallel_self_loops: bool = False
 ) -> Bpmn:
     """Mine a BPMN diagram with XOR and AND gateways. It is sound if it has no cycle.
 
     Args:
         epsilon: Two activities are concurrent if the counts of their two orders differ by less
             than this fraction of their sum.
-        eta: Keep the edges as frequent as this quantile of the activities' strongest edges.
+        eta: Keep the edges more frequent than this quantile of the activities' strongest edges.
             0 keeps all.
-        parallel_self_loops: Test activities that directly repeat for concurrency too, as Tax et
-            al. did. Otherwise they keep their edges in both directions.
+        parallel_self_loops: Test activities that directly repeat for concurrency too. Otherwise
+            they keep their edges in both directions, as in the original.
 
     >>> from casecast import EventLog
     >>> discover_split(EventLog.from_traces(["abcd", "acbd"]))

@@ -45,9 +45,11 @@ def filter_edges(follows: Ints, eta: float) -> Ints:
     strongest, nodes = np.zeros(follows.shape, np.bool_), np.arange(len(follows))
     strongest[nodes, follows.argmax(axis=1)] = strongest[follows.argmax(axis=0), nodes] = True
     counts = np.sort(follows[strongest & (follows > 0)])
-    keep = follows >= counts[min(int((eta + ROUNDING) * len(counts) + 0.5), len(counts) - 1)]
-    _keep_widest(follows, len(follows) - 2, keep)
-    _keep_widest(follows.T, len(follows) - 1, keep.T)
+    keep = follows > counts[min(int((eta + ROUNDING) * len(counts) + 0.5), len(counts) - 1)]
+    # Of equally frequent edges, a way in leaves the rarest activity, where a further option costs
+    # the least precision, and a way out rejoins the commonest.
+    _keep_widest(follows, len(follows) - 2, follows.sum(axis=1).tolist(), keep)
+    _keep_widest(follows.T, len(follows) - 1, (-follows.sum(axis=0)).tolist(), keep.T)
     return follows * keep
 
 
@@ -61,15 +63,18 @@ def weighted_successors(follows: Ints) -> list[list[tuple[int, int]]]:
     return successors
 
 
-def _keep_widest(follows: Ints, root: int, keep: Bools) -> None:
-    """Mark a tree of maximum-bottleneck paths. Growing it by the commonest edge gives one."""
+def _keep_widest(follows: Ints, root: int, rank: list[int], keep: Bools) -> None:
+    """Mark a tree of maximum-bottleneck paths. Growing it by the commonest edge gives one.
+
+    Ties go to the source with the lowest `rank`.
+    """
     successors, reached = weighted_successors(follows), set[int]()
-    frontier = [(0, root, root)]
+    frontier = [(0, 0, root, root)]
     while frontier:
-        _, source, node = heappop(frontier)
+        _, _, source, node = heappop(frontier)
         if node not in reached:
             reached.add(node)
             keep[source, node] = True
             for count, target in successors[node]:
                 if target not in reached:
-                    heappush(frontier, (-count, node, target))
+                    heappush(frontier, (-count, rank[node], node, target))
