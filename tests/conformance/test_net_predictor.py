@@ -127,3 +127,61 @@ def test_a_batch_changes_no_tie_even_if_it_runs_out_of_sweeps(sweep_work, monkey
     np.testing.assert_allclose(together, alone, atol=1e-12)
     assert np.array_equal(together.argmax(axis=1), alone.argmax(axis=1))
     assert len(set(together[0, :6])) == 1  # at the start, the six activities are alike
+
+
+# Only the rare c leads cleanly to the end; b leaves a token in x.
+STRAY_TOKEN = net_of("a s p", "b p qx", "c p r", "d q e", "f r e")
+
+
+@pytest.mark.parametrize("trained", [True, False])
+def test_a_stray_token_pushes_no_case_off_its_path(trained):
+    training = ["abd"] * 9 + ["acf"]
+    assert forecast_after("ab", STRAY_TOKEN, training, trained=trained) == ({"d": 1}, set())
+    assert forecast_after("abd", STRAY_TOKEN, training, trained=trained)[0] == {cc.END: 1}
+    chances, _ = forecast_after("a", STRAY_TOKEN, training, trained=trained)
+    assert chances["b"] == pytest.approx(0.9 if trained else 0.5)
+
+
+def test_an_unsound_net_counts_the_silent_moves_that_close_a_case():
+    net = net_of("a s p", "b p p", ". p q", ". q e", "c p x")
+    log = cc.EventLog.from_traces(["a", "ab", "abb", "ac"])
+    predictor = PetriNetPredictor(lambda _: net).fit(log)
+    assert predictor.frequencies() == {"t1": 4, "t2": 3, "t3": 3, "t4": 3, "t5": 1}
+    assert predictor.predict(log, log.rows())[1] == pytest.approx([0, 3 / 7, 1 / 7, 3 / 7])
+
+
+def test_a_silent_choice_that_the_prefix_does_not_reveal_is_weighed_not_guessed():
+    net = net_of("a s p", ". p bc", ". p bd", "b b x", "c c y", "d d y", ". xy e", "z p z")
+    training = ["abc"] + ["abd"] * 3 + ["acb"] * 2 + ["adb"] * 2
+    chances, fallbacks = forecast_after("ab", net, training, trained=True)
+    assert (chances, fallbacks) == (pytest.approx({"c": 1 / 4, "d": 3 / 4}), set())
+    # No trained run explains q, so the case goes on from its alignment's marking.
+    assert forecast_after("aqcb", net, training, trained=True) == ({cc.END: 1}, set())
+
+
+def test_a_heuristics_net_forecasts_concurrent_options_as_well_as_the_true_tree():
+    rng = random.Random(0)
+
+    def case():
+        middle = [rng.choice("bc"), *(step for step in "defg" if rng.random() < 0.7)]
+        return ["a", *rng.sample(middle, len(middle)), "z"]
+
+    train, test = (cc.EventLog.from_traces(case() for _ in range(n)) for n in (3_000, 300))
+    test, errors = test.recode(train.activities), []
+    for miner in (cc.discover_heuristics, cc.discover_inductive):
+        predictor = PetriNetPredictor(miner).fit(train)
+        chances, fallbacks = predictor.forecast(test, rows := test.rows())
+        assert fallbacks["unseen marking"].mean() < 0.01
+        errors.append(((chances - np.eye(chances.shape[1])[test.targets(rows)]) ** 2).sum())
+        loaded = PetriNetPredictor.from_state(predictor.to_state())
+        alone = [loaded.predict(test, row) for row in in_batches(rows, 500)]
+        np.testing.assert_allclose(np.vstack(alone), chances, atol=1e-12)
+    assert errors[0] < 1.02 * errors[1]
+
+
+def test_a_net_saved_in_format_1_still_keeps_its_final_marking_reachable():
+    log = cc.EventLog.from_traces(["abd", "acf"])
+    state = PetriNetPredictor(lambda _: STRAY_TOKEN, trained=False).fit(log).to_state()
+    del state["ignores_final"], state["weighs_runs"]
+    after_ab = PetriNetPredictor.from_state(state).predict(log, log.rows())[2]
+    assert after_ab.tolist() == [0, 0.5, 0.5, 0, 0, 0]  # b is a log move, so b or c comes next

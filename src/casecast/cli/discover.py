@@ -145,8 +145,8 @@ def _annotations(
 
     predictor = PetriNetPredictor(lambda _: model).fit(log)
     note(f"The figures count the moves of each case's alignment ({predictor.summary_}).")
-    if not predictor.finishes_:
-        note("No run to the final marking was found, so cases were aligned without it.")
+    if predictor.ignores_final_:
+        note("The net is unsound, so cases were aligned without its final marking.")
     return {
         "frequencies": predictor.frequencies() if frequencies else None,
         "probabilities": predictor.probabilities() if probabilities else None,

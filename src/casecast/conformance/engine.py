@@ -124,6 +124,16 @@ class Engine:
                 self._divide(job, query, group, len(group), workers)
         return job
 
+    def runs_to_final(self, starts: MarkingList, query: Query) -> list[Ints]:
+        """From each marking, the transitions of a cheapest run to the final one, or else none."""
+        workspace, runs = Workspace(self.arrays, self._heuristics), []
+        for marked in np.split(starts.marked, starts.marked_at[1:])[:-1]:
+            workspace.net = self.arrays._replace(initial=marked)
+            job = Job.of(np.empty(0, np.int32), np.zeros(2, np.int64), query)
+            workspace.run(job, query)
+            runs.append(job.moves()[0][:, 1])
+        return runs
+
     def _divide(self, job: Job, query: Query, numbers: Ints, parts: int, workers: Workers) -> None:
         pieces, engine = np.array_split(numbers, min(len(numbers), parts)), workers.broadcast(self)
         tasks = [(engine, job.part(piece, query), query) for piece in pieces]

@@ -1,6 +1,6 @@
 """Petri nets as predictors (Tax et al., Section 4.1): align the prefix, walk from its marking."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,11 +15,12 @@ from casecast.conformance.alignments import (
 from casecast.conformance.engine import Engine
 from casecast.conformance.jobs import Job, MarkingList
 from casecast.conformance.net_arrays import SILENT, keys_before, marking_key
+from casecast.conformance.soundness import DEAD_TRANSITION, soundness
 from casecast.errors import UsageError
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.models.petri import PetriNet, ProcessModel, Transition
-from casecast.models.tree import ProcessTree
 from casecast.predictors.context_counts import POSITIVE
+from casecast.predictors.forward import NO_STATE, forward, states_of, trained_chain
 from casecast.predictors.protocol import Forecasts
 from casecast.predictors.walks import Policy, explore, next_activities
 from casecast.support.arrays import Bools, Floats, Ints, offsets_of
@@ -31,6 +32,7 @@ MAX_STATES = 100_000  # per trace, beyond which its alignment goes on greedily
 # A net gets few states if MAX_STATES would run out in traces that hold so many of the events.
 _MOST_HARD_EVENTS, _MOST_HARD_FRACTION, _FEW_STATES = 10_000, 1 / 3, 4_096
 _RUN_STATES = 5 * MAX_STATES  # to show that the net can finish
+_CLOSING_STATES = 1_000  # for the silent moves after a case's last event
 _PROBED_CASES, _RETRIED_CASES = 50, 8
 _TIE = 1e-10  # chances that differ by at most this fraction are equal
 
@@ -54,10 +56,11 @@ _NO_COUNTS = ChoiceCounts(*np.zeros((3, 0), np.int64))
 class PetriNetPredictor:
     """Forecasts from a discovered net, with a trained or a uniform choice in each marking.
 
-    One rule covers unsound nets: a dead end counts as the end of the case. So a walk that meets
-    a deadlock or an endless silent cycle gives END, and a net that cannot reach its final
-    marking at all is aligned without it. A label that the training log lacks is walked
-    through like a silent transition.
+    An unsound net is aligned without its final marking, in training and in forecasting: where
+    runs leave stray tokens, keeping it reachable would push cases off their own path. If
+    trained, it forecasts from all the markings that a prefix may be in (see `forward`). A walk that
+    meets a deadlock or an endless silent cycle gives END. A label that the training log lacks is
+    walked through like a silent transition.
 
     >>> from casecast.discovery.flower import discover_flower
     >>> log = EventLog.from_traces([["order", "order", "pay"]])
@@ -79,12 +82,15 @@ class PetriNetPredictor:
         self.activities_, self.net_ = log.activities, model.to_net()
         remedy = "use a miner that filters more, such as imf20"
         check_limit(len(self.net_.transitions), MAX_TRANSITIONS, "The net", "transitions", remedy)
-        self.sound_ = isinstance(model, ProcessTree)
+        # A transition that never fires harms no run. Without a verdict, each prefix is checked.
+        verdict = soundness(model)
+        self.sound_ = bool(verdict.sound) or verdict.problem == DEAD_TRANSITION
         self._engine = Engine(self.net_)
         self.finishes_ = (
             self.sound_ or cheapest_run(self._engine, max_states=_RUN_STATES)[0] == Outcome.OPTIMAL
         )
-        if not self.finishes_:
+        self.ignores_final_ = not self.sound_ and (verdict.sound is False or not self.finishes_)
+        if self.ignores_final_:
             self._engine = Engine(self.net_, ignore_final=True)
         self.summary_ = f"{len(self.net_.places)} places, {len(self.net_.transitions)} transitions"
 
@@ -94,6 +100,7 @@ class PetriNetPredictor:
         if self.max_states_ < MAX_STATES:
             self.summary_ += "; too hard to align optimally, so trained and asked greedily"
         self.counts_ = self._count(log) if self.trained else _NO_COUNTS
+        self._weigh_runs(self.trained and self.ignores_final_)
         markings = self._align_prefixes(probe, self.max_states_).markings()
         self.solvable_ = (
             explore(self._engine.arrays, self._policy(_NO_COUNTS), markings) is not None
@@ -104,8 +111,9 @@ class PetriNetPredictor:
         return self.forecast(log, rows).probabilities
 
     def forecast(self, log: EventLog, rows: Prefixes) -> Forecasts:
-        markings, marking, proven = self.locate(log, rows)
-        seen = _contains(self.counts_.key, markings.key)
+        asked, job, prefix, proven = self._align_rows(log, rows)
+        markings, marking = _reached(job, prefix)
+        seen = states_of(self.counts_.key, markings.key) != NO_STATE
         chances = np.zeros((len(seen), len(self.activities_) + 2))
         sampled = np.zeros(len(seen), np.bool_)
         for part, counts, solve in (
@@ -126,18 +134,36 @@ class PetriNetPredictor:
             SAMPLED: sampled[marking],
             UNSEEN_MARKING: ~seen[marking] & self.trained,
         }
-        return Forecasts(_even_out_ties(chances[:, :-1])[marking], fallbacks)
+        if self._chain is None:
+            return Forecasts(_even_out_ties(chances[:, :-1])[marking], fallbacks)
+
+        prefixes, first, row = np.unique(prefix, return_index=True, return_inverse=True)
+        weighed = np.zeros((len(prefixes), len(self.activities_) + 1))
+        slot = np.full_like(job.results.prefix_marking, -1)
+        slot[prefixes] = np.arange(len(prefixes))
+        events = self._outcomes(asked.activities)[asked.variants.codes]
+        aligned = states_of(self._chain.key, job.results.prefix_marking)
+        forward(self._chain, events, job.offsets, aligned, slot, weighed)
+        lost = weighed.sum(axis=1) == 0
+        weighed[lost] = chances[marking[first[lost]], :-1]
+        fallbacks[UNSEEN_MARKING] &= lost[row]
+        fallbacks[SAMPLED] &= lost[row]
+        fallbacks[DEAD_END] &= lost[row] | (not self.finishes_)
+        return Forecasts(_even_out_ties(weighed / weighed.sum(axis=1)[:, None])[row], fallbacks)
 
     def locate(self, log: EventLog, rows: Prefixes) -> tuple[MarkingList, Ints, Bools]:
         """The distinct markings, each row's index among them, and whether it is proven optimal."""
+        _, job, prefix, proven = self._align_rows(log, rows)
+        return *_reached(job, prefix), proven
+
+    def _align_rows(self, log: EventLog, rows: Prefixes) -> tuple[EventLog, Job, Ints, Bools]:
+        """The rows' cases, their alignments, each row's prefix in those, and if it is proven."""
         cases, case = np.unique(rows.case, return_inverse=True)
         asked = log if len(cases) == len(log) else log.take(cases)
         job = self._align_prefixes(asked, self.max_states_)
         variant = asked.variants.of_case[case]
-        keys = job.results.prefix_marking[asked.variants.offsets[variant] + variant + rows.position]
-        markings = job.markings()
-        used, marking = np.unique(np.searchsorted(markings.key, keys), return_inverse=True)
-        return markings.take(used), marking, rows.position < job.results.proven[variant]
+        prefix = asked.variants.offsets[variant] + variant + rows.position
+        return asked, job, prefix, rows.position < job.results.proven[variant]
 
     def frequencies(self) -> dict[str, int]:
         """How often each transition fired in training, by its id."""
@@ -159,12 +185,18 @@ class PetriNetPredictor:
             for t in self.net_.transitions
         }
 
+    def _outcomes(self, labels: Iterable[str | None]) -> Ints:
+        column: dict[str | None, int] = {name: i for i, name in enumerate(self.activities_)}
+        return np.array([column.get(label, SILENT) for label in labels], np.int64)
+
     def _policy(self, counts: ChoiceCounts) -> Policy:
-        column = {activity: number for number, activity in enumerate(self.activities_)}
-        labels = [transition.label for transition in self.net_.transitions]
-        outcomes = [SILENT if label is None else column.get(label, SILENT) for label in labels]
-        outcome = np.array([*outcomes, len(self.activities_)], np.int64)
+        outcomes = self._outcomes(transition.label for transition in self.net_.transitions)
+        outcome = np.append(outcomes, len(self.activities_))
         return Policy(outcome, *counts, marking_key(self.net_.final))
+
+    def _weigh_runs(self, wanted: bool) -> None:
+        changes = self._engine.arrays.key_change
+        self._chain = trained_chain(self._policy(self.counts_), changes) if wanted else None
 
     def _budget(self, probe: EventLog, events: int) -> int:
         """MAX_STATES, unless a sample shows that they would mostly be spent in vain."""
@@ -179,13 +211,13 @@ class PetriNetPredictor:
 
     def _align_prefixes(self, log: EventLog, max_states: int) -> Job:
         query = make_query(UNIT_COSTS, max_states=max_states, prefixes=True)
-        checked = query._replace(check_finishing=self.finishes_ and not self.sound_)
+        checked = query._replace(check_finishing=not (self.sound_ or self.ignores_final_))
         return run_variants(log, self._engine, checked)
 
     def _count(self, log: EventLog) -> ChoiceCounts:
         """Count choices in the full alignments of finished cases, or else in prefix alignments."""
         parts, pending = [], np.ones(len(log), np.bool_)
-        fully = self.finishes_ and self.max_states_ == MAX_STATES
+        fully = not self.ignores_final_ and self.max_states_ == MAX_STATES
         if fully:
             cases = np.flatnonzero(log.finished)
             finished = log.take(cases)
@@ -199,7 +231,11 @@ class PetriNetPredictor:
             rest = log.take(np.flatnonzero(pending))
             ends = np.bincount(rest.variants.of_case, rest.finished).astype(np.int64)
             job = self._align_prefixes(rest, self.max_states_)
-            parts.append(self._choices(job, rest.variants.counts, ends))
+            if self.ignores_final_ and self.finishes_:
+                parts.append(self._choices(job, rest.variants.counts, 0 * ends))
+                parts.append(self._closing_choices(job, ends))
+            else:
+                parts.append(self._choices(job, rest.variants.counts, ends))
             if cases_past := int(ends.sum()) * fully:
                 self.summary_ += f"; {cases_past:,} training cases past the search budget"
         key, choice, count = (np.concatenate(column) for column in zip(*parts, strict=True))
@@ -219,9 +255,23 @@ class PetriNetPredictor:
         offsets = run_ends + np.arange(len(run_ends))
         count = np.repeat(cases, np.diff(offsets))
         count[offsets[1:] - 1] = ends
-        changes = np.append(self._engine.arrays.key_change, 0)[choice]
-        key = keys_before(marking_key(self.net_.initial), changes, offsets)
+        key = self._keys(marking_key(self.net_.initial), choice, offsets)
         return ChoiceCounts(key[count > 0], choice[count > 0], count[count > 0])
+
+    def _closing_choices(self, job: Job, ends: Ints) -> ChoiceCounts:
+        """Finished cases move silently to the final marking if they can, and else end in place."""
+        markings, last = _reached(job, job.offsets[1:] + np.arange(len(ends)))
+        cases = np.bincount(last, ends).astype(np.int64)
+        starts, cases = markings.take(np.flatnonzero(cases)), cases[cases > 0]
+        silently = make_query(max_cost=0, max_states=_CLOSING_STATES)
+        runs = Engine(self.net_).runs_to_final(starts, silently)
+        choice = np.array([c for run in runs for c in (*run, len(self.net_.transitions))], np.int64)
+        lengths = np.array([len(run) + 1 for run in runs], np.int64)
+        key = np.repeat(starts.key, lengths) + self._keys(0, choice, offsets_of(lengths))
+        return ChoiceCounts(key, choice, np.repeat(cases, lengths))
+
+    def _keys(self, initial: int, choice: Ints, offsets: Ints) -> Ints:
+        return keys_before(initial, np.append(self._engine.arrays.key_change, 0)[choice], offsets)
 
     def to_state(self) -> State:
         net = self.net_
@@ -238,6 +288,8 @@ class PetriNetPredictor:
             "trained": self.trained,
             "sound": self.sound_,
             "finishes": bool(self.finishes_),
+            "ignores_final": self.ignores_final_,
+            "weighs_runs": self._chain is not None,
             "solvable": self.solvable_,
             "max_states": self.max_states_,
             "summary": self.summary_,
@@ -254,11 +306,21 @@ class PetriNetPredictor:
         predictor = cls(lambda _: net, trained=state["trained"])
         predictor.activities_, predictor.net_ = tuple(state["activities"]), net
         predictor.sound_, predictor.finishes_ = state["sound"], state["finishes"]
+        # Format 1 kept the final marking of every net that could reach it.
+        predictor.ignores_final_ = bool(state.get("ignores_final", not predictor.finishes_))
         predictor.solvable_, predictor.summary_ = state["solvable"], state["summary"]
         predictor.max_states_ = min(max(int(state["max_states"]), 1), MAX_STATES)
         predictor.counts_ = _saved_counts(state["counts"], len(transitions) + 1)
-        predictor._engine = Engine(net, ignore_final=not predictor.finishes_)
+        predictor._engine = Engine(net, ignore_final=predictor.ignores_final_)
+        predictor._weigh_runs(bool(state.get("weighs_runs", False)))
         return predictor
+
+
+def _reached(job: Job, prefix: Ints) -> tuple[MarkingList, Ints]:
+    """The distinct markings of these prefixes, and each prefix's index among them."""
+    markings, keys = job.markings(), job.results.prefix_marking[prefix]
+    used, marking = np.unique(np.searchsorted(markings.key, keys), return_inverse=True)
+    return markings.take(used), marking
 
 
 def _saved_counts(state: State, choices: int) -> ChoiceCounts:
@@ -283,7 +345,3 @@ def _even_out_ties(chances: Floats) -> Floats:
     rising[:, 1:] *= rising[:, 1:] > rising[:, :-1] * (1 + _TIE)
     even[order] = np.maximum.accumulate(rising, axis=1)
     return even
-
-
-def _contains(ordered: Ints, values: Ints) -> Bools:
-    return np.searchsorted(ordered, values, "right") > np.searchsorted(ordered, values)
