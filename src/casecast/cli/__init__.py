@@ -28,6 +28,8 @@ COMMANDS = {
     "train": "Fit a predictor and save it.",
     "predict": "Forecast what each case does next.",
     "backtest": "Replay past mornings to see whether to trust the list.",
+    "export": "Write a trained net with its weights, for other tools.",
+    "sample": "Draw traces from a trained model.",
     "serve": "Answer forecasts and label analyses over HTTP.",
     "labels": "Analyse activity labels.",
     "fetch": "Download a public event log.",

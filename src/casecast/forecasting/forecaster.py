@@ -30,9 +30,11 @@ from casecast.forecasting.model import TrainedModel
 from casecast.forecasting.options import PredictOptions
 from casecast.forecasting.predicting import Diagnostics, TableBuilder, predict_batches
 from casecast.forecasting.reading import ModelReadKeywords, Renaming, conformed, read_settings
+from casecast.forecasting.sampling import sample_traces
 from casecast.formats.events.frames import Frame, is_frame
 from casecast.formats.holidays import Holidays
 from casecast.formats.logs import LogLike, as_log, read_with
+from casecast.models.stochastic import StochasticNet
 from casecast.support.arrays import Bools, Floats
 from casecast.support.files import StrPath
 from casecast.support.names import Names
@@ -160,6 +162,16 @@ class Forecaster(TrainedModel):
             met = warnings.occurring(log)
             notes += warnings.unseen_activities(met, self.activities, suggest=False)
         return notes + warnings.fallback_notes(fallbacks, len(log))
+
+    def sample(self, cases: int = 1000, *, seed: int = 0, max_length: int = 1000) -> EventLog:
+        """Traces drawn from `predict_proba` on bare names. One cut at `max_length` is open."""
+        return sample_traces(self.predict_cases, self.activities, cases, seed, max_length)
+
+    def stochastic_net(self) -> StochasticNet:
+        """A net method's net with one weight per transition, for `write_model`."""
+        from casecast.predictors.net_weights import stochastic_net
+
+        return stochastic_net(self.predictor)
 
     def log_of(self, cases: Iterable[Case], *, notes: list[str] | None = None) -> EventLog:
         """Such cases as a log for `predict`, numbered from 1. Appends to `notes`."""

@@ -7,10 +7,12 @@ from casecast.formats.bpmn_input import read_bpmn
 from casecast.formats.bpmn_output import write_bpmn
 from casecast.formats.pnml import Tokens, read_pnml, write_pnml
 from casecast.formats.ptml import read_ptml, write_ptml
+from casecast.formats.slpn import write_slpn
 from casecast.formats.xml import parse_xml, tag
 from casecast.models.bpmn import Bpmn
 from casecast.models.conversion import to_bpmn
 from casecast.models.petri import PetriNet, ProcessModel, as_net
+from casecast.models.stochastic import StochasticNet
 from casecast.models.tree import ProcessTree
 from casecast.support.files import StrPath, atomic_output
 
@@ -54,13 +56,23 @@ def read_model(
 def write_model(model: ProcessModel, path: StrPath, *, inclusive_gateways: bool = False) -> None:
     """Write the model in the format that the suffix names: .pnml, .ptml or .bpmn.
 
+    A `StochasticNet` keeps its weights in .pnml, and can also be written as Ebi's .slpn.
+
     Every model can be written as PNML. A format that cannot keep the model's meaning is refused.
     BPMN spells an inclusive choice with exclusive and parallel gateways, which every tool reads
     alike; `inclusive_gateways` keeps the shorter form.
     """
     suffix = Path(path).suffix.lower()
     if suffix == ".pnml":
-        content = write_pnml(as_net(model))
+        content = write_pnml(
+            as_net(model), model.weights if isinstance(model, StochasticNet) else None
+        )
+    elif suffix == ".slpn":
+        if not isinstance(model, StochasticNet):
+            raise UsageError(
+                "A .slpn file needs weights; write a trained model's stochastic_net()."
+            )
+        content = write_slpn(model)
     elif suffix == ".ptml":
         if not isinstance(model, ProcessTree):
             raise UsageError("PTML holds only process trees; write this model as .pnml or .bpmn.")

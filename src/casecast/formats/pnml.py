@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from lxml import etree
 
@@ -247,8 +247,8 @@ def _given(tokens: Tokens, places: dict[str, Element]) -> Marking:
     return tuple(marking)
 
 
-def write_pnml(net: PetriNet) -> bytes:
-    """PNML with ProM's spelling of silent transitions and of the final marking."""
+def write_pnml(net: PetriNet, weights: Sequence[float] | None = None) -> bytes:
+    """PNML with ProM's spelling of silent transitions, of the final marking and of weights."""
     ids = xml_ids([*net.places, *(transition.id for transition in net.transitions)])
     places, names = [ids[place] for place in net.places], Names(ids.values())
     root = etree.Element("pnml")
@@ -259,12 +259,23 @@ def write_pnml(net: PetriNet) -> bytes:
         _add_label(place, "name", id)
         if tokens:
             _add_label(place, "initialMarking", str(tokens))
-    for transition in net.transitions:
+    for number, transition in enumerate(net.transitions):
         id, label = ids[transition.id], transition.label
         element = etree.SubElement(page, "transition", id=id)
         _add_label(element, "name", id if label is None else label)
         if label is None:
             etree.SubElement(element, "toolspecific", tool="ProM", version="6.4", activity=_SILENT)
+        if weights is not None:
+            tool = etree.SubElement(
+                element, "toolspecific", tool="StochasticPetriNet", version="0.2"
+            )
+            for key, value in (
+                ("distributionType", "IMMEDIATE"),
+                ("priority", "1"),
+                ("invisible", str(label is None).lower()),
+                ("weight", repr(weights[number])),
+            ):
+                etree.SubElement(tool, "property", key=key).text = value
     for transition in net.transitions:
         id = ids[transition.id]
         arcs = [(places[place], id, weight) for place, weight in transition.inputs]
