@@ -14,7 +14,7 @@ from casecast.predictors.catalog import METHODS
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # The commands of other pages need the reader's own files, so only their options are checked.
-WALKED_THROUGH = ("quickstart", "comparing", "conformance")
+WALKED_THROUGH = ("own-methods", "stochastic", "quickstart", "comparing", "conformance")
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 

@@ -17,6 +17,8 @@ from .discovery.split.miner import discover_split as discover_split
 from .errors import CasecastError as CasecastError
 from .evaluation.backtest import backtest as backtest
 from .evaluation.experiment import compare as compare
+from .evaluation.prefix_table import prefix_table as prefix_table
+from .evaluation.prefix_table import split_log as split_log
 from .evaluation.results import Comparison as Comparison
 from .eventlog.log import END as END
 from .eventlog.log import End as End
@@ -58,6 +60,7 @@ from .models.bpmn import Bpmn as Bpmn
 from .models.petri import PetriNet as PetriNet
 from .models.petri import ProcessModel as ProcessModel
 from .models.petri import Transition as Transition
+from .models.stochastic import StochasticNet as StochasticNet
 from .models.tree import ProcessTree as ProcessTree
 from .predictors.automaton.miner import discover_automaton as discover_automaton
 from .predictors.automaton.model import Automaton as Automaton

@@ -54,7 +54,7 @@ def train(
         spec = single_spec(method)
     if not (spec.method or spec.is_net):
         raise UsageError(
-            f"{method} is your own predictor, and a saved file names no code to run; train and"
+            f"{method} is not built in, and a saved file names no code to run; train and"
             " use it in Python, with casecast.train."
         )
     cases.rule()  # refuses a bad rule before the log is read

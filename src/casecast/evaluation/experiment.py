@@ -18,9 +18,10 @@ from casecast.eventlog.open_cases import CaseRule
 from casecast.eventlog.times import end_of, has_times
 from casecast.features.leaks import column_settings, with_verdicts
 from casecast.formats.logs import LogLike, as_log
+from casecast.models.foreign import from_pm4py
 from casecast.models.petri import ProcessModel
 from casecast.predictors.catalog import NEURAL, OURS, check_size_is_used, size_setting
-from casecast.predictors.method_specs import OWN, Methods, MethodSpec, method_specs
+from casecast.predictors.method_specs import CLASSIFIER, OWN, Methods, MethodSpec, method_specs
 from casecast.support.files import StrPath
 from casecast.support.names import Names, names_of
 from casecast.support.workers import open_workers
@@ -55,9 +56,9 @@ def compare(
 
     Args:
         log: A log or a frame, or several by name.
-        methods: Names ("imf(noise=0.3)", "paper", "module:name"), miners, predictors and
-            models, as a comma-separated string, a list, or a mapping from the names to show.
-            Miners and predictors are fitted afresh on each split.
+        methods: Names ("imf(noise=0.3)", "paper", "module:name"), miners, predictors,
+            scikit-learn classifiers and models, as a comma-separated string, a list, or a mapping
+            from the names to show. All but models are fitted afresh on each split.
         net: Models to score as they are. They are marked as having maybe seen the test cases.
         repeats: How many splits: by default 3 random ones, or 1 with `split="temporal"`.
         folds: Cross-validate instead.
@@ -102,12 +103,13 @@ def compare(
     settings |= size_setting(max_places)
     design = replace(design, settings={key: value for key, value in settings.items() if value})
     nets = net if isinstance(net, Mapping) else {} if net is None else {"net": net}
+    nets = {name: from_pm4py(model) for name, model in nets.items()}
     if not all(isinstance(model, ProcessModel) for model in nets.values()):
         raise UsageError("`net` takes a model, or several by name; use read_model first.")
     files = [predictions] if isinstance(predictions, str | os.PathLike) else predictions
     common = method_specs(methods, nets, design.settings)
     check_size_is_used(max_places, [spec.method.name for spec in common if spec.method])
-    if not control_flow_only and any(spec.family in (OURS, OWN) for spec in common):
+    if not control_flow_only and any(spec.family in (OURS, OWN, CLASSIFIER) for spec in common):
         logs = {name: with_verdicts(each) for name, each in logs.items()}
     specs_of = {}
     for name, each in logs.items():
@@ -157,10 +159,10 @@ def marked(log: EventLog, rule: CaseRule, scoring: str) -> EventLog:
     """The log with its finished cases marked, and notes on them."""
     rule = rule.checked(log) if scoring == "paper" else rule.checked(log).inferring(log)
     if not rule.tells_finished:
-        return log
+        return replace(log, is_marked=True)
     log = rule.mark(log)
     notes = rule.notes(log, end_of(log) if has_times(log) else None)
-    return replace(log, notes=(*log.notes, *notes))
+    return replace(log, notes=(*log.notes, *notes), is_marked=True)
 
 
 @contextmanager

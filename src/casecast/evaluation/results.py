@@ -18,6 +18,7 @@ from casecast.evaluation.trial import CONFIDENCE_BINS, LENGTH_EDGES, Run
 from casecast.eventlog.log import EventLog
 from casecast.features.leaks import column_choice
 from casecast.predictors.catalog import OURS
+from casecast.predictors.method_specs import CLASSIFIER
 from casecast.predictors.protocol import Predictor
 from casecast.support.arrays import Floats, tied
 from casecast.support.display import Tabular
@@ -148,7 +149,8 @@ class Comparison(Tabular):
         return column_choice(training, self.design.settings)
 
     def reads_columns(self, log: str) -> bool:
-        return any(r.log == log and r.family == OURS and r.uses_attributes for r in self.runs)
+        guarded = (OURS, CLASSIFIER)
+        return any(r.log == log and r.family in guarded and r.uses_attributes for r in self.runs)
 
     def predictor(self, method: str, log: str | None = None) -> Predictor | None:
         """The method as fitted on the first split; None if that run was resumed from a file."""

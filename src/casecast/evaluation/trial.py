@@ -13,9 +13,10 @@ from casecast.errors import CasecastError, InputError
 from casecast.evaluation.design import Design
 from casecast.evaluation.metrics import MAX_GROUPS, Errors, case_groups, errors
 from casecast.evaluation.outside import OutsideForecasts
+from casecast.evaluation.probes import probe
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.predictors.catalog import TRAINED_NET, UNIFORM, net_predictor
-from casecast.predictors.method_specs import MethodSpec
+from casecast.predictors.method_specs import OWN, MethodSpec
 from casecast.predictors.protocol import Predictor, check_distributions, forecast, traits
 from casecast.support.arrays import Bools, Floats, Ints
 
@@ -78,10 +79,13 @@ def run_trial(
             start = time.perf_counter() - mining
             predictor = _fit(spec, model, train, seed)
             fit_seconds = time.perf_counter() - start
-            scores, fallbacks = _score(predictor, train, test, rows)
+            recoded, targets, outcomes = _as_known(predictor, train, test, rows)
+            scores, fallbacks = _score(predictor, recoded, rows, targets, outcomes)
+            seconds = time.perf_counter() - start
+            reads_more = spec.family == OWN and probe(predictor, recoded, rows, targets)
             run = replace(
                 run,
-                uses_attributes=bool(traits(predictor).uses_attributes),
+                uses_attributes=reads_more or bool(traits(predictor).uses_attributes),
                 summary=_summary(spec, predictor, train, seed),
                 classes=len(log.activities) + 1,
                 predictions=len(rows.case),
@@ -89,7 +93,7 @@ def run_trial(
                 log_loss=float(scores.log_loss.mean()),
                 clipped=int(scores.clipped.sum()),
                 accuracy=float(scores.correct.mean()),
-                seconds=time.perf_counter() - start,
+                seconds=seconds,
                 fit_seconds=fit_seconds,
                 fallbacks=fallbacks,
                 detail=_detail(scores, groups, seen, rows.position),
@@ -126,9 +130,10 @@ def _summary(spec: MethodSpec, predictor: Predictor, train: EventLog, seed: int)
     return f"{describe_budget(train, seed=seed, **budget)}; {summary}"
 
 
-def _score(
+def _as_known(
     predictor: Predictor, train: EventLog, test: EventLog, rows: Prefixes
-) -> tuple[Errors, dict[str, int]]:
+) -> tuple[EventLog, Ints, int]:
+    """The test log and the targets in the predictor's codes, and its number of outcomes."""
     activities = (
         predictor.activities if isinstance(predictor, OutsideForecasts) else train.activities
     )
@@ -136,12 +141,18 @@ def _score(
     codes = test.targets(rows)
     targets = np.where(codes < len(activities), codes, -1)
     targets[codes == len(test.activities)] = len(activities)
+    return test, targets, len(activities) + 1
+
+
+def _score(
+    predictor: Predictor, test: EventLog, rows: Prefixes, targets: Ints, outcomes: int
+) -> tuple[Errors, dict[str, int]]:
     parts, fallbacks = [], Counter[str]()
-    size = max(_CELLS_PER_BATCH // (len(activities) + 1), 1)
+    size = max(_CELLS_PER_BATCH // outcomes, 1)
     for start in range(0, len(targets), size):
         some = rows.take(batch := slice(start, start + size))
         probabilities, reasons = forecast(predictor, test, some)
-        probabilities = check_distributions(probabilities, len(some.case), len(activities) + 1)
+        probabilities = check_distributions(probabilities, len(some.case), outcomes)
         parts.append(errors(probabilities, targets[batch]))
         fallbacks.update({reason: int(used.sum()) for reason, used in reasons.items()})
     return Errors(*map(np.concatenate, zip(*parts, strict=True))), dict(+fallbacks)

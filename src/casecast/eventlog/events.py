@@ -42,6 +42,7 @@ class Events:
     notes: tuple[str, ...] = ()  # every guess and change made while reading
     reading: Mapping[str, Any] = field(default_factory=dict)  # the keywords it was read with
     formats: Mapping[str, Any] = field(default_factory=dict)  # how each attribute was written
+    is_marked: bool = False  # `finished` is settled, even if it holds for every case
     is_cut: bool = False  # at a past time, so its open cases were not open when it was exported
     # The leak guard's, on the export that this log is part of.
     column_verdicts: Mapping[str, str] = field(default_factory=dict)

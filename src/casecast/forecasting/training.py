@@ -19,9 +19,10 @@ from casecast.forecasting.reading import Column, reading_of
 from casecast.forecasting.storage import GIVEN_NET
 from casecast.forecasting.under_way import StepDurations, completed
 from casecast.formats.logs import LogLike, as_log
+from casecast.models.foreign import from_pm4py
 from casecast.models.petri import ProcessModel
 from casecast.predictors import catalog
-from casecast.predictors.method_specs import Method, single_spec
+from casecast.predictors.method_specs import OWN, Method, single_spec
 from casecast.predictors.protocol import Predictor, traits
 from casecast.support.limits import whole_number
 from casecast.support.names import Names
@@ -54,7 +55,7 @@ def train(
 
     Args:
         method: any one that `compare` takes: a name such as "imf(noise=0.3)", a miner, a model, or
-            a predictor of your own, of which a copy is fitted.
+            a scikit-learn classifier or predictor of your own, of which a copy is fitted.
         net: forecast from this process model, trained per marking, instead of a method.
         control_flow_only: base next steps on the order of activities alone.
         use_columns: attributes to use although they might give the outcome away.
@@ -101,7 +102,7 @@ def train(
     name, predictor = _predictor(method, net, seed, settings)
     if log.is_cut and traits(predictor).uses_attributes:
         log = with_verdicts(log, stated.inferring(export).mark(export, end_of(export)))
-    predictor.fit(log)
+    predictor.fit(log if name else replace(log, is_marked=True))
     fitted = traits(predictor)
     columns = {name: Column.of(log, name) for name in fitted.columns_}
     unread = dict.fromkeys(column_names(log), "the method reads only control flow")
@@ -138,7 +139,7 @@ def _predictor(
     method: Method, net: ProcessModel | None, seed: int, settings: dict[str, Any]
 ) -> tuple[str | None, Predictor]:
     if net is not None:
-        if not isinstance(net, ProcessModel):
+        if not isinstance(net := from_pm4py(net), ProcessModel):
             raise UsageError(f"`net` is a {type(net).__name__}; read it with read_model first.")
         if method != "auto":
             raise UsageError("`net` is a method of its own; leave out it or `method`.")
@@ -148,6 +149,6 @@ def _predictor(
     )
     name = spec.name if spec.method else GIVEN_NET if spec.is_net else None
     predictor = spec.predictor(seed)
-    if settings["use_columns"] and not (name and traits(predictor).uses_attributes):
+    if settings["use_columns"] and (spec.family == OWN or not traits(predictor).uses_attributes):
         raise UsageError("This method reads no columns; use `use_columns` with auto or boosted.")
     return name, predictor

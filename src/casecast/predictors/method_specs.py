@@ -7,17 +7,19 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, cast
 
 from casecast.errors import InputError, UsageError
 from casecast.eventlog.log import EventLog
+from casecast.models.foreign import from_pm4py
 from casecast.models.petri import ProcessModel
 from casecast.predictors import catalog
 from casecast.predictors.catalog import METHOD_SETS, TRAINED_NET, UNIFORM, UNIFORM_NET
 from casecast.predictors.protocol import Predictor
+from casecast.predictors.restricted import restricted
 from casecast.predictors.settings import parse_method, split_methods
 
-OWN = "own"
+OWN, CLASSIFIER = "own", "scikit-learn"
 Miner = Callable[[EventLog], ProcessModel]
 Method = str | Miner | ProcessModel | Predictor | Callable[[], Predictor]
 Methods = Method | Iterable[Method] | Mapping[str, Method]
@@ -51,7 +53,7 @@ def method_specs(
 ) -> list[MethodSpec]:
     """`methods` is a comma-separated string, a list of names and objects, or a mapping of names.
 
-    `settings` go to the built-in methods that read attributes.
+    `settings` say which attributes may be read.
     """
     named: Iterable[tuple[str | None, Any]]
     if isinstance(methods, str):
@@ -59,7 +61,10 @@ def method_specs(
     elif isinstance(methods, Mapping):
         named = methods.items()
     else:
-        named = [(None, item) for item in (methods if isinstance(methods, Iterable) else [methods])]
+        methods = from_pm4py(methods)
+        # A pipeline or a forest can be iterated too.
+        several = isinstance(methods, Iterable) and not hasattr(methods, "fit")
+        named = [(None, item) for item in (cast(Any, methods) if several else [methods])]
     found: list[MethodSpec] = []
     for name, method in [*named, *nets.items()]:
         for spec in _resolve(name, method, settings):
@@ -89,13 +94,13 @@ def _resolve(name: str | None, method: Any, settings: Mapping[str, Any]) -> list
     if isinstance(method, str):
         text = method.strip()
         if names_code(text):
-            return _own(name or text, _imported(text))
+            return _own(name or text, _imported(text), settings)
         members = METHOD_SETS.get(text.lower())
         if members is None:
             return [_built_in(name, text, settings)]
         return [_built_in(None, member, settings) for member in members]
     plain = method.func if isinstance(method, partial) else method
-    return _own(name or getattr(plain, "__name__", None) or type(plain).__name__, method)
+    return _own(name or getattr(plain, "__name__", None) or type(plain).__name__, method, settings)
 
 
 def _built_in(name: str | None, text: str, settings: Mapping[str, Any]) -> MethodSpec:
@@ -124,8 +129,16 @@ def _imported(text: str) -> Any:
         ) from error
 
 
-def _own(name: str, thing: Any) -> list[MethodSpec]:
-    fit_key = f"own {name}"
+def _own(name: str, thing: Any, settings: Mapping[str, Any]) -> list[MethodSpec]:
+    fit_key, thing = f"own {name}", from_pm4py(thing)
+    if _is_estimator(thing):
+        from casecast.predictors.classifier import ClassifierPredictor
+
+        if isinstance(thing, type) and not _makes_predictors(thing):
+            raise UsageError(f"{name} needs settings; give an instance of it.")
+        make = partial(ClassifierPredictor, thing() if isinstance(thing, type) else thing, settings)
+        make()  # refuses a regressor at once
+        return [MethodSpec(name, CLASSIFIER, make, fit_key)]
     if isinstance(thing, ProcessModel) and not isinstance(thing, type):
         miner = partial(_given, thing)
         return [
@@ -133,17 +146,30 @@ def _own(name: str, thing: Any) -> list[MethodSpec]:
             for suffix, family in (("", TRAINED_NET), (UNIFORM, UNIFORM_NET))
         ]
     if isinstance(thing, Predictor) and not isinstance(thing, type):
-        return [MethodSpec(name, OWN, lambda _: _copy(thing), fit_key)]
+        return [MethodSpec(name, OWN, lambda _: restricted(_copy(thing), settings), fit_key)]
     if not callable(thing):
         raise UsageError(
-            f"{name} is no method; give a miner (log to model), a model, or a predictor with"
-            " fit(log) and predict(log, rows)."
+            f"{name} is no method; give a miner (log to model), a model, a classifier, or a"
+            " predictor with fit(log) and predict(log, rows)."
         )
     if _makes_predictors(thing):
-        return [MethodSpec(name, OWN, lambda _: thing(), fit_key)]
+        return [MethodSpec(name, OWN, lambda _: restricted(thing(), settings), fit_key)]
     if isinstance(thing, type):
         raise UsageError(f"{name} needs settings; give an instance of it.")
-    return [MethodSpec(name, TRAINED_NET, lambda _: thing, fit_key)]
+    return [MethodSpec(name, TRAINED_NET, lambda _: partial(_mined, thing), fit_key)]
+
+
+def _is_estimator(thing: Any) -> bool:
+    """Of scikit-learn's kind. A predictor may have its base class, but is asked about rows."""
+    if not hasattr(thing, "get_params") or not hasattr(thing, "predict"):
+        return False
+    parameters = inspect.signature(thing.predict).parameters.values()
+    needed = [p for p in parameters if p.default is p.empty and p.kind is p.POSITIONAL_OR_KEYWORD]
+    return sum(p.name != "self" for p in needed) < 2
+
+
+def _mined(miner: Miner, log: EventLog) -> ProcessModel:
+    return from_pm4py(miner(log))
 
 
 def _copy(predictor: Predictor) -> Predictor:

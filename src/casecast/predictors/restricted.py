@@ -1,0 +1,59 @@
+"""Keeping times and columns from a user's own predictor, which knows nothing of our options."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import polars as pl
+
+from casecast.eventlog.attributes import CASE_PREFIX
+from casecast.eventlog.log import EventLog, Prefixes
+from casecast.predictors.protocol import Forecasts, Predictor, forecast, traits
+from casecast.support.arrays import Floats
+
+
+def control_flow_of(log: EventLog) -> EventLog:
+    flow = EventLog(log.activities, log.codes, log.offsets, log.case_ids, log.finished)
+    return replace(flow, is_marked=log.is_marked)
+
+
+def restricted(predictor: Predictor, settings: Mapping[str, Any]) -> Predictor:
+    """The predictor under these `column_settings`."""
+    hides = settings.get("control_flow_only") or settings.get("ignore_columns")
+    return Restricted(predictor, settings) if hides else predictor
+
+
+class Restricted:
+    def __init__(self, predictor: Predictor, settings: Mapping[str, Any]) -> None:
+        self.predictor, self.settings = predictor, settings
+
+    def fit(self, log: EventLog) -> Self:
+        self.predictor.fit(self._shown(log))
+        vars(self).update(traits(self.predictor)._asdict())
+        if self.settings.get("control_flow_only"):
+            self.uses_attributes, self.columns_ = False, ()
+        return self
+
+    def predict(self, log: EventLog, rows: Prefixes) -> Floats:
+        return self.forecast(log, rows).probabilities
+
+    def forecast(self, log: EventLog, rows: Prefixes) -> Forecasts:
+        return forecast(self.predictor, self._shown(log), rows)
+
+    def _shown(self, log: EventLog) -> EventLog:
+        if self.settings.get("control_flow_only"):
+            return control_flow_of(log)
+        ignored = self.settings["ignore_columns"]
+
+        def without(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+            kept = frame.drop(names, strict=False)
+            return kept if kept.width else pl.DataFrame()
+
+        return replace(
+            log,
+            event_attributes=without(log.event_attributes, list(ignored)),
+            case_attributes=without(
+                log.case_attributes, [n.removeprefix(CASE_PREFIX) for n in ignored]
+            ),
+            whole=None,
+        )
