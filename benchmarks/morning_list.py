@@ -52,7 +52,7 @@ def scores(names=("receipt", "sepsis", "bpic2012", "helpdesk", *ENDINGS)):
         log = cc.CaseRule.of(ends_with=ENDINGS.get(name, ())).mark(read(name))
         random, temporal = (
             score_survival(log, design, remaining_time=True, path=design.split == "random")
-            .drop("prefixes")
+            .select("measure", "score", "baseline")
             .rows_by_key("measure", unique=True)
             for design in (Design("random", 3, 0, "full"), Design("temporal", 1, 0, "full"))
         )

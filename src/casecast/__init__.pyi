@@ -19,6 +19,7 @@ from .evaluation.backtest import backtest as backtest
 from .evaluation.experiment import compare as compare
 from .evaluation.prefix_table import prefix_table as prefix_table
 from .evaluation.prefix_table import split_log as split_log
+from .evaluation.ranks import Ranks as Ranks
 from .evaluation.results import Comparison as Comparison
 from .eventlog.log import END as END
 from .eventlog.log import End as End
@@ -66,6 +67,7 @@ from .predictors.automaton.miner import discover_automaton as discover_automaton
 from .predictors.automaton.model import Automaton as Automaton
 from .predictors.protocol import Predictor as Predictor
 from .report.backtest_page import write_backtest_report as write_backtest_report
+from .report.charts import save_rank_plot as save_rank_plot
 from .report.check_page import write_check_report as write_check_report
 from .report.comparison_page import write_comparison_report as write_comparison_report
 from .report.explore_page import write_explore_report as write_explore_report

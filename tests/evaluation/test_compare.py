@@ -9,7 +9,6 @@ from scipy.stats import friedmanchisquare
 
 import casecast as cc
 from casecast.evaluation.design import Design
-from casecast.evaluation.ranks import mean_ranks
 from casecast.predictors.markov import MarkovPredictor
 
 CHEAP = "markov1,markov2,flower-uniform"
@@ -271,4 +270,4 @@ def test_methods_that_differ_in_their_last_bits_tie():
     comparison = cc.compare(logs, methods, repeats=1)
     assert comparison.table["brier"].n_unique() > 2
     assert comparison.table["method"].to_list() == list("abcabc")
-    assert mean_ranks(comparison).table["mean_rank"].to_list() == [2, 2, 2]
+    assert comparison.ranks.table["mean_rank"].to_list() == [2, 2, 2]

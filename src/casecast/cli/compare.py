@@ -34,6 +34,7 @@ def compare(
     show_cases: bool = False,
     results: Annotated[Path | None, SHORT_O] = None,
     latex: Path | None = None,
+    rank_plot: Path | None = None,
     save_splits: Path | None = None,
     predictions: list[Path] | None = None,
     threads: int | None = None,
@@ -64,6 +65,7 @@ def compare(
         results: Write a row per log, method and repeat (.csv, .parquet, .json); resume if the file
             exists.
         latex: Write the ranking as a LaTeX table.
+        rank_plot: Draw a study's critical-difference plot (.svg, .pdf or .png).
         save_splits: Write each case's part in each split, for an outside program.
         predictions: Score an outside program's forecasts from this file.
         threads: Fits at once; by default one per core.
@@ -71,7 +73,6 @@ def compare(
     from casecast.cli.ranking import show_comparison
     from casecast.evaluation import experiment
     from casecast.evaluation.design import Design
-    from casecast.evaluation.latex import to_latex
     from casecast.evaluation.outside import splits_table
     from casecast.evaluation.study import sources_of
     from casecast.features.leaks import column_settings
@@ -87,12 +88,18 @@ def compare(
         sys.path.append(str(Path.cwd()))
     # Everything that can be refused is refused before the logs are read.
     with redirect_stdout(sys.stderr):  # the user's own code may print
-        method_specs(methods, {})
+        count = len(method_specs(methods, {}))
     design = Design.of(split=split, repeats=repeats, folds=folds, seed=seed, scoring=scoring)
     readers = {source.name: replace(reading, **source.options) for source in sources}
     inputs = [*logs, *(source.path for source in sources), *(net or []), *(predictions or [])]
     inputs += [path for reader in readers.values() for path in reader.inputs]
-    check_outputs(inputs, latex, tables=[results, save_splits], page=report)
+    check_outputs(inputs, latex, rank_plot, tables=[results, save_splits], page=report)
+    if rank_plot is not None:
+        from casecast.report.charts import check_rank_plot
+
+        check_rank_plot(
+            rank_plot, len(sources), count + len(predictions or []) + 2 * len(net or [])
+        )
     clash = len({path.name for path in net or []}) < len(net or [])
     nets = {str(path) if clash else path.name: modelling.read(path) for path in net or []}
 
@@ -107,10 +114,6 @@ def compare(
             read[source.name] = experiment.marked(log, rule, scoring)
         for text in read[source.name].notes[len(log.notes) :]:
             note(f"{source.name}: {text}" if several else text)
-    beyond = []
-    for name, log in read.items():
-        with experiment.blaming(name if several else None):
-            beyond.append(survival.score({name: log}, replace(design, settings=settings)))
     if save_splits is not None:
         write_table(splits_table(read, design), save_splits)
     with progress_bar("Fitting and scoring") as progress, redirect_stdout(sys.stderr):
@@ -131,18 +134,21 @@ def compare(
             cluster=cluster,
             progress=progress,
             **settings,
+            **vars(survival),
         )
     if comparison.resumed:
         note(f"{comparison.resumed} of {len(comparison.runs)} runs were taken from {results}.")
-    show_comparison(
-        comparison, by=by or (), json=json, survival=[b for b in beyond if b is not None]
-    )
+    show_comparison(comparison, by=by or (), json=json)
     if latex is not None:
         with atomic_output(latex) as file:
-            file.write(to_latex(comparison).encode())
+            file.write(comparison.to_latex().encode())
     if report is not None:
         from casecast.report.comparison_page import write_comparison_report
 
         write_comparison_report(comparison, report, command=sys.argv[1:], show_cases=show_cases)
+    if rank_plot is not None:
+        from casecast.report.charts import save_rank_plot
+
+        save_rank_plot(comparison, rank_plot)
     if comparison.table["error"].is_not_null().all():
         raise CasecastError(f"No method gave a score: {comparison.table['error'][0]}")

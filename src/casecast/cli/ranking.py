@@ -9,7 +9,6 @@ import polars as pl
 from casecast.cli.column_list import print_columns
 from casecast.cli.output import print_json, print_table, printable
 from casecast.cli.survival_scores import show_survival_scores
-from casecast.evaluation.ranks import mean_ranks
 from casecast.evaluation.results import Comparison
 from casecast.support.wording import as_flags, counted
 
@@ -22,17 +21,12 @@ _MARKS = {
 }
 
 
-def show_comparison(
-    comparison: Comparison,
-    *,
-    by: Sequence[str] = (),
-    json: bool = False,
-    survival: Sequence[pl.DataFrame] = (),  # a table per log
-) -> None:
+def show_comparison(comparison: Comparison, *, by: Sequence[str] = (), json: bool = False) -> None:
+    survival = not comparison.survival.is_empty()
     reading = [name for name in comparison.logs if survival or comparison.reads_columns(name)]
     columns = {name: comparison.columns(name) for name in reading}
     if json:
-        beyond = {"outlook": pl.concat(survival).fill_nan(None).to_dicts()} if survival else {}
+        beyond = {"outlook": comparison.survival.fill_nan(None).to_dicts()} if survival else {}
         listing = [
             {"log": name, "used": list(used), "left_out": left_out}
             for name, (used, left_out) in columns.items()
@@ -51,7 +45,7 @@ def show_comparison(
     if len(comparison.logs) > 1:
         _print_ranks(comparison)
     if survival:
-        show_survival_scores(pl.concat(survival))
+        show_survival_scores(comparison.survival)
 
 
 def _as_json(comparison: Comparison, by: Sequence[str]) -> dict[str, Any]:
@@ -61,9 +55,13 @@ def _as_json(comparison: Comparison, by: Sequence[str]) -> dict[str, Any]:
     answer: dict[str, Any] = {"results": results, "settings": asdict(comparison.design)}
     answer |= {f"by_{kind}": comparison.breakdown(kind).to_dicts() for kind in by}
     if len(comparison.logs) > 1:
-        ranks = mean_ranks(comparison)
+        ranks = comparison.ranks
         answer["ranks"] = ranks.table.to_dicts()
         answer["friedman"] = {"statistic": ranks.statistic, "p_value": ranks.p_value}
+        answer["nemenyi"] = {
+            "critical_difference": ranks.critical_difference,
+            "pairs": ranks.pairs.to_dicts(),
+        }
     return answer
 
 
@@ -126,7 +124,7 @@ def _print_breakdown(table: pl.DataFrame, kind: str) -> None:
 
 
 def _print_ranks(comparison: Comparison) -> None:
-    ranks = mean_ranks(comparison)
+    ranks = comparison.ranks
     print(f"\nOver {len(comparison.logs)} logs:")
     lines = [(method, f"{rank:.2f}") for method, rank in ranks.table.iter_rows()]
     print_table(["method", "mean rank"], lines, align="<>")
@@ -135,3 +133,7 @@ def _print_ranks(comparison: Comparison) -> None:
     if ranks.p_value is not None:
         rough = " (rough with so few logs)" * (len(comparison.logs) < 10)
         print(f"Friedman test: chi-squared {ranks.statistic:.2f}, p = {ranks.p_value:.2g}{rough}")
+        print(f"Nemenyi test: the critical difference at 5% is {ranks.critical_difference:.2f}")
+        for group in ranks.groups:
+            if len(group) > 1:
+                print(printable(f"Not told apart: {', '.join(group)}"))

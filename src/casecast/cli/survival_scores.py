@@ -1,6 +1,6 @@
 """The options of `compare` that score more than the next step, and their table."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from cyclopts import Parameter
@@ -8,12 +8,7 @@ from cyclopts import Parameter
 from casecast.cli.output import print_table
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping
-
     import polars as pl
-
-    from casecast.evaluation.design import Design
-    from casecast.eventlog.log import EventLog
 
 
 @Parameter(name="*", group="Beyond the next step")
@@ -33,29 +28,28 @@ class SurvivalOptions:
     risk_of: str | None = None
     within: str | None = None
 
-    def score(self, logs: "Mapping[str, EventLog]", design: "Design") -> "pl.DataFrame | None":
-        """A row per log and measure, or None if nothing is asked for."""
-        if self == NO_SURVIVAL:
-            return None
-        import polars as pl
-
-        from casecast.evaluation.survival_scores import score_survival
-
-        return pl.concat(
-            score_survival(log, design, **asdict(self)).select(pl.lit(name).alias("log"), pl.all())
-            for name, log in logs.items()
-        )
-
 
 NO_SURVIVAL = SurvivalOptions()
 
 
 def show_survival_scores(table: "pl.DataFrame") -> None:
     first = 0 if table["log"].n_unique() > 1 else 1
-    header = ("log", "measure", "score", "last activity alone", "prefixes")
+    header = (
+        "log",
+        "measure",
+        "score",
+        "95% interval",
+        "last activity alone",
+        "95% interval",
+        "prefixes",
+    )
     rows = [
-        (log, measure, f"{score:.4g}", f"{baseline:.4g}", f"{prefixes:,}")[first:]
-        for log, measure, score, baseline, prefixes in table.iter_rows()
+        (log, measure, *_cells(*figures[:3]), *_cells(*figures[3:]), f"{prefixes:,}")[first:]
+        for log, measure, *figures, prefixes in table.iter_rows()
     ]
     print()
-    print_table(header[first:], rows, align="<<>>>"[first:])
+    print_table(header[first:], rows, align="<<>>>>>"[first:])
+
+
+def _cells(score: float, low: float, high: float) -> tuple[str, str]:
+    return f"{score:.4g}", f"{low:.4g}-{high:.4g}"

@@ -19,7 +19,7 @@ from casecast.eventlog.log import EventLog
 from casecast.formats.table_output import output_suffix, read_table, write_table
 from casecast.support.files import StrPath, check_output
 
-_TYPES = {
+_TYPES: dict[str, Any] = {
     "log": pl.String,
     "method": pl.String,
     "family": pl.String,
@@ -46,6 +46,12 @@ _TYPES = {
     "versions": pl.String,
     "detail": pl.String,
 }
+# Only in a file with scores of remaining time, paths or risks.
+_SURVIVAL = {
+    "measure": pl.String,
+    **dict.fromkeys(("score", "score_low", "score_high"), pl.Float64),
+}
+_FORECASTERS = {"score": "survival forest", "baseline": "last activity"}
 _SCORES = ("brier", "squared_error", "log_loss", "accuracy", "seconds", "fit_seconds")
 _KEY = ("log", "method", "repeat", "split", "seed", "scoring", "settings", "input_hash", "versions")
 
@@ -116,12 +122,32 @@ class Checkpoint:
         for run in runs:
             record = _record(run, self._design, self._hashes[run.log])
             self._records[_key(record)] = record
-        table = pl.DataFrame(list(self._records.values()), _TYPES)
-        write_table(table.sort(_KEY), self._path)
+        self._write()
+
+    def add_survival(self, scores: pl.DataFrame) -> None:
+        """A row per log, measure and forecaster, for all repeats together."""
+        for row in scores.iter_rows(named=True):
+            for kind, method in _FORECASTERS.items():
+                run = Run(row["log"], method, "survival", 0)
+                whole = _record(run, self._design, self._hashes[run.log])
+                record = {name: whole[name] for name in (*_KEY, "family")}
+                record |= {
+                    "repeat": None,
+                    "measure": row["measure"],
+                    "predictions": row["prefixes"],
+                }
+                record |= {f"score{part}": row[kind + part] for part in ("", "_low", "_high")}
+                self._records[_key(record)] = record
+        self._write()
+
+    def _write(self) -> None:
+        records = list(self._records.values())
+        table = pl.DataFrame(records, _TYPES | _SURVIVAL).sort("measure", *_KEY)
+        write_table(table if table["measure"].count() else table.drop(*_SURVIVAL), self._path)
 
 
 def _key(record: Mapping[str, Any]) -> tuple[Any, ...]:
-    return tuple(record[name] for name in _KEY)
+    return (*(record[name] for name in _KEY), record.get("measure") or None)
 
 
 def _read(path: StrPath) -> list[dict[str, Any]]:
@@ -129,14 +155,15 @@ def _read(path: StrPath) -> list[dict[str, Any]]:
         return []
     table = read_table(path)
     refusal = InputError(f"{path} exists and is not a table of results; choose another name.")
-    if set(table.columns) != set(_TYPES):
+    types = _TYPES | _SURVIVAL if "measure" in table.columns else _TYPES
+    if set(table.columns) != set(types):
         raise refusal
     try:
         return table.select(
             pl.col(name).cast(pl.String).str.to_lowercase() == "true"
             if kind == pl.Boolean
             else pl.col(name).cast(kind)
-            for name, kind in _TYPES.items()
+            for name, kind in types.items()
         ).to_dicts()
     except pl.exceptions.PolarsError:
         raise refusal from None

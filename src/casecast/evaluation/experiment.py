@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+import polars as pl
+
 from casecast.errors import CasecastError, UsageError
 from casecast.evaluation.checkpoint import Checkpoint, input_hash
 from casecast.evaluation.design import Design
@@ -46,6 +48,10 @@ def compare(
     finished_after: Names = (),
     all_finished: bool = False,
     dormant_after: Duration | None = None,
+    remaining_time: bool = False,
+    path: bool = False,
+    risk_of: Names | None = None,
+    within: Duration | None = None,
     predictions: StrPath | Sequence[StrPath] = (),
     results: StrPath | None = None,
     threads: int | None = None,
@@ -68,6 +74,8 @@ def compare(
         ends_with, finished, finished_after, all_finished, dormant_after: The rule for open cases,
             as in `train`. Dormant cases are scored like other open ones. With `scoring="paper"`
             none is inferred.
+        remaining_time, path, risk_of, within: Also score these forecasts of `Forecaster.predict`,
+            which do not depend on the method. They are in `Comparison.survival`.
         predictions: Files with an outside program's forecasts.
         results: A table to write after every fit, and to resume from if it exists.
         threads: Fits at once; by default one per core.
@@ -125,6 +133,12 @@ def compare(
             results, design, {name: input_hash(each) for name, each in logs.items()}
         )
 
+    asked = {"remaining_time": remaining_time, "path": path, "risk_of": risk_of, "within": within}
+    asked = {key: value for key, value in asked.items() if value not in (None, False)}
+    survival = _survival(logs, design, asked) if asked else pl.DataFrame()
+    if checkpoint is not None and asked:
+        checkpoint.add_survival(survival)
+
     runs: dict[tuple[str, str, int], Run | None] = {}
     trials: dict[tuple[str, int, str], list[MethodSpec]] = {}
     for name, specs in specs_of.items():
@@ -152,7 +166,21 @@ def compare(
                 checkpoint.add(scored)
             done += len(scored)
             report(done, len(runs))
-    return Comparison(logs, design, [run for run in runs.values() if run is not None], resumed)
+    complete = [run for run in runs.values() if run is not None]
+    return Comparison(logs, design, complete, resumed, survival, asked)
+
+
+def _survival(
+    logs: Mapping[str, EventLog], design: Design, asked: Mapping[str, Any]
+) -> pl.DataFrame:
+    from casecast.evaluation.survival_scores import score_survival
+
+    tables = []
+    for name, log in logs.items():
+        with blaming(name if len(logs) > 1 else None):
+            scores = score_survival(log, design, **asked)
+        tables.append(scores.select(pl.lit(name).alias("log"), pl.all()))
+    return pl.concat(tables)
 
 
 def marked(log: EventLog, rule: CaseRule, scoring: str) -> EventLog:

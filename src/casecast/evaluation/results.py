@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -13,7 +13,9 @@ import polars as pl
 from casecast.errors import UsageError
 from casecast.evaluation.checkpoint import input_hash, runs_table
 from casecast.evaluation.design import Design
+from casecast.evaluation.latex import to_latex
 from casecast.evaluation.metrics import bootstrap_interval, t_interval
+from casecast.evaluation.ranks import Ranks, mean_ranks
 from casecast.evaluation.trial import CONFIDENCE_BINS, LENGTH_EDGES, Run
 from casecast.eventlog.log import EventLog
 from casecast.features.leaks import column_choice
@@ -73,6 +75,9 @@ class Comparison(Tabular):
     design: Design
     runs: Sequence[Run]
     resumed: int = 0  # runs that were taken from the results file
+    # Remaining time, paths and risks, as far as they were asked for: a row per log and measure.
+    survival: pl.DataFrame = field(default_factory=pl.DataFrame)
+    survival_options: Mapping[str, Any] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         scores = ["method", "brier", "log_loss", "accuracy", "error"]
@@ -109,6 +114,15 @@ class Comparison(Tabular):
         """A row per log, method and repeat, with the settings, input hash and versions."""
         hashes = {name: input_hash(log) for name, log in self.logs.items()}
         return runs_table(self.runs, self.design, hashes)
+
+    @cached_property
+    def ranks(self) -> Ranks:
+        """Mean ranks over the logs, with Friedman's test and Nemenyi's."""
+        return mean_ranks(self.table)
+
+    def to_latex(self) -> str:
+        """Brier scores with their intervals, the best on each log in bold. Needs `booktabs`."""
+        return to_latex(self.table, self.ranks, self.design, self.survival)
 
     def gap(self, method: str, other: str, log: str | None = None) -> Gap:
         """Compare two methods on the same resampled cases."""

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,6 +10,7 @@ from rapidfuzz.distance import DamerauLevenshtein
 
 from casecast.errors import InputError
 from casecast.evaluation.design import Design
+from casecast.evaluation.metrics import MAX_GROUPS, bootstrap_interval, case_groups
 from casecast.eventlog.censoring import ENDS, censoring_weights, observe, time_of
 from casecast.eventlog.durations import DAY, Duration
 from casecast.eventlog.events import NO_TIME
@@ -45,10 +46,10 @@ def score_survival(
     risk_of: Names | None = None,
     within: Duration | None = None,
 ) -> pl.DataFrame:
-    """A row per measure: its `score`, the `baseline` from the last activity alone, and `prefixes`.
+    """A row per measure: `score` and the `baseline` from the last activity alone, with intervals.
 
     Every prefix at which a test case was running is scored as of its last event, or a sample of
-    10,000 per split. Scores are means over the splits.
+    10,000 per split. Scores are means over the splits, and intervals a bootstrap over test cases.
     """
     options = PredictOptions(
         risk_of=risk_of, within=within, remaining_time=remaining_time, path=path
@@ -56,7 +57,8 @@ def score_survival(
     require_times(log, options.survival_option or "This score")
     risk = options.questions(log, log.activities).get("risk")
     end = end_of(log)
-    scores: dict[str, list[tuple[float, float, int]]] = defaultdict(list)
+    # Per measure and split, by group of cases: weights, both weighted scores, and prefixes.
+    sums: dict[str, list[list[Any]]] = defaultdict(list)
     log = with_verdicts(log)
     for repeat in range(design.repeats):
         split = design.split_of(log, repeat)
@@ -73,20 +75,26 @@ def score_survival(
             list(_measures(known, test, options, risk))
             for known in (forecasts, forecasts.by_last_activity())
         )
+        groups = case_groups(len(log))[split.test[test.rows.case]]
         for (name, values, weights), (_, baseline, _) in zip(ours, plain, strict=True):
             if weights.sum():
-                means = (float(np.average(v, weights=weights)) for v in (values, baseline))
-                scores[name].append((next(means), next(means), int((weights > 0).sum())))
-    if not scores:
+                parts = weights, weights * values, weights * baseline, weights > 0
+                sums[name].append([np.bincount(groups, part, MAX_GROUPS) for part in parts])
+    if not sums:
         raise InputError("No test case shows what followed a running prefix, so nothing is scored.")
-    return pl.DataFrame(
-        [
-            (name, *np.mean(runs, axis=0)[:2].tolist(), sum(r[2] for r in runs))
-            for name, runs in scores.items()
-        ],
-        ["measure", "score", "baseline", "prefixes"],
-        orient="row",
-    )
+    rows = []
+    for name, splits in sums.items():
+        weights, *scores, prefixes = np.array(splits).swapaxes(0, 1)
+        figures = [figure for each in scores for figure in _estimate(each, weights, design.seed)]
+        rows.append((name, *figures, int(prefixes.sum())))
+    names = [kind + part for kind in ("score", "baseline") for part in ("", "_low", "_high")]
+    return pl.DataFrame(rows, ["measure", *names, "prefixes"], orient="row")
+
+
+def _estimate(sums: Floats, weights: Floats, seed: int) -> tuple[float, float, float]:
+    mean = float((sums.sum(axis=1) / weights.sum(axis=1)).mean())
+    low, high = bootstrap_interval(sums, weights, seed=seed)
+    return mean, min(low, mean), max(high, mean)
 
 
 def _running(log: EventLog, seed: int) -> Prefixes:

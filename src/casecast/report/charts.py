@@ -4,7 +4,8 @@ import io
 import re
 import threading
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import wraps
 from itertools import groupby
 from typing import Any
@@ -19,8 +20,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator, PercentFormatter
 from matplotlib.transforms import Bbox
 
+from casecast.errors import UsageError
+from casecast.evaluation.ranks import Ranks
+from casecast.evaluation.results import Comparison
+from casecast.formats.table_output import output_suffix
 from casecast.report.answer import Row
 from casecast.report.page import duration, figure
+from casecast.support.files import StrPath, atomic_output
 from casecast.support.graphviz import visible
 
 MIN_CALIBRATION_FORECASTS = 20
@@ -35,6 +41,7 @@ _VARIABLES = {_INK: "currentColor", _MUTED: f"var(--muted, {_MUTED})"} | {
 _COLOUR = re.compile("|".join(_VARIABLES))
 _STYLE = {
     "svg.fonttype": "none",
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
     "svg.hashsalt": "casecast",
     "text.parse_math": False,
     "font.family": "DejaVu Sans",
@@ -49,6 +56,11 @@ _STYLE = {
     **{f"{axis}tick.major.size": 0 for axis in "xy"},
     **{f"{axis}tick.major.pad": 6 for axis in "xy"},
     **{f"{axis}tick.color": _MUTED for axis in "xy"},
+}
+_UNDATED: dict[str, dict[str, None]] = {
+    ".svg": {"Date": None},
+    ".pdf": {"CreationDate": None},
+    ".png": {},
 }
 _WIDTH = 420
 _NAME_LENGTH = 20
@@ -91,13 +103,19 @@ class _Chart:
         return Markup(etree.tostring(root, encoding="unicode"))
 
 
+@contextmanager
+def _our_style() -> Iterator[None]:
+    with _STYLE_LOCK, matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")  # browsers set the text
+        yield
+
+
 def _chart(draw: Callable[..., _Chart]) -> Callable[..., Markup]:
     """Draw in our style, whatever the user's. The docstring describes the chart to a reader."""
 
     @wraps(draw)
     def drawn(*data: object) -> Markup:
-        with _STYLE_LOCK, matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")  # browsers set the text
+        with _our_style():
             return draw(*data).svg(draw.__doc__ or "")
 
     return drawn
@@ -128,6 +146,64 @@ def ranking_chart(rows: Sequence[Row]) -> _Chart:
     axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.grid(axis="x")
     return chart
+
+
+def _rank_chart(ranks: Ranks) -> _Chart:
+    """Mean ranks, with a bar joining the methods that cannot be told apart."""
+    rank = dict(ranks.table.iter_rows())
+    names = {method: _short(method, 2 * _NAME_LENGTH) for method in rank}
+    count, difference = len(rank), ranks.critical_difference or 0
+    groups, half = [group for group in ranks.groups if len(group) > 1], (count + 1) // 2
+    last = max(count, 1 + difference)
+    margin, depth = int(20 + 1.15 * _LETTER * max(map(len, names.values()))), len(groups) / 2 + half
+    chart = _Chart(2 * margin + 260, int(110 + 18 * depth), left=margin, right=margin)
+    axes = chart.axes
+
+    def line(x: Any, y: Any, width: float = 1, colour: str = _MUTED, **look: Any) -> None:
+        axes.plot(x, y, color=colour, linewidth=width, clip_on=False, **look)
+
+    line((1, 1 + difference), (-2, -2), colour=_INK, marker="|")
+    axes.text(1, -2.4, f"Critical difference {difference:.2f}")
+    line((1, count), (0, 0))
+    for tick in range(1, count + 1, 1 + count // 13):
+        line((tick, tick), (0, -0.25))
+        axes.text(tick, -0.5, str(tick), ha="center", color=_MUTED)
+    for place, (method, x) in enumerate(rank.items()):
+        y = len(groups) / 2 + 1 + (place if place < half else count - 1 - place)
+        edge, side, gap = (1, "right", -6) if place < half else (last, "left", 6)
+        line((x, x, edge), (0, y, y))
+        look: dict[str, Any] = {"textcoords": "offset points", "ha": side, "va": "center"}
+        axes.annotate(names[method], (edge, y), (gap, 0), annotation_clip=False, **look)
+    for row, group in enumerate(groups, 1):
+        line(
+            (rank[group[0]], rank[group[-1]]), (row / 2,) * 2, 4, _SERIES[0], solid_capstyle="round"
+        )
+    axes.set(xlim=(1, last), ylim=(depth, -3), xticks=[], yticks=[])
+    axes.set_xlabel("Mean rank (lower is better)", labelpad=18)
+    return chart
+
+
+rank_chart = _chart(_rank_chart)
+
+
+def check_rank_plot(path: StrPath, logs: int, methods: int) -> str:
+    """The file's format."""
+    if logs < 2 or methods < 3:
+        raise UsageError("A plot of ranks needs at least two logs, and three methods with scores.")
+    return output_suffix(path, tuple(_UNDATED))
+
+
+def save_rank_plot(comparison: Comparison, path: StrPath) -> None:
+    """Write a study's critical-difference plot as .svg, .pdf or .png."""
+    ranks = comparison.ranks
+    suffix = check_rank_plot(path, ranks.logs, len(ranks.table))
+    if ranks.p_value is None:
+        raise UsageError("The methods tie on every log, so there are no ranks to plot.")
+    with _our_style(), atomic_output(path) as file:
+        plot = _rank_chart(ranks).figure
+        plot.savefig(
+            file, format=suffix[1:], dpi=200, metadata=_UNDATED[suffix], bbox_inches="tight"
+        )
 
 
 @_chart
@@ -247,6 +323,6 @@ def _label_points(axes: Axes, named: Sequence[tuple[str, tuple[float, float]]]) 
                 break
 
 
-def _short(name: str) -> str:
+def _short(name: str, most: int = _NAME_LENGTH) -> str:
     text = " ".join(visible(name).split())
-    return text if len(text) <= _NAME_LENGTH else text[: _NAME_LENGTH - 1] + "…"
+    return text if len(text) <= most else text[: most - 1] + "…"

@@ -11,7 +11,6 @@ from casecast.conformance.checking import check
 from casecast.evaluation.checkpoint import input_hash, versions
 from casecast.evaluation.design import Design
 from casecast.evaluation.outside import OutsideForecasts
-from casecast.evaluation.ranks import mean_ranks
 from casecast.evaluation.results import Comparison
 from casecast.evaluation.trial import run_trial
 from casecast.eventlog.log import EventLog
@@ -48,6 +47,9 @@ def write_comparison_report(
         for number, name in enumerate(comparison.logs)
     ]
     methods = list(dict.fromkeys(run.method for run in comparison.runs))
+    from casecast.report import charts
+
+    ranks = comparison.ranks if len(parts) > 1 else None
     write_page(
         "comparison.html",
         path,
@@ -55,18 +57,19 @@ def write_comparison_report(
         parts=parts,
         design=comparison.design,
         methods=methods,
-        call=_call(comparison.design, methods),
+        call=_call(comparison.design, methods, comparison.survival_options),
         resumed=comparison.resumed,
-        ranks=mean_ranks(comparison) if len(parts) > 1 else None,
+        ranks=ranks,
+        rank_chart=charts.rank_chart(ranks) if ranks and ranks.p_value is not None else None,
         versions=versions(),
     )
 
 
-def _call(design: Design, methods: Sequence[str]) -> str:
+def _call(design: Design, methods: Sequence[str], more: Mapping[str, Any]) -> str:
     """The Python that repeats the run, but for the user's own objects."""
     splits = {"split": design.split, "repeats": design.repeats}
     keywords = {"folds": design.repeats} if design.split == "folds" else splits
-    keywords |= {"seed": design.seed, "scoring": design.scoring, **design.settings}
+    keywords |= {"seed": design.seed, "scoring": design.scoring, **design.settings, **more}
     settings = ", ".join(f"{keyword}={value!r}" for keyword, value in keywords.items())
     return f"casecast.compare(log, {','.join(methods)!r}, {settings})"
 
@@ -77,6 +80,7 @@ def _part(comparison: Comparison, name: str, id: str, show_cases: bool) -> dict[
     rows = scored(table)
     part = {"id": id, "name": name, "log": log, "table": table, "answer": None}
     part |= {"hash": input_hash(log), "activities": activity_rows(log)}
+    part["survival"] = [row for row in comparison.survival.to_dicts() if row["log"] == name]
     if not rows:
         return part
     used, left_out = comparison.columns(name) if comparison.reads_columns(name) else ((), {})
