@@ -69,6 +69,7 @@ def train(
         as_of: when the log was exported; by default its last timestamp. Later events are ignored.
         next_step_only: leave out what risks, paths, remaining time and idle time need.
 
+    >>> from casecast import EventLog
     >>> log = EventLog.from_traces([["order", "pay"]] * 3 + [["order", "cancel"], ["order"]])
     >>> train(log, "markov1", ends_with="pay,cancel").predict_proba(["order"])
     {'cancel': 0.25, 'order': 0.0, 'pay': 0.75, END: 0.0}
