@@ -7,7 +7,11 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+    StackingClassifier,
+)
 from sklearn.linear_model import LinearRegression, RidgeClassifier
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
@@ -76,8 +80,9 @@ def test_a_tree_on_the_last_activity_is_a_markov_model():
 def test_classifiers_of_every_kind_beat_the_flower():
     traces = [*LOG.traces(), *((f"rare {n}",) for n in range(4))]
     boosting = HistGradientBoostingClassifier(max_iter=5, early_stopping=True)
+    stack = StackingClassifier([("bayes", MultinomialNB())], MultinomialNB(), cv=2)
     for log, methods in (
-        (LOG, [MultinomialNB, RidgeClassifier(), RandomForestClassifier(5)]),
+        (LOG, [MultinomialNB, RidgeClassifier(), RandomForestClassifier(5), stack]),
         (cc.EventLog.from_traces(traces), [boosting]),
     ):
         *ours, flower = results([*methods, "flower"], log).values()

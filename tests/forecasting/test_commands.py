@@ -33,7 +33,9 @@ def test_train_on_a_net_counts_choices_per_marking(train, predict, tmp_path):
     assert (
         train("--net", tmp_path / "net.pnml", log=tmp_path / "log.csv", method="auto").status == 0
     )
-    assert_refused(train("--net", tmp_path / "net.pnml", method="auto"), "None of the model's labels")
+    assert_refused(
+        train("--net", tmp_path / "net.pnml", method="auto"), "None of the model's labels"
+    )
     (tmp_path / "net.pnml").unlink()
     rows = lines(
         predict("--every-prefix", "--json", model=tmp_path / "m", log=tmp_path / "log.csv")

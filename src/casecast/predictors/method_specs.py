@@ -162,7 +162,7 @@ def _own(name: str, thing: Any, settings: Mapping[str, Any]) -> list[MethodSpec]
 def _is_estimator(thing: Any) -> bool:
     """Of scikit-learn's kind. A predictor may have its base class, but is asked about rows."""
     if not hasattr(thing, "get_params") or not hasattr(thing, "predict"):
-        return False
+        return hasattr(thing, "get_params")  # some gain `predict` only when they are fitted
     parameters = inspect.signature(thing.predict).parameters.values()
     needed = [p for p in parameters if p.default is p.empty and p.kind is p.POSITIONAL_OR_KEYWORD]
     return sum(p.name != "self" for p in needed) < 2
