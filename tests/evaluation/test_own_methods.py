@@ -162,5 +162,6 @@ def test_ignored_columns_are_hidden():
         return last_codes(log, rows)
 
     results(Lookup(key), ignore_columns="amount")
-    cc.train(LOG, Lookup(key), ignore_columns="amount")
+    model = cc.train(LOG, Lookup(key), ignore_columns="amount")
+    assert (model.name, model.predictor.noise) == ("Lookup", 0)
     assert seen == {"org:resource"}

@@ -24,6 +24,7 @@ from casecast.predictors.protocol import (
     forecast,
     traits,
 )
+from casecast.predictors.restricted import Restricted
 from casecast.support.arrays import Bools, Floats
 from casecast.support.files import StrPath
 from casecast.support.state import State
@@ -54,7 +55,8 @@ class TrainedModel:
 
     @property
     def name(self) -> str:
-        return self.method or type(self.predictor).__name__
+        own = self.predictor.predictor if isinstance(self.predictor, Restricted) else self.predictor
+        return self.method or type(own).__name__
 
     @property
     def summary(self) -> str:

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import polars as pl
 
 from casecast.eventlog.attributes import CASE_PREFIX
 from casecast.eventlog.log import EventLog, Prefixes
-from casecast.predictors.protocol import Forecasts, Predictor, forecast, traits
+from casecast.predictors.protocol import Explains, Forecasts, Predictor, forecast
 from casecast.support.arrays import Floats
 
 
@@ -26,10 +26,17 @@ def restricted(predictor: Predictor, settings: Mapping[str, Any]) -> Predictor:
 class Restricted:
     def __init__(self, predictor: Predictor, settings: Mapping[str, Any]) -> None:
         self.predictor, self.settings = predictor, settings
+        if isinstance(predictor, Explains):
+            self.explain = self._explain
+
+    def __getattr__(self, name: str) -> Any:
+        """What it learned is read off the predictor."""
+        if name.startswith("_") or name == "predictor":  # as copy and pickle ask
+            raise AttributeError(name)
+        return getattr(self.predictor, name)
 
     def fit(self, log: EventLog) -> Self:
         self.predictor.fit(self._shown(log))
-        vars(self).update(traits(self.predictor)._asdict())
         if self.settings.get("control_flow_only"):
             self.uses_attributes, self.columns_ = False, ()
         return self
@@ -39,6 +46,9 @@ class Restricted:
 
     def forecast(self, log: EventLog, rows: Prefixes) -> Forecasts:
         return forecast(self.predictor, self._shown(log), rows)
+
+    def _explain(self, log: EventLog, rows: Prefixes) -> list[str]:
+        return cast(Explains, self.predictor).explain(self._shown(log), rows)
 
     def _shown(self, log: EventLog) -> EventLog:
         if self.settings.get("control_flow_only"):
