@@ -6,6 +6,8 @@ from .conformance.alignments import align as align
 from .conformance.alignments import align_prefix as align_prefix
 from .conformance.checking import Conformance as Conformance
 from .conformance.checking import check as check
+from .conformance.counts import ObservedCounts as ObservedCounts
+from .conformance.observed import observed_counts as observed_counts
 from .conformance.soundness import Soundness as Soundness
 from .conformance.soundness import soundness as soundness
 from .discovery.evolutionary.miner import discover_evolutionary as discover_evolutionary

@@ -122,3 +122,16 @@ def test_threads_and_other_processes_draw_the_same():
     net = to_bpmn(node(Operator.OR, leaf("ä"), leaf("b"))).to_net()
     with ThreadPoolExecutor(2) as pool:
         assert set(pool.map(draw, [net, net])) == {other}
+
+
+def test_a_tree_is_drawn_as_bpmn_unless_that_would_lose_something():
+    def signs(model, **options):
+        return {text.split()[0] for text in texts(draw(model, **options)).values() if text}
+
+    assert "→" not in signs(ORDER) and "×" in signs(ORDER.to_net(), notation="bpmn")
+    assert {"→", "τ"} <= signs(ORDER, notation="tree") == signs(ORDER, frequencies={"n4": 7})
+    turns = node(Operator.INTERLEAVING, leaf("a"), leaf("b"))
+    assert Operator.INTERLEAVING.value in signs(turns)
+    for model, notation in ((turns, "bpmn"), (ORDER.to_net(), "tree"), (ORDER, "epc")):
+        with pytest.raises(UsageError, match="notation"):
+            draw(model, notation=notation)

@@ -3,7 +3,7 @@
 import inspect
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from casecast.cli.case_options import DEFAULT_CASES, CaseOptions
 from casecast.cli.column_options import DEFAULT_COLUMNS, ColumnOptions
@@ -29,6 +29,7 @@ def discover(
     *,
     output: Annotated[list[Path], SHORT_O],
     miner: str = "imf20",
+    notation: Literal["bpmn", "net", "tree"] | None = None,
     frequencies: bool = False,
     probabilities: bool = False,
     seed: int = 0,
@@ -43,7 +44,9 @@ def discover(
         output: The file to write: .pnml, .bpmn, .ptml, .svg, .png or .dot, or .csv for an
             automaton's table. Repeat it for several.
         miner: flower, im, imf20, imf50, heuristics, split, ilp, etm or automaton.
-        frequencies: Show in a picture how often each step was taken.
+        notation: How a picture shows the model; by default as BPMN, if that can express it.
+        frequencies: Show in a picture how often each activity happened, and how often it was
+            skipped or extra.
         probabilities: Show in a picture the trained chance of each branch.
         seed: Fixes every random choice; only etm and automaton make any.
     """
@@ -51,15 +54,18 @@ def discover(
     from casecast.formats.models import MODEL_SUFFIXES, write_model
     from casecast.formats.table_output import output_suffix, write_table
     from casecast.models.tree import ProcessTree
-    from casecast.report.pictures import PICTURE_SUFFIXES, save_picture
+    from casecast.report.pictures import PICTURE_SUFFIXES, in_notation, save_picture
 
     # Everything that can be refused is refused before the log is read.
     for path in output:
         check_output(path, log, *reading.inputs)
     allowed = (*MODEL_SUFFIXES, *PICTURE_SUFFIXES, ".csv")
     suffixes = {path: output_suffix(path, allowed) for path in output}
-    if (frequencies or probabilities) and set(PICTURE_SUFFIXES).isdisjoint(suffixes.values()):
-        raise UsageError("Only a picture shows frequencies or probabilities; add -o FILE.svg.")
+    has_picture = not set(PICTURE_SUFFIXES).isdisjoint(suffixes.values())
+    if (notation or frequencies or probabilities) and not has_picture:
+        raise UsageError(
+            "Only a picture has a notation, frequencies or probabilities; add -o FILE.svg."
+        )
     mine = parameters.load(miner, seed, **vars(columns))
     rule = cases.rule()
     # A miner checks its parameters first, and has nothing to do on an empty log.
@@ -67,28 +73,34 @@ def discover(
     has_rules = find_miner(miner).target == MINERS["automaton"].target
     if ".ptml" in suffixes.values() and not isinstance(result, ProcessTree):
         raise UsageError(f"PTML holds process trees, and {miner} finds none; write .pnml instead.")
+    if notation == "tree" and not isinstance(result, ProcessTree):
+        raise UsageError(f"{miner} finds no process tree; give `notation='bpmn'` or net.")
     if ".csv" in suffixes.values() and not has_rules:
         raise UsageError(f"Only an automaton has a table, and {miner} finds none; write .pnml.")
 
     events = _marked(reading.read(log), rule, infer=has_rules)
     model = _mined(mine, events)
-    annotations: dict[str, Any] = {}
-    if has_rules:  # its picture always has probabilities
+    drawn, annotations = model, dict[str, Any]()
+    if has_rules and notation is None:  # its own picture always has probabilities
         annotations["frequencies"] = model.frequencies() if frequencies else None
-    elif frequencies or probabilities:
-        annotations = _annotations(model, events, frequencies, probabilities)
+    elif has_picture:
+        drawn = in_notation(model, notation)
+        annotations = _annotations(drawn, events, frequencies, probabilities)
+        annotations["notation"] = notation
     net = model.to_net()
     shown = f"{len(net.labels):,} of {len(events.activities):,} activities"
     size = f"{len(net.places):,} places and {len(net.transitions):,} transitions"
     # BPMN goes last: it cannot hold every net, and its refusal must not cost the other files.
     for path, suffix in sorted(suffixes.items(), key=lambda item: item[1] == ".bpmn"):
         if suffix in PICTURE_SUFFIXES:
-            save_picture(model, path, **annotations)
+            save_picture(drawn, path, **annotations)
         elif suffix == ".csv":
             write_table(model.to_polars(), path)
         else:
             write_model(model, path)
         note(f"Wrote {path}: {shown}; as a net, {size}.")
+    if lacking := sorted({*events.activities} - {*net.labels}):
+        note(f"The model lacks {listed(lacking)}.")
     if has_rules:
         _show_rules(model, columns_read=not columns.control_flow_only)
 
@@ -141,13 +153,19 @@ def _mined(mine: "partial[Any]", log: "EventLog") -> Any:
 def _annotations(
     model: "ProcessModel", log: "EventLog", frequencies: bool, probabilities: bool
 ) -> dict[str, Any]:
-    from casecast.predictors.nets import PetriNetPredictor
+    found: dict[str, Any] = {}
+    if frequencies:
+        from casecast.conformance.observed import observed_counts
 
-    predictor = PetriNetPredictor(lambda _: model).fit(log)
-    note(f"The figures count the moves of each case's alignment ({predictor.summary_}).")
-    if predictor.ignores_final_:
-        note("The net is unsound, so cases were aligned without its final marking.")
-    return {
-        "frequencies": predictor.frequencies() if frequencies else None,
-        "probabilities": predictor.probabilities() if probabilities else None,
-    }
+        counts = found["counts"] = observed_counts(log, model)
+        if counts.unaligned:
+            note(f"Extra and skipped steps leave out {counts.unaligned:,} cases too hard to align.")
+    if probabilities:
+        from casecast.predictors.nets import PetriNetPredictor
+
+        predictor = PetriNetPredictor(lambda _: model).fit(log)
+        note(f"The chances count the moves of each case's alignment ({predictor.summary_}).")
+        if predictor.ignores_final_:
+            note("The net is unsound, so cases were aligned without its final marking.")
+        found["probabilities"] = predictor.probabilities()
+    return found

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from casecast.conformance.alignments import Outcome
 from casecast.conformance.checking import Conformance
+from casecast.conformance.observed import counts_from
 from casecast.evaluation.checkpoint import input_hash
 from casecast.models.bpmn import Bpmn
+from casecast.models.tree import ProcessTree
 from casecast.report.page import check_report, write_page
 from casecast.report.paths import aligned_paths
 from casecast.report.pictures import element_ids, page_picture
@@ -32,14 +32,8 @@ def write_check_report(
     check_report(path)
     aligned = result.alignments
     log, net = aligned.log, aligned.net
-    cases = np.repeat(log.variants.counts, np.diff(aligned.offsets))
-    # A log move has transition -1, and so is counted in a first bin that is dropped.
-    fired, skipped = (
-        np.bincount(aligned.transitions + 1, weights, len(net.transitions) + 1)[1:]
-        for weights in (cases, cases * (aligned.events < 0))
-    )
-    frequencies = {t.id: count for t, count in zip(net.transitions, fired, strict=True)}
-    drawn = result.model if isinstance(result.model, Bpmn) else net
+    counts = counts_from(log, net, [aligned])
+    drawn = result.model if isinstance(result.model, Bpmn | ProcessTree) else net
     ids = element_ids(net)
     write_page(
         "check.html",
@@ -56,10 +50,8 @@ def write_check_report(
         unlogged=sorted({*net.labels} - {*log.activities}),
         deviations=result.deviations.to_dicts(),
         paths=aligned_paths(aligned, MAX_PATHS, least_cost=1, show_cases=show_cases),
-        picture=page_picture(drawn, "model", frequencies=frequencies if fired.any() else None),
+        picture=page_picture(drawn, "model", counts=counts if len(log) else None),
         often_missing=[
-            ids[transition.id]
-            for transition, times, misses in zip(net.transitions, fired, skipped, strict=True)
-            if transition.label is not None and 10 * misses >= times > 0
+            ids[id] for id, misses in counts.skipped.items() if 10 * misses >= counts.passes[id] > 0
         ],
     )

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from casecast.conformance.checking import check
+from casecast.conformance.observed import observed_counts
 from casecast.evaluation.checkpoint import input_hash, versions
 from casecast.evaluation.design import Design
 from casecast.evaluation.outside import OutsideForecasts
@@ -99,7 +100,7 @@ def _part(comparison: Comparison, name: str, id: str, show_cases: bool) -> dict[
     # Graphviz runs in processes of its own, and the aligner releases the interpreter.
     with ThreadPoolExecutor(2) as pool:
         models = [
-            pool.submit(_model, f"{id}-net{number}", owners, net, test)
+            pool.submit(_model, f"{id}-net{number}", owners, net, log, test)
             for number, (owners, net) in enumerate(nets)
         ]
         part |= _charts(comparison, name, rows)
@@ -154,19 +155,21 @@ def _distinct_nets(
     return list(found.values())
 
 
-def _model(id: str, rows: Sequence[Row], predictor: NetPredictor, test: EventLog) -> dict[str, Any]:
+def _model(
+    id: str, rows: Sequence[Row], predictor: NetPredictor, log: EventLog, test: EventLog
+) -> dict[str, Any]:
     net, finishes = predictor.net_, True
     model: dict[str, Any] = {"id": id, "rows": rows, "net": net, "trained": True, "choices": None}
     if isinstance(predictor, AutomatonPredictor):
         automaton = predictor.automaton_.without_values()
         model |= {"picture": page_picture(automaton, id), "choices": _choices(automaton)}
     else:
-        figures, finishes = dict[str, Mapping[str, float]](), predictor.finishes_
+        finishes, chances = predictor.finishes_, None
         if predictor.trained:
             fired = predictor.frequencies()
             chances = {t: p for t, p in predictor.probabilities().items() if fired[t]}
-            figures = {"frequencies": fired, "probabilities": chances}
-        model |= {"picture": page_picture(net, id, **figures), "trained": predictor.trained}
+        picture = page_picture(net, id, counts=observed_counts(log, net), probabilities=chances)
+        model |= {"picture": picture, "trained": predictor.trained}
     if not (finishes and len(test)):
         why = "No test case is finished" if finishes else "The net finds no way to end"
         return model | {"fitness": None, "precision": None, "fitting": None, "reason": why}

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -10,14 +10,17 @@ from typing import NamedTuple
 from lxml import etree
 from markupsafe import Markup
 
-from casecast.errors import LimitError, OutputError, UsageError
-from casecast.models.bpmn import Bpmn
+from casecast.conformance.counts import ObservedCounts
+from casecast.errors import InputError, LimitError, OutputError, UsageError
+from casecast.models.bpmn import Bpmn, Kind
+from casecast.models.conversion import to_bpmn
 from casecast.models.petri import PetriNet, ProcessModel, as_net
 from casecast.models.tree import ProcessTree
 from casecast.report.folding import fold
 from casecast.report.shapes import Annotations, bpmn_graph, net_graph, tree_graph
 from casecast.support.files import StrPath, atomic_output
-from casecast.support.graphviz import Dot
+from casecast.support.graphviz import Dot, FlushLeft, wrap
+from casecast.support.wording import counted
 
 PICTURE_SUFFIXES = (".svg", ".png", ".dot")
 
@@ -25,6 +28,13 @@ MAX_PNG_PIXELS = 8_000  # along either side; a larger picture is scaled down
 MAX_PAGE_ELEMENTS = 4_000  # places, transitions and arcs
 
 _DOTS_PER_INCH = 144
+_CAPTION_LENGTH = 110  # letters a line
+_MOST_UNMODELLED = 30
+_GATEWAYS = {
+    Kind.XOR: "one of the branches at ×",
+    Kind.AND: "all branches, in any order, at +",
+    Kind.OR: "one or more branches at O",
+}
 
 
 def element_ids(net: PetriNet, *, prefix: str = "model") -> dict[str, str]:
@@ -42,52 +52,143 @@ def element_ids(net: PetriNet, *, prefix: str = "model") -> dict[str, str]:
     return places | {t.id: f"{prefix}-transition-{n}" for n, t in enumerate(net.transitions)}
 
 
+def in_notation(model: ProcessModel, notation: str | None) -> ProcessModel:
+    """The model as "bpmn", "net" or "tree". None gives BPMN if that can express the model."""
+    if notation == "net":
+        return as_net(model)
+    if notation == "tree":
+        if not isinstance(model, ProcessTree):
+            raise UsageError("This model is no process tree; give `notation='bpmn'` or net.")
+        return model
+    if notation not in (None, "bpmn"):
+        raise UsageError(f"{notation!r} is not a notation; choose bpmn, net or tree.")
+    try:
+        return to_bpmn(model)
+    except InputError as error:
+        if notation is None:
+            return model
+        raise UsageError(f"{str(error).partition('; ')[0]}; give `notation='net'`.") from None
+
+
 def draw(
     model: ProcessModel,
     format: str = "svg",
     *,
+    notation: str | None = None,
+    counts: ObservedCounts | None = None,
     frequencies: Mapping[str, float] | None = None,
     probabilities: Mapping[str, float] | None = None,
     prefix: str = "model",
 ) -> bytes:
     """A picture of a net, tree, BPMN diagram or automaton, as "svg", "png" or "dot".
 
-    `frequencies` and `probabilities` are keyed by the transition ids of `model.to_net()`.
+    `notation` is "bpmn", "net" or "tree". By default a model is drawn as what it is, but a tree
+    as BPMN, unless it has figures for its silent steps, which BPMN does not show.
+    `counts` come from `observed_counts`. `frequencies` and `probabilities` are figures of your
+    own, keyed by the transition ids of `model.to_net()`.
     An SVG has no XML prolog, so it can stand inside HTML; give each picture on a page its own
     `prefix` for its `element_ids`.
     """
     if f".{format}" not in PICTURE_SUFFIXES:
         raise UsageError(f"{format!r} is not a picture format; choose svg, png or dot.")
+    annotations = _annotations(model, prefix, counts, frequencies, probabilities)
+    shown = _shown(model, notation, annotations)
+    dot = _graph(model, shown, annotations, prefix, format != "dot")
+    if notes := [*_key(shown), *(_count_notes(counts) if counts else ())]:
+        lines = (line for text in notes for line in wrap(text, _CAPTION_LENGTH))
+        look = {"labeljust": "l", "fontname": "Helvetica", "fontsize": 13}
+        dot.attributes |= {"label": FlushLeft("\n".join([" ", *lines])), **look}
+    return rendered(dot, format)
+
+
+def _key(model: ProcessModel) -> list[str]:
+    """A file has no page around it to explain its signs."""
+    if isinstance(model, Bpmn):
+        kinds = {node.kind for node in model.nodes}
+        signs = [meaning for kind, meaning in _GATEWAYS.items() if kind in kinds]
+        return [f"A case takes {'; '.join(signs)}."] if signs else []
+    if isinstance(model, PetriNet) and any(t.label is None for t in model.transitions):
+        return ["A case waits in the circles. A dark bar is a silent step, which leaves no event."]
+    return []
+
+
+def _count_notes(counts: ObservedCounts) -> list[str]:
+    """How to read the counts in a picture, and what it leaves out."""
+    notes = ["A number counts the activity's events in the log."]
+    if any(counts.extra.values()):
+        notes[0] += " Extra ones happened where the model has no room for them."
+    if any(counts.skipped.values()):
+        notes[0] += " Skipped: the model needed the step, and the case went without."
+    if counts.unmodelled:
+        names = [f"{name} ({events:,})" for name, events in counts.unmodelled.items()]
+        rarer = len(names) - _MOST_UNMODELLED
+        more = f"; and {counted(rarer, 'rarer activity', 'rarer activities')}" * (rarer > 0)
+        notes.append(
+            f"In the log, but not in the model: {'; '.join(names[:_MOST_UNMODELLED])}{more}."
+        )
+    if counts.unaligned:
+        cases = counted(counts.unaligned, "case")
+        notes.append(f"Extra and skipped steps leave out {cases} that could not be aligned.")
+    return notes
+
+
+def _annotations(
+    model: ProcessModel,
+    prefix: str,
+    counts: ObservedCounts | None,
+    frequencies: Mapping[str, float] | None,
+    probabilities: Mapping[str, float] | None,
+) -> Annotations:
+    if counts and frequencies:
+        raise UsageError("A step has room for one count; give either counts or frequencies.")
     net = as_net(model)
     ids = element_ids(net, prefix=prefix)
     transitions = {transition.id: ids[transition.id] for transition in net.transitions}
-    annotations = Annotations(
-        _checked(frequencies, transitions, "frequency", math.inf),
+    return Annotations(
+        _checked(counts.events if counts else frequencies, transitions, "frequency", math.inf),
         _checked(probabilities, transitions, "probability", 1 + 1e-9),
         transitions,
+        counts,
     )
-    if isinstance(model, ProcessTree):
-        dot = tree_graph(model, annotations)
-    elif isinstance(model, Bpmn):
-        dot = bpmn_graph(model, annotations)
-    elif isinstance(model, PetriNet):
+
+
+def _shown(model: ProcessModel, notation: str | None, annotations: Annotations) -> ProcessModel:
+    if notation is not None:
+        return in_notation(model, notation)
+    if not isinstance(model, ProcessTree):
+        return model
+    silent = {t.id for t in model.to_net().transitions if t.label is None}
+    needs_tree = silent & {*annotations.frequencies, *annotations.probabilities}
+    return model if needs_tree else in_notation(model, None)
+
+
+def _graph(
+    model: ProcessModel, shown: ProcessModel, annotations: Annotations, prefix: str, lay_out: bool
+) -> Dot:
+    """`shown` is the model in the notation to draw."""
+    net = as_net(model)
+    ids = element_ids(net, prefix=prefix)
+    if isinstance(shown, ProcessTree):
+        dot = tree_graph(shown, annotations)
+    elif isinstance(shown, Bpmn):
+        dot = bpmn_graph(shown, annotations, flows=shown is model)
+    elif isinstance(shown, PetriNet):
         dot = net_graph(net, annotations, ids)
     else:  # this loads Numba, which the other pictures do without
         from casecast.predictors.automaton.model import Automaton
         from casecast.report.automaton_picture import automaton_graph
 
-        if isinstance(model, Automaton):
-            dot = automaton_graph(
-                model, ids, frequencies=bool(frequencies), lay_out=format != "dot"
-            )
+        if isinstance(shown, Automaton):
+            has_counts = bool(annotations.frequencies)
+            dot = automaton_graph(shown, ids, frequencies=has_counts, lay_out=lay_out)
         else:
             dot = net_graph(net, annotations, ids)
     dot.attributes["id"] = prefix
-    if format != "dot" and not dot.placed:
+    if lay_out and not dot.placed:
         dot.lay_out()
-        if not isinstance(model, ProcessTree):
+        if not isinstance(shown, ProcessTree):
             fold(dot)
-    return rendered(dot, format)
+    return dot
 
 
 def rendered(dot: Dot, format: str) -> bytes:
@@ -104,12 +205,21 @@ def save_picture(
     model: ProcessModel,
     path: StrPath,
     *,
+    notation: str | None = None,
+    counts: ObservedCounts | None = None,
     frequencies: Mapping[str, float] | None = None,
     probabilities: Mapping[str, float] | None = None,
 ) -> None:
     """Write `draw`'s picture in the format that the suffix names: .svg, .png or .dot."""
     format = Path(path).suffix.lower().removeprefix(".")
-    content = draw(model, format, frequencies=frequencies, probabilities=probabilities)
+    content = draw(
+        model,
+        format,
+        notation=notation,
+        counts=counts,
+        frequencies=frequencies,
+        probabilities=probabilities,
+    )
     with atomic_output(path) as file:
         file.write(content)
 
@@ -118,13 +228,14 @@ class Picture(NamedTuple):
     svg: Markup | None
     reason: str = ""  # why there is none
     notation: str = ""  # "net" or "bpmn", which have a legend
+    notes: Sequence[str] = ()  # for the legend
 
 
 def page_picture(
     model: ProcessModel,
     prefix: str,
     *,
-    frequencies: Mapping[str, float] | None = None,
+    counts: ObservedCounts | None = None,
     probabilities: Mapping[str, float] | None = None,
 ) -> Picture:
     """A picture that cannot be drawn must not lose the rest of the page."""
@@ -136,12 +247,14 @@ def page_picture(
             f"With {size:,} places, transitions and arcs, the net is past the limit of"
             f" {MAX_PAGE_ELEMENTS:,} for a picture in a page; save it as .svg or .pnml instead.",
         )
+    annotations = _annotations(model, prefix, counts, None, probabilities)
+    shown = _shown(model, None, annotations)
     try:
-        svg = draw(model, frequencies=frequencies, probabilities=probabilities, prefix=prefix)
+        svg = rendered(_graph(model, shown, annotations, prefix, True), "svg")
     except (LimitError, OutputError) as error:
         return Picture(None, str(error))
-    notation = {PetriNet: "net", Bpmn: "bpmn"}.get(type(model), "")
-    return Picture(Markup(svg.decode()), notation=notation)
+    notation = "net" if isinstance(shown, PetriNet) else "bpmn" if isinstance(shown, Bpmn) else ""
+    return Picture(Markup(svg.decode()), "", notation, _count_notes(counts) if counts else ())
 
 
 def _checked(

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from casecast.conformance.counts import ObservedCounts
 from casecast.models.bpmn import Bpmn, Kind, Node
 from casecast.models.petri import PetriNet
 from casecast.models.tree import ProcessTree
@@ -24,6 +25,7 @@ class Annotations:
     frequencies: Mapping[str, float]
     probabilities: Mapping[str, float]
     elements: Mapping[str, str]  # the id of its element in an SVG
+    counts: ObservedCounts | None = None  # whose events are the frequencies
 
     @cached_property
     def _most(self) -> float:
@@ -41,8 +43,23 @@ class Annotations:
             parts.append(percent(p))
         return " · ".join(parts)
 
+    @cached_property
+    def _most_passes(self) -> int:
+        return max(self.counts.passes.values() if self.counts else (), default=0) or 1
+
     def line(self, id: str) -> dict[str, object]:
-        return {"penwidth": round(1 + 2.5 * self.fraction(id) ** 0.5, 2)}
+        counts = self.counts
+        fraction = counts.passes.get(id, 0) / self._most_passes if counts else self.fraction(id)
+        return _thickness(fraction)
+
+    def _deviations(self, id: str) -> list[str]:
+        if self.counts is None:
+            return []
+        extra, skipped = self.counts.extra.get(id), self.counts.skipped.get(id)
+        return [
+            f"incl. {extra:,} extra" if extra else "",
+            f"{skipped:,} skipped" if skipped else "",
+        ]
 
     def identity(self, id: str) -> dict[str, object]:
         return {"id": self.elements[id], "class": "transition"} if id in self.elements else {}
@@ -50,8 +67,9 @@ class Annotations:
     def activity(self, id: str, name: str) -> dict[str, object]:
         depth = self.fraction(id) ** 0.5
         colour = (round(a + (b - a) * depth) for a, b in zip(_PALE, _DEEP, strict=True))
+        figures = filter(None, [self.text(id), *self._deviations(id)])
         return self.identity(id) | {
-            "label": "\n".join([*wrap(name, _LINE_LENGTH), *filter(None, [self.text(id)])]),
+            "label": "\n".join([*wrap(name, _LINE_LENGTH), *figures]),
             "shape": "box",
             "style": "rounded,filled",
             "fillcolor": "#" + bytes(colour).hex(),
@@ -65,6 +83,10 @@ class Annotations:
             look = {"label": text, "fontcolor": "white", "fontsize": 13, "margin": "0.04,0"}
             return self.identity(id) | look | _bar(0.3)
         return self.identity(id) | _bar(0.35)
+
+
+def _thickness(fraction: float) -> dict[str, object]:
+    return {"penwidth": round(1 + 2.5 * fraction**0.5, 2)}
 
 
 def _bar(height: float) -> dict[str, object]:
@@ -136,20 +158,62 @@ def tree_graph(tree: ProcessTree, annotations: Annotations) -> Dot:
     return dot
 
 
-def bpmn_graph(diagram: Bpmn, annotations: Annotations) -> Dot:
+def bpmn_graph(diagram: Bpmn, annotations: Annotations, *, flows: bool) -> Dot:
+    """With `flows`, the annotations are of the diagram's own net, and so cover its branches."""
     dot = canvas(rankdir="LR", nodesep=0.3, ranksep=0.28)
     nodes = sorted(diagram.nodes, key=lambda node: node.kind is not Kind.START)
     names = {node.id: f"n{number}" for number, node in enumerate(nodes)}
     for node in nodes:
         dot.node(names[node.id], **_bpmn_shape(node, annotations))
+    tokens = (
+        _flow_tokens(diagram, annotations.counts.passes) if flows and annotations.counts else {}
+    )
+    most = max(tokens.values(), default=0) or 1
     for number, flow in enumerate(diagram.flows):
         lines = wrap(flow.name or "", _LINE_LENGTH)
-        if (choice := f"flow{number}") not in names and (text := annotations.text(choice)):
+        if (
+            flows
+            and (choice := f"flow{number}") not in names
+            and (text := annotations.text(choice))
+        ):
             lines.append(text)
         # Graphviz makes room for a label, which only a name is worth.
         label = {"label" if flow.name else "xlabel": "\n".join(lines)} if lines else {}
-        dot.edge(names[flow.source], names[flow.target], **label)
+        line = _thickness(tokens[number] / most) if tokens else {}
+        dot.edge(names[flow.source], names[flow.target], **label, **line)
     return dot
+
+
+def _flow_tokens(diagram: Bpmn, passes: Mapping[str, int]) -> dict[int, int]:
+    """How many tokens took each flow, or nothing if the passes of its net leave that open.
+
+    The net has no transition for most flows, but what enters a node also leaves it.
+    """
+    graph = diagram.graph()
+    names = {flow: f"flow{flow}" for flow in graph.flows if f"flow{flow}" not in graph.nodes}
+    tokens = {flow: passes[name] for flow, name in names.items() if name in passes}
+    pending = list(graph.nodes)
+    while pending:
+        node, found = graph.nodes[pending.pop()], dict[int, int | None]()
+        entering, leaving = list(graph.inflows[node.id]), list(graph.outflows[node.id])
+        own = passes.get(node.id) if node.kind is not Kind.XOR and not node.loops else None
+        if node.kind is Kind.AND:
+            known = [tokens[flow] for flow in entering + leaving if flow in tokens]
+            found = dict.fromkeys(entering + leaving, known[0] if known else own)
+        elif own is not None:
+            found = dict.fromkeys(leaving + entering * (len(entering) == 1), own)
+        elif entering and (node.kind is Kind.XOR or len(leaving) == 1):
+            unknown = [flow for flow in entering + leaving if flow not in tokens]
+            if len(unknown) == 1:
+                arrived, left = (
+                    sum(tokens.get(f, 0) for f in side) for side in (entering, leaving)
+                )
+                found = {unknown[0]: abs(arrived - left)}
+        for flow, count in found.items():
+            if flow not in tokens and count is not None:
+                tokens[flow] = count
+                pending += graph.flows[flow][:2]
+    return tokens if len(tokens) == len(graph.flows) else {}
 
 
 def _bpmn_shape(node: Node, annotations: Annotations) -> dict[str, object]:

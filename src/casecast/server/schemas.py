@@ -107,8 +107,8 @@ class Health(BaseModel):
 
 class Attribute(BaseModel):
     name: str
-    scope: str = Field(description="Whether it belongs to an `event` or to the `case`.")
-    kind: str = Field(description="`category`, `number` or `date`.")
+    scope: str = Field(description="Whether it belongs to an 'event' or to the 'case'.")
+    kind: str = Field(description="'category', 'number' or 'date'.")
 
 
 class Model(BaseModel):
@@ -117,7 +117,7 @@ class Model(BaseModel):
     columns: list[str] = Field(description="The attributes that it reads.")
     attributes: list[Attribute] = Field(description="The same, each with its scope and kind.")
     uses_time: bool = Field(description="Whether next steps depend on the times of events.")
-    has_starts: bool = Field(description="Whether it reads an event's `start` beside its end.")
+    has_starts: bool = Field(description="Whether it reads an event's start beside its end.")
 
 
 class Problem(BaseModel):
