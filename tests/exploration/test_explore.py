@@ -75,6 +75,8 @@ def test_work_and_waiting_are_apart():
     work = dict(result.activities.select("activity", "median_work_seconds").rows())
     assert work == {"Cut": 3_600, "Weld": 7_200, "Paint": None}
     assert result.edges.row(0) == ("Cut", "Weld", 1, 18_000, 18_000, 10_800, 10_800)
+    assert result.handovers["total_wait_seconds"].to_list() == [10_800, 3_600]
+    assert cc.explore(frame).waiting.equals(result.waiting)
     assert result.waiting.select("activity", "under_way", "cases").rows() == [("Paint", True, 1)]
 
 
@@ -92,8 +94,13 @@ def test_open_cases_do_not_make_recent_periods_look_quick():
     assert dict(result.waiting.select("activity", "cases").rows()) == last
     assert result.timeline["arrivals"].sum() == len(log)
     assert result.timeline["in_progress"][-1] == last.total()
-    naive = cc.explore(log, all_finished=True).groups["median_seconds"][-1]
-    assert naive < 0.6 * truth
+
+
+def test_an_export_of_finished_cases_shows_no_false_speed_up():
+    log = tickets(4_000, 210)
+    result = cc.explore(log.take(np.flatnonzero([trace[-1] == "Close" for trace in log.traces()])))
+    assert not result.differences["beyond_noise"].any()
+    assert result.groups["median_seconds"][-1] is None
 
 
 def claims(rejections, seed=0):

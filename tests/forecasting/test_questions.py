@@ -208,7 +208,11 @@ def test_an_export_of_open_cases_or_of_known_days_shows_no_change():
     model = cc.train(log, "markov1", ends_with="Close", as_of=at(200))
     model.predict(log.take(np.flatnonzero(log.lengths < 3)), notes=notes)
     model.predict(log, as_of=at(201), notes=notes)
+    model.predict(cc.filter_log(log, without="Close"), notes=notes)
     assert not any("expected" in note for note in notes)
+    lately = log.times[log.offsets[1:] - 1] > at(253).astype(np.int64)
+    model.predict(log.take(np.flatnonzero(lately | (log.lengths < 3))), notes=notes)
+    assert not any("Retrain" in note for note in notes)
 
 
 def test_a_backtest_shows_counts_calibration_and_coverage(cli, log, files, tmp_path):

@@ -44,7 +44,9 @@ def day_of(log):
     return (resolve_as_of(log, None) - at(0).astype(np.int64)) / DAY
 
 
-@pytest.mark.parametrize("days", [[400], [215], [20_000], [230, 260, 290, 500]])
+@pytest.mark.parametrize(
+    "days", [[400], [215], [204], [20_000], [203, 206, 213], [230, 260, 290, 500]]
+)
 def test_a_few_planned_events_change_nothing_and_their_rows_are_named(export, model, days):
     notes = []
     table = model.predict(with_events(export, at(days)), deadline="60d", notes=notes)
@@ -314,6 +316,44 @@ def test_a_step_under_way_is_written_without_an_end(tmp_path, suffix):
     assert log.stages.any()
     assert (again.stages == log.stages).all()
     assert (again.starts == log.starts).all()
+
+
+def test_a_final_status_has_no_end_and_is_no_step_under_way():
+    ended = pl.when(pl.col("activity") == "Repair").then("End time")
+    frame = repairs().with_columns(ended.alias("End time"))
+    model = cc.train(cc.read_log(frame, timestamp="End time"), "markov1")
+    returned = set(frame.filter(activity="Return")["case"])
+    assert set(model.predict(frame)["case"]) == set(frame["case"]) - returned
+    one = frame.filter(case="0")
+    assert model.predict(one).is_empty()
+    assert model.ask([one.to_dicts()], remaining_time=True)["remaining_days"].item() < 0.01
+
+
+def test_an_end_that_was_forgotten_long_ago_keeps_no_case_open():
+    frame = repairs()
+    forgotten = (pl.col("case") == "7") & (pl.col("activity") == "Repair")
+    log = cc.read_log(frame.with_columns(pl.when(~forgotten).then("End time").alias("End time")))
+    assert list(log.traces()) == list(cc.read_log(frame).traces())
+    assert cc.CaseRule("Return").mark(log).finished[7]
+
+
+def test_one_case_is_read_as_in_training_and_asked_as_of_its_last_start():
+    model, day = cc.train(repairs(), "markov1", ends_with="Return"), "2024-05-01"
+    case = repairs()[:2].with_columns(
+        pl.lit(day).alias("Start time"),
+        pl.Series("End time", [day, None]),
+        activity=pl.lit("Repair"),
+    )
+    days = model.predict(case, remaining_time=True)["remaining_days"].item()
+    assert days == pytest.approx(7, abs=0.3)
+    assert model.ask([case.to_dicts()], remaining_time=True)[
+        "remaining_days"
+    ].item() == pytest.approx(days, abs=0.3)
+
+
+def test_endings_are_inferred_from_the_whole_export_despite_a_filter(export):
+    log = cc.read_log(named(export), from_=at(185))
+    assert set(cc.train(log, "markov1").predict(named(export))["case"]) == open_ids(export)
 
 
 def test_a_date_of_the_case_is_no_start_of_its_steps():

@@ -64,7 +64,7 @@ def test_rows_are_compared_by_meaning_and_on_the_columns_of_all_files(bundle):
         "5.200;1;31.05.2024;pay;y\n",
     }
     log = cc.read_log(bundle(files))
-    assert content(log)["events"] == {"cost": [1200.5, 3, 5200], "team": [None, None, "y"]}
+    assert content(log)["events"] == {"cost": [1200.5, 3, 5200], "team": ["x", None, "y"]}
     assert any("but differ in 'cost'" in note for note in log.notes)
 
 
@@ -143,3 +143,25 @@ def test_no_output_replaces_or_joins_the_inputs(cli, tmp_path, source, output):
     status, _, said = cli("convert", tmp_path / source, "-o", tmp_path / output)
     assert (status, "part of the input" in said) == (2, True)
     assert [file.read_text() for file in tmp_path.iterdir()] == [MAY]
+
+
+def test_the_newest_export_has_a_cases_current_state(tmp_path):
+    header = "case,activity,timestamp,status\n"
+    rows = "1,Open,2024-01-01,{0}\n1,Check,2024-01-02,{0}\n"
+    (tmp_path / "jan.csv").write_text(header + rows.format("open"))
+    (tmp_path / "feb.csv").write_text(header + rows.format("void") + "2,Open,2024-02-01,open\n")
+    log = cc.read_log(tmp_path)
+    assert list(log.traces()) == [("Open", "Check"), ("Open",)]
+    assert log.event_attributes["status"].to_list() == ["void", "void", "open"]
+
+
+@pytest.mark.parametrize("none", ["", "1970-01-01", "2099-12-31", "4712-12-31"])
+def test_the_newest_wide_export_has_a_cases_row(tmp_path, none):
+    header = "case,status,Open,Close,Updated\n"
+    (tmp_path / "jan.csv").write_text(f"{header}1,open,2024-01-01,{none},2024-01-01\n")
+    (tmp_path / "feb.csv").write_text(
+        f"{header}1,void,2024-01-01,{none},2024-02-03\n2,done,2024-02-01,2024-02-02,2024-02-03\n"
+    )
+    log = cc.read_log(tmp_path, wide=True)
+    assert list(log.traces()) == [("Open",), ("Open", "Close")]
+    assert log.case_attributes["status"].to_list() == ["void", "done"]

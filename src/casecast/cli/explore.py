@@ -88,7 +88,7 @@ def _print(result: "Exploration") -> None:
         "<<<",
     )
     if result.by is not None and not found:
-        print(printable(f"\nNothing differs by {result.by} beyond noise."))
+        print(f"\nNothing differs by {printable(result.by)} beyond noise.")
     _section(
         ("slowest hand-overs", "of the time", "times", "median"),
         [
@@ -96,7 +96,7 @@ def _print(result: "Exploration") -> None:
                 f"{r['from']} > {r['to']}",
                 percent(r["fraction"]),
                 f"{r['count']:,}",
-                time_text(r["median_seconds"]),
+                time_text(r.get("median_wait_seconds", r["median_seconds"])),
             )
             for r in result.handovers.head(_ROWS).to_dicts()
         ],

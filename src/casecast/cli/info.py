@@ -38,12 +38,16 @@ def _summary(log: "EventLog") -> dict[str, Any]:
 
     from casecast.eventlog.events import NO_TIME
     from casecast.eventlog.open_cases import endings
-    from casecast.eventlog.times import timestamp_text
+    from casecast.eventlog.times import start_times, timestamp_text
 
     counts = np.bincount(log.codes, minlength=len(log.activities))
     first = last = None
     if log.times is not None and len(times := log.times[log.times != NO_TIME]):
-        first, last = timestamp_text(log, int(times.min())), timestamp_text(log, int(times.max()))
+        starts = start_times(log)
+        first, last = (
+            timestamp_text(log, int(starts[starts != NO_TIME].min())),
+            timestamp_text(log, int(times.max())),
+        )
     lengths = log.lengths if len(log) else np.zeros(1, np.int64)
     return {
         "cases": len(log),

@@ -12,7 +12,7 @@ from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import check_outputs, note, print_json, print_table, printable
 from casecast.cli.parameters import SHORT_O, Json, Log, Seed
 from casecast.errors import UsageError
-from casecast.support.wording import as_flags
+from casecast.support.wording import as_flags, counted
 
 
 def train(
@@ -88,7 +88,11 @@ def train(
         )
         return
     summary = f" ({model.summary})" if model.summary else ""
-    print(printable(f"Trained {model.name}{summary} on {model.cases:,} cases; saved {output}."))
+    print(
+        printable(
+            f"Trained {model.name}{summary} on {counted(model.cases, 'case')}; saved {output}."
+        )
+    )
     rows = [(name, "used") for name in model.columns]
     rows += [(name, f"left out: {as_flags(reason)}") for name, reason in model.left_out.items()]
     if rows:

@@ -16,10 +16,9 @@ _FEW, _FEW_FRACTION = 5, 0.01  # so many later events may be ignored without ask
 _MOST_FRACTION = 0.05  # more than this are a second period of the log
 _RECENT_DAYS, _RECENT_EVENTS = 10, 30  # the least that shows the rate before a stop
 _ALIVE = 0.2  # of the usual rate
-_STOPPED = 0.03  # of the recent rate
+_STOPPED = 0.05  # of the recent rate
 _QUIET_DAYS, _QUIET_GAPS = 5, 3  # a stop outlasts these days, and so many of the recent gaps
-_TRICKLE_DAYS = 14  # a log that goes on thinly for no longer than this is only running out
-_HOLIDAY_DAYS = 31
+_WEEKEND_DAYS, _HOLIDAY_DAYS = 7, 31
 _AGE_DAYS = 5 * 365  # a gap this long is no pause, however small the log
 
 
@@ -69,7 +68,9 @@ def export_time(days: Days) -> ExportTime | None:
         count, gap = int(later[cut]), day[cut + 1] - day[cut]
         resumes = count >= _FEW and count >= _ALIVE * rate * (len(day) - cut - 1)
         arrivals = days.arrivals[cut + 1 :].sum()
-        if (resumes and gap <= _HOLIDAY_DAYS) or (arrivals and _ran_out(day, days.arrivals, cut)):
+        if (resumes and gap <= _HOLIDAY_DAYS) or (
+            arrivals and (gap <= _WEEKEND_DAYS or _ran_out(day, days.arrivals, cut))
+        ):
             continue
         may_be_real = (resumes or arrivals > 0) and not (is_remote and arrivals <= 1)
         is_clear = count <= max(_FEW, _FEW_FRACTION * total[-1]) and not may_be_real
@@ -93,16 +94,14 @@ def _stop(day: Ints, total: Ints, arrivals: Ints, cut: int) -> tuple[int, float,
     if gap > max(span, _HOLIDAY_DAYS if enough else _AGE_DAYS) and 2 * earlier > total[-1]:
         return cut, rate, True
     usual_gap = np.diff(day[max(first - 2 * _RECENT_DAYS, 0) : cut + 1]).max(initial=1)
-    quiet_until = day[cut] + max(_QUIET_DAYS, _QUIET_GAPS * usual_gap)
-    soon = total[day.searchsorted(quiet_until, "right")] - earlier
-    if (
-        enough
-        and day[-1] > quiet_until + _TRICKLE_DAYS * (soon > 0)
-        and rate >= _ALIVE * earlier / span
-        and rate * (day[-1] - day[cut]) >= _RECENT_EVENTS
-        and soon <= _STOPPED * rate * (quiet_until - day[cut])
-        and not (soon and _ran_out(day, arrivals, cut))
-    ):
+    left = day[-1] - day[cut]
+    if _ran_out(day, arrivals, cut):  # then stragglers are to be expected
+        stops = gap > max(_QUIET_DAYS, _QUIET_GAPS * usual_gap)
+    else:
+        allowed = 1 + _STOPPED * rate * np.maximum(day[cut + 1 :] - day[cut], usual_gap + 2)
+        trickles = left > usual_gap + 1 and (total[cut + 2 :] - earlier <= allowed).all()
+        stops = gap > usual_gap + 1 or trickles
+    if stops and enough and rate >= _ALIVE * earlier / span and rate * left >= _RECENT_EVENTS:
         # An export that was made early in the day has few events of that day.
-        return int(day.searchsorted(day[cut] + usual_gap + 1, "right")) - 1, rate, False
+        return cut + (gap <= usual_gap), rate, False
     return None

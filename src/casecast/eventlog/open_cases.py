@@ -103,7 +103,7 @@ class CaseRule:
             require_times(log, "`dormant_after`")
         activities = sorted({*log.activities, *log.unfiltered.activities, *known})
         if self.finished is not None:
-            check_status(self.finished, log)
+            check_status(self.finished, log.unfiltered)
         return replace(
             self,
             ends_with=resolve_names(self.ends_with, activities, "activity"),
@@ -119,7 +119,7 @@ class CaseRule:
         if self.tells_finished or self.all_finished or not (has_times(log) and log.finished.all()):
             return self
         as_of = end_of(log) if as_of is None else as_of
-        then = as_it_stood(log, as_of)
+        then = as_it_stood(log.unfiltered, as_of)  # a filter may leave too few cases to tell
         if not has_times(then):
             return self
         found = InferredEndings.of(then, as_of)
@@ -173,7 +173,8 @@ class CaseRule:
         log = without_undated_endings(log)
         then = log if as_of is None else as_it_stood(log, as_of)
         if not self.tells_finished:
-            return then
+            busy = has_step_under_way(then)
+            return replace(then, finished=then.finished & ~busy) if busy.any() else then
         finished = self.at_an_ending(
             then, end_of(log) if as_of is None and has_times(log) else as_of
         )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from casecast.errors import InputError
+from casecast.errors import InputError, UsageError
 from casecast.eventlog.attributes import (
     MISSING,
     attribute_named,
@@ -19,7 +19,7 @@ from casecast.eventlog.log import EventLog
 from casecast.eventlog.prefixes import whole_cases
 from casecast.eventlog.times import offset_near
 from casecast.support.arrays import Bools, offsets_of
-from casecast.support.names import resolve_names, unknown_name
+from casecast.support.names import match_name, resolve_names, unknown_name
 from casecast.support.text import as_text
 from casecast.support.wording import listed, quoted
 
@@ -42,6 +42,10 @@ def parse_status(text: str, log: EventLog) -> tuple[str, Sequence[str] | None]:
     typed, _, values = text.partition("=")
     if name := attribute_named(log, typed):
         return name, [value.strip().casefold() for value in (values, *values.split(","))]
+    if activity := match_name(text, log.activities):  # as a date column of a wide table becomes
+        raise UsageError(
+            f"{quoted(activity)} is an activity, not a column; give it to `finished_after`."
+        )
     raise unknown_name(typed, column_names(log), "column")
 
 

@@ -30,7 +30,7 @@ def require_times(log: EventLog, subject: str) -> None:
     if not has_times(log):
         raise InputError(
             f"{subject} needs timestamps, and the log has none; name their column with "
-            "`timestamp`, or ask only for next steps."
+            "`timestamp`, or leave that out."
         )
 
 

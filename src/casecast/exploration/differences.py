@@ -10,15 +10,14 @@ from casecast.eventlog.durations import SECOND
 from casecast.eventlog.log import EventLog
 from casecast.exploration.counts import names, occurrences, successions
 from casecast.exploration.groups import Groups
-from casecast.exploration.over_time import Lifetimes
+from casecast.exploration.over_time import Lifetimes, more_than_others
 from casecast.exploration.wording import DURATION, HAS, REPEATS, TAKES
-from casecast.support.arrays import Ints, tied
+from casecast.support.arrays import Ints
 
 _ACTIVITIES, _EDGES = 60, 20  # the most frequent are compared
 _LEVEL = 0.05  # the chance of any false finding in the whole table
 _MIN_CASES = 10  # for a test on times
 _MIN_POINTS, _MIN_RATIO, _MIN_SECONDS = 0.02, 1.25, 60  # smaller differences are not worth a line
-_MORE_OPEN = 0.2  # with so many more open cases than the others, a group's finished are the quick
 _SCHEMA = {
     **dict.fromkeys(("figure", "activity", "to"), pl.String),
     **dict.fromkeys(("group", "cases"), pl.Int64),
@@ -33,14 +32,15 @@ def differences(log: EventLog, groups: Groups) -> pl.DataFrame:
     seconds that a succession takes in them, or the median duration of all cases.
     """
     group, count = groups.of_case, len(groups.names)
-    total, open = np.bincount(group, None, count), np.bincount(group, ~log.finished, count)
-    usual = (open.sum() - open) / np.maximum(total.sum() - total, 1)
-    is_mature = tied(open / total - usual) <= _MORE_OPEN
+    lifetimes = Lifetimes.of(log)
+    too_recent = lifetimes.too_recent(group, count)
+    # Where far more cases are open than elsewhere, the finished ones are the quick.
+    is_mature = ~too_recent & ~more_than_others(~log.finished, group, count)
     cases = np.flatnonzero(log.finished & is_mature[group])
     done = log if len(cases) == len(log) else log.take(cases)
     parts = [pl.DataFrame(schema=_SCHEMA)]
     if count > 1:
-        parts += [_durations(Lifetimes.of(log), group, count)]
+        parts += [_durations(lifetimes, np.where(too_recent[group], -1, group), count)]
     if len(np.unique(group[cases])) > 1:
         parts += [*_fractions(done, group[cases]), _waits(done, group[cases])]
     table = pl.concat(parts, how="diagonal_relaxed")
@@ -121,7 +121,10 @@ def _durations(lifetimes: Lifetimes, group: Ints, count: int) -> pl.DataFrame:
     """By the log-rank test, which allows for open cases."""
     rows = []
     for number in range(count):
-        own, rest = lifetimes.take(group == number), lifetimes.take(group != number)
+        own, rest = (
+            lifetimes.take(group == number),
+            lifetimes.take((group != number) & (group >= 0)),
+        )
         if not (sizes := min(len(own.starts), len(rest.starts))):
             continue
         z = None

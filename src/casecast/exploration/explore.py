@@ -1,6 +1,6 @@
 """`explore`: what a process looks like, and where it is slow."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -50,8 +50,8 @@ class Exploration(ShownAsHtml):
 
     @cached_property
     def handovers(self) -> pl.DataFrame:
-        """The edges that take time, by the total of it, with their `fraction` of all edges'."""
-        total = pl.col("total_seconds")
+        """The edges by their total time, or with start times their wait, and its `fraction`."""
+        total = pl.col("total_seconds" if self.log.starts is None else "total_wait_seconds")
         slow = self.edges.filter(total > 0).sort(total, descending=True, maintain_order=True)
         return slow.with_columns(fraction=total / total.sum())
 
@@ -90,7 +90,11 @@ class Exploration(ShownAsHtml):
         cases = {"group": group, "open": ~log.finished, "events": log.lengths}
         table = pl.DataFrame(cases | {"variant": log.variants.of_case}).group_by("group")
         figures = pl.col("open", "events").sum(), pl.col("variant").n_unique().alias("variants")
-        medians = [self._lifetimes.take(group == n).quantiles([0.5])[0] for n in range(len(names))]
+        lifetimes, too_recent = self._lifetimes, self._lifetimes.too_recent(group, len(names))
+        medians = [
+            None if too_recent[n] else lifetimes.take(group == n).quantiles([0.5])[0]
+            for n in range(len(names))
+        ]
         return (
             table.agg(pl.len().alias("cases"), *figures)
             .sort("group")
@@ -132,7 +136,7 @@ class Exploration(ShownAsHtml):
 
     @cached_property
     def _rule(self) -> CaseRule:
-        return self.rule.inferring(self.log.unfiltered)
+        return self.rule.inferring(self.log)
 
     @cached_property
     def _lifetimes(self) -> Lifetimes:
@@ -168,6 +172,8 @@ def explore(
     [('remind', 1)]
     """
     log = as_log(log)
+    if log.exported is not None and not log.exported.is_clear:  # the late events may be real
+        log = replace(log, exported=None)
     if not isinstance(by, str | None):
         raise UsageError(f"`by` takes the name of one column, not {by!r}.")
     column = None if by is None else attribute_named(log, by)
@@ -178,4 +184,4 @@ def explore(
     rule = CaseRule(
         ends_with, finished, dormant_after, finished_after=finished_after, all_finished=all_finished
     )
-    return Exploration(log, column, rule.checked(log.unfiltered))
+    return Exploration(log, column, rule.checked(log))

@@ -11,16 +11,17 @@ from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.prefixes import last_codes, whole_cases
 from casecast.eventlog.steps import has_step_under_way
-from casecast.eventlog.times import end_of, last_times, offset_near, start_times, with_times
+from casecast.eventlog.times import end_of, last_times, start_times, with_times
 from casecast.exploration.counts import names
 from casecast.support.arrays import Bools, Ints, tied
 
 _PERIODS = {"1h": DAY // 24, "1d": DAY, "1w": 7 * DAY, "1mo": 30 * DAY, "1q": 91 * DAY}
 _MAX_PERIODS = 120
+_FAR_MORE = 0.2
 
 
 class Lifetimes(NamedTuple):
-    """Per case of a marked log, in microseconds on the log's own clock."""
+    """Per case of a marked log, in microseconds on the clock of its first event."""
 
     starts: Ints  # NO_TIME for a case without times
     ends: Ints  # its last event, or the export's time if it is open
@@ -31,13 +32,24 @@ class Lifetimes(NamedTuple):
         log = with_times(log)
         starts, now = start_times(log), end_of(log)
         ends = np.where(log.finished, last_times(log, whole_cases(log)), now)
-        shift = np.where(starts == NO_TIME, 0, offset_near(log, now) * SECOND)
+        shift = np.zeros(len(log), np.int64)
+        if log.utc_offsets is not None:
+            timed = starts != NO_TIME
+            shift[timed] = log.utc_offsets[log.offsets[:-1][timed]].astype(np.int64) * SECOND
         return cls(starts + shift, np.maximum(ends, starts) + shift, log.finished)
 
     def take(self, some: Bools | None = None) -> "Lifetimes":
         """Only cases with times."""
         some = (self.starts != NO_TIME) & (True if some is None else some)
         return Lifetimes(self.starts[some], self.ends[some], self.finished[some])
+
+    def too_recent(self, group: Ints, count: int) -> Bools:
+        """Per group, whether an export of finished cases alone would lack its slow ones."""
+        timed = self.take()
+        if not len(timed.starts) or not self.finished.all():
+            return np.zeros(count, np.bool_)
+        long = np.quantile(timed.ends - timed.starts, 0.9, method="lower")
+        return more_than_others(self.starts > timed.ends.max() - long, group, count)
 
     def censored(self) -> Any:
         from scipy.stats import CensoredData
@@ -53,6 +65,15 @@ class Lifetimes(NamedTuple):
         curve = ecdf(self.censored()).cdf
         places = tied(curve.probabilities).searchsorted(fractions).tolist()
         return [float(curve.quantiles[n]) if n < len(curve.quantiles) else None for n in places]
+
+
+def more_than_others(marked: Bools, group: Ints, count: int) -> Bools:
+    """Per group, whether far more of its cases are marked than of the other groups'."""
+    total, own = np.bincount(group, None, count), np.bincount(group, marked, count)
+    return (
+        tied(own / total - (own.sum() - own) / np.maximum(total.sum() - total, 1)) * (count > 1)
+        > _FAR_MORE
+    )
 
 
 def timeline(lifetimes: Lifetimes) -> pl.DataFrame:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from casecast.eventlog.censoring import observe, steps_of
-from casecast.eventlog.durations import DAY, duration_text
+from casecast.eventlog.durations import DAY
 from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.open_cases import CaseRule
@@ -22,7 +22,7 @@ _OFF = 0.25  # of the larger count
 Checks = dict[tuple[str, ...], Floats]  # per activities, or none for finishing: `_counts`
 
 
-def checked_period(model: TrainedModel, as_of: int | None) -> int:
+def _period(model: TrainedModel, as_of: int | None) -> int:
     """In microseconds; 0 if there is too little that is new."""
     if as_of is None or model.trained_until is None or model.make_survival is None:
         return 0
@@ -34,11 +34,19 @@ def check(
     model: TrainedModel, log: EventLog, rule: CaseRule, as_of: int | None, risk: Question | None
 ) -> Checks:
     """Forecast each case of a marked log as of the period's start, or else of its first event."""
-    period = checked_period(model, as_of)
-    # An export of open cases alone would show that none ever finishes.
-    if as_of is None or not period or not rule.tells_finished or not log.finished.any():
+    period = _period(model, as_of)
+    # A filter may choose cases by their outcome, and so does an export of open cases alone.
+    if (
+        as_of is None
+        or not period
+        or not rule.tells_finished
+        or not log.finished.any()
+        or log.filters
+    ):
         return {}
-    begin, last = as_of - period, last_times(log, whole_cases(log))
+    last = last_times(log, whole_cases(log))
+    # An export may hold only the cases that finished lately.
+    begin = max(as_of - period, int(last[log.finished].min()))
     awake = last >= begin - (rule.max_idle or as_of - NO_TIME // 2)
     cases = np.flatnonzero(np.where(log.finished, last > begin, awake))
     if not len(cases) or model.survival is None:
@@ -68,7 +76,7 @@ def _counts(chances: Floats, happened: np.ndarray) -> Floats:
     return np.array([len(chances), chances.sum(), happened.sum(), (chances * (1 - chances)).sum()])
 
 
-def drift_notes(checks: Checks, period: int) -> list[str]:
+def drift_notes(checks: Checks) -> list[str]:
     notes = []
     for activities, counts in checks.items():
         cases, expected, actual, variance = counts.round(6).tolist()
@@ -78,7 +86,7 @@ def drift_notes(checks: Checks, period: int) -> list[str]:
             f"have {' or '.join(activities)}" if activities else "finish within their forecast time"
         )
         finding = (
-            f"of {cases:,.0f} cases in the last {duration_text(period)}, the model expected "
+            f"of {cases:,.0f} cases in the export's latest days, the model expected "
             f"{expected:,.0f} to {outcome}, and {actual:,.0f} did"
         )
         if abs(actual - expected) <= max(

@@ -230,7 +230,8 @@ class EventReader:
         if begins or end is None:
             start = end or start
             if start is not None:
-                return _Event(name, *start, attributes, order, start[0], UNDER_WAY)
+                state = DONE if name in self._settings.milestones else UNDER_WAY
+                return _Event(name, *start, attributes, order, start[0], state)
             untimed = _Event(name, attributes=attributes, order=order)
             return (
                 None if begins else untimed._replace(stage=DONE if _is_missing(time) else UNDATED)

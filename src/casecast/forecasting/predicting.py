@@ -127,7 +127,7 @@ class Diagnostics:
                 notes.append(
                     f"Already overdue, and so ranked last: {counted(self.overdue, 'case')}."
                 )
-            notes += drift.drift_notes(self.checks, drift.checked_period(model, cutoff.as_of))
+            notes += drift.drift_notes(self.checks)
         if model.uses_time and cutoff.as_of is None and self.activities:
             notes.append("The log has no timestamps, so next steps are forecast without times.")
         notes += warnings.unseen_activities(self.activities, model.activities, suggest=True)
@@ -231,10 +231,10 @@ class TableBuilder:
     ) -> pl.DataFrame:
         """`running` and `bare` are per case: known not to have ended, and given as names only."""
         model, options = self.model, self.options
-        log, delays = model.durations.completing(log, self.as_of)
+        log, delays = model.durations.completing(log, self.as_of, skip=options.every_prefix)
         is_cut = options.top is not None and len(rows.case) > options.top
         table, next_steps = self._columns(log, rows, running, bare, delays, brief=is_cut)
-        if DUE in table.columns:
+        if DUE in table.columns and len(self.questions) == 1:
             self.overdue += int((running[rows.case] & (table[DUE].to_numpy() < 0)).sum())
         if is_cut:
             rows = rows.take(
@@ -275,7 +275,7 @@ class TableBuilder:
             return pl.DataFrame(columns), next_steps
         if self.as_of is None:
             now = np.where(rows.position > 0, last_times(log, rows), start_times(log)[rows.case])
-            idle = np.zeros(len(now), np.int64)
+            now, idle = now - delays.usual[rows.case].astype(np.int64), np.zeros(len(now), np.int64)
         else:
             now, idle = np.full(len(rows.case), self.as_of), idle_times(log, rows, self.as_of)
         delays = delays.take(rows.case)

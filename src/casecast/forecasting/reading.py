@@ -114,6 +114,8 @@ def read_settings(
     saved: Mapping[str, Any], columns: Mapping[str, Column], given: Mapping[str, Any]
 ) -> Settings:
     """The settings of training, except those that are given."""
+    if given.get("wide") and not saved.get("wide"):  # those columns were of a row per event
+        saved = {k: v for k, v in saved.items() if k not in ("activity", "timestamp", "order")}
     options = {name: v for name, v in {**saved, **given}.items() if name not in _NO_KEYWORDS}
     formats = saved_formats(saved, columns)
     if given.get("timestamp_format"):

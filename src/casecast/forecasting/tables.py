@@ -29,11 +29,11 @@ def kept_titles(names: list[str]) -> list[str]:
 def ranked(table: pl.DataFrame, top: int | None = None) -> pl.DataFrame:
     """The highest risk first, and the longest idle among equals.
 
-    Under a deadline, cases that can still be saved come first, the soonest due among equals. The
-    overdue follow, and then any that have no risk.
+    Under a deadline alone, cases that can still be saved come first, the soonest due among equals.
+    The overdue follow, and then any that have no risk.
     """
     keys = [-pl.col("risk"), -pl.col("idle_days"), pl.col("case")]
-    if DUE in table.columns:
+    if DUE in table.columns and "deadline_risk" not in table.columns:
         overdue = (pl.col(DUE) < 0).fill_null(False)
         keys = [pl.col("risk").is_null(), overdue, keys[0], pl.col(DUE).abs(), *keys[1:]]
     order = table.sort(keys, nulls_last=True)

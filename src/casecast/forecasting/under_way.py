@@ -78,14 +78,20 @@ class StepDurations:
         shape = (len(activities) + 1, _QUANTILES)
         return cls(activities, saved_array(state, np.float64, *shape, within=range(10**18)))
 
-    def completing(self, log: EventLog, as_of: int | None) -> tuple[EventLog, Delays]:
-        """The log as if each case's step under way ended when expected, and how long that is."""
-        busy = has_step_under_way(log) & (as_of is not None)
+    def completing(
+        self, log: EventLog, as_of: int | None, *, skip: bool = False
+    ) -> tuple[EventLog, Delays]:
+        """The log as if each case's step under way ended when expected, and how long that is.
+
+        Without `as_of`, each step has only just been seen.
+        """
+        busy = has_step_under_way(log) & (not skip)
         delays = Delays(busy, np.zeros(len(log), np.int64), np.zeros((len(log), len(_ENDS))))
-        if as_of is None or log.times is None or log.starts is None or not busy.any():
+        if log.times is None or log.starts is None or not busy.any():
             return log, delays
         last = log.offsets[1:][busy] - 1
-        elapsed = np.maximum(as_of - log.starts[last], 0)
+        now = log.times[last] if as_of is None else as_of
+        elapsed = np.maximum(now - log.starts[last], 0)
         # A step that has outlasted all like ones may take as long again.
         left = elapsed[:, None] * _ENDS
         if len(self.quantiles):
@@ -97,7 +103,7 @@ class StepDurations:
             left = np.where(passed < _QUANTILES, usual, left)
         delays.elapsed[busy], delays.left[busy] = elapsed, left
         times = log.times.copy()
-        times[last] = as_of + delays.usual[busy].astype(np.int64)
+        times[last] = now + delays.usual[busy].astype(np.int64)
         return replace(log, times=times), delays
 
 

@@ -60,7 +60,8 @@ def write_forecast_report(
     if one_each and "last_activity" in shown:
         shown.remove("position")
     expected = zip(steps, table.select(outcomes).sum().row(0), strict=True)
-    overdue = (table[DUE] < 0).fill_null(False) if DUE in table.columns else None
+    by_deadline = DUE in table.columns and "deadline_risk" not in table.columns
+    overdue = (table[DUE] < 0).fill_null(False) if by_deadline else None
     savable = table if overdue is None else table.filter(~overdue)
     others = table[MAX_LISTED_CASES:MAX_FINDABLE_CASES] if one_each else table.clear()
     write_page(

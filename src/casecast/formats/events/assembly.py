@@ -26,7 +26,7 @@ from casecast.formats.events.attributes import Kind, formats_state, typed
 from casecast.formats.events.duplicates import Rows, note_repeats, without_duplicates
 from casecast.formats.events.ordering import order_events
 from casecast.formats.events.settings import ReadKeywords, Settings
-from casecast.formats.events.steps import StepTimes, start_column, step_times
+from casecast.formats.events.steps import StepTimes, start_column, step_times, without_false_running
 from casecast.formats.events.ties import (
     Direction,
     find_direction,
@@ -86,7 +86,7 @@ def check_table_size(source: str, rows: int, columns: int) -> None:
 def assemble(raw: RawLog, settings: Settings, decided: Decisions | None = None) -> EventLog:
     notes = raw.notes
     codes, names = encode_names(raw.activities)
-    steps = _event_times(raw, settings, decided)
+    steps, timing = _event_times(raw, codes, names, settings, decided)
     times = steps and steps.times
     good = _good_events(raw, codes, steps, settings, is_whole=decided is None)
     raw.times = None
@@ -143,7 +143,9 @@ def assemble(raw: RawLog, settings: Settings, decided: Decisions | None = None) 
     event_attributes = attributes(raw.event_columns, raw.event_types, event_kinds, events)
     case_attributes = attributes(raw.case_columns, raw.case_types, case_kinds, kept_cases)
     reading = {k: value for k, value in vars(settings).items() if k in ReadKeywords.__annotations__}
-    reading |= {k: value for k, value in {"clock": raw.clock, **ordering}.items() if value}
+    reading |= {
+        k: value for k, value in {"clock": raw.clock, **ordering, **timing}.items() if value
+    }
     if date_format in ORDERS:  # a later, smaller export may not show the order of day and month
         reading["timestamp_format"] = date_format
     if raw.time_columns not in ((), (TIMESTAMP,)):  # and other columns may lead to another guess
@@ -247,19 +249,28 @@ def _per_case(raw: RawLog, cases: Ints) -> Ints:
     return np.bincount(cases, minlength=len(raw.case_ids))
 
 
-def _event_times(raw: RawLog, settings: Settings, decided: Decisions | None) -> StepTimes | None:
+def _event_times(
+    raw: RawLog, codes: Ints, names: pl.Series, settings: Settings, decided: Decisions | None
+) -> tuple[StepTimes | None, dict[str, object]]:
+    """Also gives the settings that repeat this reading."""
     ends, times = raw.times, None
-    start = None if ends is None else start_column(raw.event_columns, ends.name)
+    start = None if ends is None else start_column(raw.event_columns, ends.name, settings.start)
     column = ends if ends is None or ends.count() else start  # every step may be under way
     if decided is None and len(raw.cases):
         times = read_times(column, raw.source, settings, raw.notes)
     elif decided and decided.times and ends is not None:
         times = parse_times(ends, like=decided.times)
     if times is None or ends is None:
-        return None
+        return None, {}
     if times.offsets is not None and raw.utc_offsets is not None:
         times = times._replace(offsets=raw.utc_offsets.fill_null(0).to_numpy())
-    return step_times(times, ends, start, raw.cases)
+    is_saved = start is not None and start.name == settings.start
+    steps = step_times(times, ends, start, raw.cases, is_sure=is_saved)
+    if start is None or steps.starts is None:
+        return steps, {}
+    saved = settings.milestones if is_saved else None
+    steps, milestones = without_false_running(steps, raw.cases, codes, names, saved, raw.notes)
+    return steps, {"start": start.name, "milestones": milestones}
 
 
 def _good_events(

@@ -33,6 +33,10 @@ def without_duplicates(rows: Rows, events: Ints, drop_repeats: bool, notes: list
         places, frame = _lookalikes(rows, events, across_files=True)
         keys, file = frame.columns, pl.Series("file", rows.files[events[places]])
         frame = frame.with_columns(file).with_row_index("row")
+        if rows.steps is not None:  # the newest export's copy has the case's current state
+            recency = file_recency(rows.files, rows.steps.times.instants)[events[places]]
+            newest_first = np.argsort(-recency, kind="stable")
+            frame, places = frame[newest_first], places[newest_first]
         frame = frame.with_columns(repeat=pl.col("row").rank("ordinal").over(*keys, "file"))
         is_first = frame.select(pl.struct(*keys, "repeat").is_first_distinct()).to_series()
         if copies := (~is_first).sum():
@@ -81,9 +85,27 @@ def _lookalikes(rows: Rows, events: Ints, *, across_files: bool) -> tuple[Ints, 
     for name, column in rows.columns.items() if len(places) else ():
         if not across_files:
             values[f":{name}"] = column.gather(events[places])
-        elif case_attribute(name) is None and _in_every_file(column, rows.files):
+        elif (
+            case_attribute(name) is None
+            and _in_every_file(column, rows.files)
+            and not _is_state(column, rows)
+        ):
             values[f":{name}"] = typed(column.gather(events[places]), [])[0]  # 1.50 is 1.5
     return places.astype(np.int64), pl.DataFrame(values)
+
+
+def file_recency(files: Ints, instants: Ints) -> Ints:
+    """Per row, its file's rank by the latest time in it, and then by its place."""
+    latest = np.full(files.max(initial=0) + 1, NO_TIME)
+    np.maximum.at(latest, files, instants)
+    return np.argsort(np.argsort(latest, kind="stable"))[files]
+
+
+def _is_state(column: pl.Series, rows: Rows) -> bool:
+    """Whether each export writes one value on all of a case's rows, such as its status that day."""
+    frame = pl.DataFrame({"case": rows.cases, "file": rows.files, "value": column})
+    cases = frame.group_by("case", "file").agg(pl.col("value").n_unique(), pl.len())
+    return cases["value"].max() == 1 and cases["len"].max() != 1
 
 
 def _in_every_file(column: pl.Series, files: Ints | None) -> bool:

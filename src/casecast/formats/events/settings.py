@@ -54,6 +54,8 @@ class Settings:
     drop_duplicates: bool = False
     clock: str | None = None  # how the training log wrote its time of day, if in digits only
     ties: str | None = None  # what became of its ties, if it ran newest first
+    start: str | None = None  # the column of its steps' starts
+    milestones: Sequence[str] = ()  # its activities that never have an end
     saved: frozenset[str] = frozenset()
     formats: Mapping[str, Format] = field(default_factory=dict)  # of a model's training columns
 

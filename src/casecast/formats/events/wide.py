@@ -10,12 +10,13 @@ from casecast.errors import InputError, UsageError
 from casecast.eventlog import roles
 from casecast.eventlog.attributes import CASE_PREFIX, MISSING
 from casecast.eventlog.events import NO_TIME
-from casecast.eventlog.placeholders import PLACEHOLDER_TEXT
+from casecast.eventlog.placeholders import PLACEHOLDER_TEXT, placeholders
 from casecast.eventlog.roles import ACTIVITY, CASE, TIMESTAMP
 from casecast.eventlog.timestamps import parse_times
 from casecast.formats.events.assembly import check_table_size
 from casecast.formats.events.clocks import clock_format, date_and_clock, holds_dates, joined_time
 from casecast.formats.events.columns import Columns, joined_series, role_columns
+from casecast.formats.events.duplicates import file_recency
 from casecast.formats.events.settings import Settings
 from casecast.formats.events.stacking import one_column
 from casecast.formats.events.tables import Table
@@ -26,8 +27,10 @@ from casecast.support.wording import counted, listed, quoted
 
 _NO_STEP = re.compile(
     "due(?!dil)|deadline|planned|expected|estimated|promised|target|birth|^dob$|fällig|frist"
+    "|^(last|sys)?(updated?|modified|changed|edited|exported|extracted)(at|on|date|time)?$"
+    "|^last(update|modif|change|activity)|snapshot"
 )
-# The step has not happened.
+# These may be spelt unlike the real dates, so they go before the dates are read.
 _NO_DATE = f"{PLACEHOLDER_TEXT}|^(1753|1899|1900)-|^19000101$|[./-](1753|1899|1900)\\b"
 
 
@@ -70,9 +73,23 @@ def long_table(table: Table, settings: Settings) -> tuple[Table, str]:
         for step, parts in steps.items()
     ]
     time = one_column(times, [True] * len(times), settings, notes)
-    order = np.arange(len(steps)) if settings.activity else _usual_order(time, len(steps), settings)
+    try:
+        instants = parse_times(time, settings.timestamp_format).instants
+    except InputError:  # reading the events will say why
+        instants = np.full(len(time), NO_TIME)
+    happened = time.is_not_null().to_numpy() & ~placeholders(instants)
+    instants = np.where(happened, instants, NO_TIME).reshape(len(steps), len(ids))
+    happened = happened.reshape(instants.shape)
+    if table.files is not None:
+        recency = file_recency(table.files, instants.max(axis=0, initial=NO_TIME))
+        rows = pl.DataFrame({"case": ids, "recency": recency})
+        newest = rows.select(pl.col("recency") == pl.col("recency").max().over("case")).to_series()
+        if older := int((~newest).sum()):
+            notes.append(f"Left out {counted(older, 'row')} of cases that a newer file holds too.")
+        happened &= newest.to_numpy()
+    order = np.arange(len(steps)) if settings.activity else _usual_order(instants)
     # Row by row, so that a case's ties keep the order of the steps.
-    row, place = np.nonzero(time.is_not_null().to_numpy().reshape(len(steps), len(ids))[order].T)
+    row, place = np.nonzero(happened[order].T)
     step = order[place]
     rest = [name for name in table.columns if len(case) > 1 or name not in case]
     rest = [name for name in rest if not any(name in parts for parts in steps.values())]
@@ -100,13 +117,9 @@ def long_table(table: Table, settings: Settings) -> tuple[Table, str]:
     return long, "+".join(names.gather(order))
 
 
-def _usual_order(time: pl.Series, count: int, settings: Settings) -> Ints:
+def _usual_order(instants: Ints) -> Ints:
     """The columns from left to right, but each after those whose dates nearly always come first."""
-    try:
-        instants = parse_times(time, settings.timestamp_format).instants
-    except InputError:  # reading the events will say why
-        return np.arange(count)
-    steps = instants.reshape(count, len(time) // count)[:, :FIRST_ROWS]
+    steps, count = instants[:, :FIRST_ROWS], len(instants)
     earlier = np.array([((step < steps) & (step != NO_TIME)).sum(axis=1) for step in steps])
     precedes = (earlier > 0) & (earlier >= LOPSIDED * earlier.T)
     left, order = list(range(count)), []
