@@ -37,6 +37,7 @@ def log_commands(log, last):
     yield "discover", ("discover", log, "-o", "net.pnml"), "pm4py IMf"
     yield "check", ("check", log, "net.pnml"), "r4pm, alignments only"
     for name, words in {
+        "explore --report": ("explore", log, "--report", "page.html"),
         "compare --repeats 1": ("compare", log, "--repeats", "1"),
         "train --method context": ("train", log, "--method", "context", "-o", "model"),
         "train": ("train", log, "--ends-with", last, "-o", "model"),

@@ -108,6 +108,11 @@ def discover(folder):
     return command("discover", folder / "log.parquet", "-o", folder / "net.pnml")
 
 
+def explore(folder):
+    """`explore --report`, from Parquet"""
+    return command("explore", folder / "log.parquet", "--report", folder / "page.html")
+
+
 def train(folder):
     """`train --method context`, from Parquet"""
     options = "--method", "context", "--ends-with", ENDINGS, "-o", folder / "model.casecast"
@@ -130,7 +135,7 @@ def cluster(folder):
 
 
 READING = (csv, csv_filtered, parquet, parquet_filtered, share)
-JOBS = {job.__name__: job for job in (*READING, imf, discover, train, predict, cluster)}
+JOBS = {job.__name__: job for job in (*READING, imf, discover, explore, train, predict, cluster)}
 
 
 def measure(prepare, folder):
