@@ -1,5 +1,6 @@
 """An automaton as activities and arrows, with its rare arrows and lesser rules folded away."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from unicodedata import east_asian_width
 
@@ -139,8 +140,11 @@ def _main_path(automaton: Automaton) -> list[Arrow]:
     targets, end = automaton.targets, len(automaton.targets)
 
     def finishing(arrows: list[Arrow]) -> set[int]:
-        places = {end}
-        while more := {arrow[0] for arrow in arrows if targets[arrow] in places} - places:
+        sources, places, waiting = defaultdict(set), {end}, [end]
+        for arrow in arrows:
+            sources[targets[arrow]].add(arrow[0])
+        while waiting:
+            waiting += (more := sources[waiting.pop()] - places)
             places |= more
         return places
 

@@ -9,7 +9,7 @@ import numpy as np
 from casecast.eventlog.attributes import find_column
 from casecast.eventlog.censoring import mature_prefixes
 from casecast.eventlog.log import EventLog
-from casecast.eventlog.sampling import deal_folds, sample_cases
+from casecast.eventlog.sampling import cut_cases, deal_folds, sample_cases
 from casecast.features.bins import BINS, Binner, Bytes
 from casecast.features.columns import DATE
 from casecast.features.prefix_features import ACTIVITY, Features
@@ -34,7 +34,7 @@ MAX_TESTS = 40
 MAX_STEPS = 300_000  # past this many prefixes, rules are learned from a sample of the cases
 PARENT_EVENTS = 4  # made-up events that pull a leaf's chances towards its parent's
 
-_PRICES = (15, 7, 3)  # of a test, in squared error
+_PRICES = (12, 3)  # of a test, in squared error
 _UNREADABLE = ("second of the hour",)
 
 
@@ -146,7 +146,7 @@ class _Place:
 
 def add_rules(automaton: Automaton, log: EventLog, features: Features, seed: int) -> Automaton:
     """Choose the price of a test by cross-validation, then keep the tests that earn it best."""
-    log, _ = sample_cases(log, MAX_STEPS, seed)
+    log, _ = sample_cases(cut_cases(log, MAX_STEPS)[0], MAX_STEPS, seed)
     rows = mature_prefixes(log) if features.timed else log.rows()
     place, outcome = automaton.locate(log, rows).place, log.targets(rows)
     matrix, fold = feature_matrix(features, log, rows), deal_folds(len(log), FOLDS, seed)[rows.case]

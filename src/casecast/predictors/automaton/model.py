@@ -271,7 +271,7 @@ class Automaton(ShownAsPicture):
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        activities, places = tuple(state["activities"]), len(state["targets"])
+        activities, places = tuple(map(str, state["activities"])), len(state["targets"])
         outcomes, inner = len(activities) + 1, range(NO_ARROW, places)
         targets = saved_array(state["targets"], np.int64, places, outcomes)
         saved_array(targets[:, :-1], np.int64, places, None, within=inner)

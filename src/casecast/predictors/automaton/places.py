@@ -11,7 +11,7 @@ import numpy as np
 
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.prefixes import distinct_rows, whole_cases
-from casecast.eventlog.sampling import deal_folds, sample_cases
+from casecast.eventlog.sampling import cut_cases, deal_folds, sample_cases
 from casecast.predictors.automaton.arrows import choose_arrows
 from casecast.predictors.automaton.model import Automaton
 from casecast.predictors.automaton.search import ONE, Prices, Steps, anneal
@@ -21,11 +21,12 @@ from casecast.support.arrays import Floats, Ints, offsets_of
 
 MAX_STEPS = 1_000_000  # past this many prefixes, the search sees a sample of the cases
 MAX_CELLS = 10_000_000  # likewise for distinct prefixes times activities
-LEAST_ACTIVITIES = 60  # so many keep their names, or else as many as there may be places
+LEAST_ACTIVITIES = 100  # so many keep their names, or else as many as there may be places
 
-_PRICES = (1.0, 0.25, 0.3)  # of a state, an arc and a box
+_PRICES = (0.75, 0.35, 0.25)  # of a state, an arc and a box
+_TEMPERATURE = 0.6
 _PRICE_FACTORS = (9, 3, 1)
-_SOFTNESS = 0.85  # the teacher's part in a soft target
+_SOFTNESS = 0.75  # the teacher's part in a soft target
 _VALIDATION_STEPS = 15_000  # folds are scored until they hold so many prefixes
 _MAX_WORK, _MAX_VALIDATION_WORK = 1_500_000_000, 200_000_000
 
@@ -35,7 +36,8 @@ def find_places(log: EventLog, max_places: int, seed: int) -> Automaton:
     named = _commonest(log, max(max_places, LEAST_ACTIVITIES))
     sample, _ = sample_cases(log, MAX_STEPS, seed)
     if len(sample.prefix_tree) * len(named) > MAX_CELLS:
-        sample, _ = sample_cases(log, MAX_CELLS // len(named), seed)
+        steps = MAX_CELLS // len(named)
+        sample, _ = sample_cases(cut_cases(log, steps)[0], steps, seed)
     search = _Search(sample, named, max_places, seed)
     factor = _choose_factor(search) if len(sample) > 1 and len(named) else _PRICE_FACTORS[-1]
     return search.automaton(log, *search.run(search.start, factor, search.work))
@@ -56,13 +58,13 @@ class _Search:
         names = tuple(map(str, range(len(named) + 1)))
         self.steps, error = _steps(replace(log, activities=names, codes=symbol[log.codes]), seed)
         self.unit, size = price_unit(error), len(self.steps.symbol)
-        self.work = min(1_000_000 * isqrt(size) + 40_000 * size, _MAX_WORK)
+        self.work = min(2_500_000 * isqrt(size) + 30_000 * size, _MAX_WORK)
         # A state per last activity. If they are too many, the rarest have one between them.
         self.start = np.minimum(np.arange(len(named) + 2) + 1, max_places - 2)[None]
 
     def run(self, start: Ints, factor: int, work: int) -> tuple[Ints, Ints]:
         state, arc, box = (price * factor * self.unit for price in _PRICES)
-        prices = Prices(state, arc, box, temperature=self.unit)
+        prices = Prices(state, arc, box, temperature=_TEMPERATURE * self.unit)
         return anneal(
             self.steps, start, prices, max_states=self.max_places - 1, work=work, seed=self.seed
         )
@@ -105,7 +107,7 @@ def _choose_factor(whole: _Search) -> int:
     fold = deal_folds(len(log), FOLDS, whole.seed)
     wanted = -(-_VALIDATION_STEPS * FOLDS // (len(log.codes) + len(log)))
     folds = min(wanted, FOLDS, len(log))
-    work = min(whole.work // 2, _MAX_VALIDATION_WORK) // (folds * len(_PRICE_FACTORS))
+    work = min(whole.work // 3, _MAX_VALIDATION_WORK) // (folds * len(_PRICE_FACTORS))
     errors: list[list[Floats]] = [[] for _ in _PRICE_FACTORS]
     for number in range(folds):
         train, held = (

@@ -99,7 +99,8 @@ def _words(condition: Condition, activities: tuple[str, ...]) -> str:
     name = test.feature.name
     if test.kind == AMONG:
         listed = " or ".join(filter(None, [", ".join(test.names[:-1]), *test.names[-1:]]))
-        return f"{name} is {'' if holds else 'not '}{listed}"
+        text = f"{name} is {'' if holds else 'not '}{listed}"
+        return f"({text}, or unknown)" if test.blanks and not holds else text
     subject = _activity(test.feature, activities, *_SINCE)
     if test.kind == KNOWN and subject:
         return f"had {subject}" if holds else f"no {subject} yet"

@@ -14,7 +14,7 @@ from casecast.support.jit import helper, inlined, kernel, lowest_bit, wide
 ONE = 256  # a probability of 1 in a soft target
 
 _TARGET, _COUNT, _SUM = range(3)  # the tables of a candidate, each states × symbols
-_SPARE_STATES = 8  # room for clones that a later merge pays for
+_SPARE_STATES = 16  # room for clones that a later merge pays for
 _MOVE_WORK = 300
 _PATIENCE = 100  # moves without a new best, per state and arc: a tiny search is soon exhausted
 _HOPELESS = 4  # a move is not tried if it looks set to lose so many times what a state costs
@@ -297,15 +297,19 @@ def _distance(search: _Search, one: int, other: int) -> float:
 
 @helper
 def _clone(search: _Search, states: int, first: int, more: int) -> int:
-    """Copy a state, with `more` also some that often follow it. Gives its twin, given room."""
+    """Copy a state and give its twin, if there is room.
+
+    If `more` is 1, some states around it are copied too; if 2, those along a path from it.
+    """
     now, twin, slots = search.now, search.twin, search.now.shape[1]
     if states == slots:
         return first
     for state in range(slots):
         twin[state] = state
     twin[first], made, state = search.states[states], 1, first
-    wanted = 2 + _draw(search, 1 + _draw(search, wide(_SPARE_STATES - 1))) if more else 1
-    for _ in range(8 * wanted):  # a random walk, which now and then starts again
+    most = _SPARE_STATES if more > 1 else _SPARE_STATES // 2
+    wanted = 2 + _draw(search, 1 + _draw(search, most - 1)) if more else 1
+    for _ in range(8 * wanted):  # a random walk
         if made == min(wanted, slots - states):
             break
         visit, symbol = _draw(search, search.size[state]), 0
@@ -314,7 +318,7 @@ def _clone(search: _Search, states: int, first: int, more: int) -> int:
         state = now[_TARGET, state, symbol] if symbol < now.shape[2] - 2 else first
         if twin[state] == state:
             twin[state], made = search.states[states + made], made + 1
-        if not _draw(search, wide(3)):
+        if more == 1 and not _draw(search, wide(3)):
             state = first
     closed = made > 1 or _draw(search, wide(2)) > 0  # whether a lone twin keeps its loops
     for state in range(slots):
