@@ -35,7 +35,7 @@ def margins(logs, results):
     """S / N on three splits, against the best of the six networks."""
     print_header("log", "best network", "bare net", "--control-flow-only", "all rules", "largest")
     for name, log in logs:
-        networks = scores({name: log}, NETWORKS, all_finished=True, results=results(f"networks-{name}"))
+        networks = scores({name: log}, NETWORKS, results=results(f"networks-{name}"))
         best, fitted = min(networks.values()), []
         runs = [
             cc.compare(log, "automaton", all_finished=True, control_flow_only=flow).runs
@@ -112,7 +112,9 @@ def sizes(logs, results):
     logs = list(logs)
     figure = Figure(figsize=(3.6 * len(logs), 3.4), layout="constrained")
     print_header("log", "model", "places: S / N")
-    for (name, log), axes in zip(logs, figure.subplots(1, len(logs), squeeze=False)[0], strict=True):
+    for (name, log), axes in zip(
+        logs, figure.subplots(1, len(logs), squeeze=False)[0], strict=True
+    ):
         split = random_split(len(log), seed=0)
         train, test = log.take(split.train), log.take(split.test)
         ruled = [cc.discover_automaton(train, max_places=size) for size in SIZES]
@@ -127,7 +129,9 @@ def sizes(logs, results):
             points = sorted({(len(each.targets) + 1, error(each, test)) for each in models})
             print_row(name, label, ", ".join(f"{size}: {score:.4f}" for size, score in points))
             axes.plot(*zip(*points, strict=True), "o-", markersize=4, label=label)
-        runs = cc.compare({name: log}, NETWORKS, all_finished=True, results=results(f"networks-{name}")).runs
+        runs = cc.compare(
+            {name: log}, NETWORKS, all_finished=True, results=results(f"networks-{name}")
+        ).runs
         best = min(run.squared_error for run in runs if not run.repeat)
         print_row(name, "best network", f"{best:.4f}")
         axes.axhline(best, color="grey", linestyle=":", label="best network")
