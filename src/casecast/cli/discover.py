@@ -124,7 +124,7 @@ def _show_rules(automaton: "Automaton", *, columns_read: bool) -> None:
     note(f"The automaton has {automaton.summary}. Model files hold it without its rules.")
     doubtful = [name for name, reason in automaton.left_out.items() if reason != NO_RULE]
     if doubtful and columns_read:
-        note(f"Rules did not see {listed(doubtful)}; add one with `use_columns`.")
+        note(f"Rules did not see {listed(doubtful)}; casecast train says why.")
     choices = range(len(automaton.targets), len(automaton.chances))
     rows = [
         (

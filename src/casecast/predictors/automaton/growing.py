@@ -33,6 +33,7 @@ MAX_LEAVES = 4
 MAX_TESTS = 40
 MAX_STEPS = 300_000  # past this many prefixes, rules are learned from a sample of the cases
 PARENT_EVENTS = 4  # made-up events that pull a leaf's chances towards its parent's
+EVEN_EVENTS = 0.25  # and that are spread evenly, or a rare step would shrink to nothing by depth
 
 _PRICES = (12, 3)  # of a test, in squared error
 _UNREADABLE = ("second of the hour",)
@@ -111,11 +112,12 @@ class _Place:
         return *best_cut(self.binner, *arrays, bins), bins
 
     def _halves(self, leaf: _Leaf, yes: Bools, test: Test | None) -> list[_Leaf]:
-        halves = []
+        halves, possible = [], leaf.chances > 0
+        prior = PARENT_EVENTS * leaf.chances + EVEN_EVENTS * possible / possible.sum()
         for holds in (True, False):
             rows, held = leaf.rows[yes[leaf.rows] == holds], leaf.held[yes[leaf.held] == holds]
             counts = np.bincount(self.outcome[rows], minlength=self.size)
-            chances = (counts + PARENT_EVENTS * leaf.chances) / (len(rows) + PARENT_EVENTS)
+            chances = (counts + prior) / (len(rows) + PARENT_EVENTS + EVEN_EVENTS)
             conditions = (*leaf.conditions, Condition(test, holds)) if test else ()
             halves.append(_Leaf(rows, held, counts, chances, conditions))
         return halves
