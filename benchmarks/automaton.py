@@ -21,7 +21,7 @@ from casecast.predictors.automaton.model import NO_ARROW
 from casecast.predictors.catalog import METHODS, MINERS
 
 SIZES = (10, 20, 30, 45, 60, 120)
-EPSILONS = (1e-9, 1e-4, 0.05, 0.5, 1.5)  # of ALERGIA's test; a larger one merges fewer states
+EPSILONS = (1e-9, 1e-4, 0.05, 0.5, 1.0, 1.5)  # of ALERGIA's test; a larger one merges fewer states
 CHART = Path(__file__).parents[1] / "docs" / "automaton-sizes.svg"
 
 
@@ -95,6 +95,14 @@ def with_frequencies(log, targets):
     return cc.Automaton.counted_on(log, targets, homes)
 
 
+def alergia_curve(log):
+    """Ever larger automata, up to the first past 100 states."""
+    for epsilon in EPSILONS:
+        yield with_frequencies(log, targets := alergia(log, epsilon))
+        if len(targets) > 100:
+            return
+
+
 def error(automaton, log):
     log = log.recode(automaton.activities)
     rows, known = log.rows(), len(automaton.activities)
@@ -119,7 +127,7 @@ def sizes(logs, results):
         train, test = log.take(split.train), log.take(split.test)
         ruled = [cc.discover_automaton(train, max_places=size) for size in SIZES]
         curves = {
-            "ALERGIA (AALpy)": [with_frequencies(train, alergia(train, e)) for e in EPSILONS],
+            "ALERGIA (AALpy)": list(alergia_curve(train)),
             "automaton, no rules": [
                 cc.Automaton.counted_on(train, each.targets, each.homes) for each in ruled
             ],

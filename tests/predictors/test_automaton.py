@@ -108,6 +108,17 @@ def test_the_search_finds_the_cheapest_automaton_and_counts_its_cases():
     assert np.array_equal(counts, replayed)
 
 
+def test_the_search_takes_the_same_steps_on_every_cpu():
+    """A short search, whose result hangs on each random number. Pinned under two CPU targets."""
+    steps = _Search(cc.simulate_orders(100), np.arange(12), 20, 0).steps
+    targets = np.zeros_like(steps.targets)
+    np.add.at(targets, (steps.parent[1:] + 1, steps.symbol[1:]), ONE * steps.cases[1:])
+    start, prices = np.arange(1, 15)[None], Prices(1, 0.25, 0.25, 1)
+    steps = steps._replace(targets=targets)
+    _, counts = anneal(steps, start, prices, max_states=19, work=10**6, seed=0)
+    assert counts.sum(axis=1)[:8].tolist() == PINNED
+
+
 def forecast_by_hand(table, events):
     """Only from the table's rows, for rules on the amount."""
     rows, place = table.to_dicts(), "0"
@@ -219,12 +230,12 @@ def test_a_saved_automaton_is_the_same_and_a_damaged_one_is_refused(orders):
         ("date", CALENDAR, "above", 365, "date after 1971-01-01", "date up to 1971-01-01"),
         ("weekday", CALENDAR, "at most", 4, "weekday up to Friday", "weekday after Friday"),
         ("hour", CALENDAR, "above", 16.25, "hour after 16:15", "hour up to 16:15"),
-        ("due", SECONDS, "above", -5400, "due over minus 1 hour 30 minutes", None),
+        ("due", SECONDS, "above", -5400, "time until due over minus 1 hour 30 minutes", None),
         ("price", NUMBER, "at most", 0.25, "price at most 0.25", "price over 0.25"),
     ],
 )
 def test_conditions_in_words(name, unit, kind, threshold, yes, no):
-    test = rules.Test(Feature(name, unit), kind, threshold)
+    test = rules.Test(Feature(name, unit, name if name == "due" else None), kind, threshold)
     for holds, words in ((True, yes), (False, no)):
         assert not words or rules.describe((rules.Condition(test, holds),), ("Pay",)) == [words]
 

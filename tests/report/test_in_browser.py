@@ -62,6 +62,27 @@ def test_the_explorer_follows_a_whole_case(visit, report, comparison, orders):
     assert shown(page, ".path bdi") == []
 
 
+def test_the_explorer_marks_the_automatons_box(visit, tmp_path):
+    log = cc.EventLog.from_traces([["web", "pack", "post"], ["phone", "pack", "courier"]] * 50)
+    cc.write_comparison_report(cc.compare(log, "automaton", repeats=1), tmp_path / "page.html")
+    page, boxes = visit(tmp_path / "page.html"), set()
+    for first, last in (("web", "post"), ("phone", "courier")):
+        step(page, first)
+        step(page, "pack")
+        assert (
+            shown(page, ".forecasts .top") == ["99%"] and shown(page, ".forecasts tbody bdi")[0] == last
+        )
+        token = page.locator(".explorer .token circle").bounding_box()
+        for name in page.locator(".explorer .node text", has_text="pack").all():
+            assert name.is_visible()
+            box = name.locator("..").bounding_box()
+            corner = box["x"] + box["width"], box["y"]
+            if abs(complex(*corner) - complex(token["x"], token["y"])) < 1.2 * token["width"]:
+                boxes.add(corner)
+        page.get_by_role("button", name="Restart").click()
+    assert len(boxes) == 2
+
+
 def test_the_explorer_says_when_a_path_leaves_it(visit, report, orders):
     page, first = visit(report), {trace[0] for trace in orders.traces()}
     page.select_option(".any", label=min({*orders.activities} - first))

@@ -69,7 +69,7 @@ def _width(lines: list[str]) -> float:
     def size(letter: str) -> float:
         if east_asian_width(letter) in "WF" or letter in "MWm%@→":
             return 14
-        return 4.6 if letter in " ,.:()iljtfrI" else 10.2 if letter.isupper() else 8.7
+        return 5.2 if letter in " ,.:()iljtfrI" else 10.2 if letter.isupper() else 8.7
 
     return max(sum(map(size, line)) for line in lines) + _GAP
 
@@ -91,7 +91,8 @@ def _flow(
 
     def line(events: int, is_main: bool) -> dict[str, object]:
         width = round(0.8 + 3.5 * (events / most) ** 0.5, 2)
-        return {"penwidth": width, "color": _MAIN if is_main else _SIDE, "weight": 1 + 20 * is_main}
+        look = {"color": _MAIN, "weight": 21, "class_": "main"} if is_main else {"color": _SIDE}
+        return {"penwidth": width, **look}
 
     dot = canvas(rankdir="LR", nodesep=0.22, ranksep=0.24)
     dot.defaults["edge"]["fontsize"] = 13
@@ -99,13 +100,12 @@ def _flow(
     exits: dict[int, list[str]] = {}  # the nodes that a place's arrows leave, the main one first
     for place, outcomes in entries.items():
         border = {"color": _RULE_LINE, "penwidth": 3} if place in ruled else {}
-        own = border | {"id": ids[f"p{place}"], "class_": "place" if place else "place start"}
+        own = border | {"id": ids[f"p{place}"]}
         only_ends = all(targets[arrow] == end for arrow in arrows if arrow[0] == place)
         meet = len(outcomes) > 1 and not only_ends  # else arrows to the end cross the whole picture
         if meet or not place:
-            dot.node(
-                f"p{place}", **(_diamond(place) if place else _pill("Start", START_COLOUR)) | own
-            )
+            shape = _diamond(place) if place else _pill("Start", START_COLOUR)
+            dot.node(f"p{place}", **shape | own)
             exits[place] = [f"p{place}"]
         for outcome in outcomes:
             name = boxes[place, outcome] = f"p{place}" + f"a{outcome}" * (place in exits)
@@ -114,9 +114,8 @@ def _flow(
                 events = counts[targets[:, outcome] == place, outcome].sum()
                 dot.edge(name, f"p{place}", **line(events, (place, outcome) in on_main))
             else:
-                look |= {"label": f"{look['label']}\n({place})"} | (
-                    border if place in exits else own
-                )
+                look["label"] = f"{look['label']}\n({place})"
+                look |= border if place in exits else own
                 exits.setdefault(place, []).append(name)
             dot.node(name, **look)
     for arrow in arrows:

@@ -194,7 +194,9 @@ class Automaton(ShownAsPicture):
         def hidden(test: Test) -> Test:
             if test.kind != AMONG or test.feature.unit == ACTIVITY:
                 return test
-            names = (f"[hidden {numbers.setdefault(name, len(numbers) + 1)}]" for name in test.names)
+            names = (
+                f"[hidden {numbers.setdefault(name, len(numbers) + 1)}]" for name in test.names
+            )
             return test._replace(names=tuple(names))
 
         rules = (

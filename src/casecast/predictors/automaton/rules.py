@@ -13,6 +13,7 @@ from casecast.support.wording import counted
 
 ABOVE, AT_MOST, AMONG, KNOWN = KINDS = "above", "at most", "among", "known"
 
+_LARGEST = 1e30  # so that thresholds near any value fit single precision
 _UNITS = (("day", DAY), ("hour", 3_600), ("minute", 60))
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _IN_A_ROW = "events in a row with this "
@@ -57,6 +58,7 @@ class Rule(NamedTuple):
 def feature_matrix(features: Features, log: EventLog, rows: Prefixes) -> Float32Array:
     """The features, with whole days for dates and weekdays, as rules name them."""
     matrix = features.matrix(log, rows)
+    np.clip(matrix, -_LARGEST, _LARGEST, out=matrix)
     days = [n for n, feature in enumerate(features.table) if _is_day(feature)]
     matrix[:, days] = np.floor(matrix[:, days])
     return matrix
@@ -110,7 +112,8 @@ def _words(condition: Condition, activities: tuple[str, ...]) -> str:
     above = _is_lower_bound(condition)
     if (done := _activity(test.feature, activities, "occurrences of ")) and not test.threshold:
         return f"had {done}" if above else f"no {done} yet"
-    text = f"{name} {_bound(test, above)}"
+    is_date = test.feature.column and test.feature.unit == SECONDS
+    text = f"{'time until ' if is_date else ''}{name} {_bound(test, above)}"
     if name.startswith(_IN_A_ROW) and test.threshold == 1 and not test.feature.column:
         text = f"{'the' if above else 'not the'} same {name.removeprefix(_IN_A_ROW)} as before"
     if test.blanks and not holds:

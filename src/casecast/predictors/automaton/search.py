@@ -7,6 +7,7 @@ Sums are integers and the random numbers are our own, so every CPU takes the sam
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from casecast.support.arrays import Bools, Floats, Ints, offsets_of
 from casecast.support.jit import helper, inlined, kernel, lowest_bit, wide
@@ -15,6 +16,8 @@ ONE = 256  # a probability of 1 in a soft target
 
 _TARGET, _COUNT, _SUM = range(3)  # the tables of a candidate, each states × symbols
 _SPARE_STATES = 16  # room for clones that a later merge pays for
+# Unsigned, since a signed overflow is undefined, and compiles differently for different CPUs.
+_MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
 _MOVE_WORK = 300
 _PATIENCE = 100  # moves without a new best, per state and arc: a tiny search is soon exhausted
 _HOPELESS = 4  # a move is not tried if it looks set to lose so many times what a state costs
@@ -56,7 +59,7 @@ class _Search(NamedTuple):
     states: Ints  # the used ones, then the free ones
     arcs: Ints  # the used ones, as state * symbols + symbol
     twin: Ints  # scratch, per state
-    random: Ints
+    random: NDArray[np.uint64]
 
 
 def anneal(
@@ -86,7 +89,7 @@ def anneal(
         states=states,
         arcs=np.zeros(slots * symbols, np.int64),
         twin=twin,
-        random=np.random.default_rng(seed).integers(2**62, size=1),
+        random=np.random.default_rng(seed).integers(2**62, size=1, dtype=np.uint64),
     )
     best = now.copy()
     _anneal(steps, search, np.array(prices, np.float64), max_states, work, best)
@@ -143,8 +146,8 @@ def _anneal(
 @inlined
 def _draw(search: _Search, bound: int) -> int:
     """A number below the bound, from Knuth's linear congruential generator."""
-    search.random[0] = search.random[0] * 6364136223846793005 + 1442695040888963407
-    return ((search.random[0] >> 33) & 0x7FFFFFFF) * bound >> 31
+    search.random[0] = search.random[0] * _MULTIPLIER + _INCREMENT
+    return wide(search.random[0] >> np.uint64(33)) * bound >> 31
 
 
 @helper
