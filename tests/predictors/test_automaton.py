@@ -116,7 +116,8 @@ def test_the_search_takes_the_same_steps_on_every_cpu():
     start, prices = np.arange(1, 15)[None], Prices(1, 0.25, 0.25, 1)
     steps = steps._replace(targets=targets)
     _, counts = anneal(steps, start, prices, max_states=19, work=10**6, seed=0)
-    assert counts.sum(axis=1)[:8].tolist() == PINNED
+    checksum = int(counts.ravel() @ np.arange(counts.size))
+    assert checksum == 386559
 
 
 def forecast_by_hand(table, events):

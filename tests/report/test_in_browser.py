@@ -70,7 +70,8 @@ def test_the_explorer_marks_the_automatons_box(visit, tmp_path):
         step(page, first)
         step(page, "pack")
         assert (
-            shown(page, ".forecasts .top") == ["99%"] and shown(page, ".forecasts tbody bdi")[0] == last
+            shown(page, ".forecasts .top") == ["99%"]
+            and shown(page, ".forecasts tbody bdi")[0] == last
         )
         token = page.locator(".explorer .token circle").bounding_box()
         for name in page.locator(".explorer .node text", has_text="pack").all():
