@@ -57,6 +57,7 @@ def test_the_explorer_follows_a_whole_case(visit, report, comparison, orders):
         step(page, activity)
     assert shown(page, ".path bdi") == trace
     step(page, "End of the case")
+    assert marked_places(page) == [place for place, tokens in enumerate(net.final) if tokens]
     assert f"has {variants.counts.max()} cases like it" in page.inner_text(".status")
     page.get_by_role("button", name="Restart").click()
     assert shown(page, ".path bdi") == []
@@ -94,6 +95,18 @@ def test_the_explorer_says_when_a_path_leaves_it(visit, report, orders):
     assert "markov1" not in shown(page, ".forecasts th:visible")
     page.check(".all")
     assert "markov1" in shown(page, ".forecasts th:visible")
+
+
+def test_the_explorer_takes_one_step_at_a_time(visit, report):
+    page = visit(report)
+    page.locator(".forecasts tbody button").first.dblclick()
+    assert len(shown(page, ".path bdi")) == 1
+    page.focus(".any")
+    for key in ("ArrowDown", "ArrowDown"):
+        page.keyboard.press(key)
+    assert len(shown(page, ".path bdi")) == 1 and page.is_visible(".add")
+    page.keyboard.press("Enter")
+    assert shown(page, ".path bdi")[1:] == page.locator(".any option").all_text_contents()[2:3]
 
 
 def test_models_switch_and_zoom(visit, report):

@@ -1,6 +1,7 @@
 """What the pages say, and what they keep to themselves."""
 
 import json
+import shlex
 from collections import Counter
 from dataclasses import replace
 
@@ -18,6 +19,7 @@ from casecast.report import explorer, pictures
 from casecast.report.check_page import write_check_report
 from casecast.report.comparison_page import write_comparison_report
 from casecast.report.forecast_page import write_forecast_report
+from casecast.report.remarks import remarks
 
 PAYMENTS = cc.EventLog.from_traces([["order", "pay"], ["order", "remind", "pay"]] * 20)
 
@@ -245,3 +247,39 @@ def test_the_answer_keeps_its_sentences_apart(written):
 
     page = written(cc.compare(PAYMENTS, [Timed(order=1), "flower"], repeats=1))
     assert "reads times or attributes. Its lead" in text(page, "card")[0]
+
+
+def test_a_few_cases_promise_no_accuracy(written):
+    for cases, promises in ((5, False), (20, False), (120, True)):
+        log = cc.EventLog.from_traces([["order", "pay"]] * cases)
+        lead = text(written(cc.compare(log, "markov1", repeats=1)), "lead")[0]
+        assert ("100% of the time" in lead, "too few" in lead) == (promises, not promises)
+
+
+def test_the_answer_says_what_its_method_is_and_how_to_use_it(cli, written, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cc.write_log(PAYMENTS, "my log.xes")
+    cli("compare", "my log.xes", "--methods", "markov(order=3)", "--report", "a.html")
+    page = html.parse("a.html").getroot()
+    assert "markov(order=3), a Markov model" in text(page, "lead")[0]
+    commands = page.find_class("recipe")[0].text_content().splitlines()
+    assert [cli(*shlex.split(command)[1:]).status for command in commands] == [0, 0]
+    assert "0 is perfect" in text(page, "answer")[0] and "may be luck" in text(page, "answer")[0]
+    names = {"casecast": cc, "log": PAYMENTS}
+    exec(written(cc.compare(PAYMENTS, "akom")).find_class("recipe")[0].text_content(), names)
+    assert names["model"].name == "akom"
+
+
+def test_remarks_are_in_plain_words():
+    row = {"built_in": True, "is_net": False, "clipped": 0, "fallbacks": []}
+    assert remarks(row | {"summary": "order 4 (first split)", "clipped": 709}) == [
+        "It looks back up to 4 steps.",
+        "It had all but ruled out 709 steps that happened.",
+    ]
+    fallbacks = [{"reason": "unseen activity", "predictions": 1}]
+    summary = "context -0.06, trees 0.52; a sample of 10 of 90 cases"
+    assert remarks(row | {"summary": summary, "fallbacks": fallbacks}) == [
+        "It learnt from a sample of 10 of 90 cases.",
+        "In 1 forecast, the case had an activity that training lacked.",
+    ]
+    assert remarks(row | {"summary": "my own words", "built_in": False}) == ["My own words."]

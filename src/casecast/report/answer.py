@@ -10,10 +10,12 @@ from casecast.evaluation.results import MIN_TEST_CASES, Comparison, Gap
 from casecast.models.petri import PetriNet
 from casecast.predictors.automaton.arrows import LEAST_TRANSITIONS
 from casecast.predictors.catalog import METHODS, TRAINED_NET, UNIFORM, UNIFORM_NET, method_named
+from casecast.report.remarks import description, remarks
 
 Row = dict[str, Any]
 
 READABLE_TRANSITIONS = 100  # of a net that is drawn whole; an automaton's picture folds some away
+ENOUGH_TEST_CASES = 30  # with fewer, even a perfect score allows errors in a tenth of cases
 
 # A family keeps its colour from report to report; users' own methods get the last.
 _FAMILIES = tuple(dict.fromkeys(method.family for method in METHODS.values()))
@@ -32,6 +34,7 @@ class Answer:
     cost: Gap | None  # the readable one's Brier score minus that rival's
     flower: Row | None  # the flower, if it beats that net
     too_few: bool  # test cases to tell any two methods apart
+    few_cases: int | None  # how many were tested, if too few to promise an accuracy
 
 
 def ranked_rows(comparison: Comparison, log: str) -> list[Row]:
@@ -42,6 +45,8 @@ def ranked_rows(comparison: Comparison, log: str) -> list[Row]:
         row["colour"] = _FAMILIES.index(family) if family in _FAMILIES else len(_FAMILIES)
         row["is_net"] = family in (TRAINED_NET, UNIFORM_NET)
         row["built_in"] = bool(method and method.family == family and not row["may_have_seen_test"])
+        row["description"] = description(row)
+        row["remarks"] = remarks(row) if row["error"] is None else []
     return rows
 
 
@@ -88,6 +93,7 @@ def answer(
         row for row in ranked if readable["uses_attributes"] or not row["uses_attributes"]
     )
     better = rows[: rows.index(readable)] if readable else []
+    tested = gap(best).cases
     return Answer(
         best=best,
         rivals=len(fair) - 1,
@@ -101,5 +107,6 @@ def answer(
         if readable and rival
         else None,
         flower=next(filter(is_flower, better), None),
-        too_few=gap(best).cases < MIN_TEST_CASES,
+        too_few=tested < MIN_TEST_CASES,
+        few_cases=tested if tested < ENOUGH_TEST_CASES else None,
     )

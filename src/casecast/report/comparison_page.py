@@ -1,8 +1,12 @@
 """The page of `compare`."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import takewhile
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -59,6 +63,7 @@ def write_comparison_report(
         design=comparison.design,
         methods=methods,
         call=_call(comparison.design, methods, comparison.survival_options),
+        recipe=partial(_recipe, command),
         resumed=comparison.resumed,
         ranks=ranks,
         rank_chart=charts.rank_chart(ranks) if ranks and ranks.p_value is not None else None,
@@ -73,6 +78,20 @@ def _call(design: Design, methods: Sequence[str], more: Mapping[str, Any]) -> st
     keywords |= {"seed": design.seed, "scoring": design.scoring, **design.settings, **more}
     settings = ", ".join(f"{keyword}={value!r}" for keyword, value in keywords.items())
     return f"casecast.compare(log, {','.join(methods)!r}, {settings})"
+
+
+def _recipe(command: Sequence[str] | None, row: Row, log: str) -> str | None:
+    """How to forecast with a built-in method, in the interface that the page came from."""
+    if not row["built_in"]:
+        return None
+    if not command:
+        return f"model = casecast.train(log, method={row['method']!r})\nmodel.predict(log)"
+    files = takewhile(lambda word: not word.startswith("-"), map(str, command[1:]))
+    named = (f for f in files if f == log or Path(f).name.startswith(f"{log}."))
+    path = next((file for file in named if not file.endswith(".toml")), "LOG")
+    train = "train", path, "--method", row["method"], "-o", "model.casecast"
+    commands = train, ("predict", "model.casecast", path)
+    return "\n".join(shlex.join(["casecast", *words]) for words in commands)
 
 
 def _part(comparison: Comparison, name: str, id: str, show_cases: bool) -> dict[str, Any]:

@@ -67,7 +67,7 @@ function choice([activity, chance]) {
   const button = element("button", activity ?? "End of the case", percent(chance));
   button.style.setProperty("--fraction", chance);
   button.disabled = activity === null;
-  button.onclick = () => addStep(activity);
+  button.onclick = ({ detail }) => detail > 1 || addStep(activity); // a double click is one step
   return button;
 }
 

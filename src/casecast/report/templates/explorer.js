@@ -63,7 +63,8 @@ function setUpExplorer(root) {
       .filter(([, cases, , chances]) => cases || methods.some((m) => chances[m]))
       .map(([outcome, cases, next, chances]) => {
         const button = element("button", next === null && outcome !== END ? "leaves" : "", label(outcome));
-        button.addEventListener("click", () => take(outcome));
+        // The second click of a double click lands on the next step's button.
+        button.addEventListener("click", ({ detail }) => detail > 1 || take(outcome));
         return row(button, cases, chances, true);
       });
     const [cases, chances] = node.other;
@@ -93,9 +94,17 @@ function setUpExplorer(root) {
     canvas.scrollBy(x - box.x - box.width / 2, y - box.y - box.height / 2);
   }
 
+  // At the end of a case, a net is in its final marking; an automaton stays where it was.
+  function currentMarking(node) {
+    if (path.at(-1)?.outcome !== END) return node?.markings[netChoice.selectedIndex] ?? [];
+    const final = netChoice.selectedOptions[0].dataset.final?.split(",").map(Number) ?? [];
+    const marked = [...final.entries()].filter(([, tokens]) => tokens);
+    return marked.length ? marked : (path.at(-2)?.node ?? nodes[0]).markings[netChoice.selectedIndex];
+  }
+
   function showMarking(node) {
     all(root, ".token").forEach((token) => token.remove());
-    const marking = node?.markings[netChoice.selectedIndex] ?? [];
+    const marking = currentMarking(node);
     for (const [place, tokens] of marking) {
       const shape = find(`[data-id="${netChoice.value}-place-${place}"] :is(ellipse, path, polygon)`);
       if (!shape) continue;
@@ -112,7 +121,7 @@ function setUpExplorer(root) {
     const tokens = marking.reduce((sum, [, count]) => sum + count, 0);
     const drawn = find(".viewer").hidden ? "; the net has no picture"
       : tokens && !find(".token") ? `, in place ${marking[0][0]}, which the picture folds away` : "";
-    find(".marking output").value = node ? `${tokens} ${tokens === 1 ? "token" : "tokens"}${drawn}` : "";
+    find(".marking output").value = node || tokens ? `${tokens} ${tokens === 1 ? "token" : "tokens"}${drawn}` : "";
   }
 
   function show() {
@@ -126,16 +135,29 @@ function setUpExplorer(root) {
     find(".status").classList.toggle("notice", !node);
     find(".back").disabled = find(".restart").disabled = !path.length;
     find(".forecasts").hidden = find(".any").disabled = !node;
+    find(".any").value = "";
+    find(".add").hidden = true;
     if (node) showForecasts(node);
     else find(".forecasts tbody").replaceChildren();
     if (netChoice) showMarking(node);
   }
 
   find(".any").append(...activities.map((activity, outcome) => new Option(activity, outcome)));
-  find(".any").addEventListener("change", ({ target }) => {
-    take(Number(target.value));
-    target.value = "";
+  // On a closed list, every arrow key is a change. So keys only browse, and Enter or Add takes.
+  let browsing = false;
+  const takeChosen = () => find(".any").value && take(Number(find(".any").value));
+  find(".any").addEventListener("pointerdown", () => (browsing = false));
+  find(".any").addEventListener("keydown", (event) => {
+    browsing = event.key !== "Enter";
+    if (browsing || !find(".any").value) return;
+    event.preventDefault(); // or the key would also press the button that gets the focus
+    takeChosen();
   });
+  find(".any").addEventListener("change", () => {
+    if (browsing) find(".add").hidden = !find(".any").value;
+    else takeChosen();
+  });
+  find(".add").addEventListener("click", takeChosen);
   find(".back").addEventListener("click", () => goBack(path.length - 1));
   find(".restart").addEventListener("click", () => goBack(0));
   find(".all").addEventListener("change", show);
