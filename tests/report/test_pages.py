@@ -259,7 +259,9 @@ def test_a_few_cases_promise_no_accuracy(written):
 def test_the_answer_says_what_its_method_is_and_how_to_use_it(cli, written, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     cc.write_log(PAYMENTS, "my log.xes")
-    cli("compare", "my log.xes", "--methods", "markov(order=3)", "--report", "a.html")
+    words = "compare", "my log.xes", "--methods", "markov(order=3)", "--report", "a.html"
+    monkeypatch.setattr("sys.argv", ["casecast", *words])
+    cli(*words)
     page = html.parse("a.html").getroot()
     assert "markov(order=3), a Markov model" in text(page, "lead")[0]
     commands = page.find_class("recipe")[0].text_content().splitlines()

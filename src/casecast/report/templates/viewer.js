@@ -106,8 +106,9 @@ function cut(svg, room) {
   const pieces = (length, side) => Math.max(1, Math.ceil((length - OVERLAP) / (side / least - OVERLAP)));
   const columns = pieces(width, room.width), rows = pieces(height, room.height);
   const piece = (length, count) => (length - OVERLAP) / count + OVERLAP;
-  const scale = Math.min(1, room.width / piece(width, columns), room.height / piece(height, rows));
-  return { room, columns, rows, scale, sheets: columns * rows };
+  const part = { width: piece(width, columns), height: piece(height, rows) };
+  const scale = Math.min(1, room.width / part.width, room.height / part.height);
+  return { room, columns, rows, part, scale, sheets: columns * rows };
 }
 
 // Paper gets copies of the whole diagram, however the reader has zoomed it.
@@ -116,7 +117,7 @@ function makeSheets(viewer) {
   if (!svg) return [];
   const whole = svg.viewBox.baseVal, title = viewer.querySelector(".canvas").ariaLabel ?? "";
   const rooms = whole.height > whole.width ? [PORTRAIT, LANDSCAPE] : [LANDSCAPE, PORTRAIT];
-  const [{ room, columns, rows, scale, sheets }] = rooms.map((each) => cut(svg, each)).sort((a, b) => a.sheets - b.sheets);
+  const [{ room, columns, rows, part, scale, sheets }] = rooms.map((each) => cut(svg, each)).sort((a, b) => a.sheets - b.sheets);
   viewer.classList.toggle("tall", room === PORTRAIT);
 
   function sheet(caption, { x, y, width, height }, size) {
@@ -134,13 +135,11 @@ function makeSheets(viewer) {
     all(outline, "text").forEach((text) => text.remove());
     return [outline];
   }
-  const width = Math.min(whole.width, room.width / scale), height = Math.min(whole.height, room.height / scale);
   return Array.from({ length: sheets }, (_, number) => {
     const column = number % columns, row = Math.floor(number / columns);
-    const x = whole.x + column * (whole.width - width) / Math.max(1, columns - 1);
-    const y = whole.y + row * (whole.height - height) / Math.max(1, rows - 1);
+    const x = whole.x + column * (part.width - OVERLAP), y = whole.y + row * (part.height - OVERLAP);
     const where = rows === 1 ? "from the left" : columns === 1 ? "from the top" : `(row ${row + 1}, column ${column + 1})`;
-    return sheet(`${title}, part ${number + 1} of ${sheets} ${where}`, { x, y, width, height }, scale);
+    return sheet(`${title}, part ${number + 1} of ${sheets} ${where}`, { x, y, ...part }, scale);
   });
 }
 
