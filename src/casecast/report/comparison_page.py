@@ -32,6 +32,7 @@ from casecast.report.explorer import NetPredictor, explorer_data
 from casecast.report.page import check_report, write_page
 from casecast.report.pictures import page_picture
 from casecast.support.files import StrPath
+from casecast.support.wording import as_flags
 
 
 def write_comparison_report(
@@ -89,7 +90,7 @@ def _recipe(command: Sequence[str] | None, row: Row, log: str) -> str | None:
     files = takewhile(lambda word: not word.startswith("-"), map(str, command[1:]))
     named = (f for f in files if f == log or Path(f).name.startswith(f"{log}."))
     path = next((file for file in named if not file.endswith(".toml")), "LOG")
-    train = "train", path, "--method", row["method"], "-o", "model.casecast"
+    train = "train", path, as_flags("`method`"), row["method"], "-o", "model.casecast"
     commands = train, ("predict", "model.casecast", path)
     return "\n".join(shlex.join(["casecast", *words]) for words in commands)
 
