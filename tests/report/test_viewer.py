@@ -92,7 +92,7 @@ def test_a_zoomed_diagram_prints_whole_and_legible(visit, large):
     page.get_by_role("button", name="Zoom in").click()
     on_paper(page, "landscape")
     assert page.locator(".sheet").count() > 1 and page.is_hidden(".canvas")
-    assert page.locator("body").evaluate(FONT_PIXELS) * 0.75 >= 6.49
+    assert page.locator("body").evaluate(FONT_PIXELS) * 0.75 >= 5.99
     printed = {re.match(r"Check part \S+|", text)[0] for text in page.evaluate(NAMES_ON_SHEETS)}
     assert printed >= {name for names in STEPS for name in names}
 

@@ -1,6 +1,6 @@
 
 // The viewer of every diagram. A page that replaces its <svg> sends it the event "redraw".
-const LEGIBLE_PIXELS = 9, OPENING_PIXELS = 11, LEGIBLE_POINTS = 6.5;
+const LEGIBLE_PIXELS = 9, OPENING_PIXELS = 11, LEGIBLE_POINTS = 6;
 // Room for a diagram on both A4 and Letter, in points, less the margins, heading and legend.
 const LANDSCAPE = { width: 728, height: 440 }, PORTRAIT = { width: 532, height: 620 };
 const OVERLAP = 140; // in the picture's units: enough for each box to be whole on some sheet
