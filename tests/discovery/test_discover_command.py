@@ -68,7 +68,7 @@ def test_every_keyword_is_a_flag_whose_help_gives_its_default():
     }
     assert set(keywords) == {field.name for field in fields(MinerOptions)}
     for name, default in keywords.items():
-        if name != "noise":  # it depends on the miner's name
+        if name not in ("noise", "alpha"):  # these depend on the miner's name and on the log
             entry = " ".join(inspect.getdoc(MinerOptions).split()).split(f" {name}: ")[1]
             text = f"{entry} ".split("Default: ")[1].split(". ")[0]
             plain = str(default).lower().translate(_PLAIN)

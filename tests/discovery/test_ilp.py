@@ -69,6 +69,17 @@ def test_a_continuation_exactly_at_the_threshold_stays():
     assert language(discover_ilp(log_of(("ab", 10), ("ac", 3)), alpha=0.7)) == {"ab", "ac"}
 
 
+def test_the_default_filter_narrows_only_where_it_passes_a_limit():
+    assert language(discover_ilp(log_of(("ab", 10), ("ac", 6)), keep_filtered=False)) == {
+        "ab",
+        "ac",
+    }
+    wide = log_of(("ab", 10), *((["a", str(number)], 6) for number in range(100)))
+    assert discover_ilp(wide, keep_filtered=False).labels == ("a", "b")
+    with pytest.raises(LimitError, match="102 activities"):
+        discover_ilp(wide, alpha=0.5)
+
+
 def test_filtered_activities_may_happen_at_any_time_or_never():
     log = log_of(("ab", 50), ("axb", 1))
     assert language(discover_ilp(log), 3) == {"ab", "xab", "axb", "abx"}

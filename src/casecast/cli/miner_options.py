@@ -43,7 +43,8 @@ class MinerOptions:
             Default: 0.4.
         parallel_self_loops: Let activities that directly repeat be concurrent with others. Default:
             off.
-        alpha: How much rare behaviour to keep; at 1 the net replays every case. Default: 0.2.
+        alpha: How much rare behaviour to keep; at 1 the net replays every case. Without it 0.5,
+            or 0.2 on a log where that passes the miner's limits.
         keep_filtered: Let the activities that the filter removed happen at any time. Default: on.
         generations: How many to breed; the original miner takes 1000. Default: 100.
         variants: How many variants to score candidates on, or `all`. Default: 60.

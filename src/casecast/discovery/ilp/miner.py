@@ -1,5 +1,7 @@
 """A place for each causal pair of activities."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from casecast.discovery.cases import finished_cases
@@ -8,21 +10,26 @@ from casecast.discovery.graphs import connect
 from casecast.discovery.ilp.encodings import encode
 from casecast.discovery.ilp.regions import Regions, without_redundant
 from casecast.discovery.parameters import check_fractions
+from casecast.errors import LimitError
 from casecast.eventlog.dfg import directly_follows, round_trips
+from casecast.eventlog.log import EventLog
 from casecast.formats.logs import LogLike
 from casecast.models.petri import NetBuilder, PetriNet
 from casecast.models.tree import TAU
-from casecast.support.arrays import Floats, Ints
+from casecast.support.arrays import Bools, Floats, Ints
+
+_WIDE_ALPHA, _NARROW_ALPHA = 0.5, 0.2
 
 
 def discover_ilp(
-    log: LogLike, *, alpha: float = 0.2, dependency: float = 0.9, keep_filtered: bool = True
+    log: LogLike, *, alpha: float | None = None, dependency: float = 0.9, keep_filtered: bool = True
 ) -> PetriNet:
     """Mine a workflow net that replays the behaviour its filter keeps. It may deadlock.
 
     Args:
         alpha: After each prefix, keep the continuations that have at least `1 - alpha` times the
-            frequency of the commonest. At 1 the net replays every case.
+            frequency of the commonest. At 1 the net replays every case. By default 0.5, or 0.2 on
+            a log where that passes the miner's limits.
         dependency: Heuristics Miner's threshold, for the causal pairs that get a place.
         keep_filtered: Let the activities that the filter removed happen at any time. Otherwise
             the net lacks them.
@@ -31,11 +38,18 @@ def discover_ilp(
     >>> discover_ilp(EventLog.from_traces(["abcd", "acbd"]))
     PetriNet(8 places, 6 transitions)
     """
-    check_fractions(alpha=alpha, dependency=dependency)
+    check_fractions(alpha=0 if alpha is None else alpha, dependency=dependency)
     log = finished_cases(log)
     if not log.activities or not len(log):
         return TAU.to_net()
     causal = dependency_graph(directly_follows(log), round_trips(log), dependency=dependency)
+    if alpha is None:
+        with suppress(LimitError):
+            return _mine(log, causal, _WIDE_ALPHA, keep_filtered)
+    return _mine(log, causal, _NARROW_ALPHA if alpha is None else alpha, keep_filtered)
+
+
+def _mine(log: EventLog, causal: Bools, alpha: float, keep_filtered: bool) -> PetriNet:
     encodings = encode(log, alpha)
     causal = causal[np.ix_(encodings.nodes, encodings.nodes)]
     connect(causal, encodings.follows, encodings.follows)
