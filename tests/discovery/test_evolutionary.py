@@ -63,6 +63,14 @@ def test_the_four_dimensions():
     assert fitness == pytest.approx(1 - (5 + 2) / (5 * 8 + 2 * 2 * 4))
 
 
+def test_two_leaves_that_a_prefix_cannot_tell_apart_cost_precision():
+    sample = Sample(log_of(("ab", 5), ("ac", 5)), "all", 0)
+    late = node(SEQUENCE, a, node(CHOICE, b, c))
+    early = node(CHOICE, node(SEQUENCE, a, b), node(SEQUENCE, a, c))
+    assert quality.evaluate(late, sample).quality.precision == 1
+    assert quality.evaluate(early, sample).quality.precision == (1 + 1 + 1) / (2 + 1 + 1)
+
+
 @pytest.mark.parametrize("seed", range(80))
 def test_replay_counts_the_options_that_the_language_has(seed):
     random = Random(seed)

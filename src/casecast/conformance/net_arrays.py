@@ -1,6 +1,5 @@
 """A Petri net as flat arrays, for compiled code."""
 
-from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any, NamedTuple
@@ -63,9 +62,9 @@ def net_arrays(net: PetriNet) -> NetArrays:
     labelled: list[list[int]] = [[] for _ in code]
     changes = []
     for number, transition in enumerate(net.transitions):
-        change = Counter(dict(transition.outputs))
+        change = dict(transition.outputs)
         for place, weight in transition.inputs:
-            change[place] -= weight
+            change[place] = change.get(place, 0) - weight
             consumers[place].append(number)
         if not transition.inputs:
             consumers[-1].append(number)

@@ -125,4 +125,6 @@ class NetBuilder:
 
 
 def _arcs(places: Iterable[int]) -> Arcs:
-    return tuple(sorted(Counter(places).items()))
+    listed = list(places)
+    # Most have one place, and the Evolutionary Tree Miner builds thousands of nets.
+    return ((listed[0], 1),) if len(listed) == 1 else tuple(sorted(Counter(listed).items()))

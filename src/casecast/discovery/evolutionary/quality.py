@@ -66,6 +66,9 @@ def evaluate(tree: ProcessTree, sample: Sample) -> Evaluation | None:
 def _precision(replayed: Replay, sample: Sample) -> float:
     """The fraction of the options, summed over visits, that some run took at the same point.
 
+    Two leaves of one activity are two options of which only one counts as taken: a prefix does not
+    tell them apart, so a forecast would have to guess.
+
     Only a common prefix, in a sample that lacks no variant, shows all that can follow it. Other
     visits are pooled by state; or else a sample would make every choice look needless.
     """

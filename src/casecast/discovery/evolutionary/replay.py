@@ -30,7 +30,7 @@ class Replay(NamedTuple):
     executions: Floats  # per node, weighted
     prefix: Ints  # per visit: a digest of the activities so far
     state: Ints  # per visit: a digest of the latest leaf and of the options
-    options: Ints  # per visit: how many different activities, or the end, could come next
+    options: Ints  # per visit: how many visible leaves, or the end, could come next
     taken: Ints  # per visit: the activity that came, or -1 for the end
 
 
@@ -76,10 +76,11 @@ def _replay(
                 result.state[visit], result.options[visit] = latest + can_end[0], can_end[0]
                 for node in range(size):
                     activity = tree.activity[node]
-                    if activity >= 0 and access[node] & _STARTS and listed[activity] <= visit:
-                        listed[activity] = visit + 1
-                        result.state[visit] ^= keys[0, activity]
+                    if activity >= 0 and access[node] & _STARTS:
                         result.options[visit] += 1
+                        if listed[activity] <= visit:
+                            listed[activity] = visit + 1
+                            result.state[visit] ^= keys[0, activity]
                 result.taken[visit] = tree.activity[leaf] if leaf >= 0 else -1
                 result.prefix[visit] = prefix
                 latest, prefix = keys[1, leaf], prefix * _MULTIPLIER + keys[0, tree.activity[leaf]]
