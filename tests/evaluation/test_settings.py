@@ -8,8 +8,10 @@ import pytest
 
 import casecast as cc
 from casecast.discovery.ilp import encodings
+from casecast.predictors import catalog
 from casecast.predictors.catalog import METHODS, find_method
 from casecast.predictors.markov import MarkovPredictor
+from casecast.predictors.method_specs import method_specs
 
 LOG = cc.simulate_orders(60)
 
@@ -126,3 +128,19 @@ def test_a_study_names_methods_but_no_code(cli):
     assert "2 of 2 runs were taken" in cli(*words, "--report", "r.html").err
     Path("s.toml").write_text(study.format("casecast:discover_flower"))
     assert "runs no code" in cli(*words).err
+
+
+def test_the_paper_set_has_the_papers_settings_and_resumes_only_its_own_runs(tmp_path, monkeypatch):
+    etm = next(spec for spec in method_specs("paper", {}) if spec.name == "etm-uniform")
+    assert etm.method.recipe.defaults["generations"] == 1_000
+    monkeypatch.setitem(catalog.METHOD_SETS, "paper", ("ilp", "ilp-uniform"))
+    log = cc.EventLog.from_traces(["ab"] * 50 + ["axb"] * 10)
+
+    def run(methods):
+        return cc.compare(log, methods, repeats=1, results=tmp_path / "runs.csv")
+
+    plain, paper, again = run("ilp,ilp-uniform"), run("paper"), run("paper,ilp")
+    assert (plain.resumed, paper.resumed, again.resumed) == (0, 0, 2)
+    assert set(paper.table["method"]) == {"ilp", "ilp-uniform"}
+    assert ["5 transitions" in summary for summary in plain.table["summary"]] == [True] * 2
+    assert ["4 transitions" in summary for summary in again.table["summary"]] == [True] * 2

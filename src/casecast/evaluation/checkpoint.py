@@ -89,7 +89,9 @@ def _record(run: Run, design: Design, digest: str) -> dict[str, Any]:
         "split": f"{design.repeats} folds" if design.split == "folds" else design.split,
         "seed": design.seed,
         "scoring": design.scoring,
-        "settings": json.dumps(design.settings),
+        "settings": json.dumps(
+            {**design.settings, **({"preset": run.preset} if run.preset else {})}
+        ),
         "input_hash": digest,
         "versions": versions(),
     }
@@ -105,8 +107,10 @@ class Checkpoint:
         self._path, self._design, self._hashes = path, design, hashes
         self._records = {_key(record): record for record in _read(path)}
 
-    def find(self, log: str, method: str, repeat: int) -> Run | None:
-        wanted = _record(Run(log, method, "", repeat), self._design, self._hashes[log])
+    def find(self, log: str, method: str, repeat: int, preset: str) -> Run | None:
+        wanted = _record(
+            Run(log, method, "", repeat, preset=preset), self._design, self._hashes[log]
+        )
         record = self._records.get(_key(wanted))
         if record is None or record["error"] is not None:
             return None
@@ -115,7 +119,7 @@ class Checkpoint:
         except (TypeError, ValueError):  # as when a spreadsheet cut the cell short
             return None
         values = {f.name: record[f.name] for f in fields(Run) if f.name in record}
-        values |= nested | {"summary": record["summary"] or ""}
+        values |= nested | {"summary": record["summary"] or "", "preset": preset}
         return Run(**values)
 
     def add(self, runs: Iterable[Run]) -> None:

@@ -145,8 +145,9 @@ def compare(
         for spec in specs:
             for repeat in range(design.repeats):
                 # The user's own code and files may have changed, so only ours is resumed.
-                resumable = checkpoint is not None and spec.built_in
-                run = checkpoint.find(name, spec.name, repeat) if checkpoint and resumable else None
+                run = None
+                if checkpoint is not None and spec.built_in:
+                    run = checkpoint.find(name, spec.name, repeat, spec.preset)
                 runs[name, spec.name, repeat] = run
                 if run is None:
                     trials.setdefault((name, repeat, spec.fit_key), []).append(spec)

@@ -35,6 +35,7 @@ class Run:
     repeat: int
     may_have_seen_test: bool = False
     uses_attributes: bool = False
+    preset: str = ""  # see `MethodSpec`
     error: str | None = None
     summary: str = ""
     classes: int = 0  # K: the whole log's activities and END
@@ -68,7 +69,7 @@ def run_trial(
 
     runs, model, mining = [], None, 0.0
     for spec in specs:
-        run = Run(name, spec.name, spec.family, repeat, spec.may_have_seen_test)
+        run = Run(name, spec.name, spec.family, repeat, spec.may_have_seen_test, preset=spec.preset)
         try:
             if not len(rows.case):
                 raise InputError("The test cases hold nothing to forecast; use a larger log.")

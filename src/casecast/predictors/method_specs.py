@@ -4,7 +4,7 @@ import copy
 import inspect
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pkgutil import resolve_name
 from typing import Any, cast
@@ -36,6 +36,7 @@ class MethodSpec:
     built_in: bool = False
     may_have_seen_test: bool = False
     method: catalog.Method | None = None  # if it is one of ours, under whatever name
+    preset: str = ""  # the settings that a set gave it, which its name does not show
 
     @property
     def is_net(self) -> bool:
@@ -98,9 +99,16 @@ def _resolve(name: str | None, method: Any, settings: Mapping[str, Any]) -> list
         members = METHOD_SETS.get(text.lower())
         if members is None:
             return [_built_in(name, text, settings)]
-        return [_built_in(None, member, settings) for member in members]
+        presets = catalog.PAPER_SETTINGS if text.lower() == "paper" else {}
+        return [_member(m, presets.get(m.removesuffix(UNIFORM), ""), settings) for m in members]
     plain = method.func if isinstance(method, partial) else method
     return _own(name or getattr(plain, "__name__", None) or type(plain).__name__, method, settings)
+
+
+def _member(name: str, preset: str, settings: Mapping[str, Any]) -> MethodSpec:
+    """A method of a set keeps its plain name."""
+    spec = _built_in(None, f"{name}({preset})" if preset else name, settings)
+    return replace(spec, name=name, preset=preset)
 
 
 def _built_in(name: str | None, text: str, settings: Mapping[str, Any]) -> MethodSpec:
