@@ -13,18 +13,12 @@ from casecast.support.hashing import uniform
 from casecast.support.jit import kernel
 from casecast.survival.history import FOLDS, History, Snapshots
 
-TREE = TreeSettings(
-    leaves=16,
-    learning_rate=0.2,
-    l2=6.0,
-    min_hessian=1.0,
-    smoothing=50.0,
-)
+TREE = TreeSettings(leaves=16, learning_rate=0.2, l2=6.0, min_hessian=1.0, smoothing=50.0)
 _FEATURES = 24  # per tree, besides those that every tree gets
 _ROW_FRACTION = 0.6
 _PATIENCE = 8
 _MIN_GAIN = 1e-4  # of the loss
-_SIGNIFICANT = 2  # standard errors
+_SIGNIFICANT = 1.5  # standard errors
 _RIDGE = 5
 _NEWTON_STEPS = 6
 
@@ -35,7 +29,8 @@ class Examples(NamedTuple):
     categorical: Bools
     came: Bools
     weight: Floats
-    fold: Ints
+    fold: Ints  # by the case
+    fold_by_time: Ints  # a row whose folds differ is neither learned from nor judged in either
     group: Ints  # rows of one group do not count as independent evidence
 
     @classmethod
@@ -53,7 +48,8 @@ class Examples(NamedTuple):
         binned = np.hstack((marks.binned[marks.prefix], binner.apply(added)))
         sizes = np.append(history.binner.sizes, binner.sizes)
         categorical = np.append(history.binner.categorical, binner.categorical)
-        return cls(binned, sizes, categorical, came, weight, history.folds[marks.prefix], group)
+        fold = history.folds[marks.prefix]
+        return cls(binned, sizes, categorical, came, weight, fold, fold, group)
 
 
 def boost(
@@ -63,14 +59,14 @@ def boost(
     others: Ints,
     rounds: int,
     seed: int,
-    strictness: float = 1,
+    significant: float = _SIGNIFICANT,
 ) -> tuple[list[Trees], Floats]:
     """Trees per fold, grown without it, and the new scores, which are folds × rows.
 
     The folds stop together. The more their gain might be luck, the more the trees are scaled down,
     and there are none unless it is significant.
     """
-    binned, sizes, categorical, came, weight, fold, group = examples
+    binned, sizes, categorical, came, weight, fold, fold_by_time, group = examples
     rng, own = np.random.default_rng(seed), scores.copy()
     rows, packed = np.empty(len(came), np.uint32), np.empty(len(came), np.int64)
     trees: list[list[Trees]] = [[] for _ in range(FOLDS)]
@@ -90,10 +86,9 @@ def boost(
             best, lowest, kept = before, loss, done
         if done >= kept + _PATIENCE:
             break
-    gains = np.bincount(
-        group, weight * (_losses(scores.take(held_out), came) - _losses(best.take(held_out), came))
-    )
-    noise = (strictness * _SIGNIFICANT) ** 2 * ((gains - gains.mean()) ** 2).sum() + 1e-6
+    gains = _losses(scores.take(held_out), came) - _losses(best.take(held_out), came)
+    gains = np.bincount(group, weight * (fold == fold_by_time) * gains)
+    noise = significant**2 * ((gains - gains.mean()) ** 2).sum() + 1e-6
     trust = round(1 - (noise / max(gains.sum(), 1e-6) ** 2) ** 2, 2)
     if trust <= 0:
         return [], scores
@@ -121,6 +116,8 @@ def _gradients(
     came, weight, fold = examples.came, examples.weight, examples.fold
     count, loss = 0, 0.0
     for row in range(len(scores)):
+        if (fold[row] == held_out) != (examples.fold_by_time[row] == held_out):
+            continue
         if fold[row] == held_out:
             loss += weight[row] * np.log1p(np.exp(-scores[row] if came[row] else scores[row]))
         elif uniform(key, row) < _ROW_FRACTION:

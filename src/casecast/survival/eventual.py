@@ -14,7 +14,7 @@ from casecast.survival.rates import log_odds
 
 ADDED = ("idle", "age")  # the features that follow those of the prefix
 _ROUNDS = 50
-_STRICTER = 1.5  # than for hazards: one outcome per case is little to go by
+_SIGNIFICANT = 3  # standard errors; one outcome per case is little to go by
 
 
 class Eventual(NamedTuple):
@@ -39,7 +39,7 @@ class Eventual(NamedTuple):
         idle, useful = len(history.binner.sizes), history.useful_features
         for always, others in (([0, idle], useful[:0]), ([0, idle, idle + 1], useful[useful > 0])):
             features = np.array(always), others
-            trees, scores = boost(examples, scores, *features, _ROUNDS, history.seed, _STRICTER)
+            trees, scores = boost(examples, scores, *features, _ROUNDS, history.seed, _SIGNIFICANT)
             stages.append(trees)
         return cls(rates(weight), binner, stages)
 

@@ -5,6 +5,7 @@ the queues, and a stage that does not help on held-out cases is left out.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from casecast.features.bins import Binner, Bytes
 from casecast.features.trees import Trees
 from casecast.support.arrays import Float32Array, Floats, Ints
 from casecast.survival.boosting import Examples, boost, logistic_weights, mean_score
-from casecast.survival.history import FOLDS, History, Snapshots, time_blocks
+from casecast.survival.history import FOLDS, History, Snapshots
 from casecast.survival.periods import Periods, at_risk, in_events, period_edges, sampled
 from casecast.survival.rates import PRIOR_WEIGHTS, TERMS, Rates, rate_table
 from casecast.survival.recency import Recency
@@ -35,6 +36,8 @@ class _Stage(NamedTuple):
     others: tuple[str, ...] | None = None  # a tree draws from these and the prefix's features
 
 
+_FEW_DAYS = 30
+_BATCH = 10  # events
 _BY_TIME = ("rate", "period", "idle", "idle by then", "rate by age")
 _STAGES = (
     _Stage(30, (*_BY_TIME, "repeats", "week", "month")),
@@ -64,12 +67,15 @@ class Hazards:
         waits = history.suffixes.until(step)[marks.prefix] - marks.idle
         followed, seed = history.observed_until - marks.now, history.seed
         edges = period_edges(waits, followed)
-        every, events = at_risk(waits, followed, edges), history.suffixes.next_row(step)[0]
+        every = at_risk(waits, followed, edges)
+        events = history.suffixes.next_row(step)[0][marks.prefix]
         cells = marks.state[every.landmark] * len(edges) + every.period
-        recency = _recency(history, marks, sampled(every, cells, events[marks.prefix], seed), edges)
+        prefixes = len(history.steps) / np.count_nonzero(history.steps < 0)
+        sample = partial(sampled, cells=cells, events=events, prefixes=prefixes, seed=seed)
+        recency = _recency(history, marks, sample(every), edges)
         weight = recency.weights(marks.now[every.landmark] + edges[every.period + 1])
-        rows = sampled(every._replace(weight=weight), cells, events[marks.prefix], seed)
-        per_event, marks = in_events(rows, events[marks.prefix]), marks.take(rows.landmark)
+        rows = sample(every._replace(weight=weight))
+        per_event, marks = in_events(rows, events), marks.take(rows.landmark)
 
         *parts, rates = (
             Rates.of(history, step, recency, edges, marks, rows, history.folds != held_out)
@@ -86,12 +92,14 @@ class Hazards:
         binner = Binner.of(added, np.zeros(len(ADDED), np.bool_))
         case = history.first_row[marks.prefix]
         examples = Examples.of(history, marks, binner, added, rows.came, rows.weight, case)
-        by_stage = (
-            examples,
+        by_case, block = (
             examples._replace(weight=per_event),
-            # The cases of one week are in the same queues, and so are no independent evidence.
-            examples._replace(weight=per_event, group=time_blocks(marks.now)),
+            history.blocks(marks.now + edges[rows.period + 1]),
         )
+        # Where all cases of a time fare alike, trees must not have seen that time in other cases.
+        by_time = by_case._replace(fold_by_time=block % FOLDS)
+        by_case = by_time if _comes_in_batches(history.dates(step)) else by_case
+        by_stage = examples, by_case, by_time._replace(group=block)
         stages = []
         for stage, own in zip(_STAGES, by_stage, strict=True):
             trees, scores = boost(own, scores, *_features(history, stage), stage.rounds, seed)
@@ -116,6 +124,13 @@ def _recency(history: History, marks: Snapshots, rows: Periods, edges: Floats) -
     cells = (marks.state * len(edges) + rows.period) * 4 + idle
     recency, case = Recency(history.present, history.span), history.first_row[marks.prefix]
     return recency.validated(rows, cells, usual, case, marks.now, marks.now + ends)
+
+
+def _comes_in_batches(dates: Floats) -> bool:
+    """Whether the events fall on few days in effect, and many on each."""
+    counts = np.unique(dates[~np.isnan(dates)] // DAY, return_counts=True)[1]
+    days = counts.sum() ** 2 / max((counts**2).sum(), 1)
+    return bool(days < min(_FEW_DAYS, counts.sum() / _BATCH))
 
 
 def _features(history: History, stage: _Stage) -> tuple[Ints, Ints]:

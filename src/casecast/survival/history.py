@@ -134,7 +134,17 @@ class History:
         """Per row. Held-out cases began in other weeks, or a week's luck would pass for skill."""
         firsts, case = np.unique(self.first_row, return_inverse=True)
         # Ranks, since a batch of cases may begin at one time.
-        return time_blocks(self.times[firsts].argsort(kind="stable").argsort())[case] % FOLDS
+        ranks = self.times[firsts].argsort(kind="stable").argsort()
+        return ranks[case] * _BLOCKS // len(firsts) % FOLDS
+
+    def blocks(self, times: Floats) -> Ints:
+        """The same stretches of time, in each of which equally many cases began."""
+        starts = self.starts[self.steps < 0]
+        return np.quantile(starts, np.arange(1, _BLOCKS) / _BLOCKS).searchsorted(times)
+
+    def dates(self, step: Steps) -> Floats:
+        """Per row, the time of its next step if that is the one in question, or else NaN."""
+        return np.where(np.isin(self.steps, step), self.times + self.suffixes.waits, np.nan)
 
     @cached_property
     def queues(self) -> QueueHistory:
@@ -201,8 +211,3 @@ class History:
         if as_of not in _TIMES or not 0 < fraction <= 1 or seed < 0:
             raise ValueError("the history's settings are out of range")
         return cls(features, steps, times, binner, binned.T.copy(), as_of, fraction, seed)
-
-
-def time_blocks(times: Floats | Ints) -> Ints:
-    """Stretches of time that hold equally many."""
-    return np.quantile(times, np.arange(1, _BLOCKS) / _BLOCKS).searchsorted(times)

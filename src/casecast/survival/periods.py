@@ -9,7 +9,7 @@ from casecast.support.arrays import Bools, Floats, Ints, ranges
 
 ROWS = 60_000
 _EVENT_ROWS = 20_000
-_VIEWS = 8  # rows with one and the same event
+_VIEWS = 8  # rows with one and the same event, or as many as a case has prefixes
 _PER_EVENT = 3  # rows without the event for each with it; more add little
 _FEW_ROWS = 4_000
 
@@ -69,7 +69,7 @@ def at_risk(waits: Floats, followed: Floats, edges: Floats) -> Periods:
     return Periods(landmark, period, period == own[landmark], np.ones(len(period)))
 
 
-def sampled(rows: Periods, cells: Ints, events: Ints, seed: int) -> Periods:
+def sampled(rows: Periods, cells: Ints, events: Ints, prefixes: float, seed: int) -> Periods:
     """The rows that teach most, weighted to stand for all, so that an event counts once per period.
 
     `cells` group the rows by their rough hazard, and `events` identify each landmark's event.
@@ -79,7 +79,7 @@ def sampled(rows: Periods, cells: Ints, events: Ints, seed: int) -> Periods:
     hazards = (hits + 1) / (total + 2)
     wanted = weight * np.sqrt(hazards)[cells]
     distinct = len(np.unique(events[rows.landmark[came]]))
-    with_event = min(_EVENT_ROWS, _VIEWS * distinct)
+    with_event = min(_EVENT_ROWS, max(_VIEWS, prefixes) * distinct)
     without = max(min(ROWS - with_event, _PER_EVENT * with_event), _FEW_ROWS)
     wanted *= without / max(wanted[~came].sum(), 1e-9)
     wanted[came] = weight[came] * with_event / max(hits.sum(), 1e-9)

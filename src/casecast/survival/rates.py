@@ -127,8 +127,9 @@ class Rates(NamedTuple):
         seen = seen[0][first], seen[1][first], seen[2][first]
         by_age = NelsonAalen.of(prefix[first] * 0, 1, *seen, half_life)
 
-        dates = (history.times + history.suffixes.waits)[counted & np.isin(history.steps, step)]
-        cycles = cycles_of(dates.astype(np.float64), recency.weights(dates))
+        dates = history.dates(step)[counted]
+        dates = dates[~np.isnan(dates)]
+        cycles = cycles_of(dates, recency.weights(dates))
         return cls(edges, usual, table, by_idle, by_age, cycles)
 
     def terms(self, cases: Snapshots, period: Ints) -> Floats:
