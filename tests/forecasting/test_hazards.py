@@ -136,6 +136,7 @@ def test_what_never_repeats_has_no_risk_of_repeating():
     table = fitted(log, "Pay").predict(log, risk_of="Pay").filter(last_activity="Travel")
     paid = table["position"] == 3
     assert paid.sum() > 40 and table.filter(paid)["risk"].max() == 0
+    assert "once Pay has happened" in table.filter(paid)["reason"][0]
     assert table.filter(~paid)["risk"].min() > 0.9
 
 
@@ -161,3 +162,10 @@ def test_threads_share_one_fit(monkeypatch):
     with ThreadPoolExecutor(4) as pool:
         tables = list(pool.map(lambda _: model.predict(log, deadline="30d"), range(4)))
     assert len(fits) == 1 and all(table.equals(tables[0]) for table in tables)
+
+
+def test_a_case_that_is_stuck_for_years_is_not_expected_any_day():
+    log = tickets(300, 300)
+    stuck = [{"activity": "Escalate", "timestamp": at(-1_000).item()}]
+    table = fitted(log).ask([stuck], as_of=at(300), risk_of="Close", within="10d")
+    assert table["risk"].item() < 0.1 and "once idle for 1,300 days" in table["reason"].item()

@@ -99,6 +99,10 @@ def test_a_damaged_file_is_refused(predict, folder, tmp_path):
         (lambda state: state["activities"].pop(), "damaged"),
         (lambda state: state["outlook"]["forest"]["left"].__setitem__(0, 10**8), "damaged"),
         (lambda state: state["outlook"]["futures"]["steps"].__setitem__(0, 999), "damaged"),
+        (lambda state: state["outlook"]["history"]["binned"].fill(255), "damaged"),
+        (lambda state: state["outlook"]["history"]["binner"]["sizes"].fill(1), "damaged"),
+        (lambda state: state["outlook"]["history"]["steps"].fill(0), "damaged"),
+        (lambda state: state["outlook"]["history"]["times"].fill(2**62), "damaged"),
     ],
 )
 def test_parts_that_do_not_fit_are_refused(change, words, folder, tmp_path):

@@ -86,8 +86,8 @@ def boost(
             best, lowest, kept = before, loss, done
         if done >= kept + _PATIENCE:
             break
-    gains = _losses(scores.take(held_out), came) - _losses(best.take(held_out), came)
-    gains = np.bincount(group, weight * (fold == fold_by_time) * gains)
+    saved = _losses(scores.take(held_out), came) - _losses(best.take(held_out), came)
+    gains = np.bincount(group, weight * (fold == fold_by_time) * saved, minlength=1)
     noise = significant**2 * ((gains - gains.mean()) ** 2).sum() + 1e-6
     trust = round(1 - (noise / max(gains.sum(), 1e-6) ** 2) ** 2, 2)
     if trust <= 0:

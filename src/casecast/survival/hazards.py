@@ -18,7 +18,7 @@ from casecast.support.arrays import Float32Array, Floats, Ints
 from casecast.survival.boosting import Examples, boost, logistic_weights, mean_score
 from casecast.survival.history import FOLDS, History, Snapshots
 from casecast.survival.periods import Periods, at_risk, in_events, period_edges, sampled
-from casecast.survival.rates import PRIOR_WEIGHTS, TERMS, Rates, rate_table
+from casecast.survival.rates import PRIOR_WEIGHTS, TERMS, Rates, log_odds, rate_table
 from casecast.survival.recency import Recency
 
 TIME, CASE, QUEUE = range(3)
@@ -107,8 +107,8 @@ class Hazards:
         return cls(recency, rates, weights, binner, stages)
 
     def scores(self, cases: Snapshots, period: Ints) -> Scores:
-        terms = self.rates.terms(cases, period)
-        table, terms = terms[TERMS.index("table")], terms * self.weights[:, None]
+        table = log_odds(self.rates.table[cases.state, period])
+        terms = self.rates.terms(cases, period) * self.weights[:, None]
         added = self.binner.apply(_added(cases, period, self.rates.edges, terms))
         binned, scores = np.hstack((cases.binned[cases.prefix], added)), [np.asarray(sum(terms))]
         for stage, trees in enumerate(self.stages):

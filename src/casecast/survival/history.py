@@ -1,5 +1,6 @@
 """The training cases as the hazards need them, so that a new question needs no new training."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -24,6 +25,7 @@ LANDMARKS = 80_000
 _PER_PREFIX = 4  # more landmarks would only repeat a small log
 _PER_EVENT = 10  # landmarks between events for each at one
 _BLOCKS = 24
+_BATCH_ROWS = 16_000
 _COMPLETE = 0.95  # the fraction of cases that must have had time to finish
 _UNITS = (1, SECOND, 60 * SECOND)
 _TIMES = range(-(2**61), 2**61)
@@ -47,6 +49,12 @@ class Snapshots(NamedTuple):
 
     def take(self, some: Ints | Bools) -> "Snapshots":
         return Snapshots(self.binned, *(None if each is None else each[some] for each in self[1:]))  # type: ignore[arg-type]
+
+    def in_periods(self, periods: int) -> Iterator[tuple["Snapshots", Ints]]:
+        """Each snapshot in each period, with the period, in batches of whole snapshots."""
+        every = np.arange(len(self.now))
+        for some in np.array_split(every, len(every) * periods // _BATCH_ROWS + 1):
+            yield self.take(some.repeat(periods)), np.tile(np.arange(periods), len(some))
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +88,9 @@ class History:
         # A case without any time stands at the export, where nothing is observed of it.
         times = np.where(times == NO_TIME, as_of, times // unit * unit)
         binner = Binner.of(matrix, features.categorical)
-        return cls(features, steps, times, binner, binner.apply(matrix), as_of, fraction, seed)
+        # A value too rare for the binner's sample has no bin of its own.
+        binned = np.minimum(binner.apply(matrix), (binner.sizes - 1).astype(np.uint8))
+        return cls(features, steps, times, binner, binned, as_of, fraction, seed)
 
     @cached_property
     def suffixes(self) -> Suffixes:

@@ -53,12 +53,14 @@ class Incidence:
 
     def curves(self, cases: Snapshots) -> list["Curves"]:
         """By the last activity alone, and then after each stage of the hazards."""
-        count, periods = len(cases.now), len(self.hazards.rates.usual)
-        scores = [self.hazards.scores(cases, np.full(count, n)).stages for n in range(periods)]
+        periods = len(self.hazards.rates.usual)
+        scores = np.hstack(
+            [self.hazards.scores(*part).stages for part in cases.in_periods(periods)]
+        )
         ever = [None] if self.eventual is None else list(self.eventual.chances(cases))
         return [
             Curves(self.hazards, cases, own, ever[min(stage, len(ever) - 1)])
-            for stage, own in enumerate(np.stack(scores, axis=2))
+            for stage, own in enumerate(scores.reshape(len(scores), -1, periods))
         ]
 
 

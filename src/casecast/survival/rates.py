@@ -18,6 +18,7 @@ PRIOR_WEIGHTS = np.array([0, 1, 0.5, 0, 0.5, 0.5])
 
 _PRIOR_EVENTS = 2  # a rate from so few events has half the say
 _SURE = 1e-6
+_IDLE_EVENTS = 3  # the most that a case is expected to have in as long again as it has been idle
 _STEPS = 12  # within a period
 _SHAPE_EVENTS = 5  # so many count as much as an even hazard within a period
 _GROWTH = np.log(1.02)  # of the cells in which waits are counted
@@ -135,7 +136,9 @@ class Rates(NamedTuple):
     def terms(self, cases: Snapshots, period: Ints) -> Floats:
         """`TERMS` × cases: the table's log odds, and what each of the others would add to them."""
         bounds, state = self.edges[period[:, None] + (0, 1)], cases.state
-        plain = self.table[state, period]
+        # Few cases are idle for very long, so the rates alone would take one for a usual case.
+        most = -np.expm1(-_IDLE_EVENTS * np.diff(self.edges)[period] / np.maximum(cases.idle, 1))
+        plain = np.minimum(self.table[state, period], most)
         return np.stack(
             (
                 np.ones(len(period)),

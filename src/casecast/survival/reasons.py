@@ -19,7 +19,7 @@ from casecast.support.text import as_text
 from casecast.survival import eventual, hazards
 from casecast.survival.history import Snapshots
 from casecast.survival.incidence import Curves, Incidence
-from casecast.survival.rates import TERMS
+from casecast.survival.rates import TERMS, log_odds
 
 _LEAST = 0.1  # in log odds, by which every fold's trees must agree before something is named
 _NEARLY_EVER = 0.8  # from this part of its limit, a chance is that of coming at all
@@ -152,13 +152,14 @@ def _events_text(count: int) -> str:
 
 def _time_texts(incidence: Incidence, cases: Snapshots, masses: Floats, sign: Floats) -> list[str]:
     """The idle time, unless the age or the calendar did more over the periods up to the horizon."""
-    first, count = TERMS.index("idle"), len(sign)
+    first, periods = TERMS.index("idle"), int(np.flatnonzero(masses.any(axis=0)).max(initial=0)) + 1
     rates, weights = incidence.hazards.rates, incidence.hazards.weights[first:, None]
-    moved = np.full((len(weights), count), 1e-300)
-    for period in np.flatnonzero(masses.any(axis=0)):
-        moved += masses[:, period] * np.exp(
-            weights * rates.terms(cases, np.full(count, period))[first:]
-        )
+    terms = np.hstack([rates.terms(*part) for part in cases.in_periods(periods)])
+    factors = (weights * terms[first:]).reshape(len(weights), -1, periods)
+    capped = terms[TERMS.index("table")].reshape(-1, periods)
+    factors[0] += capped - log_odds(rates.table[cases.state, :periods])
+    factors = np.exp(factors)
+    moved = (factors * masses[:, :periods]).sum(axis=2) + 1e-300
     moved = np.log(moved / (masses.sum(axis=1) + 1e-300)) * sign
     moved[0] = np.maximum(moved[0], _LEAST)
     leading, texts = tied(moved).argmax(axis=0), idle_texts(cases.idle)

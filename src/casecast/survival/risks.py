@@ -59,9 +59,8 @@ class Risk:
             if last >= known:
                 parts.append(f"{names[last]} was not in training")
             else:
-                parts.append(
-                    f"usually {steps[0][0]:.0%}" + (f" after {names[last]}" if last >= 0 else "")
-                )
+                after = f" after {names[last]}" if last >= 0 else ""
+                parts.append(f"usually {steps[0][0]:.0%}{after}{clauses[0].texts[row]}")
             texts.append(
                 "; ".join((*parts, *(f"{figure:.0%} {text}" for figure, text in steps[1:])))
             )
