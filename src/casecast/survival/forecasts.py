@@ -103,7 +103,7 @@ class HazardForecasts(Forecasts):
             chances = np.maximum(chances, np.isinf(horizons) * goes_on * comes_next).round(_DIGITS)
         if 1 < len(steps) <= _FEW:
             each = [self.chance([self.forest.activities[step]], horizons) for step in steps]
-            chances = chances.clip(np.max(each, axis=0), sum(each))
+            chances = chances.clip(np.max(each, axis=0), sum(each)).round(_DIGITS)
         return chances * ~self._spent(steps)
 
     def explain(self, activities: Sequence[str], horizons: Floats) -> list[Clause]:

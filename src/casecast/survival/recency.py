@@ -14,6 +14,8 @@ _OLD = 0.05  # all of the past keeps about this weight, for what has not been se
 _SIGNIFICANT = 3  # standard errors, over cases, by which forgetting must gain
 _MARGIN = 0.005  # a longer half-life wins if its loss is no more above the best
 
+_GIVEN_UP = 0.1  # or if it gives up no more of the gain: just after a change, the shortest wins
+
 
 class Recency(NamedTuple):
     present: float
@@ -59,5 +61,6 @@ class Recency(NamedTuple):
         gains = losses[0] - np.array(losses)
         is_real = tied(gains.sum(axis=1) - _SIGNIFICANT * np.sqrt((gains**2).sum(axis=1))) >= 0
         totals = np.where(is_real, np.sum(losses, axis=1), np.inf)
-        good = tied(totals - (1 + _MARGIN) * totals.min()) <= 0
+        margin = max(_MARGIN * totals.min(), _GIVEN_UP * (totals[0] - totals.min()))
+        good = tied(totals - totals.min() - margin) <= 0
         return self._replace(half_life=_HALF_LIVES[int(good.argmax())])

@@ -52,7 +52,7 @@ class Risk:
                 if abs(figure - steps[-1][0]) >= _NOTABLE:
                     steps.append((figure, clause.texts[row]))
             if abs(risk - steps[-1][0]) >= _NOTABLE:
-                steps.append((risk, "given its likely next steps"))
+                steps.append((risk, "all things considered"))
             elif len(steps) > 1:
                 steps[-1] = risk, steps[-1][1]
             parts = [] if self.activities else [f"due in {duration_text(horizon)}"]

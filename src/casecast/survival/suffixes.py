@@ -15,7 +15,7 @@ from casecast.support.state import State, saved_array
 STALLS = -2  # like ENDS and CENSORED, a step that is no activity and the last of its case
 FOREVER = np.iinfo(np.int64).max
 
-CACHED_STEPS = 8  # steps whose tables are kept
+_CACHED_STEPS = 8  # steps whose tables are kept
 _UNITS = np.array([1, SECOND, 60 * SECOND, 3_600 * SECOND, DAY])
 
 
@@ -72,7 +72,7 @@ class Suffixes:
             following, comes = self.next_row(step)
             clock = offsets_of(self.waits)  # it may overflow, which leaves differences right
             times = np.where(comes, clock[following + 1] - clock[:-1], np.inf)
-            if len(self._until) >= CACHED_STEPS:
+            if len(self._until) >= _CACHED_STEPS:
                 self._until.clear()
             self._until[step] = times
         return times
