@@ -169,3 +169,14 @@ def test_a_case_that_is_stuck_for_years_is_not_expected_any_day():
     stuck = [{"activity": "Escalate", "timestamp": at(-1_000).item()}]
     table = fitted(log).ask([stuck], as_of=at(300), risk_of="Close", within="10d")
     assert table["risk"].item() < 0.1 and "once idle for 1,300 days" in table["reason"].item()
+
+
+def test_a_weekday_does_not_stand_for_a_date():
+    """Nothing was closed until this Tuesday. That says nothing against Fridays."""
+    rng, events = np.random.default_rng(0), []
+    for case, day in enumerate(rng.uniform(0, 32, 1_500)):
+        closed = max(day, 29) + rng.exponential(3)
+        events += [(str(case), "Open", day), (str(case), "Close", closed)]
+    log = exported(events, 32)
+    risks = fitted(log).predict(log, risk_of="Close", within="1d")["risk"]
+    assert risks.mean() > 0.04  # the rate over the whole log

@@ -36,12 +36,13 @@ class _Stage(NamedTuple):
     others: tuple[str, ...] | None = None  # a tree draws from these and the prefix's features
 
 
-_FEW_DAYS = 30
+_FEW_DAYS, _FEW_WEEKS, _FEW_STRETCHES = 30, 2.5, 3
+_WEEKDAYS = ("weekday", "weekday by then")
 _BATCH = 10  # events
 _BY_TIME = ("rate", "period", "idle", "idle by then", "rate by age")
 _STAGES = (
     _Stage(30, (*_BY_TIME, "repeats", "week", "month")),
-    _Stage(80, (*_BY_TIME, "age", "age by then"), ("week", "weekday", "weekday by then")),
+    _Stage(80, (*_BY_TIME, "age", "age by then"), ("week", *_WEEKDAYS)),
     _Stage(80, ("period", "ahead", "ahead per day", "queue", "open cases")),
 )
 
@@ -98,11 +99,17 @@ class Hazards:
         )
         # Where all cases of a time fare alike, trees must not have seen that time in other cases.
         by_time = by_case._replace(fold_by_time=block % FOLDS)
-        by_case = by_time if _comes_in_batches(history.dates(step)) else by_case
+        dates = history.dates(step)
+        dates = dates[~np.isnan(dates)]
+        if _spread(dates, DAY) < min(_FEW_DAYS, len(dates) / _BATCH):
+            by_case = by_time
         by_stage = examples, by_case, by_time._replace(group=block)
-        stages = []
+        # If nearly all events came in one stretch, the queues would only stand for its date.
+        stages, is_sudden = [], _spread(dates, history.span / 24) < _FEW_STRETCHES
         for stage, own in zip(_STAGES, by_stage, strict=True):
-            trees, scores = boost(own, scores, *_features(history, stage), stage.rounds, seed)
+            features = _features(history, stage, _spread(dates, 7 * DAY))
+            rounds = stage.rounds * (stage is not _STAGES[QUEUE] or not is_sudden)
+            trees, scores = boost(own, scores, *features, rounds, seed)
             stages.append(trees)
         return cls(recency, rates, weights, binner, stages)
 
@@ -126,20 +133,22 @@ def _recency(history: History, marks: Snapshots, rows: Periods, edges: Floats) -
     return recency.validated(rows, cells, usual, case, marks.now, marks.now + ends)
 
 
-def _comes_in_batches(dates: Floats) -> bool:
-    """Whether the events fall on few days in effect, and many on each."""
-    counts = np.unique(dates[~np.isnan(dates)] // DAY, return_counts=True)[1]
-    days = counts.sum() ** 2 / max((counts**2).sum(), 1)
-    return bool(days < min(_FEW_DAYS, counts.sum() / _BATCH))
+def _spread(dates: Floats, unit: float) -> float:
+    """Over how many units of time the events are spread, in effect."""
+    counts = np.unique(dates // unit, return_counts=True)[1]
+    return float(counts.sum() ** 2 / max((counts**2).sum(), 1))
 
 
-def _features(history: History, stage: _Stage) -> tuple[Ints, Ints]:
-    def numbers(names: tuple[str, ...]) -> list[int]:
-        return [len(history.binner.sizes) + ADDED.index(name) for name in names]
-
-    useful = history.useful_features
-    others = [] if stage.others is None else [*useful[useful > 0], *numbers(stage.others)]
-    return np.array([0, *numbers(stage.always)]), np.array(others, np.int64)
+def _features(history: History, stage: _Stage, weeks: float) -> tuple[Ints, Ints]:
+    first, table = len(history.binner.sizes), history.features.table
+    always = np.array([0, *(first + ADDED.index(name) for name in stage.always)])
+    if stage.others is None:
+        return always, always[:0]
+    others = [(n, table[n].name) for n in history.useful_features if n]
+    others += [(first + ADDED.index(name), name) for name in stage.others]
+    # With few weeks to go by, a weekday would stand for a date.
+    kept = [n for n, name in others if weeks >= _FEW_WEEKS or name not in _WEEKDAYS]
+    return always, np.array(kept, np.int64)
 
 
 def _added(cases: Snapshots, period: Ints, edges: Floats, terms: Floats) -> Float32Array:
