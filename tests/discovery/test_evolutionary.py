@@ -63,8 +63,8 @@ def test_the_four_dimensions():
     assert fitness == pytest.approx(1 - (5 + 2) / (5 * 8 + 2 * 2 * 4))
 
 
-def test_two_leaves_that_a_prefix_cannot_tell_apart_cost_precision():
-    sample = Sample(log_of(("ab", 5), ("ac", 5)), "all", 0)
+def test_two_leaves_that_a_prefix_cannot_tell_apart_cost_precision_on_a_sample():
+    sample = Sample(log_of(("ab", 500), ("ac", 500), ("d", 1)), 2, 0)
     late = node(SEQUENCE, a, node(CHOICE, b, c))
     early = node(CHOICE, node(SEQUENCE, a, b), node(SEQUENCE, a, c))
     assert quality.evaluate(late, sample).quality.precision == 1

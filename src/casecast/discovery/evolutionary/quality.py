@@ -66,11 +66,12 @@ def evaluate(tree: ProcessTree, sample: Sample) -> Evaluation | None:
 def _precision(replayed: Replay, sample: Sample) -> float:
     """The fraction of the options, summed over visits, that some run took at the same point.
 
-    Two leaves of one activity are two options of which only one counts as taken: a prefix does not
-    tell them apart, so a forecast would have to guess.
-
     Only a common prefix, in a sample that lacks no variant, shows all that can follow it. Other
     visits are pooled by state; or else a sample would make every choice look needless.
+
+    In a sample that lacks variants, two leaves of one activity are two options with one taken: a
+    prefix does not tell them apart, so a forecast would guess. On a small log they are free,
+    because the search passes through such trees on its way to the exact one.
     """
     lengths = np.diff(np.flatnonzero(replayed.taken < 0), prepend=-1)
     visits = np.repeat(sample.weights, lengths)
@@ -79,7 +80,8 @@ def _precision(replayed: Replay, sample: Sample) -> float:
         prefix = np.unique(replayed.prefix, return_inverse=True)[1]
         common = np.bincount(prefix, visits)[prefix] >= COMMON_PREFIX
         used[common] = np.minimum(_continuations(prefix, replayed.taken), replayed.options)[common]
-    return float((visits * used).sum() / (visits * replayed.options).sum())
+    options = replayed.options if sample.complete else replayed.leaves
+    return float((visits * used).sum() / (visits * options).sum())
 
 
 def _continuations(group: Ints, taken: Ints) -> Ints:

@@ -30,7 +30,8 @@ class Replay(NamedTuple):
     executions: Floats  # per node, weighted
     prefix: Ints  # per visit: a digest of the activities so far
     state: Ints  # per visit: a digest of the latest leaf and of the options
-    options: Ints  # per visit: how many visible leaves, or the end, could come next
+    options: Ints  # per visit: how many different activities, or the end, could come next
+    leaves: Ints  # per visit: the same, with every leaf of an activity counted
     taken: Ints  # per visit: the activity that came, or -1 for the end
 
 
@@ -39,7 +40,7 @@ def replay(
 ) -> Replay:
     """Run r fires `leaves[offsets[r]:offsets[r + 1]]`; `skipped` marks the visible model moves."""
     size, visits = len(tree.kind), np.count_nonzero(tree.activity[leaves] >= 0) + len(weights)
-    result = Replay(np.zeros(size), *np.zeros((4, visits), np.int64))
+    result = Replay(np.zeros(size), *np.zeros((5, visits), np.int64))
     symbols = max(size, int(tree.activity.max()) + 1)
     keys = np.random.default_rng(0).integers(2**62, size=(2, symbols))
     _replay(tree, leaves, skipped, offsets, weights, keys, result)
@@ -74,13 +75,15 @@ def _replay(
                 _find_endings(tree, current, nullable, can_end)
                 _find_access(tree, current, nullable, can_end, access)
                 result.state[visit], result.options[visit] = latest + can_end[0], can_end[0]
+                result.leaves[visit] = can_end[0]
                 for node in range(size):
                     activity = tree.activity[node]
                     if activity >= 0 and access[node] & _STARTS:
-                        result.options[visit] += 1
+                        result.leaves[visit] += 1
                         if listed[activity] <= visit:
                             listed[activity] = visit + 1
                             result.state[visit] ^= keys[0, activity]
+                            result.options[visit] += 1
                 result.taken[visit] = tree.activity[leaf] if leaf >= 0 else -1
                 result.prefix[visit] = prefix
                 latest, prefix = keys[1, leaf], prefix * _MULTIPLIER + keys[0, tree.activity[leaf]]
