@@ -2,7 +2,8 @@
 
     python benchmarks/table1.py [--methods paper] [--results FILE.csv]
 
-With `--results`, an interrupted run resumes.
+With `--results`, an interrupted run resumes. `paper` runs ILP and ETM with the paper's settings;
+named alone, they have their defaults.
 """
 
 import argparse

@@ -9,7 +9,7 @@ from functools import cache, partial
 
 import numpy as np
 import polars as pl
-from harness import print_header, print_row
+from harness import DATA, print_header, print_row
 from table1 import PAPER_CLASSES, outside, paper_logs
 
 import casecast as cc
@@ -90,14 +90,14 @@ def heuristics_as_state_machine(log):
     return net.build([after[-2]], [after[-1]])
 
 
+def original_split(_):
+    return cc.read_model(DATA / "nets" / "sepsis-splitminer.bpmn")
+
+
 IM_2018 = partial(cc.discover_inductive, concurrent_activity=False)
-ILP_WITHOUT_FILTERED = partial(cc.discover_ilp, keep_filtered=False)
-ILP_WIDER = partial(ILP_WITHOUT_FILTERED, alpha=0.5)
-SPLIT_OWN_DEFAULT = partial(cc.discover_split, parallel_self_loops=False)
 HEURISTICS_WIDER = partial(cc.discover_heuristics, relative_to_best=1)
 PEER_HEURISTICS = partial(by_pm4py, discover="heuristics")
 PEER_IMF = partial(by_pm4py, discover="inductive", noise_threshold=0.2)
-ETM_ORIGINAL = partial(cc.discover_evolutionary, generations=1000)
 
 # A method, its logs, what is changed, and the miner that is used instead.
 EXPERIMENTS = [
@@ -107,18 +107,11 @@ EXPERIMENTS = [
     ("imf50", ["BPI12"], "noise 0.2", "imf20"),
     ("imf50-uniform", ["BPI12"], "noise 0.2", "imf20"),
     ("imf50", ["Sepsis"], "nothing", None),
-    ("ilp-uniform", ["Receipt"], "`keep_filtered=False`", ILP_WITHOUT_FILTERED),
-    ("ilp-uniform", ["BPI12", "Sepsis"], "`keep_filtered=False, alpha=0.5`", ILP_WIDER),
-    ("ilp", ["Sepsis"], "`keep_filtered=False, alpha=0.5`", ILP_WIDER),
-    ("split", ["Receipt"], "`epsilon=0`", partial(cc.discover_split, epsilon=0)),
-    ("split", ["Sepsis"], "`parallel_self_loops=False`", SPLIT_OWN_DEFAULT),
-    ("split", ["Sepsis"], "the same, and `eta=0.1`", partial(SPLIT_OWN_DEFAULT, eta=0.1)),
+    ("split", ["Sepsis"], "the original tool's diagram of the whole log", original_split),
     ("heuristics-uniform", ["BPI12"], "`relative_to_best=1`", HEURISTICS_WIDER),
-    ("heuristics", ["BPI12"], "no concurrency", heuristics_as_state_machine),
     ("heuristics-uniform", ["BPI12", "Sepsis"], "no concurrency", heuristics_as_state_machine),
     ("heuristics-uniform", ["Sepsis"], "the authors' places", heuristics_without_edge_places),
     ("heuristics-uniform", ["BPI12", "Sepsis"], "pm4py's miner", PEER_HEURISTICS),
-    ("etm", ["Receipt", "Sepsis"], "`generations=1000`", ETM_ORIGINAL),
 ]
 
 if __name__ == "__main__":
