@@ -69,15 +69,25 @@ function setUpListing(listing) {
       }));
     });
   });
-  listing.querySelector("input")?.addEventListener("input", ({ target }) => {
-    const wanted = target.value.trim().toLowerCase();
-    const { matches, remark } = (others ? searchCases : search)(rows, wanted, others);
+  const box = listing.querySelector("input");
+  const menus = all(listing, ".search select").map((menu) => {
+    const column = headers.findIndex((header) => header.textContent === menu.getAttribute("aria-label"));
+    const valueOf = (row) => row.cells[column].textContent;
+    menu.append(...[...new Set(rows.map(valueOf))].sort(collator.compare).map((text) => new Option(text, text)));
+    return { menu, valueOf };
+  });
+  listing.querySelector(".search")?.addEventListener("input", () => {
+    const wanted = plain(box.value), chosen = menus.filter(({ menu }) => menu.value);
+    const offered = rows.filter((row) => chosen.every(({ menu, valueOf }) => valueOf(row) === menu.value));
+    const { matches, remark } = (others ? searchCases : search)(offered, wanted, others);
     for (const row of rows) row.hidden = !matches.has(row);
-    listing.querySelector("output").value = wanted ? remark ?? `${matches.size} of ${rows.length}` : "";
+    listing.querySelector("output").value = wanted || chosen.length ? remark ?? `${matches.size} of ${rows.length}` : "";
   });
 }
 
-const lower = (cell) => cell.textContent.trim().toLowerCase();
+// A line break in a name is typed as a space.
+const plain = (text) => text.replace(/\s+/g, " ").trim().toLowerCase();
+const lower = (cell) => plain(cell.textContent);
 
 function search(rows, wanted, _, cells = "td") {
   return { matches: new Set(rows.filter((row) => all(row, cells).some((c) => lower(c).includes(wanted)))) };
@@ -88,7 +98,7 @@ function searchCases(rows, wanted, others) {
   const exact = new Set(rows.filter((row) => lower(row.querySelector(".id")) === wanted));
   if (exact.size) return { matches: exact };
   const count = (number) => number.toLocaleString("en"), shown = count(rows.length);
-  const place = others.ids.findIndex((id) => id.toLowerCase() === wanted);
+  const place = others.ids.findIndex((id) => plain(id) === wanted);
   if (place >= 0) {
     const risk = others.risks[place] == null ? "" : `, with a risk of ${others.risks[place]}%`;
     const remark = `Case ${others.ids[place]} is number ${count(rows.length + place + 1)}${risk}: past the ${shown} rows shown.`;
