@@ -39,6 +39,8 @@ OWN_DATA = Path(__file__).with_name("data")
 SAMPLE_SIZE = 40
 REWORDED_FRACTION = 0.3
 REPEATS = 3
+UNSAMPLED = ("not-judged", "not-verb-object", "glossary", "unsure")
+UNSAMPLED += ("duplicate-name", "unnamed-boundary-event")
 
 
 def read(name):
@@ -102,7 +104,7 @@ def corpus_counts(examples, tested, tagger):
 
 def sample_of_findings(develop):
     """For each rule, the findings on distinct labels with the lowest checksums."""
-    samples = {rule: {} for rule in RULES if rule not in ("not-verb-object", "glossary", "unsure")}
+    samples = {rule: {} for rule in RULES if rule not in UNSAMPLED}
     for finding in lint_labels(DATA / "collections").findings:
         place = f"{Path(finding.file).name} {finding.model} {finding.id}"
         number = zlib.crc32((" ".join(finding.label.lower().split()) or place).encode())

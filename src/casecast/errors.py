@@ -1,5 +1,7 @@
 """The one exception family. A message is one line that names the cause and the remedy."""
 
+FULL_INSTALL = "install casecast with all its dependencies"
+
 
 class CasecastError(Exception):
     """Base of every error that casecast raises on purpose."""

@@ -6,8 +6,8 @@ from lint_support import bpmn, epml, pnml, shape, signavio, tasks
 from casecast.labels.lint.fixing import fix_labels
 
 
-def fixed(save, *labels):
-    return fix_labels(save("a.txt", "\n".join(labels))).content.decode().split("\n")
+def fixed(save, *labels, **options):
+    return fix_labels(save("a.txt", "\n".join(labels)), **options).content.decode().split("\n")
 
 
 @pytest.mark.parametrize(
@@ -21,16 +21,15 @@ def fixed(save, *labels):
         ("Invoice created", "Create invoice"),
         ("Invoice approval", "Approve invoice"),
         ("Customer notification", "Notify customer"),
-        ("Approval of supplier", "Approve supplier"),
         ("Invoice is sent to customer", "Send invoice to customer"),
         ("Clerk checks the invoice", "Check the invoice (clerk)"),
         ("Product delivery to client", "Deliver product to client"),
         ("Product Delivery to Client", "Deliver Product to Client"),
         ("INVOICE CREATION", "CREATE INVOICE"),
         ("invoice creation", "create invoice"),
-        ("ERP order creation in SAP", "Create ERP order in SAP"),
+        ("Purchase order creation in SAP", "Create purchase order in SAP"),
         ("Transmission of RFQs", "Transmit RFQs"),
-        ("Manual verification", "Verify manually"),
+        ("Manual invoice verification", "Verify invoice manually"),
         ("Printing and sending of letter", "Print and send letter"),
         ("Authorisation of payment", "Authorise payment"),
         ("Setup of account", "Set up account"),
@@ -72,6 +71,19 @@ def test_rewording(save, old, new):
         "Billing document",
         "Warehouse: stock verification",
         "Loan granted and recieved",
+        "Parcel stolen",
+        "Customer termination",
+        "Rail shipment",
+        "Payroll approval",
+        "Proof of payment",
+        "Rollout preparation",
+        "Backup definition",
+        "Verfy delivery",
+        "Asses cancellation",
+        "Reprovision installation",
+        "Order processing",
+        "Handling of complaints",
+        "Manual verification",
         "Customer data",
         "Rechnung prüfen",
         "A_PARTLYSUBMITTED",
@@ -79,7 +91,67 @@ def test_rewording(save, old, new):
     ],
 )
 def test_what_would_change_its_meaning_stays(save, label):
-    assert fixed(save, label) == [label]
+    assert fixed(save, label) == fixed(save, label, unsafe=True) == [label]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Approval of supplier", "Approve supplier"),
+        ("ERP order creation in SAP", "Create ERP order in SAP"),
+        ("Claim declined", "Decline claim"),
+        ("Laboratory analysis", "Analyze laboratory"),
+        ("Container shipment", "Ship container"),
+    ],
+)
+def test_without_evidence_a_new_wording_is_only_suggested(save, old, new):
+    fix = fix_labels(save("a.txt", old))
+    assert (fix.changes, [change.suggestion for change in fix.left]) == ([], [new])
+    assert fixed(save, old, unsafe=True) == [new]
+
+
+def test_suggestions_are_taken_one_by_one(cli, save):
+    labels = ["Approval of supplier", "Claim declined", "Invoice creation"]
+    path = save("a.bpmn", bpmn(*tasks(*labels)))
+    assert "(suggestion: Decline claim)" in cli("labels", "fix", path).out
+    assert cli("labels", "fix", path, "--only", "t9", "--write").status == 2
+    assert cli("labels", "fix", path, "--only", "t1", "--write").status == 0
+    assert path.read_text() == bpmn(*tasks("Approve supplier", *labels[1:]))
+
+
+def test_a_fix_causes_no_finding_in_another_label(save):
+    labels = ["Verify the invoices", "Invoice verification", "Invoice verification"]
+    assert fixed(save, *labels) == labels
+
+
+def test_baselined_labels_stay(cli, save):
+    save("casecast.toml", 'baseline = "known.jsonl"')
+    cli("labels", "lint", save("a.txt", "Invoice creation"), "--update-baseline")
+    path = save("a.txt", "Invoice creation\nLoan approval")
+    cli("labels", "fix", path, "--write")
+    assert path.read_text() == "Invoice creation\nApprove loan"
+    cli("labels", "fix", path, "--write", "--ignore-baseline")
+    assert path.read_text() == "Create invoice\nApprove loan"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Send bills", "Send invoices"),
+        ("Send a bill", "Send an invoice"),
+        ("Bill verification", "Verify invoice"),
+        ("Approve POs", "Approve purchase orders"),
+        ("Send bill of lading", "Send bill of lading"),
+        ("Bill customer", "Bill customer"),
+        ("Order processing", "Process order"),
+        ("Deprovisioning of account", "Deprovision account"),
+        ("Triage approval", "Triage approval"),
+    ],
+)
+def test_the_glossary_guides_a_fix(save, old, new):
+    verbs = '[glossary]\nverbs = ["process", "deprovision", "triage"]\n'
+    terms = '[glossary.terms]\ninvoice = ["bill"]\n"purchase order" = ["PO"]'
+    assert fixed(save, old, settings=save("team.toml", verbs + terms)) == [new]
 
 
 def test_the_models_habit_of_capitals_is_kept(save):

@@ -1,6 +1,9 @@
 import json
 import re
 import shlex
+import subprocess
+import sys
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
@@ -43,6 +46,8 @@ def test_sarif(cli, save):
         "region": {"startLine": 4},
     }
     assert location["logicalLocations"][0]["fullyQualifiedName"] == "Orders/t1"
+    rules = run["tool"]["driver"]["rules"]
+    assert all(rule["fullDescription"]["text"] and rule["help"]["text"] for rule in rules)
     assert run["invocations"][0]["executionSuccessful"] is False
 
 
@@ -128,6 +133,70 @@ def test_a_baseline_holds_for_some_of_the_files(cli, save):
     assert found(cli, "m/a.bpmn", "m/c.bpmn") == []
     cli("labels", "lint", "m/a.bpmn", "--update-baseline")
     assert found(cli, "m") == []
+
+
+def test_a_baseline_follows_a_renamed_file_but_not_a_copy(cli, save):
+    save("casecast.toml", 'baseline = "known.jsonl"')
+    path, other = save("m/a.bpmn", bpmn(*tasks("Handle claim"))), save("m/z.txt", "Pay fee")
+    cli("labels", "lint", "m", "--update-baseline")
+    path = path.rename("m/b.bpmn")
+    cli("labels", "lint", other, "--update-baseline")
+    assert found(cli, "m") == []
+    copy = save("m/c.bpmn", path.read_text())
+    assert found(cli, "m") == [("Handle claim", "vague-verb")]
+    path.unlink(), copy.unlink()
+    cli("labels", "lint", "m", "--update-baseline")
+    assert Path("known.jsonl").read_text() == ""
+
+
+def test_a_changed_file_is_compared_with_the_others(cli, save):
+    save("m/old.bpmn", bpmn(*tasks("Dispatch invoice", "Handle claim")))
+    save("m/broken.bpmn", "<definitions")
+    path = save("m/new.bpmn", bpmn(*tasks("Send invoice")))
+    assert found(cli, path) == []
+    assert found(cli, path, "--compare-with", ".") == [("Send invoice", "same-step")]
+
+
+def test_another_language_gets_no_all_clear(cli, save):
+    path = save("a.txt", "Antrag prüfen\nDokument senden\nKunde anrufen\nHandle claim")
+    done = cli("labels", "lint", path, "--report", "a.html")
+    assert done.status == 1
+    assert done.out.startswith("a.txt: warning not-judged: 3 of its 4 activities cannot be judged")
+    assert re.search('"lead">\\s*Most labels could not be judged', Path("a.html").read_text())
+
+
+def test_parse_knows_the_glossary(cli, save):
+    save("casecast.toml", '[glossary]\nverbs = ["deprovision", "put away", "escrow"]')
+    done = cli("labels", "parse", "Deprovision user", "Put away stock", "Escrow payment", "--json")
+    assert [(row["style"], row["action"], row["object"]) for row in json_lines(done.out)] == [
+        ("VO", "deprovision", "user"),
+        ("VO", "put away", "stock"),
+        ("VO", "escrow", "payment"),
+    ]
+
+
+def test_the_small_install_has_what_linting_imports(save):
+    listed = (Path(__file__).parents[2] / "requirements-lint.txt").read_text()
+    allowed = {"casecast", *re.findall(r"^[\w-]+", listed, re.MULTILINE)}
+    absent = [
+        module
+        for module, owners in packages_distributions().items()
+        if allowed.isdisjoint(owner.lower().replace("_", "-") for owner in owners)
+    ]
+    save("a.bpmn", bpmn(*tasks("Invoice creation")))
+    script = f"""
+import sys
+class Absent:
+    def find_spec(name, *_):
+        if name in {absent}:
+            raise ModuleNotFoundError(name=name)
+sys.meta_path.insert(0, Absent)
+from casecast.cli import run
+lines = "labels lint a.bpmn --report a.html", "labels fix a.bpmn", "labels parse a.bpmn", "info a"
+print([run(line.split()) for line in lines])
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout.endswith("[1, 0, 0, 2]\n") and "all its dependencies" in done.stderr
 
 
 def test_json_output_serves_as_a_baseline(cli, save):

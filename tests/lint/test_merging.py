@@ -6,6 +6,7 @@ from lint_support import json_lines
 
 from casecast import EventLog, read_log, write_log
 from casecast.errors import InputError
+from casecast.forecasting.reading import Renaming
 from casecast.formats.mappings import read_mapping
 from casecast.formats.renaming import map_activities
 from casecast.labels.merging.grouping import group_activities
@@ -77,12 +78,53 @@ def test_wordings_of_one_step_merge(usual, other):
         ("A_SUBMITTED", "A_PARTLYSUBMITTED"),
         ("T01 Check order", "T02 Check order"),
         ("Check order+start", "Check order+complete"),
+        ("Check card", "Check cart"),
+        ("Test CRP", "Test CPR"),
+        ("Register claim", "Reregister claim"),
+        ("Create PO", "Create PR"),
         ("?", "..."),
     ],
 )
 def test_different_steps_never_merge(usual, other):
     assert as_rivals(usual, other) == {}
     assert suggest_mapping([other], [usual]) == {}
+
+
+@pytest.mark.parametrize(
+    ("usual", "other"),
+    [
+        ("Approve invoice", "Aprove invocie"),
+        ("Assess risk", "Asses risk"),
+        ("Create purchase order", "Create PO"),
+        ("Goods receipt", "GR"),
+        ("Send invoice", "Inv. sent"),
+        ("Notify manager", "Notify mgr"),
+        ("Check documents", "Chk docs"),
+        ("Send reminder", "Send remnder"),
+    ],
+)
+def test_typos_and_abbreviations_merge_only_at_the_same_place(usual, other):
+    assert as_rivals(usual, other) == as_rivals(other, usual) == {other: usual}
+    assert merges([["Open case", usual, "Pay"], ["Reopen case", other, "Archive"]] * 4) == {}
+
+
+def test_an_abbreviation_of_two_names_stays():
+    traces = [["Open case", f"{verb} claim"] for verb in ("Approve", "Appraise", "Appr.")]
+    assert merges(traces * 3) == {}
+
+
+def test_swapped_words_need_the_same_place():
+    traces = [["Start audit", "Plan review", "Invite"], ["Draft plan", "Review plan", "Publish"]]
+    assert merges(traces * 4) == {}
+    assert as_rivals("Review contract", "Contract review") == {"Contract review": "Review contract"}
+
+
+def test_a_state_is_no_object():
+    log = EventLog.from_traces([["CRM: Document Completed", "Change Approved", "CRM: Send offer"]])
+    assert list(group_activities(log, "object").traces()) == [("Document", "Change", "Offer")]
+    # A predictor of format 1 knows the groups that it was trained on.
+    old = Renaming.of({"group_by": "object"}, {})
+    assert old.names(["SRM: Document Completed"]) == {"SRM: Document Completed": "Completed"}
 
 
 def test_synonyms_at_other_places_stay_apart():

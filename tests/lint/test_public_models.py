@@ -18,7 +18,7 @@ def model_folders(data):
 def fixed_copies(paths):
     """Each file that has something to fix, with its fix saved here."""
     for path in paths:
-        if (fix := fix_labels(path)).changes:
+        if (fix := fix_labels(path, unsafe=True)).changes:
             fix.write(path.name)
             yield path, Path(path.name), fix
 
@@ -36,7 +36,7 @@ def test_fixes_change_only_labels_and_only_once(data):
     copies = list(fixed_copies(documents))
     assert {path.suffix for path, _, _ in copies} >= {".bpmn", ".epml", ".ptml"}
     for path, copy, fix in copies:
-        assert fix_labels(copy).content == fix.content
+        assert fix_labels(copy, unsafe=True).content == fix.content
         old, (new,) = documents[path], read_collection(copy).documents
         pairs = zip(old.nodes, new.nodes, strict=True)
         changed = [after.label for before, after in pairs if before.label != after.label]

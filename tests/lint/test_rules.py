@@ -1,5 +1,5 @@
 import pytest
-from lint_support import bpmn, epml, shape, signavio
+from lint_support import bpmn, epml, shape, signavio, tasks
 
 from casecast.labels.lint.linter import lint_labels, lint_names
 
@@ -21,6 +21,15 @@ def rules(path):
         ("Clerk checks the invoice", ["not-verb-object"]),
         ("Customer data", ["no-action"]),
         ("Approve", ["no-object"]),
+        ("Task 29", ["placeholder"]),
+        ("Activity_0x7k2fa", ["placeholder"]),
+        ("TODO: name this", ["placeholder"]),
+        ("Assign task 2", []),
+        ("Verfy delivery", ["typo"]),
+        ("Asses claim", ["typo"]),
+        ("Send invocie", ["typo"]),
+        ("Update config in Jira", []),
+        ("Send confirma tion", []),
         ("Send it", ["no-object"]),
         ("Handle complaint", ["vague-verb"]),
         ("Take care of complaint", ["vague-verb"]),
@@ -65,7 +74,21 @@ def test_the_same_step_is_found_across_models(save):
 
 
 def test_an_accent_may_be_saved_either_way():
-    assert lint_names(["Send r\u00e9sum\u00e9", "Send re\u0301sume\u0301"]).findings == []
+    names = ["Send signed r\u00e9sum\u00e9", "Send signed re\u0301sume\u0301"]
+    assert lint_names(names).findings == []
+
+
+def test_optional_rules(save):
+    border = '<boundaryEvent id="b" attachedToRef="t1"><timerEventDefinition/></boundaryEvent>'
+    shapes = [shape("t1", "Task", "Pay fee", to=["b"]), shape("t2", "Task", "pay  fee")]
+    settings = save("a.toml", '[rules]\nduplicate-name = "info"\nunnamed-boundary-event = "info"')
+    for path in (
+        save("a.bpmn", bpmn(*tasks("Pay fee", "pay  fee"), border)),
+        save("a.json", signavio(*shapes, shape("b", "IntermediateTimerEvent"))),
+    ):
+        assert rules(path) == []
+        found = [(f.id, f.rule) for f in lint_labels(path, settings=settings).findings]
+        assert found == [("t2", "duplicate-name"), ("b", "unnamed-boundary-event")]
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import polars as pl
 import pytest
+from lint_support import epml
 from model_support import AWKWARD_NAMES
 
 import casecast as cc
-from casecast.labels.lint.linter import lint_names
+from casecast.labels.lint.linter import lint_labels, lint_names
 from casecast.models.tree import Operator, leaf, node
 from casecast.report.check_page import write_check_report
 from casecast.report.comparison_page import write_comparison_report
@@ -221,6 +222,20 @@ def test_the_lint_page_lists_each_finding(visit, tmp_path):
     assert labels == [finding.label for finding in result.findings]
     assert "</script>" in labels
     assert "create invoice" in map(str.lower, shown(page, ".better"))
+
+
+def test_the_lint_page_is_searched_and_narrowed(visit, tmp_path):
+    path = tmp_path / "a.epml"
+    path.write_text(epml(A=["Invoice&#xd;\ncreation", "Handle claim"], B=["Handle order", ""]))
+    write_lint_report(lint_labels(path), tmp_path / "a.html")
+    page, rows = visit(tmp_path / "a.html"), "section:has(h2:text-is('Findings')) tbody tr:visible"
+    page.get_by_role("searchbox").fill("invoice creation")
+    (row,) = shown(page, rows)
+    assert "warning" in row and "id 1" in row
+    page.get_by_role("searchbox").fill("")
+    page.get_by_label("Model").select_option("B")
+    page.get_by_label("Rule").select_option("vague-verb")
+    assert shown(page, f"{rows} td:first-child") == ["Handle order"]
 
 
 def test_a_zoomed_explorer_follows_the_token(visit, tmp_path):

@@ -58,7 +58,7 @@ def run(arguments: Sequence[str]) -> int:
     """Run one command and give its exit status."""
     from cyclopts import CycloptsError
 
-    from casecast.errors import CasecastError
+    from casecast.errors import FULL_INSTALL, CasecastError
     from casecast.support.wording import as_flags
 
     try:
@@ -67,6 +67,12 @@ def run(arguments: Sequence[str]) -> int:
     except (CasecastError, CycloptsError) as error:
         hint = " See --help." if isinstance(error, CycloptsError) else ""
         print("error:", as_flags(" ".join(str(error).splitlines())) + hint, file=sys.stderr)
+        return BAD_INPUT
+    except ImportError as error:  # an install for linting has few libraries
+        missing = error if isinstance(error, ModuleNotFoundError) else error.__cause__
+        if not isinstance(missing, ModuleNotFoundError):
+            raise
+        print(f"error: This needs {missing.name}; {FULL_INSTALL}.", file=sys.stderr)
         return BAD_INPUT
     return status or 0
 

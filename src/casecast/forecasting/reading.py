@@ -74,21 +74,22 @@ class Renaming(NamedTuple):
 
     mapping: Mapping[str, str]
     group_by: str | None
+    format_1: bool
 
     @classmethod
     def of(cls, saved: Mapping[str, Any], given: Mapping[str, Any]) -> Self:
         added = given.get("map") or {}
         added = added if isinstance(added, Mapping) else read_mapping(added)
         group_by = given.get("group_by", saved.get("group_by"))
-        return cls({**saved.get("map", {}), **added}, group_by)
+        return cls({**saved.get("map", {}), **added}, group_by, "formats" not in saved)
 
     def apply(self, log: EventLog) -> EventLog:
         if self.mapping:
             log = map_activities(log, self.mapping)
         if self.group_by:
-            from casecast.labels.merging.grouping import group_activities  # loads the tagger
+            from casecast.labels.merging.grouping import grouped  # loads the tagger
 
-            log = group_activities(log, by=self.group_by)
+            log = grouped(log, self.group_by, format_1=self.format_1)
         return log
 
     def names(self, activities: Sequence[str]) -> dict[str, str]:

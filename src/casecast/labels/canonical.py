@@ -59,6 +59,14 @@ class Normalizer:
 
     def __init__(self, lexicon: Lexicon, preferred: Mapping[str, str] | None = None) -> None:
         self.lexicon = lexicon
+        # The dictionary lacks the plurals of a team's own words, such as "RFQs".
+        terms = (term for pair in (preferred or {}).items() for term in pair)
+        self._singulars = {
+            f"{key}s": key
+            for term in terms
+            for key in split_words(term, lexicon).keys[-1:]
+            if not lexicon.entry(f"{key}s").verb_bias
+        }
         self._preferred = {
             self.stems(old): self.stems(new) for old, new in (preferred or {}).items()
         }
@@ -111,6 +119,8 @@ class Normalizer:
     def singular(self, key: str) -> str:
         key = key.removesuffix("'s")
         entries = self.lexicon.entries
+        if key in self._singulars:
+            return self._singulars[key]
         if key in entries and {form.PLURAL, form.THIRD_PERSON} & set(entries[key].forms):
             options = (key.removesuffix("s"), key.removesuffix("es"), re.sub("ies$", "y", key))
             key = next((word for word in options if word != key and word in entries), key)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from casecast.labels.lint.results import RULES, LintResult
+from casecast.labels.lint.results import RULES, SEVERITIES, LintResult
 from casecast.report.page import write_page
 from casecast.support.files import StrPath
 
@@ -19,6 +19,7 @@ def write_lint_report(
         command=command,
         result=result,
         rules=RULES,
+        severities=SEVERITIES,
         counts=sorted(result.rule_counts.items(), key=lambda pair: -pair[1]),
         listed=result.findings[:MAX_LISTED_FINDINGS],
     )

@@ -1,5 +1,6 @@
 """`casecast labels fix`."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +9,7 @@ from casecast.cli.labels.reading import element, one_line, report_problems
 from casecast.cli.output import note, print_json, printable
 from casecast.cli.parameters import SHORT_O, Config, TaggerName
 from casecast.errors import CasecastError, UsageError
-from casecast.labels.lint.fixing import Fix, fix_document, refuse_log
+from casecast.labels.lint.fixing import Fix, apply_changes, plan_changes, refuse_log
 from casecast.labels.lint.settings import find_settings
 from casecast.labels.sources import Problem, read_collection
 from casecast.labels.tagging.storage import load_tagger
@@ -20,6 +21,10 @@ def fix(
     *paths: Path,
     output: Annotated[Path | None, SHORT_O] = None,
     write: bool = False,
+    unsafe: bool = False,
+    only: list[str] | None = None,
+    baseline: Path | None = None,
+    ignore_baseline: bool = False,
     strict: bool = False,
     config: Config = None,
     tagger: TaggerName = "default",
@@ -32,6 +37,10 @@ def fix(
         paths: BPMN, EPML, Signavio JSON, PNML and PTML models, .txt lists of labels, or folders.
         output: Write the one file given, with its new labels, here.
         write: Change the files themselves.
+        unsafe: Also make the suggested changes, which may alter what a label says.
+        only: Change just the activity with this id or label, safe or not. Can be repeated.
+        baseline: Leave the labels that have a finding in this file; by default the settings'.
+        ignore_baseline: Also change the labels that are in the baseline.
         strict: Also list the labels that stay though they are not verb-object, with the cause.
         encoding: A list's text encoding, if it is not UTF-8.
         json: Print a JSON object for each change.
@@ -48,19 +57,28 @@ def fix(
     remedy = "write a mapping with `labels merge --verb-object` and pass it to --map"
     refuse = partial(refuse_log, remedy)
     collection = read_collection(
-        paths, refuse, encoding, excluded=settings.excludes, logs_in_folders=False
+        paths,
+        refuse,
+        encoding,
+        excluded=settings.excludes,
+        in_folders=("diagram", "signavio", "list"),
     )
-    changed = left = 0
-    for document in collection.documents:
+    if ignore_baseline:
+        settings, baseline = replace(settings, baseline=None), None
+    documents, chosen = collection.documents, only or ()
+    plans = plan_changes(documents, settings, model, baseline, unsafe=unsafe, only=chosen)
+    changed = left = suggested = 0
+    for document, changes in zip(documents, plans, strict=True):
         try:
-            fixed = fix_document(document, settings, model)
+            fixed = apply_changes(document, changes)
             if output or (write and fixed.changes):
                 fixed.write(output or fixed.path)
         except CasecastError as error:
             collection.problems.append(Problem(str(document.path), None, str(error)))
             continue
-        _print(fixed, strict=strict, json=json)
+        _print(fixed, strict=strict or bool(only), json=json)
         changed, left = changed + len(fixed.changes), left + len(fixed.left)
+        suggested += sum(bool(change.suggestion) for change in fixed.left)
     if output and not collection.documents and not collection.problems:
         raise UsageError(f"The settings exclude {paths[0]}; nothing was written.")
     if collection.documents:
@@ -70,12 +88,18 @@ def fix(
             summary += (not strict) * " (see --strict)"
         hint = " Add --write or -o FILE to save them." if changed and not (output or write) else ""
         note(f"{summary}.{hint}")
+        if suggested:
+            note(
+                f"Read the {counted(suggested, 'suggestion')}, which may change the meaning."
+                " Take one with --only ID, or all with --unsafe."
+            )
     return report_problems(collection.problems)
 
 
 def _print(fixed: Fix, *, strict: bool, json: bool) -> None:
     """A diff of labels and not of lines, since many tools write a model as one line."""
-    shown = sorted([*fixed.changes, *(fixed.left * strict)], key=lambda change: change.line or 0)
+    left = [change for change in fixed.left if strict or (change.suggestion and not json)]
+    shown = sorted([*fixed.changes, *left], key=lambda change: change.line or 0)
     if shown and not json:
         print(f"--- {printable(fixed.path)}\n+++ {printable(fixed.path)}")
     for change in shown:
@@ -86,5 +110,7 @@ def _print(fixed: Fix, *, strict: bool, json: bool) -> None:
         print(f"@@ line {change.line} @@ {where}".rstrip())
         if change.replacement:
             print(f"-{one_line(change.label)}\n+{one_line(change.replacement)}")
+        elif change.suggestion:
+            print(f" {one_line(change.label)}  (suggestion: {one_line(change.suggestion)})")
         else:
             print(f" {one_line(change.label)}  (stays: {printable(change.obstacle)})")

@@ -33,6 +33,7 @@ def lint(
     fail_on: Literal["info", "warning", "error", "never"] | None = None,
     baseline: Path | None = None,
     update_baseline: bool = False,
+    compare_with: Path | None = None,
     strict: bool = False,
     tagger: TaggerName = "default",
     json: bool = False,
@@ -48,6 +49,7 @@ def lint(
         fail_on: Exit with 1 if a finding is this severe or more; by default warning.
         baseline: Leave out the findings in this file, so that only new ones fail.
         update_baseline: Write today's findings to the baseline.
+        compare_with: Also compare wordings with the models in this folder, without checking those.
         strict: Also list the labels that are too unsure to judge.
         json: Print a JSON object for each finding.
         sarif: Print the findings as SARIF 2.1.0.
@@ -72,9 +74,16 @@ def lint(
     for problems in (collection.problems, collection.skipped):  # SARIF and the page show them too
         problems[:] = [problem._replace(message=as_flags(problem.message)) for problem in problems]
     accepted = None if update_baseline else baseline
-    result = lint_collection(collection, settings, load_tagger(tagger), accepted, strict=strict)
+    result = lint_collection(
+        collection,
+        settings,
+        load_tagger(tagger),
+        accepted,
+        strict=strict,
+        compare_with=compare_with,
+    )
     if update_baseline and baseline:
-        write_baseline(result.findings, result.files, baseline)
+        write_baseline(result.findings, [*result.files, *filter(Path.is_dir, paths)], baseline)
         note(f"Accepted {counted(len(result.findings), 'finding')} in {baseline}.")
         result = replace(result, findings=[], in_baseline=len(result.findings))
     if report:
@@ -107,6 +116,10 @@ def _line(finding: Finding) -> str:
         subject += f" ({where})"
     is_label = finding.suggestion == spaced(finding.replacement)
     advice = f'Write "{finding.suggestion}".' if is_label else finding.suggestion
+    if finding.kind == "file":
+        return f"{place}: {finding.severity} {finding.rule}: {advice}"
+    if is_label and not finding.safe:
+        advice = f'Write "{finding.suggestion}", if that says the same.'
     return f"{place}: {finding.severity} {finding.rule}: {subject}. {printable(advice)}"
 
 

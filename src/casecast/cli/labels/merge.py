@@ -59,7 +59,9 @@ def merge(
         rows = [(one_line(old), one_line(new), f"{n:,}", why) for old, new, n, why in merges]
         print_table(("activity", "merge into", "events", "reason"), rows, align="<<><")
     if not merges:
-        note(f"None of the {len(events.activities):,} activities means the same as another.")
+        note(
+            f"None of the {len(events.activities):,} activities seems to mean the same as another."
+        )
     elif output:
         note(f"Check {output}, delete the rows that are wrong, and pass it to --map.")
     else:

@@ -8,15 +8,20 @@ from pathlib import Path
 from casecast.cli.labels.reading import one_line, report_problems
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import note, print_json, print_table
-from casecast.cli.parameters import TaggerName
+from casecast.cli.parameters import Config, TaggerName
 from casecast.errors import UsageError
+from casecast.labels.lint.glossary import with_glossary
+from casecast.labels.lint.settings import find_settings
 from casecast.labels.parsed import ParsedLabel
+from casecast.labels.sources.collection import SUFFIXES, read_collection
 from casecast.labels.tagging.parsing import parse_labels
+from casecast.labels.tagging.storage import load_tagger
 
 
 def parse(
     *labels: str,
     tagger: TaggerName = "default",
+    config: Config = None,
     no_context: bool = False,
     json: bool = False,
     reading: ReadOptions = DEFAULT_READING,
@@ -37,9 +42,6 @@ def parse(
             texts.append(argument)
             places.append({})
             continue
-        # Plain labels need not wait for the readers of files.
-        from casecast.labels.sources import read_collection
-
         collection = read_collection(argument, partial(reading.read, named=True), reading.encoding)
         problems += collection.problems
         skipped += collection.skipped
@@ -51,7 +53,8 @@ def parse(
                 texts.append(node.label)
                 places.append({"file": file, "line": node.line, "model": node.model, "id": node.id})
     groups = [(place.get("file"), place.get("model")) for place in places]
-    results = parse_labels(texts, tagger=tagger, groups=groups, context=not no_context)
+    model = with_glossary(load_tagger(tagger), find_settings(config).glossary)
+    results = parse_labels(texts, tagger=model, groups=groups, context=not no_context)
     if json:
         for parsed, place in zip(results, places, strict=True):
             print_json(parsed.to_dict() | place)
@@ -82,8 +85,6 @@ def _is_path(argument: str, tagger: str) -> bool:
         return True
     if "." not in argument and "/" not in argument:
         return False
-    from casecast.labels.sources.collection import SUFFIXES
-
     name = Path(argument).name.lower()
     is_sentence = " " in name and name == argument.lower() and name.endswith((".xml", ".json"))
     is_folder = argument.startswith(("./", "../")) or (" " not in name and argument.endswith("/"))

@@ -29,30 +29,40 @@ class Entry(NamedTuple):
 
 
 def new_findings(findings: Sequence[Finding], baseline: StrPath) -> list[Finding]:
+    """An entry whose file is gone accepts the same finding in any file: it was renamed."""
     if not Path(baseline).exists():
         raise InputError(
             f"The baseline {baseline} does not exist; write it with the command "
             "`casecast labels lint --update-baseline`."
         )
     entries = _read(Path(baseline))
-    accepted = Counter(entry[:-1] for entry in entries)
+    exists = cache(os.path.exists)
+    accepted = Counter(entry[:-1] if exists(entry.file) else entry[1:-1] for entry in entries)
     # With only some of the files, as in a commit hook, the usual wording may be the rarer one.
     usual = {entry.replacement.lower() for entry in entries if entry.rule == "same-step"}
     new = []
     for finding, entry in zip(findings, _entries(findings), strict=True):
-        accepted[entry[:-1]] -= 1
+        key = entry[:-1] if accepted[entry[:-1]] > 0 else entry[1:-1]
+        accepted[key] -= 1
         is_usual = entry.rule == "same-step" and entry.label.lower() in usual
-        if accepted[entry[:-1]] < 0 and not is_usual:
+        if accepted[key] < 0 and not is_usual:
             new.append(finding)
     return new
 
 
-def write_baseline(findings: Sequence[Finding], files: Iterable[str], baseline: StrPath) -> None:
-    """Accept the findings of these files. What the baseline has of other files stays."""
-    path, linted = Path(baseline), set(map(os.path.realpath, files))
-    old = _read(path) if path.exists() else []
-    others = {file for file in {entry.file for entry in old} - linted if Path(file).exists()}
-    entries = sorted([*(entry for entry in old if entry.file in others), *_entries(findings)])
+def write_baseline(
+    findings: Sequence[Finding], paths: Iterable[StrPath], baseline: StrPath
+) -> None:
+    """Accept the findings of these files and folders. What the baseline has of others stays."""
+    path, linted = Path(baseline), set(map(os.path.realpath, paths))
+    old, new = _read(path) if path.exists() else [], _entries(findings)
+    files, found = {entry.file for entry in old}, {entry[1:] for entry in new}
+    # A file that is gone may have a new name outside of what was linted.
+    gone = {f for f in files - linted if not Path(f).exists()}
+    deleted = {f for f in gone if not linted.isdisjoint(map(str, Path(f).parents))}
+    others = files - linted - deleted
+    kept = (e for e in old if e.file in others and not (e.file in gone and e[1:] in found))
+    entries = sorted([*kept, *new])
     relative = cache(lambda file: Path(os.path.relpath(file, path.resolve().parent)).as_posix())
     with atomic_output(path) as file:
         for entry in entries:

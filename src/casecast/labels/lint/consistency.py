@@ -9,10 +9,13 @@ from casecast.labels.parsed import ParsedLabel
 from casecast.labels.words import spaced
 
 
-def usual_wordings(labels: Sequence[ParsedLabel], normalizer: Normalizer) -> list[str | None]:
+def usual_wordings(
+    labels: Sequence[ParsedLabel], normalizer: Normalizer, settled: Sequence[bool]
+) -> list[str | None]:
     """For each label, the wording to use instead: verb-object if one is, then the most frequent.
 
-    Capitals, spaces and line breaks make no other wording.
+    A tie goes to the wording of a `settled` label. Capitals, spaces and line breaks make no other
+    wording.
     """
     known: dict[tuple[str, str, tuple[str, ...]], tuple[CanonicalForm, str]] = {}
     steps: defaultdict[CanonicalForm, Counter[str]] = defaultdict(Counter)
@@ -29,9 +32,11 @@ def usual_wordings(labels: Sequence[ParsedLabel], normalizer: Normalizer) -> lis
         spellings[wording][spaced(parsed.label)] += 1
         if parsed.style == "VO":
             verb_object.add(wording)
+    kept = {wording for (_, wording), own in zip(forms, settled, strict=True) if own}
     best = {
         canonical: min(
-            counts, key=lambda own: (own not in verb_object, -counts[own], len(own), own)
+            counts,
+            key=lambda own: (own not in verb_object, -counts[own], own not in kept, len(own), own),
         )
         for canonical, counts in steps.items()
         # "Check" and "Verification" may be about anything.

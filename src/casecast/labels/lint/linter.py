@@ -9,12 +9,14 @@ from typing import NamedTuple
 from casecast.labels.canonical import Normalizer
 from casecast.labels.lint.baseline import new_findings
 from casecast.labels.lint.consistency import usual_wordings
+from casecast.labels.lint.glossary import with_glossary
 from casecast.labels.lint.results import RULES, Finding, LintResult, StyleMix
-from casecast.labels.lint.rules import RuleChecker, Violation
+from casecast.labels.lint.rules import UNSURE, RuleChecker, Violation
 from casecast.labels.lint.settings import LintSettings, as_settings
-from casecast.labels.rewriting.rewording import reword
+from casecast.labels.parsed import ParsedLabel
+from casecast.labels.rewriting.rewording import Rewording, reword
 from casecast.labels.sources import Collection, Document, Kind, Node, read_collection
-from casecast.labels.sources.collection import LogReader
+from casecast.labels.sources.collection import LogReader, models_in
 from casecast.labels.tagging.parsing import parse_labels
 from casecast.labels.tagging.storage import load_tagger
 from casecast.labels.tagging.tagger import Tagger
@@ -22,12 +24,22 @@ from casecast.labels.tags import STYLES
 from casecast.labels.words import spaced
 from casecast.support.files import StrPath
 
+_FEWEST_UNJUDGED = 2
 
-class _Element(NamedTuple):
+
+class Element(NamedTuple):
     document: Document
     node: Node
     style: str | None
     violations: list[Violation]
+    obstacle: str
+    """Why an activity that is not verb-object has no new wording."""
+
+    def finding(self, violation: Violation, settings: LintSettings) -> Finding:
+        node, (rule, *advice) = self.node, violation
+        place = str(self.document.path), node.line, node.model, node.id, node.kind.value
+        verdict = rule, settings.severity(violation.rule), RULES[violation.rule].reason
+        return Finding._make((*place, node.label, *verdict, *advice))
 
 
 def lint_labels(
@@ -39,6 +51,7 @@ def lint_labels(
     strict: bool = False,
     encoding: str | None = None,
     read_log: LogReader | None = None,
+    compare_with: StrPath | None = None,
 ) -> LintResult:
     """Check the labels of models, logs, lists and folders.
 
@@ -46,10 +59,14 @@ def lint_labels(
     `settings` is a TOML file, and findings in the `baseline` file are left out. With `strict`,
     each label that is too unsure to judge is a finding too. `encoding` is that of lists and logs,
     and `read_log` replaces the reading of logs, as `partial(casecast.read_log, case="Order")` does.
+    The models in the folder `compare_with` set the usual wordings, but are not checked themselves.
     """
     rules, model = as_settings(settings), load_tagger(tagger)
     collection = read_collection(paths, read_log, encoding, excluded=rules.excludes)
-    return lint_collection(collection, rules, model, baseline or rules.baseline, strict=strict)
+    baseline = baseline or rules.baseline
+    return lint_collection(
+        collection, rules, model, baseline, strict=strict, compare_with=compare_with
+    )
 
 
 def lint_names(
@@ -77,22 +94,23 @@ def lint_collection(
     baseline: StrPath | None = None,
     *,
     strict: bool = False,
+    compare_with: StrPath | None = None,
 ) -> LintResult:
-    elements = _checked(collection.documents, settings, tagger)
-    findings, used, unsure = [], Counter[object](), 0
-    for document, node, _, violations in elements:
-        for rule, suggestion, replacement in violations:
-            severity = settings.severity(rule)
-            unsure += rule == "unsure"
-            if waiver := settings.waiver_of(document.path, node, rule):
-                used[waiver] += 1
-            elif severity != "off" and (strict or rule != "unsure"):
-                place = str(document.path), node.line, node.model, node.id, node.kind.value
-                advice = severity, RULES[rule].reason, suggestion, replacement
-                findings.append(Finding(*place, node.label, rule, *advice))
-    new = findings if baseline is None else new_findings(findings, baseline)
     files = [str(document.path) for document in collection.documents]
     linted = set(map(os.path.realpath, files))
+    models = [] if compare_with is None else models_in(compare_with, settings.excludes)
+    others = [model for model in models if os.path.realpath(model.path) not in linted]
+    elements = check(collection.documents, settings, tagger, others)
+    findings, used, unsure = list(_unjudged(elements, settings)), Counter[object](), 0
+    for element in elements:
+        for violation in element.violations:
+            rule = violation.rule
+            unsure += rule == "unsure"
+            if waiver := settings.waiver_of(element.document.path, element.node, rule):
+                used[waiver] += 1
+            elif settings.severity(rule) != "off" and (strict or rule != "unsure"):
+                findings.append(element.finding(violation, settings))
+    new = findings if baseline is None else new_findings(findings, baseline)
     return LintResult(
         findings=new,
         collections=list(_style_mixes(elements)),
@@ -106,11 +124,19 @@ def lint_collection(
     )
 
 
-def _checked(
-    documents: Sequence[Document], settings: LintSettings, tagger: Tagger
-) -> list[_Element]:
-    checker, glossary = RuleChecker(tagger.lexicon, settings.glossary), settings.glossary
+def check(
+    documents: Sequence[Document],
+    settings: LintSettings,
+    tagger: Tagger,
+    context: Sequence[Document] = (),
+) -> list[Element]:
+    """Each element of the documents, in order. Those of `context` only count as wordings."""
+    glossary = settings.glossary
+    tagger = with_glossary(tagger, glossary)
+    checker = RuleChecker(tagger.lexicon, glossary)
     places = [(document, node) for document in documents for node in document.nodes]
+    count = len(places)
+    places += [(document, node) for document in context for node in document.activities]
     named = [at for at, (_, node) in enumerate(places) if node.label]
     tasks = [at for at in named if places[at][1].kind is Kind.ACTIVITY]
     others = [at for at in named if places[at][1].kind is not Kind.ACTIVITY]
@@ -124,30 +150,77 @@ def _checked(
     alone = dict(zip(texts, parse_labels(texts, tagger=tagger, context=False), strict=True))
     parsed |= {at: alone[places[at][1].label] for at in others}
 
-    rewordings = reword(activities, groups, tagger, glossary.names)
-    reworded = {at: new.label for at, new in zip(tasks, rewordings, strict=True)}
+    rewordings = reword(activities, groups, tagger, glossary.names, glossary.verbs)
+    reworded = dict(zip(tasks, rewordings, strict=True))
+    _withdraw_flawed(reworded, parsed, checker, settings, tagger)
     styles = {at: checker.style(parsed[at]) for at in tasks}
     sure = [at for at in tasks if styles[at]]
     normalizer = Normalizer(tagger.lexicon, glossary.preferred)
-    usual = dict(zip(sure, usual_wordings([parsed[at] for at in sure], normalizer), strict=True))
+    wordings = usual_wordings([parsed[at] for at in sure], normalizer, [at >= count for at in sure])
+    usual = dict(zip(sure, wordings, strict=True))
     # One rule must not recommend a wording that another rejects.
     wants_verbs = settings.severity("not-verb-object") != "off"
     rejected = [at for at in sure if wants_verbs and styles[at] != "VO"]
-    instead = {spaced(parsed[at].label): spaced(new) for at in rejected if (new := reworded[at])}
+    instead = {
+        spaced(parsed[at].label): spaced(new) for at in rejected if (new := reworded[at].label)
+    }
 
-    elements = []
-    for at, (document, node) in enumerate(places):
+    elements, first_uses = [], dict[tuple[Path, str, Kind, str], Node]()
+    for at, (document, node) in enumerate(places[:count]):
         violations = list(checker.violations(node, parsed.get(at), reworded.get(at)))
         if wording := usual.get(at):
             advice = f'Keep to one wording; the usual one is "{wording}".'
             if wording in instead:
                 advice = f'"{wording}" is the same step; write "{instead[wording]}" for both.'
             violations.append(Violation("same-step", advice, instead.get(wording, wording)))
-        elements.append(_Element(document, node, styles.get(at), violations))
+        name = document.path, node.model, node.kind, spaced(node.label).lower()
+        if node.label and (first := first_uses.setdefault(name, node)) is not node:
+            advice = f"Tell it apart from the one on line {first.line}."
+            violations.append(Violation("duplicate-name", advice))
+        obstacle = reworded[at].obstacle if at in reworded else ""
+        elements.append(Element(document, node, styles.get(at), violations, obstacle))
     return elements
 
 
-def _style_mixes(elements: Sequence[_Element]) -> Iterator[StyleMix]:
+def _withdraw_flawed(
+    reworded: dict[int, Rewording],
+    parsed: dict[int, ParsedLabel],
+    checker: RuleChecker,
+    settings: LintSettings,
+    tagger: Tagger,
+) -> None:
+    """ "Process order" is no fix for "Order processing": it would be the next finding."""
+
+    def rules(label: ParsedLabel) -> set[str]:
+        violations = checker.violations(Node("", "", label.label, None), label, None)
+        return {v.rule for v in violations if settings.severity(v.rule) != "off"} - {"unsure"}
+
+    labels = {at: new.label for at, new in reworded.items() if new.label}
+    new_labels = parse_labels(labels.values(), tagger=tagger, context=False)
+    for at, new in zip(labels, new_labels, strict=True):
+        before, after = rules(parsed[at]), rules(new)
+        if flaws := (after - before) | (before & {"vague-verb"}) | (after & {"not-verb-object"}):
+            reworded[at] = Rewording(None, f"the new wording would break {min(flaws)}")
+
+
+def _unjudged(elements: Sequence[Element], settings: LintSettings) -> Iterator[Finding]:
+    """A file in another language must not pass for one with good labels."""
+    rule, totals, unsure = "not-judged", Counter[Path](), Counter[Path]()
+    for element in elements:
+        if element.node.kind is Kind.ACTIVITY and element.node.label:
+            totals[element.document.path] += 1
+            unsure[element.document.path] += UNSURE in element.violations
+    for path, count in unsure.items() if settings.severity(rule) != "off" else ():
+        if count >= _FEWEST_UNJUDGED and 2 * count > totals[path]:
+            advice = (
+                f"{count:,} of its {totals[path]:,} activities cannot be judged, so it is not"
+                " known whether they are well named. The rules are for English."
+            )
+            verdict = rule, settings.severity(rule), RULES[rule].reason
+            yield Finding(str(path), None, "", "", "file", "", *verdict, advice, None)
+
+
+def _style_mixes(elements: Sequence[Element]) -> Iterator[StyleMix]:
     members = defaultdict(list)
     for element in elements:
         path = element.document.path

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from casecast.labels import lexicon as form
-from casecast.labels.canonical import Normalizer, find_term
 from casecast.labels.lexicon import Lexicon
+from casecast.labels.lint.glossary import Terms
 from casecast.labels.lint.settings import Glossary
 from casecast.labels.parsed import ParsedLabel
+from casecast.labels.rewriting.rewording import Rewording
 from casecast.labels.sources import Kind, Node
-from casecast.labels.words import spaced
+from casecast.labels.spelling import correction
+from casecast.labels.words import spaced, split_words
 
 _CONFIDENT = 0.7
 
@@ -24,6 +26,13 @@ _BESIDE_OBJECT = ("action", "code", "symbol", "connective")
 _ENDS = {"start", "end", "begin", "stop", "finish", "event", "process", "of"}
 _STATE_OPENERS = {"no", "not", "too", "need", "time"}
 _STATE_WORDS = {"ok", "over", "due", "ready", "complete", "exist", "ends", "starts", "overdue"}
+_PLACEHOLDER = re.compile(
+    r"(?:(?:new|untitled|unnamed|my|user|service|manual|script|call)[ _]?)?"
+    r"(?:task|activity|(?:sub[- ]?)?process|function|step|event|gateway)"
+    r"(?:[ #-]*\d+|_(?=[a-z]*\d)\w+| [a-z])?"
+    r"|untitled|unnamed|(?:todo|tbd|fixme|lorem ipsum)\b.*|to do|xxx+|\?\?+|\.\.\.|…|asdf\w*",
+    re.IGNORECASE,
+)
 _NAMELESS = {
     Kind.ACTIVITY: 'Name it with a verb and an object, as in "Check order".',
     Kind.EVENT: 'Name it after what has happened, as in "Order received".',
@@ -35,6 +44,7 @@ class Violation(NamedTuple):
     rule: str
     suggestion: str
     replacement: str | None = None
+    safe: bool = False
 
 
 UNSURE = Violation("unsure", "Check the spelling, or word it more plainly.")
@@ -42,23 +52,32 @@ UNSURE = Violation("unsure", "Check the spelling, or word it more plainly.")
 
 class RuleChecker:
     def __init__(self, lexicon: Lexicon, glossary: Glossary) -> None:
-        self.lexicon, self.glossary = lexicon, glossary
-        self._normalizer = Normalizer(lexicon)
-        self._terms = {self._normalizer.stems(old): new for old, new in glossary.preferred.items()}
+        self.lexicon, self._terms = lexicon, Terms(lexicon, glossary)
+        terms = (*glossary.preferred, *glossary.preferred.values())
+        self._own_words = {word.removesuffix("s") for t in terms for word in t.lower().split()}
+        self._corrections: dict[tuple[str, bool], str | None] = {}
         self._events: dict[str, list[Violation]] = {}
         precise = {verb.lower() for verb in glossary.verbs}
         self._vague = {verb.lower() for verb in glossary.vague_verbs} - precise
 
     def violations(
-        self, node: Node, parsed: ParsedLabel | None, reworded: str | None
+        self, node: Node, parsed: ParsedLabel | None, reworded: Rewording | None
     ) -> Iterator[Violation]:
         """`parsed` is None without a label; `reworded` is the label as verb and object."""
         if parsed is None:
             if node.needs_name:
                 yield Violation("no-name", _NAMELESS[node.kind])
+            elif node.is_boundary:
+                yield Violation("unnamed-boundary-event", "Name it after its trigger.")
             return
+        if _PLACEHOLDER.fullmatch(spaced(parsed.label)):
+            yield Violation("placeholder", _NAMELESS[node.kind])
+            return
+        typos = dict(self._typos(parsed, is_activity=node.kind is Kind.ACTIVITY))
+        yield from typos.values()
         if node.kind is Kind.ACTIVITY:
-            yield from self._activity(parsed, reworded)
+            if 0 not in typos:  # a misspelt verb hides the style
+                yield from self._activity(parsed, reworded)
         elif node.kind is Kind.EVENT and node.needs_wording:
             if parsed.label not in self._events:  # collections repeat their events often
                 self._events[parsed.label] = list(self._event(parsed))
@@ -66,13 +85,12 @@ class RuleChecker:
         elif node.needs_wording and not self._is_question(parsed):
             advice = 'Ask a question, as in "Order complete?", or name each branch.'
             yield Violation("decision-not-question", advice)
-        if self._terms:
-            yield from self._terms_used(parsed)
+        for used, preferred, label, safe in self._terms.uses(parsed):
+            advice = f'Write "{preferred}" for "{used}".'
+            yield Violation("glossary", advice, label, safe and node.kind is Kind.ACTIVITY)
 
     def style(self, parsed: ParsedLabel) -> str | None:
         """An activity's style, if it is sure enough to be judged."""
-        if self.glossary.starts_with_verb(parsed.label):
-            return "VO"
         if parsed.style_confidence >= _CONFIDENT:
             return parsed.style
         # A misspelt word lowers the confidence, but the first word may still settle the matter.
@@ -85,7 +103,7 @@ class RuleChecker:
         is_no_verb = first.forms and not {form.VERB, form.ADVERB} & set(first.forms)
         return parsed.style if is_no_verb else None
 
-    def _activity(self, parsed: ParsedLabel, reworded: str | None) -> Iterator[Violation]:
+    def _activity(self, parsed: ParsedLabel, reworded: Rewording | None) -> Iterator[Violation]:
         style = self.style(parsed)
         if style is None:
             yield UNSURE
@@ -93,10 +111,9 @@ class RuleChecker:
         if style == "NA":
             yield Violation("no-action", 'Start with a verb that says what is done, as in "Check".')
             return
-        if style != parsed.style:  # it starts with one of the team's verbs
-            return
-        if reworded:
-            yield Violation("not-verb-object", spaced(reworded), reworded)
+        if reworded and reworded.label:
+            new = reworded.label
+            yield Violation("not-verb-object", spaced(new), new, reworded.safe)
         elif style != "VO":
             yield Violation("not-verb-object", self._advice(parsed))
         if parsed.style_confidence < _CONFIDENT:
@@ -168,14 +185,27 @@ class RuleChecker:
     def _is_english(self, keys: list[str]) -> bool:
         return 3 * sum(map(self.lexicon.knows, keys)) >= 2 * len(keys)
 
-    def _terms_used(self, parsed: ParsedLabel) -> Iterator[Violation]:
-        stems = self._normalizer.stems(parsed.label)
-        for term, preferred in self._terms.items():
-            at = find_term(stems, term)
-            # "order" may be discouraged in favour of "purchase order".
-            if at is not None and find_term(stems, self._normalizer.stems(preferred)) is None:
-                used = parsed.label[parsed.words[at].start : parsed.words[at + len(term) - 1].end]
-                yield Violation("glossary", f'Write "{preferred}" for "{spaced(used)}".')
+    def _typos(self, parsed: ParsedLabel, *, is_activity: bool) -> Iterator[tuple[int, Violation]]:
+        """Each with its word's place after the code. Other unknown words hint at a language."""
+        _, keys, codes = split_words(parsed.label, self.lexicon)
+        plain = [
+            (at, key, word.text)
+            for at, (key, word) in enumerate(zip(keys[codes:], parsed.words[codes:], strict=True))
+            # Acronyms and abbreviations are in no dictionary.
+            if key.isalpha() and (word.text[1:].islower() or parsed.label.isupper())
+            if not parsed.label.startswith(".", word.end)
+        ]
+        unknown = sum(not self.lexicon.knows(key) for _, key, _ in plain)
+        for at, key, text in plain if 2 * unknown <= max(len(keys) - codes, 2) else ():
+            asked = key, is_activity and at == 0
+            if asked not in self._corrections:
+                self._corrections[asked] = correction(key, self.lexicon, first=asked[1])
+            right, own = self._corrections[asked], keys[codes:]
+            # A line break may have cut a word in two.
+            joins = ("".join(own[start : start + 2]) for start in (max(at - 1, 0), at))
+            is_piece = any(word != key and word in self.lexicon.entries for word in joins)
+            if right and not is_piece and key.removesuffix("s") not in self._own_words:
+                yield at, Violation("typo", f'Is "{spaced(text)}" meant to be "{right}"?')
 
 
 def _keys(parsed: ParsedLabel) -> list[str]:

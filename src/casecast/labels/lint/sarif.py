@@ -19,7 +19,11 @@ def to_sarif(result: LintResult) -> dict[str, Any]:
         {
             "id": name,
             "shortDescription": {"text": rule.reason},
-            "defaultConfiguration": {"level": _LEVELS[rule.severity]},
+            "fullDescription": {"text": f"{rule.reason} {rule.help}"},
+            "help": {"text": f"{rule.help} Set its severity under [rules] in casecast.toml."},
+            "defaultConfiguration": (
+                {"enabled": False} if rule.severity == "off" else {"level": _LEVELS[rule.severity]}
+            ),
         }
         for name, rule in RULES.items()
     ]
@@ -50,12 +54,14 @@ def _result(finding: Finding) -> dict[str, Any]:
     element = {"name": finding.id, "fullyQualifiedName": name, "kind": "element"}
     subject = f'"{label}": ' if label else ""
     identity = json.dumps([finding.model, finding.id, finding.rule, label])
+    # GitHub needs a line, which a log's activities and a whole file lack.
+    location = _location(finding.file, finding.line or 1)
     return {
         "ruleId": finding.rule,
         "ruleIndex": list(RULES).index(finding.rule),
         "level": _LEVELS[finding.severity],
         "message": _message(f"{subject}{finding.reason} Suggestion: {finding.suggestion}"),
-        "locations": [_location(finding.file, finding.line) | {"logicalLocations": [element]}],
+        "locations": [location | {"logicalLocations": [element]}],
         "partialFingerprints": {"element/v1": hashlib.sha256(identity.encode()).hexdigest()},
     }
 

@@ -32,13 +32,9 @@ class Glossary:
     verbs: tuple[str, ...] = ()
     """The team's own verbs: a label that starts with one is verb-object, and not vague."""
     names: tuple[str, ...] = ()
-    """Words that keep their capitals."""
+    """Words that keep their capitals, and are neither typos nor actions."""
     preferred: Mapping[str, str] = field(default_factory=dict)
     """For each discouraged term, the one to use."""
-
-    def starts_with_verb(self, label: str) -> bool:
-        text = f"{spaced(label).lower()} "
-        return any(text.startswith(f"{verb.lower()} ") for verb in self.verbs)
 
 
 class Waiver(NamedTuple):

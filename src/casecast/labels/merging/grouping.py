@@ -7,6 +7,7 @@ from casecast.eventlog.log import EventLog
 from casecast.formats.logs import LogLike, as_log
 from casecast.formats.renaming import renamed
 from casecast.labels.canonical import Normalizer
+from casecast.labels.lexicon import PARTICIPLE
 from casecast.labels.parsed import ParsedLabel
 from casecast.labels.tagging.parsing import parse_labels
 from casecast.labels.tagging.storage import load_tagger
@@ -15,6 +16,7 @@ from casecast.support.files import StrPath
 
 _MIN_CONFIDENCE = 0.3
 _COUNTER = re.compile(r"\d{1,2}|[A-Za-z]")
+_SYSTEM = re.compile(r"[A-Z][A-Z0-9]{1,7}(?::| [-–]) (?=\w+ \w)")
 
 
 def group_activities(log: LogLike, by: str, *, tagger: Tagger | StrPath = "default") -> EventLog:
@@ -27,14 +29,21 @@ def group_activities(log: LogLike, by: str, *, tagger: Tagger | StrPath = "defau
     >>> list(group_activities(log, "object").traces())
     [('Order', 'Order', 'Invoice')]
     """
+    return grouped(as_log(log), by, tagger)
+
+
+def grouped(
+    log: EventLog, by: str, tagger: Tagger | StrPath = "default", *, format_1: bool = False
+) -> EventLog:
+    """A predictor of `format_1` learned the groups of each name's first reading."""
     if by not in ("object", "action"):
         raise UsageError(f"Cannot group by {by!r}; choose object or action.")
-    log, model = as_log(log), load_tagger(tagger)
+    model = load_tagger(tagger)
     normalizer = Normalizer(model.lexicon)
-    groups = [
-        _object(parsed, normalizer) if by == "object" else _action(parsed)
-        for parsed in parse_labels(log.activities, tagger=model, context=False)
-    ]
+    labels = parse_labels(log.activities, tagger=model, context=False)
+    if not format_1:
+        labels = parse_labels((_plainer(p, model) for p in labels), tagger=model, context=False)
+    groups = [_object(p, normalizer) if by == "object" else _action(p) for p in labels]
     names = [
         group[0].upper() + group[1:] if group else name
         for group, name in zip(groups, log.activities, strict=True)
@@ -43,6 +52,18 @@ def group_activities(log: LogLike, by: str, *, tagger: Tagger | StrPath = "defau
     if kept := groups.count(""):
         note += f" With no clear {by}, {kept:,} kept their name."
     return renamed(log, names, [note], group_by=by)
+
+
+def _plainer(parsed: ParsedLabel, model: Tagger) -> str:
+    """ "SRM: Document Completed" as "Document is Completed": a state is no object."""
+    start = system.end() if (system := _SYSTEM.match(parsed.label)) else 0
+    words = [word for word in parsed.words if word.start >= start and word.role != "code"]
+    if parsed.style == "VO" and len(words) > 1:
+        last = next((w for w in reversed(words) if w.role == "object"), words[-1])
+        is_state = model.lexicon.entry(last.text.lower()).main_pos == PARTICIPLE
+        if is_state and last.role == "object" and last == words[1]:
+            return f"{parsed.label[start : last.start]} is {parsed.label[last.start :]}"
+    return parsed.label[start:]
 
 
 def _object(parsed: ParsedLabel, normalizer: Normalizer) -> str:

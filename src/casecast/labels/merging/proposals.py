@@ -15,6 +15,7 @@ from casecast.labels.canonical import (
     without_synonyms,
 )
 from casecast.labels.merging.neighbours import Neighbours
+from casecast.labels.merging.respelling import Respeller
 from casecast.labels.parsed import ParsedLabel
 from casecast.labels.rewriting.rewording import reword
 from casecast.labels.tagging.parsing import parse_labels
@@ -24,6 +25,7 @@ from casecast.support.files import StrPath
 
 SAME_WORDS = "same action and object"
 SAME_PLACE = "like words, same place in the process"
+RESPELT = "typo or abbreviation, same place in the process"
 REWORDED = "as verb and object"
 
 _TWO_SENSES = {("apply",), ("appeal",), ("ask",)}  # "Apply discount", "Apply for discount"
@@ -45,6 +47,8 @@ class _Activity:
     canonical: CanonicalForm
     stem_bag: tuple[str, ...]
     directions: dict[str, str]
+    stems: tuple[str, ...]
+    """Its words in order. Only plurals are undone."""
 
     @property
     def confident_verbs(self) -> set[str]:
@@ -53,6 +57,10 @@ class _Activity:
         is_verbal = parsed.style == "DES" or (parsed.style == "VO" and bool(parsed.objects))
         is_verbal &= parsed.style_confidence >= _CONFIDENT
         return set(without_synonyms(self.canonical).actions) - LIGHT_VERBS if is_verbal else set()
+
+    def swaps(self, other: "_Activity") -> bool:
+        """Whether only their order tells the words' roles: "Review schedule", "Schedule review"."""
+        return self.stems != other.stems and sorted(self.stems) == sorted(other.stems)
 
     def is_compatible(self, other: "_Activity") -> bool:
         """Whether two names with one bag of stems can be one step. Word order alone may say no."""
@@ -89,7 +97,8 @@ def propose_merges(
 
     Names with the same action, object and addition are one step, unless cases go through one and
     then the other. Names that only have like words (a synonym, another order, no code) must also
-    stand between the same activities. Every other word must agree, so opposites never merge.
+    stand between the same activities. So must a name with a typo or an abbreviation, which merges
+    into the one that spells it out. Every other word must agree, so opposites never merge.
     `preferred` maps a team's terms to those that mean the same. With `verb_object`, names in
     another style are also reworded. `notes` gets a line for each pair that the log keeps apart.
 
@@ -102,6 +111,9 @@ def propose_merges(
     names = _read(log.activities, tagger, preferred)
     stem_bags: dict[tuple[str, ...], int] = {}
     classes = [stem_bags.setdefault(name.stem_bag, len(stem_bags)) for name in names]
+    meanings = _meanings(names, load_tagger(tagger), preferred)
+    for at, others in meanings.items():
+        classes[at] = classes[others[0]]
     neighbours = Neighbours(log, classes)
     counts = neighbours.counts.tolist()
     order = sorted(range(len(names)), key=lambda at: (-counts[at], names[at].parsed.style != "VO"))
@@ -112,32 +124,49 @@ def propose_merges(
             apart.append(f"{log.activities[step[0]]!r} and {log.activities[other[0]]!r}")
         return not are_stages
 
+    def same_place(step: list[int], other: list[int]) -> bool:
+        return neighbours.similarity(step, other) >= _MIN_SIMILARITY
+
     # A step is a list of activities, the most frequent first.
     by_canonical: defaultdict[CanonicalForm, list[list[int]]] = defaultdict(list)
     for at in (at for at in order if counts[at] and names[at].stem_bag):
         own = by_canonical[names[at].canonical]
-        if step := next((step for step in own if joins(step[:1], [at])), None):
+        alike = (s for s in own if not names[at].swaps(names[s[0]]) or same_place(s[:1], [at]))
+        if step := next((step for step in alike if joins(step[:1], [at])), None):
             step.append(at)
         else:
             own.append([at])
 
     by_stem_bag: defaultdict[tuple[str, ...], list[list[int]]] = defaultdict(list)
-    merges = []
+    leaders: dict[int, tuple[int, str]] = {}
     for step in sorted(chain(*by_canonical.values()), key=lambda step: -counts[step[0]]):
         name = names[step[0]]
         matches = [
             other
             for other in by_stem_bag[name.stem_bag][:_MAX_CANDIDATES]
             if names[other[0]].is_compatible(name)
-            and neighbours.similarity(other, step) >= _MIN_SIMILARITY
+            and same_place(other, step)
             and joins(other, step)
         ]
         leader, reason = (matches[0][0], SAME_PLACE) if len(matches) == 1 else (step[0], SAME_WORDS)
         if len(matches) != 1:
             by_stem_bag[name.stem_bag].append(step)
-        target = log.activities[leader]
-        others = (at for at in step if at != leader)
-        merges += [Merge(log.activities[at], target, counts[at], reason) for at in others]
+        leaders |= dict.fromkeys(step, (leader, reason))
+
+    members = defaultdict(list)
+    for at, (leader, _) in leaders.items():
+        members[leader].append(at)
+    for at in (at for at in order if at in meanings and at in members):
+        options = {leaders[other][0] for other in meanings[at] if other in leaders} - {at}
+        fitting = [o for o in sorted(options) if same_place(members[o], members[at])]
+        if len(fitting) == 1 and joins(members[fitting[0]], members[at]):
+            leaders |= dict.fromkeys(members[at], (fitting[0], RESPELT))
+            members[fitting[0]] += members.pop(at)
+    merges = [
+        Merge(log.activities[at], log.activities[leader], counts[at], reason)
+        for at, (leader, reason) in leaders.items()
+        if at != leader
+    ]
     if verb_object:
         merges = _with_rewordings(merges, [name.parsed for name in names], counts, tagger)
     if notes is not None:
@@ -164,9 +193,27 @@ def suggest_mapping(
     for name in names[len(old) :]:
         alike = filter(name.is_compatible, by_stem_bag[name.stem_bag])
         matches = by_canonical[name.canonical] or list(alike)
+        matches = [match for match in matches if not match.swaps(name)]
         if name.stem_bag and len(matches) == 1:
             mapping[name.parsed.label] = matches[0].parsed.label
     return mapping
+
+
+def _meanings(
+    names: list[_Activity], tagger: Tagger, preferred: Mapping[str, str] | None
+) -> dict[int, list[int]]:
+    """For each name with a typo or an abbreviation, the names that may spell it out."""
+    labels = [name.parsed.label for name in names]
+    respeller, by_stem_bag = Respeller(labels, tagger.lexicon), defaultdict(list)
+    for at, name in enumerate(names):
+        by_stem_bag[name.stem_bag].append(at)
+    texts = [(at, text) for at, label in enumerate(labels) for text in respeller.respellings(label)]
+    meanings = defaultdict(list)
+    for (at, _), new in zip(texts, _read((t for _, t in texts), tagger, preferred), strict=True):
+        for other in by_stem_bag.get(new.stem_bag, [])[:_MAX_CANDIDATES]:
+            if other != at and new.is_compatible(names[other]) and not new.swaps(names[other]):
+                meanings[at].append(other)
+    return dict(meanings)
 
 
 def _with_rewordings(
@@ -177,7 +224,7 @@ def _with_rewordings(
     owner = {parsed.label: leader.get(parsed.label, parsed.label) for parsed in labels}
     rewordings = reword(labels, [None] * len(labels), load_tagger(tagger))
     renames = {}
-    for parsed, count, (new, _) in zip(labels, counts, rewordings, strict=True):
+    for parsed, count, (new, *_) in zip(labels, counts, rewordings, strict=True):
         old = parsed.label
         if new and old not in leader and owner.setdefault(new, old) == old:
             renames[old] = Merge(old, new, count, REWORDED)
@@ -194,5 +241,7 @@ def _read(
     for parsed in parse_labels(labels, tagger=model):
         canonical = normalizer.canonical(parsed)
         stem_bag, directions = normalizer.stem_bag(parsed), normalizer.directions(canonical)
-        names.append(_Activity(parsed, canonical, stem_bag, directions))
+        words = (word.text.lower() for word in parsed.words if word.role not in ("code", "symbol"))
+        stems = tuple(normalizer.singular(word) for word in words if word != "the")
+        names.append(_Activity(parsed, canonical, stem_bag, directions, stems))
     return names

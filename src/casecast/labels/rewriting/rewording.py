@@ -11,8 +11,10 @@ from casecast.labels.canonical import TENSES, split_phrasal
 from casecast.labels.lexicon import Entry, Lexicon
 from casecast.labels.parsed import ParsedLabel, Word
 from casecast.labels.rewriting.casing import Casing, LetterCase
+from casecast.labels.rewriting.safety import MANNERS, Reading
 from casecast.labels.tagging.parsing import parse_labels
 from casecast.labels.tagging.tagger import Tagger
+from casecast.labels.usage import english_usage
 
 # Doubt about a label's tags is often about words that stay where they are.
 _SURE_TAGS, _SURE_STYLE, _CERTAIN = 0.45, 0.7, 0.9
@@ -24,22 +26,10 @@ _STATES = {
     "exceed", "miss", "require",
 }  # fmt: skip
 _DEGREES = {"almost", "already", "hardly", "nearly", "still"}  # they describe a state
-_MANNERS = {
-    "manual": "manually",
-    "automatic": "automatically",
-    "periodic": "periodically",
-    "electronic": "electronically",
-    "direct": "directly",
-}
 _QUALIFIERS = {
     "additional", "collective", "final", "individual", "initial", "mass", "overall", "self",
 }  # fmt: skip
 _INTRANSITIVE = {"agree", "apply", "complain", "inquire", "meet", "reply", "respond", "wait"}
-# People give these verdicts at least as often as they get them.
-_VERDICTS = {
-    "accept", "acknowledge", "approve", "authorize", "check", "confirm", "decide", "refuse",
-    "reject", "request", "review", "sign",
-}  # fmt: skip
 _OPENERS, _SEPARATORS = set("([{"), set(":-–—,;")
 _ASIDES = _OPENERS | _SEPARATORS | {"."}
 
@@ -49,6 +39,8 @@ class Rewording(NamedTuple):
     """None if the label stays as it is."""
     obstacle: str = ""
     """Why it stays, unless it is verb-object already."""
+    safe: bool = False
+    """Whether there is evidence that the new label says the same."""
 
 
 class _Piece(NamedTuple):
@@ -68,19 +60,21 @@ def reword(
     groups: Sequence[Hashable],
     tagger: Tagger,
     names: Iterable[str] = (),
+    verbs: Iterable[str] = (),
 ) -> list[Rewording]:
     """Reword what is sure. `groups` names each label's model, and `names` keep their capitals.
 
-    A label that may be verb-object by itself is never reworded, and a new label has to read so.
-    No label can therefore change twice.
+    `verbs` are the team's own.
+    A label that may be verb-object by itself is not reworded, and a new label has to read so.
     """
     members = defaultdict(list)
     for parsed, group in zip(labels, groups, strict=True):
         members[group].append(parsed)
     kept = {word for name in names for word in name.split()}
     casings = {group: Casing(own, tagger.lexicon, kept) for group, own in members.items()}
+    own_verbs = {verb.lower() for verb in verbs}
     drafts = [
-        _draft(parsed, casings[group], tagger.lexicon)
+        _draft(parsed, casings[group], tagger.lexicon, own_verbs)
         for parsed, group in zip(labels, groups, strict=True)
     ]
     pairs = zip(labels, drafts, strict=True)
@@ -88,11 +82,18 @@ def reword(
     alone = parse_labels(sorted(texts), tagger=tagger, context=False)
     settled = {p.label for p in alone if _is_settled(p, tagger.lexicon)}
     for at, (parsed, draft) in enumerate(zip(labels, drafts, strict=True)):
-        if draft.label and parsed.label in settled:
+        if draft.label and parsed.label in settled and not _is_noun_first(parsed, draft, tagger):
             drafts[at] = Rewording(None, "it may be verb-object already")
         elif draft.label and draft.label not in settled:
             drafts[at] = Rewording(None, "the new wording would be ambiguous")
     return drafts
+
+
+def _is_noun_first(parsed: ParsedLabel, draft: Rewording, tagger: Tagger) -> bool:
+    """ "Card activation": a known pair whose first word is hardly ever a verb."""
+    first = next(word.text.lower() for word in parsed.words if word.role != "code")
+    is_noun = tagger.lexicon.entry(first).verb_bias <= "1" and first not in english_usage().commands
+    return draft.safe and parsed.style == "AN-NP" and is_noun
 
 
 def _is_settled(alone: ParsedLabel, lexicon: Lexicon) -> bool:
@@ -111,7 +112,7 @@ def _opens_with_of(parsed: ParsedLabel) -> bool:
     return is_noun and len(words) > 2 and words[1].text.lower() == "of"
 
 
-def _draft(parsed: ParsedLabel, casing: Casing, lexicon: Lexicon) -> Rewording:
+def _draft(parsed: ParsedLabel, casing: Casing, lexicon: Lexicon, verbs: set[str]) -> Rewording:
     if parsed.style == "VO":
         return Rewording(None)
     if parsed.style == "NA":
@@ -120,9 +121,13 @@ def _draft(parsed: ParsedLabel, casing: Casing, lexicon: Lexicon) -> Rewording:
     if not (is_sure or (_opens_with_of(parsed) and parsed.style_confidence >= _SURE_TAGS)):
         return Rewording(None, "its reading is unsure")
     try:
-        return Rewording(_Sentence(parsed, lexicon).written(casing))
+        label = _Sentence(parsed, lexicon).written(casing)
     except _ObstacleError as obstacle:
         return Rewording(None, str(obstacle))
+    reading = Reading(parsed, lexicon, verbs)
+    if cause := reading.obstacle():
+        return Rewording(None, cause)
+    return Rewording(label, safe=reading.is_safe())
 
 
 class _Sentence:
@@ -212,9 +217,6 @@ class _Sentence:
             raise _ObstacleError("its verb takes no direct object")
         if self.parsed.style != "AN-NP":
             return
-        is_verdict = any(re.split("[- ]", verb)[0] in _VERDICTS for verb in self.parsed.actions)
-        if is_verdict and last.is_party:
-            raise _ObstacleError(f"{before[-1].text!r} may be who acts")
         # In "Billing address", nothing but its place marks the second word as the action.
         is_bare = form.VERB in self._entry(self.actions[0]).forms
         if is_bare and len(before) == 1 and form.GERUND in last.forms:
@@ -279,8 +281,8 @@ class _Sentence:
         manner = []
         for piece in _with_role(before, "modifier"):
             key = piece.text.lower()
-            if key in _MANNERS or self._entry(piece).main_pos == form.ADVERB:
-                manner.append(_Piece(None, _MANNERS.get(key, key)))
+            if key in MANNERS or self._entry(piece).main_pos == form.ADVERB:
+                manner.append(_Piece(None, MANNERS.get(key, key)))
                 before.remove(piece)
             elif not self.parsed.objects or _with_role(before[: before.index(piece)], "object"):
                 raise _ObstacleError(f"{piece.text!r} would lose its meaning")

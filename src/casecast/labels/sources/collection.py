@@ -2,12 +2,13 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from casecast.errors import CasecastError, InputError
+from casecast.errors import FULL_INSTALL, CasecastError, InputError
 from casecast.labels.sources.diagrams import read_diagram
 from casecast.labels.sources.nodes import Document, Node
 from casecast.labels.sources.signavio import read_signavio
@@ -61,7 +62,7 @@ def read_collection(
     encoding: str | None = None,
     *,
     excluded: Callable[[Path], bool] = lambda path: False,
-    logs_in_folders: bool = True,
+    in_folders: Container[Format] = ("diagram", "signavio", "list", "log"),
 ) -> Collection:
     """Read files and folders, each file once. A file that fails does not stop the others."""
     collection, seen = Collection(), set()
@@ -74,7 +75,7 @@ def read_collection(
             format = None
             try:
                 format = _format_of(path)
-                if is_folder and (not format or (format == "log" and not logs_in_folders)):
+                if is_folder and format not in in_folders:
                     continue
                 seen.add(real)
                 format = format or ("signavio" if path.suffix.lower() == ".json" else "log")
@@ -88,6 +89,13 @@ def read_collection(
             cause = f"{given} holds no models, logs or lists of labels; name another folder."
             collection.problems.append(_problem(given, InputError(cause)))
     return collection
+
+
+def models_in(folder: StrPath, excluded: Callable[[Path], bool]) -> list[Document]:
+    """The models to compare others with. One that cannot be read is not their fault."""
+    if not Path(folder).is_dir():
+        raise InputError(f"{folder} is not a folder; name the one that holds your models.")
+    return read_collection(folder, excluded=excluded, in_folders=("diagram", "signavio")).documents
 
 
 def _problem(path: Path, error: CasecastError) -> Problem:
@@ -123,6 +131,8 @@ def _format_of(path: Path) -> Format | None:
 
 def _read(path: Path, format: Format, read_log: LogReader | None, encoding: str | None) -> Document:
     if format == "log":
+        if not find_spec("polars"):
+            raise InputError(f"{path}: reading a log needs the full install; {FULL_INSTALL}.")
         from casecast.formats import logs  # loads Polars
 
         log = read_log(path) if read_log else logs.read_log(path, encoding=encoding)

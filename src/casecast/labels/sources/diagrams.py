@@ -62,7 +62,11 @@ def _flow_nodes(markup: Markup, container: Element, model: str) -> Iterator[Node
             yield from inner
         elif name.endswith("Event"):
             triggers = set(bpmn.definitions(element))
-            yield node.as_event(triggers, intermediate=name.startswith("intermediate"))
+            yield node.as_event(
+                triggers,
+                intermediate=name.startswith("intermediate"),
+                boundary=name == "boundaryEvent",
+            )
         elif name in _DECISIONS:
             default = element.get("default", "")
             yield node.as_decision(

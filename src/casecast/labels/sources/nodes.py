@@ -31,12 +31,16 @@ class Node(NamedTuple):
     needs_wording: bool = True
     spans: tuple[Span, ...] = ()
     """Where the file spells the label; empty if it cannot be changed there."""
+    is_boundary: bool = False
 
-    def as_event(self, triggers: set[str], *, intermediate: bool) -> "Node":
+    def as_event(self, triggers: set[str], *, intermediate: bool, boundary: bool) -> "Node":
         """A start, an end and an event on a task's border explain themselves without a name."""
         worded = triggers <= _STATE_TRIGGERS
         return self._replace(
-            kind=Kind.EVENT, needs_name=worded and intermediate, needs_wording=worded
+            kind=Kind.EVENT,
+            needs_name=worded and intermediate,
+            needs_wording=worded,
+            is_boundary=boundary,
         )
 
     def as_decision(self, branches: Sequence[bool]) -> "Node":

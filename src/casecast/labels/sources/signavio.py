@@ -60,8 +60,11 @@ class _Diagram:
             elif stencil == "Event":
                 yield node._replace(kind=Kind.EVENT)
             elif event := _EVENT.fullmatch(stencil):
-                between = event[1] == "Intermediate" and node.id not in attached
-                yield node.as_event({event[2].lower()} - {"", "none"}, intermediate=between)
+                inner, triggers = event[1] == "Intermediate", {event[2].lower()} - {"", "none"}
+                on_border = inner and node.id in attached
+                yield node.as_event(
+                    triggers, intermediate=inner and not on_border, boundary=on_border
+                )
             elif stencil in _DECISIONS:
                 edges = [by_id[id] for id in self._outgoing(shape) if id in by_id]
                 yield node.as_decision(

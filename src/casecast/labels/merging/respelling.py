@@ -1,0 +1,110 @@
+"""Spelling out a name's typos and abbreviations in the words of the log's other names."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import islice, product
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from casecast.labels import lexicon as form
+from casecast.labels.lexicon import Lexicon
+from casecast.labels.spelling import missed_verb
+from casecast.labels.usage import english_usage
+from casecast.labels.words import split_words
+
+_MOST_INITIALS = 4
+_SHORTEST_CUT = 3
+_SHORTEST_TYPO, _TWO_SLIPS = 4, 8
+# Dictionaries list many short abbreviations, and rare words that look like them.
+_LONGEST_LISTED = 4
+_LONGEST_ACRONYM = 5
+_MAX_RESPELLINGS = 64
+
+
+class Respeller:
+    """Only a word that the dictionary lacks is respelt, so "Unlock" never becomes "Lock"."""
+
+    def __init__(self, labels: Sequence[str], lexicon: Lexicon) -> None:
+        self._lexicon, self._usage = lexicon, english_usage()
+        self._words, self._phrases = (
+            defaultdict[str, set[str]](set),
+            defaultdict[str, set[str]](set),
+        )
+        for label in labels:
+            _, keys, codes = split_words(label, lexicon)
+            for at, key in enumerate(keys[codes:], codes):
+                if self._is_word(key):
+                    self._words[key[0]] |= {key, lexicon.verb(key) or key}
+                for stop in range(at + 2, min(at + _MOST_INITIALS, len(keys)) + 1):
+                    if all(map(self._is_word, words := keys[at:stop])):
+                        initials = "".join(word[0] for word in words)
+                        without_of = "".join(word[0] for word in words if word != "of")
+                        for short in {initials, without_of, "".join(words)}:
+                            self._phrases[short].add(" ".join(words))
+
+        self._all_words = sorted(set().union(*self._words.values()))
+
+    def respellings(self, label: str) -> list[str]:
+        spans, keys, codes = split_words(label, self._lexicon)
+        options, done = [], 0
+        for (start, end), key in zip(spans[codes:], keys[codes:], strict=True):
+            has_dot = label.startswith(".", end)
+            text = label[start:end].removesuffix("s")
+            is_acronym = text.isupper() and len(text) <= _LONGEST_ACRONYM and not label.isupper()
+            if longer := sorted(set(self._meanings(key, has_dot, is_acronym))):
+                stop = end + has_dot
+                options += [[label[done:start]], [*(f" {w} " for w in longer), label[start:stop]]]
+                done = stop
+        texts = ("".join(parts) + label[done:] for parts in product(*options))
+        return [text for text in islice(texts, _MAX_RESPELLINGS) if text != label]
+
+    def _meanings(self, key: str, has_dot: bool, is_acronym: bool) -> Iterator[str]:
+        if len(key) < 2 or not key.isalpha():
+            return
+        is_word, words = self._is_word(key), self._words[key[0]] - {key}
+        if is_acronym or not is_word:
+            yield from self._phrases[key] or self._phrases[key.removesuffix("s")]
+        if is_word and (verb := missed_verb(key, self._lexicon)):
+            yield verb
+        if is_word and not has_dot:
+            return
+        yield from (word for word in words if _is_short_for(key, word, is_acronym))
+        if not is_acronym and key not in self._lexicon.entries:
+            yield from self._corrections(key)
+
+    def _is_word(self, key: str) -> bool:
+        entry = self._lexicon.entries.get(key)
+        if key in self._usage.abbreviations or not key.isalpha():
+            return False
+        if key in self._usage.commands or key in self._usage.nouns or key in self._usage.words:
+            return True
+        if entry is None:
+            return False
+        is_common = bool(entry.verb_bias) or entry.main_pos not in (form.NOUN, form.PLURAL)
+        return is_common or len(key) > _LONGEST_LISTED
+
+    def _corrections(self, key: str) -> Iterator[str]:
+        near = process.extract(
+            key, self._all_words, scorer=OSA.distance, score_cutoff=2, limit=None
+        )
+        for word, slips, _ in near:
+            # Two letters can be a prefix: "reregister".
+            is_long = len(word) >= _TWO_SLIPS and word[0] == key[0] and not self._lexicon.knows(key)
+            if len(word) >= _SHORTEST_TYPO and 0 < slips <= 1 + is_long:
+                yield word
+
+
+def _is_short_for(key: str, word: str, is_acronym: bool) -> bool:
+    """The word's start, then some of its consonants. In capitals, those are likelier initials.
+
+    >>> [_is_short_for(key, "manager", False) for key in ("man", "mgr", "mngr", "mage")]
+    [True, True, True, False]
+    """
+    if not _SHORTEST_CUT <= len(key) < len(word):
+        return False
+    same = next((at for at, letter in enumerate(key) if letter != word[at]), len(key))
+    rest = iter(word[same:])
+    if is_acronym:
+        return same == len(key)
+    return all(letter not in "aeiou" and letter in rest for letter in key[same:])
