@@ -28,7 +28,17 @@ def folder(tmp_path_factory):
     [
         ("--every-prefix",),
         ("--all-cases", "--reasons", "--map", "map.csv"),
-        (*RISK, "--as-of", "2025-10-01", "--top", 4, "--keep", "amount", "--remaining-time"),
+        (
+            *RISK,
+            "--as-of",
+            "2025-10-01",
+            "--hindsight",
+            "--top",
+            4,
+            "--keep",
+            "amount",
+            "--remaining-time",
+        ),
     ],
 )
 def test_a_cluster_gives_the_local_result(options, cli, folder, dask_cluster, monkeypatch):
