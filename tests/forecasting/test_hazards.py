@@ -44,6 +44,15 @@ def test_like_cases_get_like_risks_on_a_coin_toss(seed):
     assert not any(";" in reason for reason in table["reason"])
 
 
+def test_noise_in_the_next_steps_does_not_reach_the_risks():
+    log = tickets(500, 120)
+    model = cc.train(log, "boosted", ends_with="Close")
+    table = model.predict(log, risk_of="Escalate").filter(last_activity="Review")
+    assert model.predict(log)["next:Escalate"].max() > table["risk"].max() + 0.025
+    assert np.ptp(table["risk"].to_numpy()) < 0.025
+    assert (table["risk"] >= table["next:Escalate"] - 1e-9).all() and table["end"].max() < 0.02
+
+
 @pytest.fixture(scope="module")
 def desk():
     """One clerk closes a claim every eight hours. Up to 15 arrive at once, each tenth day."""

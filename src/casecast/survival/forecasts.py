@@ -21,6 +21,8 @@ from casecast.survival.reasons import Clause, Reasons, idle_texts
 _DIGITS = 4  # of a chance; the last bits differ between CPUs, and would order equal risks
 _FEW = 3  # so many activities are also fitted one by one, to bound the chance of any
 _SURELY_GOES_ON = 0.9  # from this chance of finishing, the next step is taken to come
+# Next steps are not shrunk as risks are, so only a nearly sure one may raise a risk.
+_SURE_NEXT = (0.7, 0.9)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,9 +100,9 @@ class HazardForecasts(Forecasts):
         chances = self._unless_ended(steps, self._of(steps)[-1].within(horizons), horizons)
         if self.next_steps is not None and np.isinf(horizons).any():
             # A case may also stall, and next steps say only which one comes if any does.
-            goes_on = np.minimum(self.remaining().finishes / _SURELY_GOES_ON, 1)
             comes_next = sum(self.next_steps()[:, step] for step in steps)
-            chances = np.maximum(chances, np.isinf(horizons) * goes_on * comes_next).round(_DIGITS)
+            least = self._goes_on * comes_next * np.interp(comes_next, _SURE_NEXT, (0, 1))
+            chances = np.maximum(chances, np.isinf(horizons) * least).round(_DIGITS)
         if 1 < len(steps) <= _FEW:
             each = [self.chance([self.forest.activities[step]], horizons) for step in steps]
             chances = chances.clip(np.max(each, axis=0), sum(each)).round(_DIGITS)
@@ -129,15 +131,19 @@ class HazardForecasts(Forecasts):
         return clauses
 
     def agreeing(self, next_steps: Floats, activities: Sequence[str], horizons: Floats) -> Floats:
-        """What is taken from them goes to END, which then means that nothing more happens."""
+        """What is taken from them goes to the other steps, or to END if the case may stall."""
         if not activities or not np.isinf(horizons).any():
             return next_steps
         steps = np.array(steps_of(activities, self.forest.activities), np.int64)
         ever, comes_next = self.chance(activities, horizons), next_steps[:, steps].sum(axis=1)
         excess = np.maximum(comes_next - ever, 0) * np.isinf(horizons)
-        next_steps = next_steps.copy()
+        others = next_steps.copy()
+        others[:, steps] = 0
+        rest = others.sum(axis=1)
+        to_others = excess * (self._goes_on == 1) * (rest > 0)
+        next_steps = next_steps + others * (to_others / np.maximum(rest, 1e-300))[:, None]
         next_steps[:, steps] *= 1 - (excess / np.maximum(comes_next, 1e-300))[:, None]
-        next_steps[:, -1] += excess
+        next_steps[:, -1] += excess - to_others
         return next_steps
 
     def remaining(self) -> Remaining:
@@ -172,6 +178,10 @@ class HazardForecasts(Forecasts):
             told = np.maximum(self.next_steps()[:, -1], ended * (idle > 0))
             ended = np.where(doubtful, told, ended)
         return ended
+
+    @cached_property
+    def _goes_on(self) -> Floats:
+        return np.minimum(self.remaining().finishes / _SURELY_GOES_ON, 1)
 
     def _spent(self, steps: tuple[int, ...]) -> Bools:
         """Whether all the activities have happened, and none of them ever happens twice."""
