@@ -131,8 +131,8 @@ def test_a_study_names_methods_but_no_code(cli):
 
 
 def test_the_paper_set_has_the_papers_settings_and_resumes_only_its_own_runs(tmp_path, monkeypatch):
-    etm = next(spec for spec in method_specs("paper", {}) if spec.name == "etm-uniform")
-    assert etm.method.recipe.defaults["generations"] == 1_000
+    ilp = next(spec for spec in method_specs("paper", {}) if spec.name == "ilp-uniform")
+    assert ilp.method.recipe.defaults["keep_filtered"] is False
     monkeypatch.setitem(catalog.METHOD_SETS, "paper", ("ilp", "ilp-uniform"))
     log = cc.EventLog.from_traces(["ab"] * 50 + ["axb"] * 10)
 

@@ -168,8 +168,8 @@ METHOD_SETS = {
     "paper": tuple(_PAPER),
     "all": tuple(METHODS),
 }
-# What the set `paper` changes to match the tools of Tax et al., which is slower or forecasts worse.
-PAPER_SETTINGS = {"ilp": "keep_filtered=false", "etm": "generations=1000"}
+# What the set `paper` changes to match the tools of Tax et al., where that is not the default.
+PAPER_SETTINGS = {"ilp": "keep_filtered=false"}
 
 
 def size_setting(max_places: int | None) -> dict[str, int]:
