@@ -107,13 +107,13 @@ def discover(
 
 def _marked(log: "EventLog", rule: "CaseRule", *, infer: bool) -> "EventLog":
     """With `infer`, as `train` marks it. Otherwise a model covers all cases unless told not to."""
-    from casecast.eventlog.times import end_of, has_times
+    from casecast.eventlog.times import known_end
 
     rule = rule.checked(log).inferring(log) if infer else rule.checked(log)
     if not rule.tells_finished:
         return log
     log = rule.mark(log)
-    for text in rule.notes(log, end_of(log) if has_times(log) else None):
+    for text in rule.notes(log, known_end(log)):
         note(text)
     return log
 

@@ -115,13 +115,14 @@ def backtest(
             "A backtest must know which cases were open; give `ends_with`, `finished_after` or "
             "`finished`."
         )
+    marked = final.mark(log, end)
     if notes is not None:
-        notes += final.notes(final.mark(log, end), end)
+        notes += final.notes(marked, end)
     status = rule.column(log)
     settings = column_settings(log, status, control_flow_only, use_columns, ignore_columns)
     cutoffs = _cutoffs(log, mornings, end - (risk.within or 0))
     if not control_flow_only:
-        log = with_verdicts(log, final.mark(log, end))
+        log = with_verdicts(log, marked)
     whole = _History(log, final, risk, end)
     lean = _with_columns(log, {status, risk.column})  # replayed many times, for the baseline
     scores, listed = list[dict[str, object]](), []

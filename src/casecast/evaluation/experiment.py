@@ -17,7 +17,7 @@ from casecast.evaluation.trial import Run, run_trial
 from casecast.eventlog.durations import Duration
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.open_cases import CaseRule
-from casecast.eventlog.times import end_of, has_times
+from casecast.eventlog.times import known_end
 from casecast.features.leaks import column_settings, with_verdicts
 from casecast.formats.logs import LogLike, as_log
 from casecast.models.foreign import from_pm4py
@@ -190,7 +190,7 @@ def marked(log: EventLog, rule: CaseRule, scoring: str) -> EventLog:
     if not rule.tells_finished:
         return replace(log, is_marked=True)
     log = rule.mark(log)
-    notes = rule.notes(log, end_of(log) if has_times(log) else None)
+    notes = rule.notes(log, known_end(log))
     return replace(log, notes=(*log.notes, *notes), is_marked=True)
 
 

@@ -32,7 +32,7 @@ def next_steps(log: EventLog, as_of: int) -> tuple[Ints, Ints]:
     times = filled_times(log)
     earlier = np.roll(times, 1)
     follows = (times != NO_TIME) & (earlier != NO_TIME)
-    follows[log.offsets[:-1][log.lengths > 0]] = False
+    follows[log.first_events()] = False
     waits = np.where(follows, np.maximum(times - earlier, 0), 0)
     idle = np.where(log.finished, 0, idle_times(log, whole_cases(log), as_of))
     steps = np.insert(log.codes, log.offsets[1:], np.where(log.finished, ENDS, CENSORED))

@@ -59,7 +59,7 @@ class Condition:
             matches, is_row_wise = self._matches(log, {n: c for n, (c, _) in found.items()})
             if is_row_wise:
                 return matches
-        case = np.repeat(np.arange(len(log), dtype=np.int32), log.lengths)
+        case = log.case_of_events()
         columns = {
             name: column.gather(case) if per_case else column
             for name, (column, per_case) in found.items()

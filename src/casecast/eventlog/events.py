@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from casecast.support.arrays import Bools, Ints
+from casecast.support.arrays import Bools, Ints, offsets_of
 
 NO_TIME = np.iinfo(np.int64).min  # an event without a timestamp, in a log that has some
 DONE, UNDER_WAY, UNDATED = range(3)  # an event's stage; an undated one has a placeholder for a time
@@ -59,3 +59,13 @@ class Events:
     @cached_property
     def lengths(self) -> Ints:
         return np.diff(self.offsets)
+
+    def first_events(self) -> Ints:
+        """Of the cases that have any."""
+        return self.offsets[:-1][self.lengths > 0]
+
+    def case_of_events(self) -> Ints:
+        return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
+
+    def count_per_case(self, marked: Bools) -> Ints:
+        return np.diff(offsets_of(marked)[self.offsets])

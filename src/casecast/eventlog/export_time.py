@@ -33,7 +33,7 @@ class Days(NamedTuple):
     def of(cls, log: Events) -> Self:
         assert log.times is not None
         first = np.zeros(len(log.times), np.bool_)
-        first[log.offsets[:-1][log.lengths > 0]] = True
+        first[log.first_events()] = True
         known = slice(None) if log.times.min(initial=0) != NO_TIME else log.times != NO_TIME
         return cls.summed(log.times[known], None, first[known])
 

@@ -96,7 +96,7 @@ class EventLog(Events, Tabular):
 
     def keep_events(self, keep: Bools) -> Self:
         """The same cases with only the marked events; a case may become empty."""
-        lengths = np.diff(offsets_of(keep)[self.offsets])
+        lengths = self.count_per_case(keep)
         return self.select(np.arange(len(self)), np.flatnonzero(keep), lengths)
 
     def select(self, cases: Ints, events: Ints, lengths: Ints) -> Self:

@@ -25,6 +25,7 @@ from casecast.eventlog.times import (
     end_of,
     has_times,
     idle_times,
+    known_end,
     last_times,
     require_times,
     start_times,
@@ -175,9 +176,7 @@ class CaseRule:
         if not self.tells_finished:
             busy = has_step_under_way(then)
             return replace(then, finished=then.finished & ~busy) if busy.any() else then
-        finished = self.at_an_ending(
-            then, end_of(log) if as_of is None and has_times(log) else as_of
-        )
+        finished = self.at_an_ending(then, known_end(log) if as_of is None else as_of)
         if self.finished is not None:
             name, values = parse_status(self.finished, log)
             says_so = flagged(then, name, values)
@@ -217,7 +216,7 @@ class CaseRule:
         is_ending = np.array([*(name in self.ends_with for name in log.activities), False])
         finished = is_ending[last_codes(log, whole_cases(log))]
         if self.finished_after:
-            finished |= np.diff(offsets_of(self._settles(log))[log.offsets]) > 0
+            finished |= log.count_per_case(self._settles(log)) > 0
         return finished
 
     @property

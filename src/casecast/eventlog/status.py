@@ -18,7 +18,7 @@ from casecast.eventlog.durations import SECOND
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.prefixes import whole_cases
 from casecast.eventlog.times import offset_near
-from casecast.support.arrays import Bools, offsets_of
+from casecast.support.arrays import Bools
 from casecast.support.names import match_name, resolve_names, unknown_name
 from casecast.support.text import as_text
 from casecast.support.wording import listed, quoted
@@ -83,4 +83,4 @@ def is_stamped(log: EventLog, name: str) -> Bools:
     values = log.event_attributes[name]
     first = values.gather(np.repeat(log.offsets[:-1], log.lengths))
     differs = (values.is_not_null() & values.ne_missing(first)).to_numpy()
-    return np.diff(offsets_of(differs)[log.offsets]) == 0
+    return log.count_per_case(differs) == 0

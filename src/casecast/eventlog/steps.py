@@ -14,14 +14,14 @@ def has_step_under_way(log: EventLog) -> Bools:
     """Per case."""
     if log.stages is None:
         return np.zeros(len(log), np.bool_)
-    return np.diff(offsets_of(log.stages == UNDER_WAY)[log.offsets]) > 0
+    return log.count_per_case(log.stages == UNDER_WAY) > 0
 
 
 def under_way_last(log: EventLog) -> EventLog:
     """The log with each step under way after its case's other events, and no earlier than they."""
     if log.stages is None or log.times is None or not (waiting := has_step_under_way(log)).any():
         return log
-    case = np.repeat(np.arange(len(log)), log.lengths)
+    case = log.case_of_events()
     order, rows = np.arange(len(case)), np.flatnonzero(waiting[case])
     order[rows] = rows[np.lexsort((log.stages[rows] == UNDER_WAY, case[rows]))]
     if (order[rows] == rows).all():
@@ -42,12 +42,13 @@ def interrupted(log: EventLog, as_of: int) -> EventLog:
         return log
     # What a step records may be its result. A first row also holds what the case came with.
     hidden = running.copy()
-    hidden[log.offsets[:-1][log.lengths > 0]] = False
+    hidden[log.first_events()] = False
     attributes = log.event_attributes.select(pl.when(~pl.Series(hidden)).then(pl.all()).name.keep())
     stages = np.where(running, UNDER_WAY, DONE if log.stages is None else log.stages)
     times = np.where(running, log.starts, log.times)
     log = replace(log, times=times, stages=stages.astype(np.int8), event_attributes=attributes)
-    return under_way_last(log.keep_events((times <= as_of) | ~_in_cases_with(log, running)))
+    untouched = np.repeat(log.count_per_case(running) == 0, log.lengths)
+    return under_way_last(log.keep_events((times <= as_of) | untouched))
 
 
 def without_undated_endings(log: EventLog) -> EventLog:
@@ -56,9 +57,5 @@ def without_undated_endings(log: EventLog) -> EventLog:
         return log
     real = offsets_of(log.stages != UNDATED)
     keep = real[:-1] < np.repeat(real[log.offsets[1:]], log.lengths)
-    keep[log.offsets[:-1][log.lengths > 0]] = True  # the case exists all the same
+    keep[log.first_events()] = True  # the case exists all the same
     return log if keep.all() else log.keep_events(keep)
-
-
-def _in_cases_with(log: EventLog, marked: Bools) -> Bools:
-    return np.repeat(np.diff(offsets_of(marked)[log.offsets]) > 0, log.lengths)

@@ -40,6 +40,11 @@ def end_of(log: EventLog) -> int:
     return int(log.times.max(initial=NO_TIME)) if log.exported is None else log.exported.time
 
 
+def known_end(log: EventLog) -> int | None:
+    """`end_of`, or None for a log without times."""
+    return end_of(log) if has_times(log) else None
+
+
 def resolve_as_of(log: EventLog, value: Timestamp | None) -> int:
     """The instant that a user means; by default that of the export, in a log that has times.
 
@@ -113,7 +118,7 @@ def filled_times(log: EventLog) -> Ints:
     known = log.times != NO_TIME
     if known.all():
         return log.times
-    known[log.offsets[:-1][log.lengths > 0]] = True
+    known[log.first_events()] = True
     return log.times[np.maximum.accumulate(np.where(known, np.arange(len(known)), 0))]
 
 

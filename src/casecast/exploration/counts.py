@@ -13,10 +13,6 @@ def names(log: EventLog, codes: pl.Expr) -> pl.Expr:
     return pl.lit(pl.Series(log.activities, dtype=pl.String)).gather(codes)
 
 
-def case_of_events(log: EventLog) -> Ints:
-    return np.repeat(np.arange(len(log), dtype=np.int32), log.lengths)
-
-
 def _times(times: Ints | None, count: int) -> pl.Series:
     if times is None:
         return pl.Series(dtype=pl.Int64).clear(count)
@@ -27,7 +23,7 @@ def _times(times: Ints | None, count: int) -> pl.Series:
 def occurrences(log: EventLog) -> pl.DataFrame:
     """A row per `case` and `code` that it has, with the number of `events`."""
     width = max(len(log.activities), 1)
-    pairs = pl.Series("pair", case_of_events(log).astype(np.int64) * width + log.codes).sort()
+    pairs = pl.Series("pair", log.case_of_events().astype(np.int64) * width + log.codes).sort()
     runs = pairs.rle().struct.unnest()
     return runs.select(case=pl.col("value") // width, code=pl.col("value") % width, events="len")
 
@@ -67,13 +63,13 @@ def successions(log: EventLog) -> pl.DataFrame:
     """
     count = len(log.codes)
     ends = _times(log.times, count)
-    columns = {"case": case_of_events(log), "from": np.roll(log.codes, 1), "to": log.codes}
+    columns = {"case": log.case_of_events(), "from": np.roll(log.codes, 1), "to": log.codes}
     steps = pl.DataFrame(columns).with_columns(took=ends - ends.shift())
     if log.starts is not None:  # a step without a start is taken for an instant
         begins = _times(log.starts, count).fill_null(ends)
         steps = steps.with_columns(wait=(begins - ends.shift()).clip(0))
     follows = np.ones(count, np.bool_)
-    follows[log.offsets[:-1][log.lengths > 0]] = False
+    follows[log.first_events()] = False
     return steps.filter(follows)
 
 

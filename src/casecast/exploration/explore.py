@@ -11,7 +11,7 @@ from casecast.eventlog.attributes import attribute_named, column_names
 from casecast.eventlog.durations import Duration
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.open_cases import CaseRule
-from casecast.eventlog.times import end_of, has_times, require_times
+from casecast.eventlog.times import known_end, require_times
 from casecast.exploration import counts, over_time
 from casecast.exploration.groups import QUARTER, Groups, groups_of
 from casecast.exploration.over_time import Lifetimes
@@ -132,7 +132,7 @@ class Exploration(ShownAsHtml):
 
     @cached_property
     def _as_of(self) -> int | None:
-        return end_of(self.log) if has_times(self.log) else None
+        return known_end(self.log)
 
     @cached_property
     def _rule(self) -> CaseRule:

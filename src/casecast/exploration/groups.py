@@ -27,8 +27,7 @@ class Groups(NamedTuple):
 def groups_of(log: EventLog, column: str | None) -> Groups:
     """By each case's first value, or without a column by its start."""
     if column is None:
-        starts = pl.Series(Lifetimes.of(log).starts)
-        values = starts.set(starts == NO_TIME, None).cast(pl.Datetime("us"))
+        values = pl.Series(Lifetimes.of(log).starts).replace(NO_TIME, None).cast(pl.Datetime("us"))
     else:
         values = _first_values(log, column)
     if values.dtype == pl.Datetime:

@@ -65,8 +65,7 @@ def _arrows(log: EventLog, shown: set[str]) -> list[Arrow]:
         log = bare.keep_events(np.array([name in shown for name in log.activities])[log.codes])
     time = "median_seconds" if log.starts is None else "median_wait_seconds"
     arrows = [Arrow(*row) for row in edge_counts(log).select("from", "to", "count", time).rows()]
-    filled = log.lengths > 0
-    firsts, lasts = log.offsets[:-1][filled], log.offsets[1:][filled & log.finished] - 1
+    firsts, lasts = log.first_events(), log.offsets[1:][(log.lengths > 0) & log.finished] - 1
     for is_start, events in ((True, firsts), (False, lasts)):
         for code, count in enumerate(np.bincount(log.codes[events]).tolist()):
             name = log.activities[code]

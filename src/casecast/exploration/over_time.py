@@ -105,12 +105,12 @@ def waiting(log: EventLog, running: Bools) -> pl.DataFrame:
     """Per last `activity` of the running cases: how many wait there, and for how long so far."""
     log = with_times(log)
     rows = whole_cases(log).take(running & (log.lengths > 0))
-    last = pl.Series(last_times(log, rows))
+    last = pl.Series(last_times(log, rows)).replace(NO_TIME, None)
     cases = pl.DataFrame(
         {
             "code": last_codes(log, rows),
             "under_way": has_step_under_way(log)[rows.case],
-            "idle": (end_of(log) - last.set(last == NO_TIME, None)).clip(0) / SECOND,
+            "idle": (end_of(log) - last).clip(0) / SECOND,
         }
     )
     groups = cases.group_by("code", "under_way").agg(

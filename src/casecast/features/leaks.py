@@ -19,7 +19,7 @@ from casecast.eventlog.attributes import CASE_PREFIX, attribute_names, column_na
 from casecast.eventlog.events import UNDER_WAY
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.sampling import sample_cases
-from casecast.eventlog.times import end_of, has_times
+from casecast.eventlog.times import known_end
 from casecast.features.column_gains import ColumnGains, Futures
 from casecast.features.column_levels import CHANGING_FRACTION, ColumnLevels
 from casecast.features.column_patterns import (
@@ -142,13 +142,9 @@ def _gains_at_creation(
     if not names:
         return {}
     sample = log.take(np.flatnonzero(_measured(log, len(names))))
-    futures = cache(lambda: Futures(sample, np.ones(len(sample), np.bool_), _export_time(log)))
+    futures = cache(lambda: Futures(sample, np.ones(len(sample), np.bool_), known_end(log)))
     columns = ((name, ColumnLevels.of(sample, name)) for name in names)
     return {name: futures().gains(column).best for name, column in columns if column.is_constant}
-
-
-def _export_time(log: EventLog) -> int | None:
-    return end_of(log) if has_times(log) else None
 
 
 def _measured(log: EventLog, columns: int) -> Bools:
@@ -164,7 +160,7 @@ class _Guard:
     """The cases of an export that are needed to judge its columns."""
 
     def __init__(self, export: EventLog) -> None:
-        self.now = _export_time(export)
+        self.now = known_end(export)
         log, _ = sample_cases(export, MATCHED_STEPS, seed=0)
         if log.stages is not None:  # a step under way has yet to record its results
             log = log.keep_events(log.stages != UNDER_WAY)

@@ -11,7 +11,8 @@ from casecast.eventlog.prefixes import whole_cases
 from casecast.eventlog.times import filled_times, last_times
 from casecast.forecasting.model import TrainedModel
 from casecast.forecasting.questions import Question
-from casecast.support.arrays import Floats, offsets_of
+from casecast.forecasting.under_way import completed
+from casecast.support.arrays import Floats
 
 _SHORTEST, _LONGEST = 7 * DAY, 28 * DAY
 _MAX_CASES = 2_000
@@ -44,6 +45,7 @@ def check(
         or log.filters
     ):
         return {}
+    log = completed(log)
     last = last_times(log, whole_cases(log))
     # An export may hold only the cases that finished lately.
     begin = max(as_of - period, int(last[log.finished].min()))
@@ -52,7 +54,7 @@ def check(
     if not len(cases) or model.survival is None:
         return {}
     log = log.take(cases[:: len(cases) // _MAX_CASES + 1])
-    seen = np.diff(offsets_of(filled_times(log) <= begin)[log.offsets])
+    seen = log.count_per_case(filled_times(log) <= begin)
     rows = Prefixes(np.arange(len(log)), np.maximum(seen, 1))
     rows = rows.take(
         (rows.position < log.lengths + ~log.finished) & (last_times(log, rows) != NO_TIME)

@@ -30,7 +30,7 @@ from casecast.forecasting import drift, warnings
 from casecast.forecasting.model import TrainedModel
 from casecast.forecasting.options import PredictOptions
 from casecast.forecasting.tables import DUE, NEXT, PATH_SEPARATOR, kept_titles, ranked
-from casecast.forecasting.under_way import Delays, completed
+from casecast.forecasting.under_way import Delays
 from casecast.support.arrays import Bools, Floats, Ints, offsets_of
 from casecast.support.names import resolve_names
 from casecast.support.text import decode, is_text
@@ -187,7 +187,7 @@ def answer(
             yield table
     found = Diagnostics(rule.count_cases(then, as_of), warnings.occurring(then), builder.fallbacks)
     found.listed, found.overdue = len(listed), builder.overdue
-    found.checks = drift.check(model, completed(then), rule, as_of, builder.questions.get("risk"))
+    found.checks = drift.check(model, then, rule, as_of, builder.questions.get("risk"))
     diagnostics.add(found)
 
 

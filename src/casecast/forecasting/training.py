@@ -87,8 +87,9 @@ def train(
         require_times(log, "`as_of`")
     now = resolve_as_of(log, as_of) if has_times(log) else None
     export, stated, rule = log, rule, rule.inferring(log, now)
-    log = rule.mark(log, now)
-    if not len(completed(log).codes):
+    marked = rule.mark(log, now)
+    log = completed(marked)
+    if not len(log.codes):
         when = "" if as_of is None else f" up to {as_of}"
         raise InputError(f"The log has no events{when}, so there is nothing to learn from.")
     if rule.tells_finished and not log.finished.any():
@@ -99,7 +100,6 @@ def train(
             f"No case {finding}, so no ending can be learned; `casecast info` shows how cases end."
         )
 
-    notes, log = rule.notes(log, now), completed(log)
     name, predictor = _predictor(method, net, seed, settings)
     if log.is_cut and traits(predictor).uses_attributes:
         log = with_verdicts(log, stated.inferring(export).mark(export, end_of(export)))
@@ -124,7 +124,7 @@ def train(
         make_survival=None,
         durations=StepDurations.of(log),
         trained_until=int(log.times.max()) if log.times is not None and timed else None,
-        notes=tuple(notes),
+        notes=tuple(rule.notes(marked, now)),
     )
     if name is None:  # a faulty predictor should fail here, not on the first morning
         first = log.take(np.arange(min(len(log), _CHECKED_CASES))).recode(log.activities)
