@@ -26,11 +26,12 @@ def one_edit_away(word: str) -> set[str]:
 def missed_verb(word: str, lexicon: Lexicon) -> str | None:
     """The verb that a word of the dictionary misses by a doubled letter: "asses"."""
     usage = english_usage()
-    if form.VERB in lexicon.entry(word).forms or word.removesuffix("s") in usage.nouns:
+    is_word = form.VERB in lexicon.entry(word).forms or word.removesuffix("s") in usage.nouns
+    if is_word or len(word) > _LONGEST:
         return None
-    single = _DOUBLED.sub(r"\1", word)
-    verbs = one_edit_away(word) & usage.commands
-    return min((verb for verb in verbs if _DOUBLED.sub(r"\1", verb) == single), default=None)
+    doubled = {word[: at + 1] + word[at:] for at in range(len(word))}
+    single = {word[: pair.start()] + word[pair.start() + 1 :] for pair in _DOUBLED.finditer(word)}
+    return min((doubled | single) & usage.commands, default=None)
 
 
 def correction(word: str, lexicon: Lexicon, *, first: bool) -> str | None:

@@ -8,9 +8,9 @@ from typing import NamedTuple, NoReturn
 
 from casecast.errors import InputError, UsageError
 from casecast.labels.lint.baseline import new_findings
-from casecast.labels.lint.linter import Element, check
+from casecast.labels.lint.linter import Element, Verdicts, check
 from casecast.labels.lint.settings import LintSettings, as_settings
-from casecast.labels.sources import Document, Kind, Node, read_collection
+from casecast.labels.sources import Document, Node, read_collection
 from casecast.labels.sources.text import Span
 from casecast.labels.tagging.storage import load_tagger
 from casecast.labels.tagging.tagger import Tagger
@@ -102,7 +102,9 @@ def plan_changes(
     only: Iterable[str] = (),
 ) -> list[dict[Node, Change]]:
     """For each document, what becomes of the activities that need another wording."""
-    old = check(documents, settings, tagger)
+    documents = [replace(document, nodes=document.activities) for document in documents]
+    check_all = partial(check, settings=settings, tagger=tagger, known=Verdicts())
+    old = check_all(documents)
     chosen = _chosen(old, {spaced(name) for name in ([only] if isinstance(only, str) else only)})
     held = {} if chosen else _in_baseline(old, settings, baseline)
     for element in old:
@@ -125,7 +127,7 @@ def plan_changes(
             break
         held |= flawed
         labels = {place: label for place, label in (labels | step).items() if place not in held}
-        new = check([_relabelled(document, labels) for document in documents], settings, tagger)
+        new = check_all([_relabelled(document, labels) for document in documents])
 
     plans: dict[Path, dict[Node, Change]] = {document.path: {} for document in documents}
     for before, after in zip(old, new, strict=True):
@@ -149,15 +151,17 @@ def _place(element: Element) -> _Place:
 def _proposal(element: Element, settings: LintSettings) -> tuple[str | None, bool]:
     """The next wording of an activity, and whether it is safe."""
     for rule, _, label, safe in sorted(element.violations, key=lambda own: not own.safe):
-        is_wanted = rule in _FIXED_RULES and (rule, settings.severity(rule)) != ("glossary", "off")
-        if label and is_wanted and element.node.kind is Kind.ACTIVITY:
+        if (
+            label
+            and rule in _FIXED_RULES
+            and (rule, settings.severity(rule)) != ("glossary", "off")
+        ):
             return label, safe
     return None, False
 
 
 def _chosen(elements: Sequence[Element], names: set[str]) -> set[_Place]:
-    activities = [element for element in elements if element.node.kind is Kind.ACTIVITY]
-    known = [(element, {element.node.id, spaced(element.node.label)}) for element in activities]
+    known = [(element, {element.node.id, spaced(element.node.label)}) for element in elements]
     if missing := names.difference(*(own for _, own in known)):
         raise UsageError(f"No activity has the id or label {min(missing)!r}; correct `only`.")
     return {_place(element) for element, own in known if own & names}
@@ -197,6 +201,7 @@ def _flawed(
 
 def _relabelled(document: Document, labels: dict[_Place, str]) -> Document:
     nodes = [
-        n._replace(label=labels.get((document.path, n.spans), n.label)) for n in document.nodes
+        node._replace(label=label) if (label := labels.get((document.path, node.spans))) else node
+        for node in document.nodes
     ]
     return replace(document, nodes=nodes)

@@ -3,6 +3,8 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -124,50 +126,52 @@ def lint_collection(
     )
 
 
+class _Verdict(NamedTuple):
+    """What is known of an element from its own model alone."""
+
+    parsed: ParsedLabel | None
+    style: str | None
+    reworded: Rewording
+    violations: list[Violation]
+
+
+Verdicts = dict[tuple[Node, ...], list[_Verdict]]
+"""By the elements of a model."""
+
+
 def check(
     documents: Sequence[Document],
     settings: LintSettings,
     tagger: Tagger,
     context: Sequence[Document] = (),
+    known: Verdicts | None = None,
 ) -> list[Element]:
-    """Each element of the documents, in order. Those of `context` only count as wordings."""
-    glossary = settings.glossary
-    tagger = with_glossary(tagger, glossary)
-    checker = RuleChecker(tagger.lexicon, glossary)
+    """Each element of the documents, in order. Those of `context` only count as wordings.
+
+    Calls that are given the same `known` judge only the models that have changed.
+    """
+    tagger = with_glossary(tagger, settings.glossary)
     places = [(document, node) for document in documents for node in document.nodes]
     count = len(places)
     places += [(document, node) for document in context for node in document.activities]
-    named = [at for at, (_, node) in enumerate(places) if node.label]
-    tasks = [at for at in named if places[at][1].kind is Kind.ACTIVITY]
-    others = [at for at in named if places[at][1].kind is not Kind.ACTIVITY]
+    verdicts = _verdicts(places, settings, tagger, {} if known is None else known)
 
-    labels = [places[at][1].label for at in tasks]
-    groups = [(places[at][0].path, places[at][1].model) for at in tasks]
-    activities = parse_labels(labels, tagger=tagger, groups=groups)
-    parsed = dict(zip(tasks, activities, strict=True))
-    # An event is read alone: one that is worded like a task must not hide among the others.
-    texts = list(dict.fromkeys(places[at][1].label for at in others))
-    alone = dict(zip(texts, parse_labels(texts, tagger=tagger, context=False), strict=True))
-    parsed |= {at: alone[places[at][1].label] for at in others}
-
-    rewordings = reword(activities, groups, tagger, glossary.names, glossary.verbs)
-    reworded = dict(zip(tasks, rewordings, strict=True))
-    _withdraw_flawed(reworded, parsed, checker, settings, tagger)
-    styles = {at: checker.style(parsed[at]) for at in tasks}
-    sure = [at for at in tasks if styles[at]]
-    normalizer = Normalizer(tagger.lexicon, glossary.preferred)
-    wordings = usual_wordings([parsed[at] for at in sure], normalizer, [at >= count for at in sure])
+    sure = {at: own.parsed for at, own in enumerate(verdicts) if own.style and own.parsed}
+    normalizer = Normalizer(tagger.lexicon, settings.glossary.preferred)
+    wordings = usual_wordings(list(sure.values()), normalizer, [at >= count for at in sure])
     usual = dict(zip(sure, wordings, strict=True))
     # One rule must not recommend a wording that another rejects.
-    wants_verbs = settings.severity("not-verb-object") != "off"
-    rejected = [at for at in sure if wants_verbs and styles[at] != "VO"]
+    rejected = sure if settings.severity("not-verb-object") != "off" else {}
     instead = {
-        spaced(parsed[at].label): spaced(new) for at in rejected if (new := reworded[at].label)
+        spaced(parsed.label): spaced(new)
+        for at, parsed in rejected.items()
+        if (new := verdicts[at].reworded.label)
     }
 
     elements, first_uses = [], dict[tuple[Path, str, Kind, str], Node]()
     for at, (document, node) in enumerate(places[:count]):
-        violations = list(checker.violations(node, parsed.get(at), reworded.get(at)))
+        _, style, reworded, own = verdicts[at]
+        violations = list(own)
         if wording := usual.get(at):
             advice = f'Keep to one wording; the usual one is "{wording}".'
             if wording in instead:
@@ -177,9 +181,56 @@ def check(
         if node.label and (first := first_uses.setdefault(name, node)) is not node:
             advice = f"Tell it apart from the one on line {first.line}."
             violations.append(Violation("duplicate-name", advice))
-        obstacle = reworded[at].obstacle if at in reworded else ""
-        elements.append(Element(document, node, styles.get(at), violations, obstacle))
+        elements.append(Element(document, node, style, violations, reworded.obstacle))
     return elements
+
+
+def _verdicts(
+    places: Sequence[tuple[Document, Node]], settings: LintSettings, tagger: Tagger, known: Verdicts
+) -> list[_Verdict]:
+    members = defaultdict(list)
+    for document, node in places:
+        members[document.path, node.model].append(node)
+    models = {name: tuple(nodes) for name, nodes in members.items()}
+    new = [model for model in dict.fromkeys(models.values()) if model not in known]
+    judged = iter(_judge(new, settings, tagger))
+    known.update({model: list(islice(judged, len(model))) for model in new})
+    unused = {name: iter(known[model]) for name, model in models.items()}
+    return [next(unused[document.path, node.model]) for document, node in places]
+
+
+def _judge(
+    models: Sequence[Sequence[Node]], settings: LintSettings, tagger: Tagger
+) -> list[_Verdict]:
+    """The rules that need no other model."""
+    glossary = settings.glossary
+    checker = RuleChecker(tagger.lexicon, glossary)
+    nodes = [node for model in models for node in model]
+    model_of = [number for number, model in enumerate(models) for _ in model]
+    named = [at for at, node in enumerate(nodes) if node.label]
+    tasks = [at for at in named if nodes[at].kind is Kind.ACTIVITY]
+    others = [at for at in named if nodes[at].kind is not Kind.ACTIVITY]
+
+    groups = [model_of[at] for at in tasks]
+    activities = parse_labels([nodes[at].label for at in tasks], tagger=tagger, groups=groups)
+    parsed = dict(zip(tasks, activities, strict=True))
+    # An event is read alone: one that is worded like a task must not hide among the others.
+    texts = list(dict.fromkeys(nodes[at].label for at in others))
+    alone = dict(zip(texts, parse_labels(texts, tagger=tagger, context=False), strict=True))
+    parsed |= {at: alone[nodes[at].label] for at in others}
+
+    rewordings = reword(activities, groups, tagger, glossary.names, glossary.verbs)
+    reworded = dict(zip(tasks, rewordings, strict=True))
+    _withdraw_flawed(reworded, parsed, checker, settings, tagger)
+    return [
+        _Verdict(
+            parsed.get(at),
+            checker.style(parsed[at]) if at in reworded else None,
+            reworded.get(at, Rewording(None)),
+            list(checker.violations(node, parsed.get(at), reworded.get(at))),
+        )
+        for at, node in enumerate(nodes)
+    ]
 
 
 def _withdraw_flawed(
@@ -191,14 +242,16 @@ def _withdraw_flawed(
 ) -> None:
     """ "Process order" is no fix for "Order processing": it would be the next finding."""
 
+    @cache
     def rules(label: ParsedLabel) -> set[str]:
         violations = checker.violations(Node("", "", label.label, None), label, None)
         return {v.rule for v in violations if settings.severity(v.rule) != "off"} - {"unsure"}
 
     labels = {at: new.label for at, new in reworded.items() if new.label}
-    new_labels = parse_labels(labels.values(), tagger=tagger, context=False)
-    for at, new in zip(labels, new_labels, strict=True):
-        before, after = rules(parsed[at]), rules(new)
+    texts = dict.fromkeys(labels.values())
+    alone = {new.label: new for new in parse_labels(texts, tagger=tagger, context=False)}
+    for at, text in labels.items():
+        before, after = rules(parsed[at]), rules(alone[text])
         if flaws := (after - before) | (before & {"vague-verb"}) | (after & {"not-verb-object"}):
             reworded[at] = Rewording(None, f"the new wording would break {min(flaws)}")
 

@@ -26,6 +26,7 @@ _BESIDE_OBJECT = ("action", "code", "symbol", "connective")
 _ENDS = {"start", "end", "begin", "stop", "finish", "event", "process", "of"}
 _STATE_OPENERS = {"no", "not", "too", "need", "time"}
 _STATE_WORDS = {"ok", "over", "due", "ready", "complete", "exist", "ends", "starts", "overdue"}
+_CUT = re.compile(r"-\s+")
 _PLACEHOLDER = re.compile(
     r"(?:(?:new|untitled|unnamed|my|user|service|manual|script|call)[ _]?)?"
     r"(?:task|activity|(?:sub[- ]?)?process|function|step|event|gateway)"
@@ -56,6 +57,7 @@ class RuleChecker:
         terms = (*glossary.preferred, *glossary.preferred.values())
         self._own_words = {word.removesuffix("s") for t in terms for word in t.lower().split()}
         self._corrections: dict[tuple[str, bool], str | None] = {}
+        self._slips: dict[tuple[str, bool], dict[int, Violation]] = {}
         self._events: dict[str, list[Violation]] = {}
         precise = {verb.lower() for verb in glossary.verbs}
         self._vague = {verb.lower() for verb in glossary.vague_verbs} - precise
@@ -73,7 +75,9 @@ class RuleChecker:
         if _PLACEHOLDER.fullmatch(spaced(parsed.label)):
             yield Violation("placeholder", _NAMELESS[node.kind])
             return
-        typos = dict(self._typos(parsed, is_activity=node.kind is Kind.ACTIVITY))
+        asked = parsed.label, node.kind is Kind.ACTIVITY
+        if (typos := self._slips.get(asked)) is None:
+            typos = self._slips[asked] = dict(self._typos(parsed, is_activity=asked[1]))
         yield from typos.values()
         if node.kind is Kind.ACTIVITY:
             if 0 not in typos:  # a misspelt verb hides the style
@@ -200,14 +204,16 @@ class RuleChecker:
             asked = key, is_activity and at == 0
             if asked not in self._corrections:
                 self._corrections[asked] = correction(key, self.lexicon, first=asked[1])
-            right, own = self._corrections[asked], keys[codes:]
+            if not (right := self._corrections[asked]):
+                continue
+            own = keys[codes:]
             # A line break may have cut a word in two.
             joins = ("".join(own[start : start + 2]) for start in (max(at - 1, 0), at))
             is_piece = any(word != key and word in self.lexicon.entries for word in joins)
-            if right and not is_piece and key.removesuffix("s") not in self._own_words:
+            if not is_piece and key.removesuffix("s") not in self._own_words:
                 yield at, Violation("typo", f'Is "{spaced(text)}" meant to be "{right}"?')
 
 
 def _keys(parsed: ParsedLabel) -> list[str]:
     words = (word for word in parsed.words if word.role not in ("code", "symbol", "number"))
-    return [re.sub(r"-\s+", "", word.text.lower()) for word in words]
+    return [_CUT.sub("", word.text.lower()) for word in words]

@@ -73,10 +73,14 @@ def reword(
     kept = {word for name in names for word in name.split()}
     casings = {group: Casing(own, tagger.lexicon, kept) for group, own in members.items()}
     own_verbs = {verb.lower() for verb in verbs}
-    drafts = [
-        _draft(parsed, casings[group], tagger.lexicon, own_verbs)
-        for parsed, group in zip(labels, groups, strict=True)
-    ]
+    # Collections repeat their labels often.
+    drafted: dict[tuple[ParsedLabel, tuple[LetterCase, LetterCase]], Rewording] = {}
+    drafts = []
+    for parsed, group in zip(labels, groups, strict=True):
+        key = parsed, casings[group].letter_cases(parsed)
+        if key not in drafted:
+            drafted[key] = _draft(parsed, casings[group], tagger.lexicon, own_verbs)
+        drafts.append(drafted[key])
     pairs = zip(labels, drafts, strict=True)
     texts = {text for old, new in pairs if new.label for text in (old.label, new.label)}
     alone = parse_labels(sorted(texts), tagger=tagger, context=False)
