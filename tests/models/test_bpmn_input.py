@@ -135,7 +135,9 @@ def test_refusal_names_the_construct(read, construct):
 def test_a_called_process_runs_at_each_call(read):
     calls = '<callActivity id="c" calledElement="p"/><callActivity id="d" calledElement="x:p"/>'
     called = f'<process id="p">{INNER}{tasks("a")}{flows("is a ie")}</process>'
-    assert language(read(bpmn_text(ENDS + calls + flows("s c d e"), called))) == {"aa"}
+    diagram = read(bpmn_text(ENDS + calls + flows("s c d e"), called))
+    assert language(diagram) == {"aa"}
+    assert [t.element for t in diagram.to_net().transitions if t.label] == ["a", "a"]
 
 
 def test_a_process_that_calls_itself_is_refused(read):

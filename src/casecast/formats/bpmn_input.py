@@ -1,6 +1,6 @@
 """Reading BPMN 2.0. Sub-processes, boundary events and conditional flows become plain gateways."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from casecast.errors import UsageError
 from casecast.formats import bpmn_elements as elements
@@ -112,6 +112,7 @@ class _Scope:
         if kind is Kind.TASK and (body := self.reader.body(element)) is not None:
             return self._inline(_Scope(self.reader, body, self.depth + 1))
         node = self.graph.add(kind, self.reader.name(element), id=id)
+        self.graph.nodes[node] = replace(self.graph.nodes[node], element=id)
         piece = _Piece(node, node)
         if kind is Kind.TASK or tag(element) == "intermediateCatchEvent":
             piece.waits.append(node)
@@ -124,6 +125,9 @@ class _Scope:
             node.id: self.graph.add(node.kind, node.name, id=node.id, loops=node.loops)
             for node in inner.graph.nodes.values()
         }
+        for old, new in ids.items():
+            element = inner.graph.nodes[old].element or old
+            self.graph.nodes[new] = replace(self.graph.nodes[new], element=element)
         for source, target, name in inner.graph.flows.values():
             self.graph.connect(ids[source], ids[target], name)
         return _Piece(

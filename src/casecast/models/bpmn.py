@@ -185,5 +185,6 @@ class _Translation:
         index = {place: builder.place(place) for place in dict.fromkeys(used)}
         for id, label, inputs, outputs in kept:
             takes, gives = ([index[find(place)] for place in side] for side in (inputs, outputs))
-            builder.transition(label, takes, gives, id=id)
+            element = None if label is None else self.graph.nodes[id].element or id
+            builder.transition(label, takes, gives, id=id, element=element)
         return builder.build([index[source]], [index[sink]])

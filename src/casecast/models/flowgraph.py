@@ -25,6 +25,7 @@ class Node:
     kind: Kind
     name: str | None = None  # a task's name is its activity; a task without one is silent
     loops: bool = False  # the task runs once or more
+    element: str | None = None  # its id in the file, where that is not `id`
 
     def __str__(self) -> str:
         return f"{self.kind.value} {self.name or self.id!r}"

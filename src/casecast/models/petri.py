@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
 from casecast.errors import InputError, UsageError
@@ -14,10 +14,18 @@ Arcs = tuple[tuple[int, int], ...]  # (place, weight), sorted by place
 
 @dataclass(frozen=True, slots=True)
 class Transition:
+    """A step of a net.
+
+    In the net of a BPMN diagram, `element` is the id, as the file has it, of the task or event
+    that a visible transition stands for. Several transitions can stand for one element, as when a
+    process is called twice. In any other net it is None.
+    """
+
     id: str
     label: str | None  # None means silent
     inputs: Arcs
     outputs: Arcs
+    element: str | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, repr=False)
@@ -111,9 +119,10 @@ class NetBuilder:
         inputs: Iterable[int],
         outputs: Iterable[int],
         id: str | None = None,
+        element: str | None = None,
     ) -> None:
         name = f"t{len(self._transitions)}" if id is None else id
-        self._transitions.append(Transition(name, label, _arcs(inputs), _arcs(outputs)))
+        self._transitions.append(Transition(name, label, _arcs(inputs), _arcs(outputs), element))
 
     def build(self, initial: Iterable[int], final: Iterable[int]) -> PetriNet:
         places, transitions = tuple(self._places), tuple(self._transitions)
