@@ -20,8 +20,8 @@ def show_conformance(result: Conformance, *, cases: Sequence[str], top: int, jso
         note("The model cannot reach its final marking, so no case has an alignment.")
     elif unaligned:
         note(
-            f"{unaligned:,} of {len(log):,} cases passed the search budget (see --max-states);"
-            f" the others cost {result.cases['cost'].sum():,}."
+            f"{unaligned:,} of {len(log):,} cases passed the search budget, so their cost is only"
+            " bounded; raise --max-states to narrow it."
         )
     shown = [
         (case, result.alignments[index])
@@ -34,8 +34,8 @@ def show_conformance(result: Conformance, *, cases: Sequence[str], top: int, jso
     fraction = result.fitting_cases / max(len(log), 1)
     fitting = "at least " * bool(unaligned and not unreachable) + f"{result.fitting_cases:,}"
     print(f"cases      {len(log):,}, of which {fitting} ({fraction:.1%}) fit")
-    print(f"cost       {_figure(result.total_cost, ',')}")
-    print(f"fitness    {_figure(result.fitness, '.4f')}")
+    print(f"cost       {_figure(result.total_cost, ',', result.cost_bounds)}")
+    print(f"fitness    {_figure(result.fitness, '.4f', result.fitness_bounds)}")
     print(f"precision  {_figure(result.precision, '.4f')}")
     verdict = "yes" if result.sound else "no; " * (result.sound is False) + str(result.soundness)
     print(f"sound      {printable(verdict)}")
@@ -52,7 +52,9 @@ def show_conformance(result: Conformance, *, cases: Sequence[str], top: int, jso
                 print(f"  {_MOVES[move.kind]:8}{printable(name)}")
 
 
-def _figure(value: float | None, style: str) -> str:
+def _figure(value: float | None, style: str, bounds: tuple[float, float] | None = None) -> str:
+    if value is None and bounds is not None:
+        return f"between {bounds[0]:{style}} and {bounds[1]:{style}}"
     return "unknown" if value is None else format(value, style)
 
 
@@ -62,6 +64,8 @@ def _as_json(
     answer = {
         "total_cost": result.total_cost,
         "fitness": result.fitness,
+        "cost_bounds": result.cost_bounds,
+        "fitness_bounds": result.fitness_bounds,
         "precision": result.precision,
         "sound": result.sound,
         "witness": _witness(result.soundness),

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from casecast.conformance import search
+from casecast.conformance.batch import NO_BOUND
 from casecast.conformance.engine import Engine
 from casecast.conformance.jobs import Job
 from casecast.conformance.search import Query
@@ -82,6 +83,7 @@ class Alignments(Tabular):
     offsets: Ints  # variant v's moves are offsets[v]:offsets[v + 1] of the next two
     events: Ints  # the move's position in the trace; -1 in a model move
     transitions: Ints  # the move's index in `net.transitions`; -1 in a log move
+    bounds: Ints | None = None  # per variant: what its search proved, as in `variant_bounds`
 
     def __len__(self) -> int:
         return len(self.log)
@@ -98,6 +100,12 @@ class Alignments(Tabular):
     def total_cost(self) -> int | None:
         """The sum over cases, or None if any case has no alignment."""
         return None if self.unaligned else int(self.costs @ self.log.variants.counts)
+
+    @cached_property
+    def variant_bounds(self) -> Ints:
+        """Per variant, the least and the most that it can cost; NO_BOUND if no run was found."""
+        proved = (0, NO_BOUND) if self.bounds is None else self.bounds
+        return np.where((self.outcomes == Outcome.OPTIMAL)[:, None], self.costs[:, None], proved)
 
     def __getitem__(self, case: int) -> Alignment | None:
         return self.of_variant(self.log.variants.of_case[case])
@@ -245,4 +253,5 @@ def run_variants(
 def alignments_of(log: EventLog, engine: Engine, job: Job) -> Alignments:
     moves, offsets = job.moves()
     outcomes, costs = job.results.outcome, job.results.cost
-    return Alignments(log, engine.net, outcomes, costs, offsets, moves[:, 0], moves[:, 1])
+    bounds = np.column_stack((job.results.lower, job.results.upper))
+    return Alignments(log, engine.net, outcomes, costs, offsets, moves[:, 0], moves[:, 1], bounds)

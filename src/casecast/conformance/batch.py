@@ -18,6 +18,7 @@ from casecast.conformance.search import (
     COST,
     FOUND,
     LOG_MOVE,
+    LOWER,
     MARKING,
     OVER_BUDGET,
     PARENT,
@@ -35,6 +36,7 @@ from casecast.support.arrays import Ints
 from casecast.support.jit import helper, kernel
 
 MOVES_FULL = STATES_FULL + 1
+NO_BOUND = 2**31 - 1
 _GREEDY_DIVISOR = 16  # past a trace's budget, each further search gets this much less
 
 
@@ -43,6 +45,8 @@ class Results(NamedTuple):
 
     outcome: Ints
     cost: Ints
+    lower: Ints  # no full alignment costs less
+    upper: Ints  # the cost of the cheapest one that was found, or NO_BOUND
     move_count: Ints
     proven: Ints  # how many of its prefixes, shortest first, have a proven cheapest alignment
     prefix_marking: Ints
@@ -106,6 +110,8 @@ def _align_trace(tables: Tables, query: Query, batch: Batch, number: int, writte
     done, cost, end, proven = 0, 0, written, len(trace) + 1
     while True:
         outcome = run_search(tables, query, trace[done:], marking, final)
+        if not query.prefixes:
+            results.lower[number], results.upper[number] = search.counts[LOWER], NO_BOUND
         if outcome >= AUTOMATON_FULL or (outcome != FOUND and not query.prefixes):
             return outcome
         solved = search.counts[SOLVED] if query.prefixes else len(trace) + 1

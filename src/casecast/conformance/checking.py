@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from casecast.conformance.alignments import (
@@ -43,10 +44,27 @@ class Conformance(Tabular):
     @property
     def fitness(self) -> float | None:
         """1 − Σ cost / Σ (trace length + cheapest model run), over cases."""
-        if self.total_cost is None or self.cheapest_run is None:
+        bounds = self.fitness_bounds
+        return None if bounds is None or self.total_cost is None else bounds[0]
+
+    @property
+    def cost_bounds(self) -> tuple[int, int] | None:
+        """The least and the most that `total_cost` can be, also where a case passed its budget."""
+        if self.cheapest_run is None:
             return None
-        log = self.alignments.log
-        return 1 - self.total_cost / max(1, len(log.codes) + len(log) * self.cheapest_run)
+        variants = self.alignments.log.variants
+        worst = (variants.lengths + self.cheapest_run)[:, None]
+        least, most = variants.counts @ np.minimum(self.alignments.variant_bounds, worst)
+        return int(least), int(most)
+
+    @property
+    def fitness_bounds(self) -> tuple[float, float] | None:
+        """The least and the most that `fitness` can be."""
+        if self.cost_bounds is None or self.cheapest_run is None:
+            return None
+        log, (least, most) = self.alignments.log, self.cost_bounds
+        worst = max(1, len(log.codes) + len(log) * self.cheapest_run)
+        return 1 - most / worst, 1 - least / worst
 
     @cached_property
     def precision(self) -> float | None:

@@ -38,7 +38,7 @@ class Job:
     def of(cls, labels: Ints, offsets: Ints, query: Query) -> "Job":
         count = len(offsets) - 1
         prefixes = len(labels) + count if query.prefixes else 0
-        sizes = (count, count, count, count, prefixes)
+        sizes = [count] * (len(Results._fields) - 1) + [prefixes]
         return cls(labels, offsets, Results(*(np.zeros(size, np.int64) for size in sizes)))
 
     def prefixes(self, numbers: Ints) -> Ints:

@@ -37,7 +37,7 @@ from casecast.support.jit import count_bits, helper, inlined, lowest_bit, wide
 FOUND, CUT_OFF, UNREACHABLE, OVER_BUDGET, AUTOMATON_FULL, STATES_FULL = 0, 1, 2, 3, 4, 5
 MARKING, POSITION, PARENT, STEP, COST, SILENTS, LOST, CHAIN = 0, 1, 2, 3, 4, 5, 6, 7
 LOG_MOVE = -1  # in place of a step
-SEARCHES, USED, SOLVED, UNPROVEN = 0, 1, 2, 3  # entries of `counts`
+SEARCHES, USED, SOLVED, UNPROVEN, LOWER = 0, 1, 2, 3, 4  # entries of `counts`
 _STATE_MASK = (1 << 30) - 1
 _DEFERRED = 1 << 30
 _OPEN, _TAKEN, _REPLACED = 0, 1, 2
@@ -74,7 +74,7 @@ class Tables(NamedTuple):
 
 def new_search(labels: int, length: int, capacity: int) -> Search:
     return Search(
-        counts=np.zeros(4, np.int64),
+        counts=np.zeros(5, np.int64),
         states=np.empty((capacity, 8), np.int32),
         status=np.empty(capacity, np.int8),
         bucket=np.zeros(2 * capacity, np.int32),
@@ -170,7 +170,7 @@ def run_search(tables: Tables, query: Query, trace: Ints, start: int, final: int
         state, deferred = entry & _STATE_MASK, entry & _DEFERRED != 0
         if search.status[state] != _OPEN and not deferred:
             continue
-        search.status[state] = _TAKEN
+        search.status[state], counts[LOWER] = _TAKEN, rank >> 31
         marking, position = wide(states[state, MARKING]), wide(states[state, POSITION])
 
         if query.prefixes and position == counts[SOLVED]:
