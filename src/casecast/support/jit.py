@@ -7,9 +7,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
 from numba.extending import intrinsic, register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -74,9 +76,53 @@ class _Cache(FunctionCache):
             super().save_overload(signature, compiled)
 
 
+class _Library(JITCodeLibrary):
+    """Optimises a kernel once, with all that it calls.
+
+    Numba would also optimise each helper and NumPy function and give it machine code of its own,
+    which nothing runs: a kernel links their source, and compiles that again.
+    """
+
+    _called_by_python = False
+
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            if function.name.startswith("cfunc."):  # an entry for C, which nothing here calls
+                return
+            if function.name.startswith("_ZN7cpython"):  # long, and it only unpacks arguments
+                self._called_by_python = True
+                function.attributes.add("noinline")
+                function.attributes.add("optnone")
+        super().add_ir_module(module)
+
+    def _optimize_final_module(self) -> None:
+        if self._called_by_python:
+            super()._optimize_final_module()
+            return
+        defined = [each for each in self._final_module.functions if not each.is_declaration]
+        for each in defined:
+            if each.linkage.name == "external":
+                each.linkage = "linkonce_odr"
+        self._shared_module = self._final_module.clone()
+        for each in defined:
+            each.linkage = "available_externally"
+
+
+class _Kernel(CPUDispatcher):
+    def compile(self, signature: Any) -> Any:
+        with global_compiler_lock:  # so other code in this process compiles as Numba has it
+            codegen = cast(Any, self.targetctx).codegen()
+            usual, codegen._library_class = codegen._library_class, _Library
+            try:
+                return super().compile(signature)
+            finally:
+                codegen._library_class = usual
+
+
 def kernel(function: F) -> F:
     """Compile on first use, release the GIL, and keep the machine code for later runs."""
-    compiled: Any = numba.njit(function, nogil=True)
+    options = {"nopython": True, "nogil": True, "no_cfunc_wrapper": True}
+    compiled: Any = _Kernel(function, targetoptions=options)
     with suppress(RuntimeError):  # neither the package nor the home folder is writable
         compiled._cache = _Cache(function)
     return cast(F, compiled)
@@ -84,12 +130,12 @@ def kernel(function: F) -> F:
 
 def helper(function: F) -> F:
     """A function that only kernels call. It may not allocate, so it skips reference counts."""
-    return register_jitable(_nrt=False)(function)
+    return register_jitable(_nrt=False, no_cfunc_wrapper=True)(function)
 
 
 def inlined(function: F) -> F:
     """A `helper` for the innermost loops, where passing tuples of arrays would cost the most."""
-    return register_jitable(_nrt=False, forceinline=True)(function)
+    return register_jitable(_nrt=False, no_cfunc_wrapper=True, forceinline=True)(function)
 
 
 @intrinsic
