@@ -22,7 +22,7 @@ def test_a_worked_example():
     assert result.fitness == pytest.approx(1 - 2 / (12 + 4 * 3))
     assert result.cases["cost"].to_list() == [0, 0, 1, 1]
     assert result.cases["fitness"].to_list() == pytest.approx([1, 1, 6 / 7, 4 / 5])
-    assert result.deviations.row(1) == ("missing", "C", 1, 1)
+    assert result.if_finished.rows() == [("missing", "C", 1, 1, "C is missing", None)]
 
 
 def test_precision_by_hand():

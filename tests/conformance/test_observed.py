@@ -38,7 +38,7 @@ def test_discover_and_both_reports_show_the_same_observed_counts(cli, tmp_path):
     cc.write_log(CLAIMS.take(np.arange(43)), tmp_path / "log.xes")
     flags = "--miner", "imf50", "--frequencies", "-o", tmp_path / "a.svg"
     assert cli("discover", tmp_path / "log.xes", *flags).status == 0
-    expected = {"file / 43", "assess / 40 / 3 skipped", "settle / 43"}
+    expected = {"file / 43", "assess / 40 / 3 missing", "settle / 43"}
     assert boxes(etree.parse(tmp_path / "a.svg").getroot()) == expected
 
     cc.write_check_report(cc.check(CLAIMS, CLAIM), tmp_path / "a.html")
@@ -47,7 +47,7 @@ def test_discover_and_both_reports_show_the_same_observed_counts(cli, tmp_path):
         page = html.parse(tmp_path / name).getroot()
         assert boxes(page) == {
             "file / 45",
-            "assess / 42 / 3 skipped",
+            "assess / 42 / 3 missing",
             "settle / 47 / incl. 2 extra",
         }
         assert "not in the model: phone (2)." in page.text_content()
@@ -66,7 +66,7 @@ def test_counts_add_up_to_the_log_and_to_the_alignments(states, monkeypatch):
     events = Counter(activity for trace in log.traces() for activity in trace)
     assert by_label(net, counts.events) + Counter(counts.unmodelled) == events
     moves = [move for case in range(len(log)) for move in cc.align(log.take([case]), net)[0].moves]
-    assert by_label(net, counts.skipped) == Counter(m.label for m in moves if m.kind == "model")
+    assert by_label(net, counts.missing) == Counter(m.label for m in moves if m.kind == "model")
     extra = Counter(move.activity for move in moves if move.kind == "log")
     assert by_label(net, counts.extra) + Counter(counts.unmodelled) == extra
 
@@ -79,10 +79,10 @@ def test_cases_too_hard_to_align_still_count_as_events(monkeypatch):
     assert f"leave out {counts.unaligned} cases".encode() in cc.draw(CLAIM, "dot", counts=counts)
 
 
-def test_steps_to_come_are_not_skipped():
+def test_steps_to_come_are_not_missing():
     log = cc.EventLog.from_traces([["file"], ["file"]])
     log = replace(log, finished=np.array([True, False]))
-    assert list(cc.observed_counts(log, CLAIM).skipped.values()) == [0, 1, 1]
+    assert list(cc.observed_counts(log, CLAIM).missing.values()) == [0, 1, 1]
     builder = NetBuilder()
     start, middle, end = (builder.place() for _ in range(3))
     builder.transition("file", [start], [middle])

@@ -5,7 +5,10 @@ from typing import TYPE_CHECKING
 
 from cyclopts import Parameter
 
+from casecast.cli.output import note
+
 if TYPE_CHECKING:
+    from casecast.eventlog.log import EventLog
     from casecast.eventlog.open_cases import CaseRule
 
 
@@ -34,6 +37,15 @@ class CaseOptions:
         from casecast.eventlog.open_cases import CaseRule
 
         return CaseRule(**vars(self))
+
+    def mark(self, log: "EventLog", *, infer: bool, name: str | None = None) -> "EventLog":
+        """Mark the finished cases, and print the notes on them, after the log's `name` if given."""
+        from casecast.eventlog.open_cases import marked
+
+        result = marked(log, self.rule(), infer=infer)
+        for text in result.notes[len(log.notes) :]:
+            note(text if name is None else f"{name}: {text}")
+        return result
 
 
 DEFAULT_CASES = CaseOptions()

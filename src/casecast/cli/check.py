@@ -1,20 +1,17 @@
 """`casecast check`."""
 
 import sys
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from casecast.cli.model_options import DEFAULT_MODEL_OPTIONS, ModelOptions, note_misspelt_labels
+from casecast.cli.case_options import DEFAULT_CASES, CaseOptions
+from casecast.cli.model_options import DEFAULT_MODEL_OPTIONS, ModelOptions
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import check_outputs, note, progress_bar
 from casecast.cli.parameters import SHORT_O, Json, Log, Report
 from casecast.errors import UsageError
 from casecast.support.limits import whole_number
-
-if TYPE_CHECKING:
-    from casecast.eventlog.log import EventLog
 
 
 def check(
@@ -30,16 +27,20 @@ def check(
     max_states: int | None = None,
     cluster: str | None = None,
     json: Json = False,
+    cases: CaseOptions = DEFAULT_CASES,
     reading: ReadOptions = DEFAULT_READING,
     modelling: ModelOptions = DEFAULT_MODEL_OPTIONS,
 ) -> None:
     """Align a log with a model: fitness, precision, deviations, soundness.
 
+    Open cases are judged as far as they go. Without a rule for them none is inferred: every case
+    counts in full, and what it lacks at its end is listed apart.
+
     Args:
         model: A PNML, PTML or BPMN file.
         show: Also print the alignment of the case with this id.
-        output: Write every case's alignment, a row per move (.csv, .parquet, .json).
-        show_cases: Let the report name an example case for each path.
+        output: Write every case's moves and their deviations (.csv, .parquet, .json).
+        show_cases: Let the report list the cases of each deviation.
         top: How many of the commonest deviations to list.
         max_states: The search budget for one case; 2,000,000 by default.
         cluster: Work on the Dask cluster whose scheduler has this address. Its workers read
@@ -48,6 +49,7 @@ def check(
     from casecast.cli.check_summary import show_conformance
     from casecast.conformance import checking
     from casecast.conformance.alignments import MAX_STATES, make_query
+    from casecast.conformance.names import name_notes
     from casecast.eventlog.filters import CaseFilter
     from casecast.formats.collecting import collect_traces, is_parquet
     from casecast.formats.table_output import write_table
@@ -56,18 +58,26 @@ def check(
     whole_number(top, "top", 0)
     budget = MAX_STATES if max_states is None else max_states
     make_query(max_states=budget)  # refuses a bad one before the log is read
+    rule = cases.rule()
     check_outputs([log, model, *reading.inputs], tables=[output], page=report)
     process = modelling.read(model)
     with open_workers(cluster) as workers:
-        # Workers send back traces only, which a filter could not judge.
-        in_shares = cluster is not None and is_parquet(log) and not CaseFilter.of(reading.given)
+        # Workers send back traces only, which a filter or a rule could not judge.
+        needs_more = CaseFilter.of(reading.given) or rule.tells_finished or rule.dormant_after
+        in_shares = cluster is not None and is_parquet(log) and not needs_more
         reader = partial(collect_traces, workers=workers) if in_shares else None
         events = reading.read(log, reader=reader)
-        _check_names(events, process.to_net().labels, show or (), log)
+        for case in show or ():
+            if case not in events.case_ids:
+                raise UsageError(f"{log} has no case {case!r}; give its id as the log spells it.")
+        for text in name_notes(process.to_net().labels, events.activities):
+            note(text)
         with progress_bar("Aligning"):
-            result = checking.check(events, process, max_states=budget, cluster=workers)
+            result = checking.check(
+                events, process, **vars(cases), max_states=budget, cluster=workers
+            )
     if output is not None:
-        write_table(result.alignments.to_polars(), output)
+        write_table(result.moves, output)
     show_conformance(result, cases=show or (), top=top, json=json)
     if report is not None:
         from casecast.report.check_page import write_check_report
@@ -79,19 +89,4 @@ def check(
             model_name=model.name,
             command=sys.argv[1:],
             show_cases=show_cases,
-        )
-
-
-def _check_names(log: "EventLog", labels: Sequence[str], cases: Sequence[str], path: Path) -> None:
-    for case in cases:
-        if case not in log.case_ids:
-            raise UsageError(f"{path} has no case {case!r}; give its id as the log spells it.")
-    if note_misspelt_labels("The model", labels, log.activities) or not log.activities:
-        return
-    if not labels:
-        note("The model has no named activity, so every event is extra; name its steps.")
-    elif not set(labels) & set(log.activities):
-        note(
-            f"The model ({labels[0]!r}, ...) and the log ({log.activities[0]!r}, ...) have no"
-            " activity in common; check --activity and --lifecycle."
         )

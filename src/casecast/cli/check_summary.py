@@ -4,17 +4,20 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from casecast.cli.output import note, print_json, print_table, printable
-from casecast.conformance.alignments import Alignment, Outcome
+from casecast.conformance.alignments import Outcome
 from casecast.conformance.checking import Conformance
+from casecast.conformance.deviations import WORDS
 from casecast.conformance.soundness import Soundness
-
-_MOVES = {"sync": "", "log": "extra", "model": "missing"}
+from casecast.support.wording import as_flags
 
 
 def show_conformance(result: Conformance, *, cases: Sequence[str], top: int, json: bool) -> None:
     log, unaligned = result.alignments.log, result.alignments.unaligned
+    for text in result.case_notes:
+        note(text)
     unreachable = np.any(result.alignments.outcomes == Outcome.UNREACHABLE)
     if unreachable:
         note("The model cannot reach its final marking, so no case has an alignment.")
@@ -23,33 +26,54 @@ def show_conformance(result: Conformance, *, cases: Sequence[str], top: int, jso
             f"{unaligned:,} of {len(log):,} cases passed the search budget, so their cost is only"
             " bounded; raise --max-states to narrow it."
         )
-    shown = [
-        (case, result.alignments[index])
-        for case in cases
-        for index in (log.case_ids == case).arg_true()
-    ]
+    shown = [index for case in cases for index in (log.case_ids == case).arg_true()]
     if json:
         print_json(_as_json(result, shown, top))
         return
     fraction = result.fitting_cases / max(len(log), 1)
     fitting = "at least " * bool(unaligned and not unreachable) + f"{result.fitting_cases:,}"
     print(f"cases      {len(log):,}, of which {fitting} ({fraction:.1%}) fit")
+    if result.open_cases:
+        so_far = len(result.cases.filter(open=True, status="fits"))
+        print(f"open       {result.open_cases:,} of them, of which {so_far:,} fit so far")
+    if result.unfinished_cases:
+        print(f"unfinished {result.unfinished_cases:,} more fit as far as they go")
     print(f"cost       {_figure(result.total_cost, ',', result.cost_bounds)}")
     print(f"fitness    {_figure(result.fitness, '.4f', result.fitness_bounds)}")
     print(f"precision  {_figure(result.precision, '.4f')}")
     verdict = "yes" if result.sound else "no; " * (result.sound is False) + str(result.soundness)
     print(f"sound      {printable(verdict)}")
     if len(deviations := result.deviations.head(top)):
-        print("\nCommonest deviations (extra: not allowed there; missing: skipped):")
-        lines = [(kind, name, f"{n:,}", f"{m:,}") for kind, name, n, m in deviations.iter_rows()]
-        print_table(deviations.columns, lines, align="<<>>")
-    for case, alignment in shown:
-        cost = "no alignment" if alignment is None else f"cost {alignment.cost}"
-        print(f"\nCase {printable(case)}: {cost}")
-        for move in alignment.moves if alignment else ():
-            if move.kind in _MOVES:
-                name = move.label if move.activity is None else move.activity
-                print(f"  {_MOVES[move.kind]:8}{printable(name)}")
+        print("\nCommonest deviations (extra: not allowed there; missing: needed there):")
+        _print_deviations(deviations)
+    if len(doubtful := result.if_finished.head(top)):
+        print(
+            "\nOnly if finished: these cases may still be running. Say which are finished with"
+            "\n--ends-with or --finished, or give --all-finished."
+        )
+        _print_deviations(doubtful)
+    for index in shown:
+        _print_case(result, index)
+
+
+def _print_deviations(deviations: pl.DataFrame) -> None:
+    rows = deviations.select("deviation", "cases", "moves").iter_rows()
+    lines = [(text, f"{cases:,}", f"{times:,}") for text, cases, times in rows]
+    print_table(("deviation", "cases", "times"), lines, align="<>>")
+
+
+def _print_case(result: Conformance, index: int) -> None:
+    row = result.cases.row(index, named=True)
+    verdict = "no alignment" if row["cost"] is None else f"cost {row['cost']}"
+    state = ", open" if row["open"] else ", unfinished" * (row["status"] == "unfinished")
+    print(f"\nCase {printable(row['case'])}: {verdict}{state}")
+    for move in _moves(result, index).filter(pl.col("kind") != "silent").iter_rows(named=True):
+        doubt = " (only if finished)" * move["if_finished"]
+        print(f"  {WORDS.get(move['kind'], ''):8}{printable(move['subject'])}{doubt}")
+
+
+def _moves(result: Conformance, index: int) -> pl.DataFrame:
+    return result.variant_moves.filter(variant=result.alignments.variants.of_case[index])
 
 
 def _figure(value: float | None, style: str, bounds: tuple[float, float] | None = None) -> str:
@@ -58,9 +82,7 @@ def _figure(value: float | None, style: str, bounds: tuple[float, float] | None 
     return "unknown" if value is None else format(value, style)
 
 
-def _as_json(
-    result: Conformance, shown: list[tuple[str, Alignment | None]], top: int
-) -> dict[str, Any]:
+def _as_json(result: Conformance, shown: list[int], top: int) -> dict[str, Any]:
     answer = {
         "total_cost": result.total_cost,
         "fitness": result.fitness,
@@ -71,18 +93,24 @@ def _as_json(
         "witness": _witness(result.soundness),
         "cases": len(result.alignments),
         "fitting_cases": result.fitting_cases,
+        "open_cases": result.open_cases,
+        "unfinished_cases": result.unfinished_cases,
         "unaligned_cases": result.alignments.unaligned,
         "deviations": result.deviations.head(top).to_dicts(),
+        "if_finished": result.if_finished.head(top).to_dicts(),
+        "notes": [as_flags(text) for text in result.notes],
     }
-    alignments = [
-        {
-            "case": case,
-            "cost": found and found.cost,
-            "moves": found and [{"kind": move.kind, **move._asdict()} for move in found.moves],
-        }
-        for case, found in shown
-    ]
-    return answer | ({"alignments": alignments} if shown else {})
+    return answer | (
+        {"alignments": [_case_json(result, index) for index in shown]} if shown else {}
+    )
+
+
+def _case_json(result: Conformance, index: int) -> dict[str, Any]:
+    found = result.alignments[index]
+    words = _moves(result, index).select("kind", "deviation", "if_finished").to_dicts()
+    moves = found and [m._asdict() | more for m, more in zip(found.moves, words, strict=True)]
+    row = result.cases.select("case", "cost", "status", "open").row(index, named=True)
+    return row | {"moves": moves}
 
 
 def _witness(soundness: Soundness) -> dict[str, Any] | None:

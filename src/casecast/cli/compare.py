@@ -10,7 +10,7 @@ from cyclopts import Parameter
 
 from casecast.cli.case_options import DEFAULT_CASES, CaseOptions
 from casecast.cli.column_options import DEFAULT_COLUMNS, ColumnOptions
-from casecast.cli.model_options import DEFAULT_MODEL_OPTIONS, ModelOptions, note_misspelt_labels
+from casecast.cli.model_options import DEFAULT_MODEL_OPTIONS, ModelOptions
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import check_outputs, note, progress_bar
 from casecast.cli.parameters import SHORT_O, Cluster, Json, Report, Seed
@@ -71,6 +71,7 @@ def compare(
         threads: Fits at once; by default one per core.
     """
     from casecast.cli.ranking import show_comparison
+    from casecast.conformance.names import misspelt_labels
     from casecast.evaluation import experiment
     from casecast.evaluation.design import Design
     from casecast.evaluation.outside import splits_table
@@ -107,13 +108,12 @@ def compare(
     for source in sources:
         log = readers[source.name].read(source.path, named=several)
         for name, model in nets.items():
-            note_misspelt_labels(name, model.to_net().labels, log.activities)
-        rule = replace(cases, **source.rule).rule()
-        with experiment.blaming(source.name if several else None):
-            settings = column_settings(log, rule.column(log), **vars(columns))
-            read[source.name] = experiment.marked(log, rule, scoring)
-        for text in read[source.name].notes[len(log.notes) :]:
-            note(f"{source.name}: {text}" if several else text)
+            for text in misspelt_labels(name, model.to_net().labels, log.activities):
+                note(text)
+        own, log_name = replace(cases, **source.rule), source.name if several else None
+        with experiment.blaming(log_name):
+            settings = column_settings(log, own.rule().column(log), **vars(columns))
+            read[source.name] = own.mark(log, infer=scoring != "paper", name=log_name)
     if save_splits is not None:
         write_table(splits_table(read, design), save_splits)
     with progress_bar("Fitting and scoring") as progress, redirect_stdout(sys.stderr):

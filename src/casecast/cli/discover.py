@@ -18,7 +18,6 @@ from casecast.support.wording import listed
 
 if TYPE_CHECKING:
     from casecast.eventlog.log import EventLog
-    from casecast.eventlog.open_cases import CaseRule
     from casecast.models.petri import ProcessModel
     from casecast.predictors.automaton.model import Automaton
 
@@ -46,7 +45,7 @@ def discover(
         miner: flower, im, imf20, imf50, heuristics, split, ilp, etm or automaton.
         notation: How a picture shows the model; by default as BPMN, if that can express it.
         frequencies: Show in a picture how often each activity happened, and how often it was
-            skipped or extra.
+            missing or extra.
         probabilities: Show in a picture the trained chance of each branch.
         seed: Fixes every random choice; only etm and automaton make any.
     """
@@ -67,7 +66,7 @@ def discover(
             "Only a picture has a notation, frequencies or probabilities; add -o FILE.svg."
         )
     mine = parameters.load(miner, seed, **vars(columns))
-    rule = cases.rule()
+    cases.rule()
     # A miner checks its parameters first, and has nothing to do on an empty log.
     result = mine(EventLog.from_traces([]))
     has_rules = find_miner(miner).target == MINERS["automaton"].target
@@ -78,7 +77,8 @@ def discover(
     if ".csv" in suffixes.values() and not has_rules:
         raise UsageError(f"Only an automaton has a table, and {miner} finds none; write .pnml.")
 
-    events = _marked(reading.read(log), rule, infer=has_rules)
+    # An automaton forecasts, so it infers open cases as `train` does. Other models cover them all.
+    events = cases.mark(reading.read(log), infer=has_rules)
     model = _mined(mine, events)
     drawn, annotations = model, dict[str, Any]()
     if has_rules and notation is None:  # its own picture always has probabilities
@@ -103,19 +103,6 @@ def discover(
         note(f"The model lacks {listed(lacking)}.")
     if has_rules:
         _show_rules(model, columns_read=not columns.control_flow_only)
-
-
-def _marked(log: "EventLog", rule: "CaseRule", *, infer: bool) -> "EventLog":
-    """With `infer`, as `train` marks it. Otherwise a model covers all cases unless told not to."""
-    from casecast.eventlog.times import known_end
-
-    rule = rule.checked(log).inferring(log) if infer else rule.checked(log)
-    if not rule.tells_finished:
-        return log
-    log = rule.mark(log)
-    for text in rule.notes(log, known_end(log)):
-        note(text)
-    return log
 
 
 def _show_rules(automaton: "Automaton", *, columns_read: bool) -> None:
@@ -159,7 +146,7 @@ def _annotations(
 
         counts = found["counts"] = observed_counts(log, model)
         if counts.unaligned:
-            note(f"Extra and skipped steps leave out {counts.unaligned:,} cases too hard to align.")
+            note(f"Extra and missing steps leave out {counts.unaligned:,} cases too hard to align.")
     if probabilities:
         from casecast.predictors.nets import PetriNetPredictor
 

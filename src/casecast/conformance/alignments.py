@@ -16,9 +16,10 @@ from casecast.conformance.jobs import Job
 from casecast.conformance.search import Query
 from casecast.errors import InputError, LimitError, UsageError
 from casecast.eventlog.log import EventLog
+from casecast.eventlog.variants import Variants
 from casecast.formats.logs import LogLike, as_log
 from casecast.models.petri import Marking, PetriNet, ProcessModel, as_net
-from casecast.support.arrays import Ints, ranges
+from casecast.support.arrays import Bools, Ints, ranges
 from casecast.support.display import ShownAsHtml, Tabular
 from casecast.support.workers import Threads, Workers
 
@@ -83,6 +84,8 @@ class Alignments(Tabular):
     offsets: Ints  # variant v's moves are offsets[v]:offsets[v + 1] of the next two
     events: Ints  # the move's position in the trace; -1 in a model move
     transitions: Ints  # the move's index in `net.transitions`; -1 in a log move
+    variants: Variants  # the log's, but open cases are apart if they were aligned as prefixes
+    is_prefix: Bools  # per variant
     bounds: Ints | None = None  # per variant: what its search proved, as in `variant_bounds`
 
     def __len__(self) -> int:
@@ -94,12 +97,12 @@ class Alignments(Tabular):
     @cached_property
     def unaligned(self) -> int:
         """How many cases have no alignment; `outcomes` says why."""
-        return int(self.log.variants.counts[self.outcomes != Outcome.OPTIMAL].sum())
+        return int(self.variants.counts[self.outcomes != Outcome.OPTIMAL].sum())
 
     @property
     def total_cost(self) -> int | None:
         """The sum over cases, or None if any case has no alignment."""
-        return None if self.unaligned else int(self.costs @ self.log.variants.counts)
+        return None if self.unaligned else int(self.costs @ self.variants.counts)
 
     @cached_property
     def variant_bounds(self) -> Ints:
@@ -108,13 +111,13 @@ class Alignments(Tabular):
         return np.where((self.outcomes == Outcome.OPTIMAL)[:, None], self.costs[:, None], proved)
 
     def __getitem__(self, case: int) -> Alignment | None:
-        return self.of_variant(self.log.variants.of_case[case])
+        return self.of_variant(self.variants.of_case[case])
 
     def of_variant(self, variant: int) -> Alignment | None:
         if self.outcomes[variant] != Outcome.OPTIMAL:
             return None
         span = slice(self.offsets[variant], self.offsets[variant + 1])
-        trace = [self.log.activities[code] for code in self.log.variants.trace(variant)]
+        trace = [self.log.activities[code] for code in self.variants.trace(variant)]
         moves, marking = [], self.net.initial
         for event, number in zip(self.events[span], self.transitions[span], strict=True):
             activity = trace[event] if event >= 0 else None
@@ -128,16 +131,20 @@ class Alignments(Tabular):
 
     def to_polars(self) -> pl.DataFrame:
         """A row per case and move: case, step, kind (see `Move`), activity and transition."""
-        variant = self.log.variants.of_case
+        return self.per_case(self.variant_moves)
+
+    def per_case(self, variant_moves: pl.DataFrame) -> pl.DataFrame:
+        """Rows like those of `variant_moves`, repeated for each case, with its id and the step."""
+        variant = self.variants.of_case
         counts = np.diff(self.offsets)[variant]
-        moves = self.variant_moves[ranges(self.offsets[variant], counts)].drop("variant")
+        moves = variant_moves[ranges(self.offsets[variant], counts)].drop("variant")
         case = self.log.case_ids.gather(np.repeat(np.arange(len(self)), counts))
         return pl.DataFrame({"case": case, "step": ranges(1, counts)}).hstack(moves)
 
     @cached_property
     def variant_moves(self) -> pl.DataFrame:
         """A row per variant and move."""
-        variants, events, transitions = self.log.variants, self.events, self.net.transitions
+        variants, events, transitions = self.variants, self.events, self.net.transitions
         variant = np.repeat(np.arange(len(variants)), np.diff(self.offsets))
         # Index -1 picks the extra last entry of each of these.
         codes = np.append(variants.codes, -1)
@@ -254,4 +261,6 @@ def alignments_of(log: EventLog, engine: Engine, job: Job) -> Alignments:
     moves, offsets = job.moves()
     outcomes, costs = job.results.outcome, job.results.cost
     bounds = np.column_stack((job.results.lower, job.results.upper))
-    return Alignments(log, engine.net, outcomes, costs, offsets, moves[:, 0], moves[:, 1], bounds)
+    steps = offsets, moves[:, 0], moves[:, 1]
+    is_prefix = np.full(len(costs), len(job.results.prefix_marking) > 0)
+    return Alignments(log, engine.net, outcomes, costs, *steps, log.variants, is_prefix, bounds)

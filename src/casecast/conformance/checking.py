@@ -1,6 +1,6 @@
 """`check`: how well a model and a log agree, and whether the model is sound."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -16,12 +16,20 @@ from casecast.conformance.alignments import (
     make_query,
     run_variants,
 )
+from casecast.conformance.deviations import tally, worded_moves
 from casecast.conformance.engine import Engine
+from casecast.conformance.names import name_notes
 from casecast.conformance.precision import precision
+from casecast.conformance.prefixes import joined, only_unfinished, prefix_parts
 from casecast.conformance.soundness import Soundness, soundness
+from casecast.eventlog.durations import Duration
+from casecast.eventlog.log import EventLog
+from casecast.eventlog.open_cases import CaseRule, marked
 from casecast.formats.logs import LogLike, as_log
 from casecast.models.petri import ProcessModel, as_net
+from casecast.support.arrays import Bools, Ints
 from casecast.support.display import Tabular
+from casecast.support.names import Names
 from casecast.support.workers import open_workers
 
 
@@ -32,6 +40,8 @@ class Conformance(Tabular):
     model: ProcessModel
     alignments: Alignments
     cheapest_run: int | None  # the fewest visible transitions that finish the net
+    knows_finished: bool = False  # otherwise a case that stops early may be running
+    case_notes: tuple[str, ...] = ()  # what the rule for open cases made of the log
 
     def __repr__(self) -> str:
         names = ("total_cost", "fitness", "precision", "sound")
@@ -43,7 +53,10 @@ class Conformance(Tabular):
 
     @property
     def fitness(self) -> float | None:
-        """1 − Σ cost / Σ (trace length + cheapest model run), over cases."""
+        """1 − Σ cost / Σ (trace length + cheapest model run), over cases.
+
+        An open case has no run in its term, since it need not finish.
+        """
         bounds = self.fitness_bounds
         return None if bounds is None or self.total_cost is None else bounds[0]
 
@@ -52,18 +65,17 @@ class Conformance(Tabular):
         """The least and the most that `total_cost` can be, also where a case passed its budget."""
         if self.cheapest_run is None:
             return None
-        variants = self.alignments.log.variants
-        worst = (variants.lengths + self.cheapest_run)[:, None]
-        least, most = variants.counts @ np.minimum(self.alignments.variant_bounds, worst)
+        bounds = np.minimum(self.alignments.variant_bounds, self._worst[:, None])
+        least, most = self.alignments.variants.counts @ bounds
         return int(least), int(most)
 
     @property
     def fitness_bounds(self) -> tuple[float, float] | None:
         """The least and the most that `fitness` can be."""
-        if self.cost_bounds is None or self.cheapest_run is None:
+        if self.cost_bounds is None:
             return None
-        log, (least, most) = self.alignments.log, self.cost_bounds
-        worst = max(1, len(log.codes) + len(log) * self.cheapest_run)
+        least, most = self.cost_bounds
+        worst = max(1, int(self.alignments.variants.counts @ self._worst))
         return 1 - most / worst, 1 - least / worst
 
     @cached_property
@@ -80,62 +92,146 @@ class Conformance(Tabular):
 
     @property
     def fitting_cases(self) -> int:
-        fits = (self.alignments.outcomes == Outcome.OPTIMAL) & (self.alignments.costs == 0)
-        return int(self.alignments.log.variants.counts[fits].sum())
+        """Those that need no correction, open ones included."""
+        return int(self.alignments.variants.counts[self._fits].sum())
+
+    @property
+    def open_cases(self) -> int:
+        return int(np.sum(~self.alignments.log.finished))
+
+    @property
+    def unfinished_cases(self) -> int:
+        """Without a rule for open cases: those that fit as far as they go, but stop early."""
+        return int(self.alignments.variants.counts[self._unfinished].sum())
+
+    @property
+    def notes(self) -> list[str]:
+        """On open cases, and on names that keep the model and the log apart."""
+        aligned = self.alignments
+        return [*self.case_notes, *name_notes(aligned.net.labels, aligned.log.activities)]
 
     @cached_property
     def cases(self) -> pl.DataFrame:
-        """A row per case: case, events, cost and fitness, the last two null without alignment."""
-        log, variant = self.alignments.log, self.alignments.log.variants.of_case
+        """A row per case: case, events, cost, fitness, status and open.
+
+        The status is "fits", "deviates" or "unfinished". It is null, as cost and fitness are,
+        without an alignment.
+        """
+        log, variant = self.alignments.log, self.alignments.variants.of_case
         aligned = pl.Series(self.alignments.outcomes[variant] == Outcome.OPTIMAL)
         cost = pl.when(aligned).then(pl.Series(self.alignments.costs[variant]))
-        worst = (pl.col("events") + pl.lit(self.cheapest_run, pl.Int64)).clip(1)
-        frame = pl.DataFrame({"case": log.case_ids, "events": log.lengths})
-        return frame.with_columns(cost=cost, fitness=1 - cost / worst)
+        worst = None if self.cheapest_run is None else pl.Series(self._worst[variant].clip(1))
+        status = pl.Series(["deviates", "fits", "unfinished"])[self._fits + 2 * self._unfinished]
+        return pl.DataFrame({"case": log.case_ids, "events": log.lengths}).with_columns(
+            cost=cost,
+            fitness=1 - cost / pl.lit(worst, pl.Int64),
+            status=pl.when(aligned).then(status.gather(variant)),
+            open=~log.finished,
+        )
 
     @cached_property
     def deviations(self) -> pl.DataFrame:
-        """Commonest first: kind, activity, cases and moves.
+        """Commonest first: kind, activity, cases, moves, deviation and one_of.
 
         An `extra` event is one that the model cannot explain (a log move), and a `missing` one
-        is a step of the model that the case lacks (a model move).
+        is a step of the model that the case lacks (a model move). `deviation` says so in words.
+        Where any of several activities would do, `one_of` lists them, and `activity` is the first.
         """
-        weight = pl.Series(self.alignments.log.variants.counts)
-        return (
-            self.alignments.variant_moves.filter(pl.col("kind").is_in(["log", "model"]))
-            .group_by("variant", "kind", "activity")
-            .len()
-            .with_columns(cases=pl.lit(weight).gather(pl.col("variant")))
-            .group_by(pl.col("kind").replace({"log": "extra", "model": "missing"}), "activity")
-            .agg(pl.col("cases").sum(), moves=(pl.col("cases") * pl.col("len")).sum())
-            .sort("cases", "moves", "kind", "activity", descending=[True, True, False, False])
-        )
+        return self.tally(if_finished=False).drop("variants")
+
+    @cached_property
+    def if_finished(self) -> pl.DataFrame:
+        """Like `deviations`, but these are none if their cases are still running."""
+        return self.tally(if_finished=True).drop("variants")
+
+    @cached_property
+    def moves(self) -> pl.DataFrame:
+        """The rows of `alignments.to_polars()`, with deviation, if_finished, status and open."""
+        moves = self.alignments.per_case(self.variant_moves.drop("subject", "one_of"))
+        counts = np.diff(self.alignments.offsets)[self.alignments.variants.of_case]
+        case = np.repeat(np.arange(len(counts)), counts)
+        return moves.hstack(self.cases.select("status", "open")[case])
 
     def to_polars(self) -> pl.DataFrame:
         return self.cases
+
+    def tally(self, *, if_finished: bool) -> pl.DataFrame:
+        return tally(self.alignments, self.variant_moves.filter(if_finished=if_finished))
+
+    @cached_property
+    def variant_moves(self) -> pl.DataFrame:
+        return worded_moves(self.alignments, None if self.knows_finished else self._unfinished)
+
+    @property
+    def _fits(self) -> Bools:
+        return (self.alignments.outcomes == Outcome.OPTIMAL) & (self.alignments.costs == 0)
+
+    @property
+    def _worst(self) -> Ints:
+        """Per variant, the cost if no event were explained."""
+        aligned = self.alignments
+        return aligned.variants.lengths + (self.cheapest_run or 0) * ~aligned.is_prefix
+
+    @cached_property
+    def _unfinished(self) -> Bools:
+        if self.knows_finished or not self.alignments.costs.any():
+            return np.zeros(len(self.alignments.variants), np.bool_)
+        return only_unfinished(self.alignments, sound=bool(self.sound))
 
 
 def check(
     log: LogLike,
     model: ProcessModel,
     *,
+    ends_with: Names = (),
+    finished: str | None = None,
+    finished_after: Names = (),
+    all_finished: bool = False,
+    dormant_after: Duration | None = None,
     max_states: int = MAX_STATES,
     threads: int | None = None,
     cluster: Any = None,
 ) -> Conformance:
     """Align a log with a model at unit costs, searching at most `max_states` states per case.
 
-    `cluster` distributes the variants over a Dask cluster, given by its address or a client.
+    Args:
+        ends_with, finished, finished_after, all_finished, dormant_after: the rule for open cases,
+            as in `train`. An open case gets a prefix alignment. Without a rule none is inferred:
+            every case counts in full, and what it lacks at its end is listed in `if_finished`.
+        cluster: distributes the variants over a Dask cluster, given by its address or a client.
 
     >>> from casecast.models.tree import Operator, leaf, node
     >>> from casecast import EventLog
     >>> model = node(Operator.SEQUENCE, leaf("order"), leaf("pay"))
     >>> check(EventLog.from_traces([["order", "pay"], ["order", "fax"]]), model)
     Conformance(total_cost=2, fitness=0.75, precision=1.0, sound=True)
+    >>> check(EventLog.from_traces([["order", "pay"], ["order"]]), model, ends_with="pay").fitness
+    1.0
     """
     query = make_query(max_states=max_states)
-    log, engine = as_log(log), Engine(as_net(model))
+    rule = CaseRule(
+        ends_with, finished, dormant_after, finished_after=finished_after, all_finished=all_finished
+    )
+    given, engine = as_log(log), Engine(as_net(model))
+    log = marked(given, rule, infer=False)
+    if all_finished:
+        log = replace(log, finished=np.ones(len(log), np.bool_))
     finishes, shortest = cheapest_run(engine, max_states=max(max_states, MAX_STATES))
     with open_workers(cluster, threads) as workers:
-        alignments = alignments_of(log, engine, run_variants(log, engine, query, workers))
-    return Conformance(model, alignments, shortest if finishes == Outcome.OPTIMAL else None)
+
+        def whole(some: EventLog) -> Alignments:
+            return alignments_of(some, engine, run_variants(some, engine, query, workers))
+
+        if log.finished.all() or finishes == Outcome.UNREACHABLE:
+            alignments = whole(log)
+        else:
+            ended, sound = np.flatnonzero(log.finished), bool(soundness(model).sound)
+            running = prefix_parts(log, engine, max_states, workers, sound=sound)
+            alignments = joined(log, [(ended, whole(log.take(ended))), *running])
+    return Conformance(
+        model,
+        alignments,
+        shortest if finishes == Outcome.OPTIMAL else None,
+        knows_finished=rule.tells_finished or all_finished or not log.finished.all(),
+        case_notes=log.notes[len(given.notes) :],
+    )

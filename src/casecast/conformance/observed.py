@@ -12,12 +12,13 @@ from casecast.conformance.alignments import (
     make_query,
     run_variants,
 )
+from casecast.conformance.alternatives import alternatives
 from casecast.conformance.counts import ObservedCounts
 from casecast.conformance.engine import Engine
 from casecast.eventlog.log import EventLog
 from casecast.formats.logs import LogLike, as_log
 from casecast.models.petri import PetriNet, ProcessModel, as_net
-from casecast.support.arrays import Ints
+from casecast.support.arrays import Bools, Ints
 
 _FEW_STATES, _MANY_STATES = 4_096, 100_000  # per case
 _RUN_STATES = 500_000  # to show that the net can finish
@@ -25,14 +26,14 @@ _RETRIED = 32  # variants at a time; once most of them fail, the rest are not tr
 
 
 def observed_counts(log: LogLike, model: ProcessModel) -> ObservedCounts:
-    """Count a log's events at the steps of a model, with the skipped and extra steps apart.
+    """Count a log's events at the steps of a model, with the missing and extra steps apart.
 
-    An open case has not skipped the steps that are still to come.
+    An open case does not lack the steps that are still to come.
 
     >>> from casecast.models.tree import Operator, leaf, node
     >>> model = node(Operator.SEQUENCE, leaf("order"), leaf("pay"))
     >>> counts = observed_counts(EventLog.from_traces([["order", "pay"], ["order", "fax"]]), model)
-    >>> counts.events, counts.skipped, counts.unmodelled
+    >>> counts.events, counts.missing, counts.unmodelled
     ({'n1': 2, 'n2': 1}, {'n1': 0, 'n2': 1}, {'fax': 1})
     """
     log, net = as_log(log), as_net(model)
@@ -47,21 +48,30 @@ def observed_counts(log: LogLike, model: ProcessModel) -> ObservedCounts:
     return counts_from(log, net, parts)
 
 
-def counts_from(log: EventLog, net: PetriNet, parts: Sequence[Alignments]) -> ObservedCounts:
-    """`parts` align each case of the log at most once."""
+def counts_from(
+    log: EventLog, net: PetriNet, parts: Sequence[Alignments], *, leave_out: Bools | None = None
+) -> ObservedCounts:
+    """`parts` align each case of the log at most once. `leave_out` marks moves of a single one."""
     size, activities = len(net.transitions), len(log.activities)
-    passes, skipped, extra_of = (np.zeros(n, np.int64) for n in (size, size, activities))
+    passes, synced, missing, either = np.zeros((4, size), np.int64)
+    extra_of = np.zeros(activities, np.int64)
+    code_of = {name: code for code, name in enumerate(log.activities)}
     for part in parts:
-        variants, fires, reads = part.log.variants, part.transitions >= 0, part.events >= 0
+        variants, fires, reads = part.variants, part.transitions >= 0, part.events >= 0
         variant = np.repeat(np.arange(len(variants)), np.diff(part.offsets))
-        cases = variants.counts[variant]
+        cases = variants.counts[variant] * (True if leave_out is None else ~leave_out)
         np.add.at(passes, part.transitions[fires], cases[fires])
-        np.add.at(skipped, part.transitions[~reads], cases[~reads])
+        np.add.at(synced, part.transitions[fires & reads], cases[fires & reads])
+        np.add.at(missing, part.transitions[~reads], cases[~reads])
+        for move, options in alternatives(part).items():
+            missing[part.transitions[move]] -= cases[move]
+            either[list(options)] += cases[move]
         unexplained: Ints = variants.offsets[variant[~fires]] + part.events[~fires]
-        np.add.at(extra_of, variants.codes[unexplained], cases[~fires])
+        codes = np.array([code_of[name] for name in part.log.activities], np.int64)
+        np.add.at(extra_of, codes[variants.codes[unexplained]], cases[~fires])
 
     visible = {t.id: number for number, t in enumerate(net.transitions) if t.label is not None}
-    events = {id: int(passes[number] - skipped[number]) for id, number in visible.items()}
+    events = {id: int(synced[number]) for id, number in visible.items()}
     steps: dict[str | None, list[str]] = {}
     for transition in net.transitions:
         steps.setdefault(transition.label, []).append(transition.id)
@@ -76,7 +86,8 @@ def counts_from(log: EventLog, net: PetriNet, parts: Sequence[Alignments]) -> Ob
     return ObservedCounts(
         events=events,
         extra=extra,
-        skipped={id: int(skipped[number]) for id, number in visible.items()},
+        missing={id: int(missing[number]) for id, number in visible.items()},
+        missing_one_of={id: int(either[number]) for id, number in visible.items()},
         passes={t.id: count for t, count in zip(net.transitions, passes.tolist(), strict=True)},
         unmodelled=dict(sorted(unmodelled.items(), key=lambda item: (-item[1], item[0]))),
         unaligned=len(log) - sum(len(part) - part.unaligned for part in parts),

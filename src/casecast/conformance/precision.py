@@ -36,7 +36,7 @@ def precision(alignments: Alignments) -> float | None:
     """A value from 0 to 1, or None if a case has no alignment or the budget runs out.
 
     A trace counts as the model ran it: without its log moves, and with its model moves. The
-    empty prefix and the whole trace are prefixes too.
+    empty prefix is a prefix too, and so is the whole trace unless the case is open.
     """
     if alignments.unaligned or not len(alignments):
         return None
@@ -46,7 +46,7 @@ def precision(alignments: Alignments) -> float | None:
     labels = net.label[runs]
     offsets = offsets_of(labels != SILENT)[run_offsets]
     traces = Variants.of(labels[labels != SILENT], offsets)
-    cases = np.bincount(traces.of_case, alignments.log.variants.counts).astype(np.int64)
+    cases = np.bincount(traces.of_case, alignments.variants.counts).astype(np.int64)
     tree = PrefixTree.of(replace(traces, counts=cases))
     nodes = tree.paths[
         ranges(traces.offsets[traces.of_case] + traces.of_case, np.diff(offsets) + 1)
@@ -65,8 +65,10 @@ def precision(alignments: Alignments) -> float | None:
     node, marking = np.divmod(np.unique(nodes * len(distinct) + marking), len(distinct))
     first = np.flatnonzero(np.diff(node, prepend=-1))
     sizes = np.bitwise_count(np.bitwise_or.reduceat(allowed[marking], first).view(np.uint64))
-    total = int(tree.counts @ sizes.sum(axis=1, dtype=np.int64))
-    return int(tree.counts[tree.parent[1:]].sum()) / total if total else 1.0
+    weights, last = tree.counts.copy(), nodes[offsets[1:] + np.arange(len(offsets) - 1)]
+    np.subtract.at(weights, last, alignments.variants.counts * alignments.is_prefix)
+    total = int(weights @ sizes.sum(axis=1, dtype=np.int64))
+    return int(weights[tree.parent[1:]].sum()) / total if total else 1.0
 
 
 @kernel

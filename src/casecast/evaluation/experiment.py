@@ -16,8 +16,7 @@ from casecast.evaluation.results import Comparison
 from casecast.evaluation.trial import Run, run_trial
 from casecast.eventlog.durations import Duration
 from casecast.eventlog.log import EventLog
-from casecast.eventlog.open_cases import CaseRule
-from casecast.eventlog.times import known_end
+from casecast.eventlog.open_cases import CaseRule, marked
 from casecast.features.leaks import column_settings, with_verdicts
 from casecast.formats.logs import LogLike, as_log
 from casecast.models.foreign import from_pm4py
@@ -106,7 +105,7 @@ def compare(
             each = as_log(source)
             # Each log must have the columns.
             settings = column_settings(each, rule.column(each), control_flow_only, used, ignored)
-            logs[name] = marked(each, rule, scoring)
+            logs[name] = marked(each, rule, infer=scoring != "paper")
             design.split_of(logs[name], 0)
     settings |= size_setting(max_places)
     design = replace(design, settings={key: value for key, value in settings.items() if value})
@@ -182,16 +181,6 @@ def _survival(
             scores = score_survival(log, design, **asked)
         tables.append(scores.select(pl.lit(name).alias("log"), pl.all()))
     return pl.concat(tables)
-
-
-def marked(log: EventLog, rule: CaseRule, scoring: str) -> EventLog:
-    """The log with its finished cases marked, and notes on them."""
-    rule = rule.checked(log) if scoring == "paper" else rule.checked(log).inferring(log)
-    if not rule.tells_finished:
-        return replace(log, is_marked=True)
-    log = rule.mark(log)
-    notes = rule.notes(log, known_end(log))
-    return replace(log, notes=(*log.notes, *notes), is_marked=True)
 
 
 @contextmanager

@@ -4,12 +4,11 @@ import numpy as np
 import polars as pl
 
 from casecast.evaluation.design import Design
-from casecast.evaluation.experiment import marked
 from casecast.eventlog.censoring import ENDS, time_of
 from casecast.eventlog.durations import DAY
 from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.log import EventLog, Prefixes
-from casecast.eventlog.open_cases import CaseRule
+from casecast.eventlog.open_cases import CaseRule, marked
 from casecast.eventlog.times import last_times
 from casecast.features.feature_frame import FeatureFrame
 from casecast.features.leaks import column_settings, with_verdicts
@@ -94,4 +93,4 @@ def prefix_table(
 
 def _marked(source: LogLike, rule: CaseRule | None) -> EventLog:
     log = as_log(source)
-    return log if log.is_marked and rule is None else marked(log, rule or CaseRule(), "full")
+    return log if log.is_marked and rule is None else marked(log, rule or CaseRule(), infer=True)

@@ -263,6 +263,18 @@ class CaseRule:
         return counts
 
 
+def marked(log: EventLog, rule: CaseRule, *, infer: bool) -> EventLog:
+    """The log with its finished cases marked, and notes on them after its own.
+
+    With `infer`, a missing rule is inferred. Otherwise the cases then stay as they are.
+    """
+    rule = rule.checked(log).inferring(log) if infer else rule.checked(log)
+    if not rule.tells_finished:
+        return replace(log, is_marked=True)
+    log = rule.mark(log)
+    return replace(log, notes=(*log.notes, *rule.notes(log, known_end(log))), is_marked=True)
+
+
 def counts_text(counts: Counter[str]) -> str:
     return ", ".join(f"{count:,} {kind}" for kind, count in counts.items())
 

@@ -2,16 +2,23 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+import polars as pl
+
 from casecast.conformance.alignments import Outcome
 from casecast.conformance.checking import Conformance
+from casecast.conformance.counts import ObservedCounts
+from casecast.conformance.deviations import WORDS
 from casecast.conformance.observed import counts_from
 from casecast.evaluation.checkpoint import input_hash
 from casecast.models.bpmn import Bpmn
+from casecast.models.petri import PetriNet
 from casecast.models.tree import ProcessTree
 from casecast.report.page import check_report, write_page
-from casecast.report.paths import aligned_paths
+from casecast.report.paths import Path, Step, commonest
 from casecast.report.pictures import element_ids, page_picture
 from casecast.support.files import StrPath
+from casecast.support.graphviz import visible
 
 MAX_PATHS = 20
 
@@ -27,14 +34,15 @@ def write_check_report(
 ) -> None:
     """Write one offline page with the verdict, the deviations and the model.
 
-    The page has no case ids; `show_cases` adds an example case to each listed path.
+    The page has no case ids, unless `show_cases` lets each deviation open all of its cases.
     """
     check_report(path)
     aligned = result.alignments
     log, net = aligned.log, aligned.net
-    counts = counts_from(log, net, [aligned])
+    in_doubt = result.variant_moves["if_finished"].to_numpy()
+    counts = counts_from(log, net, [aligned], leave_out=in_doubt)
     drawn = result.model if isinstance(result.model, Bpmn | ProcessTree) else net
-    ids = element_ids(net)
+    sure, doubtful = result.tally(if_finished=False), result.tally(if_finished=True)
     write_page(
         "check.html",
         path,
@@ -49,9 +57,66 @@ def write_check_report(
         unmodelled=sorted({*log.activities} - {*net.labels}),
         unlogged=sorted({*net.labels} - {*log.activities}),
         deviations=result.deviations.to_dicts(),
-        paths=aligned_paths(aligned, MAX_PATHS, least_cost=1, show_cases=show_cases),
+        doubtful=result.if_finished.to_dicts(),
+        paths=_paths(result, show_cases),
+        listed=_case_lists(result, [*sure["variants"], *doubtful["variants"]])
+        if show_cases
+        else None,
         picture=page_picture(drawn, "model", counts=counts if len(log) else None),
-        often_missing=[
-            ids[id] for id, misses in counts.skipped.items() if 10 * misses >= counts.passes[id] > 0
-        ],
+        marks=_marks(net, counts, len(log)),
     )
+
+
+def _steps(result: Conformance, variants: Sequence[int]) -> dict[int, list[Step]]:
+    moves = result.variant_moves.filter(
+        pl.col("variant").is_in(variants), pl.col("kind") != "silent"
+    )
+    steps: dict[int, list[Step]] = {variant: [] for variant in variants}
+    for variant, kind, name, doubt in moves["variant", "kind", "subject", "if_finished"].rows():
+        steps[variant].append((WORDS.get(kind, "") + " if finished" * doubt, name))
+    return steps
+
+
+def _paths(result: Conformance, show_cases: bool) -> list[Path]:
+    aligned, variants = result.alignments, result.alignments.variants
+    deviates = np.zeros(len(variants), np.bool_)
+    deviates[variants.of_case] = result.cases["status"].eq_missing("deviates")
+    return [
+        Path(
+            int(variants.counts[variant]),
+            steps,
+            int(aligned.costs[variant]),
+            aligned.log.case_ids[int(np.argmax(variants.of_case == variant))]
+            if show_cases
+            else None,
+        )
+        for variant, steps in _steps(result, commonest(variants, deviates, MAX_PATHS)).items()
+    ]
+
+
+def _case_lists(result: Conformance, deviations: Sequence[pl.Series]) -> dict[str, object]:
+    """For the page's script. Each id and each name stands once, however many rows have it."""
+    aligned = result.alignments
+    cases = np.flatnonzero(aligned.costs[aligned.variants.of_case] > 0)
+    number: dict[Step, int] = {}
+    paths = {
+        variant: [number.setdefault(step, len(number)) for step in steps]
+        for variant, steps in _steps(result, np.flatnonzero(aligned.costs > 0).tolist()).items()
+    }
+    return {
+        "ids": aligned.log.case_ids.gather(cases).to_list(),
+        "variants": aligned.variants.of_case[cases].tolist(),
+        "paths": paths,
+        "steps": [(kind, visible(name)) for kind, name in number],
+        "deviations": [variants.to_list() for variants in deviations],
+    }
+
+
+def _marks(net: PetriNet, counts: ObservedCounts, cases: int) -> dict[str, list[str]]:
+    """The ids of the picture's steps that have each kind of deviation, and that have it often."""
+    ids, marks = element_ids(net), {}
+    missing = {id: times + counts.missing_one_of[id] for id, times in counts.missing.items()}
+    for kind, found in (("extra", counts.extra), ("missing", missing)):
+        marks[kind] = [ids[id] for id, times in found.items() if times]
+        marks[f"often_{kind}"] = [ids[id] for id, times in found.items() if 10 * times >= cases > 0]
+    return marks

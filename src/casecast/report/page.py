@@ -32,7 +32,7 @@ def write_page(
 ) -> None:
     """Write a page that holds its own style and script, and may load nothing else."""
     check_report(path)
-    script = "".join(map(_asset, ("page.js", "viewer.js", "explorer.js", "explore.js")))
+    script = "".join(map(_asset, ("page.js", "viewer.js", "explorer.js", "explore.js", "check.js")))
     page = _environment(with_flags=command is not None).get_template(template)
     text = page.render(
         style=Markup(_asset("marks.css") + _asset("page.css")),

@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from casecast.conformance.alignments import Alignment, Alignments, Outcome
+from casecast.conformance.deviations import WORDS
 from casecast.eventlog.log import EventLog
+from casecast.eventlog.variants import Variants
 from casecast.support.arrays import Bools
 
-Step = tuple[str, str]  # the kind of move, and its activity
+Step = tuple[str, str]  # "extra", "missing" or nothing, and the activity
 
 
 class Path(NamedTuple):
@@ -20,30 +22,26 @@ class Path(NamedTuple):
 
 def visible_moves(alignment: Alignment) -> list[Step]:
     named = ((m.kind, m.label if m.activity is None else m.activity) for m in alignment.moves)
-    return [(kind, activity) for kind, activity in named if activity is not None]
+    return [(WORDS.get(kind, ""), activity) for kind, activity in named if activity is not None]
 
 
 def common_paths(log: EventLog, most: int) -> list[Path]:
     variants = log.variants
     return [
-        Path(int(variants.counts[v]), [("sync", log.activities[c]) for c in variants.trace(v)])
-        for v in _commonest(log, np.ones(len(variants), np.bool_), most)
+        Path(int(variants.counts[v]), [("", log.activities[c]) for c in variants.trace(v)])
+        for v in commonest(variants, np.ones(len(variants), np.bool_), most)
     ]
 
 
-def aligned_paths(
-    alignments: Alignments, most: int, *, least_cost: int = 0, show_cases: bool = False
-) -> list[Path]:
-    log, paths = alignments.log, []
-    wanted = (alignments.outcomes == Outcome.OPTIMAL) & (alignments.costs >= least_cost)
-    for variant in _commonest(log, wanted, most):
-        if alignment := alignments.of_variant(variant):
-            cases = np.flatnonzero(log.variants.of_case == variant)
-            example = log.case_ids[int(cases[0])] if show_cases else None
-            paths.append(Path(len(cases), visible_moves(alignment), alignment.cost, example))
-    return paths
+def aligned_paths(alignments: Alignments, most: int) -> list[Path]:
+    variants = alignments.variants
+    return [
+        Path(int(variants.counts[variant]), visible_moves(alignment), alignment.cost)
+        for variant in commonest(variants, alignments.outcomes == Outcome.OPTIMAL, most)
+        if (alignment := alignments.of_variant(variant))
+    ]
 
 
-def _commonest(log: EventLog, wanted: Bools, most: int) -> list[int]:
-    order = np.argsort(-log.variants.counts, kind="stable")
+def commonest(variants: Variants, wanted: Bools, most: int) -> list[int]:
+    order = np.argsort(-variants.counts, kind="stable")
     return order[wanted[order]][:most].tolist()

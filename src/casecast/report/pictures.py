@@ -117,8 +117,10 @@ def _count_notes(counts: ObservedCounts) -> list[str]:
     notes = ["A number counts the activity's events in the log."]
     if any(counts.extra.values()):
         notes[0] += " Extra ones happened where the model has no room for them."
-    if any(counts.skipped.values()):
-        notes[0] += " Skipped: the model needed the step, and the case went without."
+    if any(counts.missing.values()) or any(counts.missing_one_of.values()):
+        notes[0] += " Missing: the model needed the step, and the case went without."
+    if any(counts.missing_one_of.values()):
+        notes.append("* One of several steps is missing. Any would do, so each shows the count.")
     if counts.unmodelled:
         names = [f"{name} ({events:,})" for name, events in counts.unmodelled.items()]
         rarer = len(names) - _MOST_UNMODELLED
@@ -128,7 +130,7 @@ def _count_notes(counts: ObservedCounts) -> list[str]:
         )
     if counts.unaligned:
         cases = counted(counts.unaligned, "case")
-        notes.append(f"Extra and skipped steps leave out {cases} that could not be aligned.")
+        notes.append(f"Extra and missing steps leave out {cases} that could not be aligned.")
     return notes
 
 

@@ -52,14 +52,16 @@ class Annotations:
         fraction = counts.passes.get(id, 0) / self._most_passes if counts else self.fraction(id)
         return _thickness(fraction)
 
-    def _deviations(self, id: str) -> list[str]:
-        if self.counts is None:
+    def deviations(self, id: str) -> list[tuple[str, str]]:
+        """Each as its kind and its text."""
+        if (counts := self.counts) is None:
             return []
-        extra, skipped = self.counts.extra.get(id), self.counts.skipped.get(id)
-        return [
-            f"incl. {extra:,} extra" if extra else "",
-            f"{skipped:,} skipped" if skipped else "",
-        ]
+        found = (
+            ("extra", "incl. {:,} extra", counts.extra),
+            ("missing", "{:,} missing", counts.missing),
+            ("missing", "{:,} missing*", counts.missing_one_of),
+        )
+        return [(kind, text.format(times[id])) for kind, text, times in found if times.get(id)]
 
     def identity(self, id: str) -> dict[str, object]:
         return {"id": self.elements[id], "class": "transition"} if id in self.elements else {}
@@ -67,7 +69,7 @@ class Annotations:
     def activity(self, id: str, name: str) -> dict[str, object]:
         depth = self.fraction(id) ** 0.5
         colour = (round(a + (b - a) * depth) for a, b in zip(_PALE, _DEEP, strict=True))
-        figures = filter(None, [self.text(id), *self._deviations(id)])
+        figures = filter(None, [self.text(id), *(text for _, text in self.deviations(id))])
         return self.identity(id) | {
             "label": "\n".join([*wrap(name, _LINE_LENGTH), *figures]),
             "shape": "box",

@@ -1,0 +1,128 @@
+"""The activities that would fill a gap in a case as well as the one that its alignment chose."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from casecast.conformance.alignments import Alignments
+from casecast.models.petri import Arcs, PetriNet
+
+Options = tuple[int, ...]  # indices of transitions
+
+_MOST_NAMED = 6
+
+
+def alternatives(alignments: Alignments) -> dict[int, Options]:
+    """For each model move that another activity could replace, all transitions that would do.
+
+    Such a transition takes the move's token from where a visible step left it to where the next
+    needs it, with the help of silent steps that only pass a token on. The rest of the alignment
+    stays as it is, and so does its cost. The keys index the moves of `alignments`.
+    """
+    net, offsets = alignments.net, alignments.offsets.tolist()
+    ends = [_ends(t.inputs, t.outputs) for t in net.transitions]
+    visible = [t.label is not None for t in net.transitions]
+    missing = (alignments.events < 0) & np.array([*visible, False])[alignments.transitions]
+    spans: dict[int, tuple[int, int]] = {}
+    variants = np.searchsorted(alignments.offsets, np.flatnonzero(missing), "right") - 1
+    for variant in np.unique(variants).tolist():
+        start, stop = offsets[variant : variant + 2]
+        # Per place, where one of its tokens set out, and the model move that made it.
+        tokens: dict[int, tuple[int, int | None]] = {}
+        for move, number in enumerate(alignments.transitions[start:stop].tolist(), start):
+            if number < 0:
+                continue
+            if (passed := ends[number]) is None:
+                for place, _ in net.transitions[number].inputs:
+                    tokens.pop(place, None)
+                continue
+            source, target = passed
+            origin, maker = tokens.pop(source, (source, None))
+            if not visible[number]:
+                tokens[target] = origin, maker
+                if maker is not None:
+                    spans[maker] = spans[maker][0], target
+            elif missing[move]:
+                tokens[target], spans[move] = (target, move), (origin, target)
+            else:
+                tokens[target] = target, None
+
+    bridges, twins = _Bridges(net, ends), dict[tuple[Arcs, Arcs], list[int]]()
+    for number, transition in enumerate(net.transitions):
+        if visible[number]:
+            twins.setdefault((transition.inputs, transition.outputs), []).append(number)
+
+    @cache
+    def options(number: int, span: tuple[int, int] | None) -> Options:
+        own = net.transitions[number]
+        found = twins[own.inputs, own.outputs] if span is None else bridges.between(*span)
+        return tuple(found) if len({net.transitions[n].label for n in found}) > 1 else ()
+
+    moves = zip(
+        np.flatnonzero(missing).tolist(), alignments.transitions[missing].tolist(), strict=True
+    )
+    return {move: found for move, number in moves if (found := options(number, spans.get(move)))}
+
+
+def _ends(inputs: Arcs, outputs: Arcs) -> tuple[int, int] | None:
+    """The two places of a transition that moves a single token."""
+    match inputs, outputs:
+        case [(source, 1)], [(target, 1)]:
+            return source, target
+    return None
+
+
+class _Bridges:
+    """Ways for one token from place to place, by one visible transition and any silent ones."""
+
+    def __init__(self, net: PetriNet, ends: Sequence[tuple[int, int] | None]) -> None:
+        self._silent: list[list[int]] = [[] for _ in net.places]
+        self._visible: list[list[tuple[int, int]]] = [[] for _ in net.places]
+        self._reached: dict[int, set[int]] = {}
+        for number, passed in enumerate(ends):
+            if passed and net.transitions[number].label is None:
+                self._silent[passed[0]].append(passed[1])
+            elif passed:
+                self._visible[passed[0]].append((number, passed[1]))
+
+    def between(self, source: int, target: int) -> list[int]:
+        steps = (step for place in self._silently(source) for step in self._visible[place])
+        return sorted(number for number, after in steps if target in self._silently(after))
+
+    def _silently(self, start: int) -> set[int]:
+        if start not in self._reached:
+            seen, pending = {start}, [start]
+            while pending:
+                new = set(self._silent[pending.pop()]) - seen
+                seen |= new
+                pending += new
+            self._reached[start] = seen
+        return self._reached[start]
+
+
+def one_of(names: Sequence[str]) -> str:
+    """
+    >>> one_of(["Release B", "Release A", "Release C"]), one_of(["Release A", "Release C", "Stay"])
+    ('one of Release A to C', 'one of Release A, Release C or Stay')
+    >>> one_of([f"Test {number}" for number in range(8, 13)])
+    'one of Test 8 to 12'
+    """
+    stem = names[0].rpartition(" ")[0] + " "
+    tails = sorted((name.removeprefix(stem) for name in names), key=lambda t: (len(t), t))
+    if len(names) > 2 and all(name.startswith(stem) for name in names) and _count_up(tails):
+        return f"one of {stem}{tails[0]} to {tails[-1]}"
+    *first, last = sorted(names)
+    if len(names) > _MOST_NAMED:
+        first, last = first[: _MOST_NAMED - 1], f"{len(names) - _MOST_NAMED + 1:,} others"
+    return f"one of {', '.join(first)} or {last}"
+
+
+def _count_up(tails: Sequence[str]) -> bool:
+    if all(tail.isdecimal() and len(tail) < 10 for tail in tails):
+        values = [int(tail) for tail in tails]
+    elif all(len(tail) == 1 and tail.isalpha() for tail in tails):
+        values = [ord(tail) for tail in tails]
+    else:
+        return False
+    return values == list(range(values[0], values[0] + len(values)))

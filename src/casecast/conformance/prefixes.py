@@ -1,0 +1,115 @@
+"""Aligning a log in which some cases are still running."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from casecast.conformance.alignments import (
+    Alignments,
+    Outcome,
+    alignments_of,
+    make_query,
+    run_variants,
+)
+from casecast.conformance.batch import NO_BOUND
+from casecast.conformance.engine import MAX_OVER_BUDGET, Engine
+from casecast.eventlog.log import EventLog
+from casecast.eventlog.variants import Variants
+from casecast.support.arrays import Bools, Ints, offsets_of, ranges
+from casecast.support.workers import Workers
+
+Part = tuple[Ints, Alignments]  # some cases of a log, and their alignments
+
+_FIRST_PASS_STATES = 20_000
+
+
+def prefix_parts(
+    log: EventLog, engine: Engine, max_states: int, workers: Workers, *, sound: bool
+) -> Iterator[Part]:
+    """Prefix alignments of the open cases, with a net that can finish.
+
+    As for whole traces, hard cases get the whole budget only until a few have passed it.
+    """
+
+    def aligned(cases: Ints, states: int) -> Alignments:
+        some = log.take(cases)
+        query = make_query(max_states=states, prefixes=True)._replace(check_finishing=not sound)
+        job = run_variants(some, engine, query, workers)
+        proven = job.results.proven > some.variants.lengths
+        outcomes = np.where(proven, Outcome.OPTIMAL, Outcome.OVER_BUDGET)
+        greedy = np.where(job.results.outcome == Outcome.OPTIMAL, job.results.cost, NO_BOUND)
+        bounds = np.column_stack((np.zeros_like(greedy), greedy))
+        return replace(alignments_of(some, engine, job), outcomes=outcomes, bounds=bounds)
+
+    running = np.flatnonzero(~log.finished)
+    yield running, (quick := aligned(running, min(max_states, _FIRST_PASS_STATES)))
+    hard = np.flatnonzero((quick.outcomes != Outcome.OPTIMAL) & (max_states > _FIRST_PASS_STATES))
+    hard, failed = hard[np.argsort(-quick.variants.lengths[hard], kind="stable")], 0
+    for start in range(0, len(hard), MAX_OVER_BUDGET):
+        cases = running[np.isin(quick.variants.of_case, hard[start : start + MAX_OVER_BUDGET])]
+        yield cases, (again := aligned(cases, max_states))
+        failed += int(np.sum(again.outcomes != Outcome.OPTIMAL))
+        if failed >= MAX_OVER_BUDGET:
+            return
+
+
+def joined(log: EventLog, parts: Sequence[Part]) -> Alignments:
+    """The parts, which cover the log, as one. Of a case's alignments, the last counts."""
+
+    def stacked(field: Callable[[Alignments], Ints | Bools]) -> Ints:
+        return np.concatenate([field(part) for _, part in parts])
+
+    variant, start = np.empty(len(log), np.int64), 0
+    for cases, part in parts:
+        variant[cases], start = start + part.variants.of_case, start + len(part.variants)
+    used, example, of_case, counts = np.unique(
+        variant, return_index=True, return_inverse=True, return_counts=True
+    )
+    lengths = log.lengths[example]
+    codes = log.codes[ranges(log.offsets[example], lengths)]
+    outcomes, sizes = stacked(lambda p: p.outcomes)[used], stacked(lambda p: np.diff(p.offsets))
+    kept = sizes[used] * (outcomes == Outcome.OPTIMAL)
+    moves = ranges(offsets_of(sizes)[used], kept)
+    return Alignments(
+        log=log,
+        net=parts[0][1].net,
+        outcomes=outcomes,
+        costs=stacked(lambda part: part.costs)[used] * (outcomes == Outcome.OPTIMAL),
+        offsets=offsets_of(kept),
+        events=stacked(lambda part: part.events)[moves],
+        transitions=stacked(lambda part: part.transitions)[moves],
+        variants=Variants(codes, offsets_of(lengths), counts, of_case),
+        is_prefix=stacked(lambda part: part.is_prefix)[used].astype(np.bool_),
+        bounds=stacked(lambda part: part.variant_bounds)[used],
+    )
+
+
+def only_unfinished(alignments: Alignments, *, sound: bool) -> Bools:
+    """The variants that do not fit, but that some run of the model begins with."""
+    variants, log, size = alignments.variants, alignments.log, len(alignments.variants)
+    variant = np.repeat(np.arange(size), np.diff(alignments.offsets))
+    labelled = np.array([*(t.label is not None for t in alignments.net.transitions), True])
+    deviates = (alignments.events < 0) & labelled[alignments.transitions]
+    deviates = (deviates & ~after_last_event(alignments)) | (alignments.transitions < 0)
+    found = (alignments.costs > 0) & (np.bincount(variant, deviates, size) == 0)
+
+    # Where stopping early is far from the end, a cheapest alignment takes another way.
+    labels = set(alignments.net.labels)
+    foreign = np.array([name not in labels for name in log.activities], np.bool_)[variants.codes]
+    modelled = np.diff(offsets_of(foreign)[variants.offsets]) == 0
+    cases = np.flatnonzero(((alignments.costs > 0) & modelled & ~found)[variants.of_case])
+    if len(cases):
+        some = log.take(cases)
+        query = make_query(max_cost=0, max_states=_FIRST_PASS_STATES, prefixes=True)
+        query = query._replace(fewest_silent=False, check_finishing=not sound)
+        results = run_variants(some, Engine(alignments.net), query).results
+        fits = (results.outcome == Outcome.OPTIMAL) & (results.cost == 0)
+        found[variants.of_case[cases]] = fits[some.variants.of_case]
+    return found
+
+
+def after_last_event(alignments: Alignments) -> Bools:
+    """Per move, whether it comes when all of its variant's events have been read."""
+    read = offsets_of(alignments.events >= 0)
+    return read[:-1] == np.repeat(read[alignments.offsets[1:]], np.diff(alignments.offsets))
