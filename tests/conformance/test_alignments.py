@@ -182,8 +182,8 @@ def test_a_trace_has_the_same_moves_alone_and_after_others():
 def test_a_trace_is_given_up_only_if_it_fills_the_tables_alone(monkeypatch):
     outcomes = iter([(0, AUTOMATON_FULL), (1, STATES_FULL), (0, AUTOMATON_FULL), (1, None)])
 
-    def align_batch(tables, query, batch, numbers):
-        (done, need), results = next(outcomes), batch.results
+    def align_batch(tables, query, batch):
+        (done, need), results, numbers = next(outcomes), batch.results, batch.numbers
         results.outcome[numbers[:done]] = Outcome.OPTIMAL
         if need:
             results.outcome[numbers[done]] = need

@@ -4,8 +4,6 @@ A step is a shortest run of silent transitions followed by one visible transitio
 computed once per marking and goal, and serve every trace.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from casecast.conformance.heuristic import MAY, MUST
@@ -15,6 +13,7 @@ from casecast.conformance.markings import (
     Markings,
     fire,
     is_enabled,
+    label_words,
     load,
     new_markings,
     unload,
@@ -23,7 +22,8 @@ from casecast.conformance.net_arrays import SILENT, NetArrays
 from casecast.conformance.relaxed_plan import Planner, new_planner, plan_run
 from casecast.conformance.stubborn import FINISH, Stubborn, list_stubborn, new_stubborn
 from casecast.support.arrays import Ints
-from casecast.support.jit import helper, inlined, wide
+from casecast.support.jit import helper, inlined
+from casecast.support.structs import Struct
 
 # Silent runs are followed this far at once. What is left over becomes a TAU step, which the
 # search takes up only if it has to; so endless silent behaviour is no obstacle in itself.
@@ -39,7 +39,7 @@ SOURCE, GOAL, FIRST, FIRST_MODEL, END, WORK, CHARGED, CHAIN = 0, 1, 2, 3, 4, 5, 
 EXPANSIONS, STEPS, RUNS, VISIT = 0, 1, 2, 3  # entries of `counts`
 
 
-class Automaton(NamedTuple):
+class Automaton(Struct):
     markings: Markings
     stubborn: Stubborn
     planner: Planner
@@ -69,7 +69,7 @@ def new_automaton(net: NetArrays, place_heuristic: Ints, capacity: int) -> Autom
         steps=np.empty((4 * capacity + most_steps, 4), np.int32),
         runs=np.empty((8 * capacity, 2), np.int32),
         place_heuristic=place_heuristic,
-        heuristic=np.empty((capacity, *place_heuristic.shape[1:]), np.int64),
+        heuristic=np.empty((capacity, place_heuristic.shape[1]), np.int64),
         has_heuristic=np.zeros(capacity, np.int8),
         visited=np.zeros(capacity, np.int64),
         synced=np.zeros(capacity, np.int64),
@@ -79,24 +79,24 @@ def new_automaton(net: NetArrays, place_heuristic: Ints, capacity: int) -> Autom
 
 
 @inlined
-def compute_heuristic(automaton: Automaton, marking: int) -> None:
+def compute_heuristic(net: NetArrays, automaton: Automaton, marking: int) -> None:
     """Find the labels that may and must still fire from a marking."""
     if automaton.has_heuristic[marking]:
         return
     automaton.has_heuristic[marking] = 1
     table, places = automaton.markings, automaton.place_heuristic
-    for word in range(places.shape[2]):
-        may, must = places[-1, MAY, word], 0
+    for word in range(label_words(net)):
+        may, must = places[len(places) - 1, 2 * word + MAY], 0
         for i in range(table.marked_at[marking], table.marked_at[marking + 1]):
-            may |= places[table.marked[i] & PLACE_MASK, MAY, word]
-            must |= places[table.marked[i] & PLACE_MASK, MUST, word]
-        automaton.heuristic[marking, MAY, word] = may
-        automaton.heuristic[marking, MUST, word] = must
+            may |= places[table.marked[i] & PLACE_MASK, 2 * word + MAY]
+            must |= places[table.marked[i] & PLACE_MASK, 2 * word + MUST]
+        automaton.heuristic[marking, 2 * word + MAY] = may
+        automaton.heuristic[marking, 2 * word + MUST] = must
 
 
 @inlined
 def has_label(automaton: Automaton, marking: int, side: int, label: int) -> bool:
-    return (automaton.heuristic[marking, side, label >> 6] >> (label & 63)) & 1 != 0
+    return (automaton.heuristic[marking, 2 * (label >> 6) + side] >> (label & 63)) & 1 != 0
 
 
 @inlined
@@ -155,11 +155,11 @@ def _add_expansion(
     head, tail, end, model_moves, work = 0, 1, first, 0, 0
     arrived = False
     while head < tail:
-        marking = wide(queue[head, TARGET])
-        silent, before = wide(queue[head, SILENT_MOVES]), wide(queue[head, RUN])
+        marking = queue[head, TARGET]
+        silent, before = queue[head, SILENT_MOVES], queue[head, RUN]
         head += 1
         if head > _SILENT_MARKINGS or (goal == FINISH and marking == final):
-            end = _put(steps, end, marking, wide(TAU), silent, before)
+            end = _put(steps, end, marking, TAU, silent, before)
             arrived |= goal == FINISH and marking == final
             continue
         if run + len(net.label) > len(automaton.runs):
@@ -175,7 +175,7 @@ def _add_expansion(
             if after == FULL:
                 return FULL
             work += effort
-            compute_heuristic(automaton, after)
+            compute_heuristic(net, automaton, after)
             label = net.label[transition]
             if has_label(automaton, after, MUST, impossible):
                 continue
@@ -183,17 +183,17 @@ def _add_expansion(
                 if automaton.synced[after] == visit:
                     continue
                 automaton.synced[after], arrived = visit, True
-                end = _put(steps, end, after, wide(SYNC), silent, run)
+                end = _put(steps, end, after, SYNC, silent, run)
             elif visited[after] == visit or not (
                 goal == FINISH or has_label(automaton, after, MAY, goal)
             ):
                 continue
             elif label == SILENT:
                 visited[after] = visit
-                tail = _put(queue, tail, after, wide(TAU), silent + 1, run)
+                tail = _put(queue, tail, after, TAU, silent + 1, run)
             elif visited[after] != -visit:
                 visited[after] = -visit
-                model_moves = _put(model_steps, model_moves, after, wide(MODEL), silent, run)
+                model_moves = _put(model_steps, model_moves, after, MODEL, silent, run)
             else:
                 continue
             automaton.runs[run, TRANSITION], automaton.runs[run, BEFORE] = transition, before
@@ -208,20 +208,20 @@ def _add_expansion(
             return FULL
         work += length
         if after != _STUCK and (goal != FINISH or after == final):
-            compute_heuristic(automaton, after)
-            kind, run = wide(TAU if goal == FINISH else SYNC), run + length
+            compute_heuristic(net, automaton, after)
+            kind, run = TAU if goal == FINISH else SYNC, run + length
             end = _put(steps, end, after, kind, length - (kind == SYNC), run - 1)
 
-    expansion = automaton.expansions[row]
-    expansion[SOURCE], expansion[GOAL] = source, goal
-    expansion[FIRST], expansion[FIRST_MODEL] = first, end
+    expansions = automaton.expansions
+    expansions[row, SOURCE], expansions[row, GOAL] = source, goal
+    expansions[row, FIRST], expansions[row, FIRST_MODEL] = first, end
     for step in range(model_moves):
         # A model move is pointless where silent moves reach the same marking.
         if visited[model_steps[step, TARGET]] != visit:
             for column in range(4):
                 steps[end, column] = model_steps[step, column]
             end += 1
-    expansion[END], expansion[WORK], expansion[CHARGED] = end, work, -1
-    expansion[CHAIN], automaton.bucket[slot] = automaton.bucket[slot], row + 1
+    expansions[row, END], expansions[row, WORK], expansions[row, CHARGED] = end, work, -1
+    expansions[row, CHAIN], automaton.bucket[slot] = automaton.bucket[slot], row + 1
     counts[EXPANSIONS], counts[STEPS], counts[RUNS] = row + 1, end, run
     return row

@@ -1,7 +1,5 @@
 """Running the search over many traces in one compiled call, and writing down the moves."""
 
-from typing import NamedTuple
-
 from casecast.conformance.automaton import (
     BEFORE,
     KIND,
@@ -34,13 +32,14 @@ from casecast.conformance.search import (
 )
 from casecast.support.arrays import Ints
 from casecast.support.jit import helper, kernel
+from casecast.support.structs import Struct
 
 MOVES_FULL = STATES_FULL + 1
 NO_BOUND = 2**31 - 1
 _GREEDY_DIVISOR = 16  # past a trace's budget, each further search gets this much less
 
 
-class Results(NamedTuple):
+class Results(Struct):
     """Per trace; and per prefix, where trace t's first k events are at `offsets[t] + t + k`."""
 
     outcome: Ints
@@ -52,11 +51,12 @@ class Results(NamedTuple):
     prefix_marking: Ints
 
 
-class Batch(NamedTuple):
+class Batch(Struct):
     labels: Ints
     offsets: Ints
     results: Results
     moves: Ints
+    numbers: Ints  # the traces to align
 
 
 @helper
@@ -92,10 +92,11 @@ def _write_moves(
 
 @helper
 def _align_trace(tables: Tables, query: Query, batch: Batch, number: int, written: int) -> int:
-    (net, automaton, _, search), (labels, offsets, results, moves) = tables, batch
-    trace, first_prefix = labels[offsets[number] : offsets[number + 1]], offsets[number] + number
-    marking = add(net, automaton.markings, net.initial)
-    final = add(net, automaton.markings, net.final)
+    net, automaton, search = tables.net, tables.automaton, tables.search
+    results, moves, start = batch.results, batch.moves, batch.offsets[number]
+    length, first_prefix = batch.offsets[number + 1] - start, start + number
+    marking = add(net, automaton.markings, net.initial, 0, len(net.initial))
+    final = add(net, automaton.markings, net.final, 0, len(net.final))
     if final == FULL:
         return AUTOMATON_FULL
     greedy = Query(
@@ -107,14 +108,16 @@ def _align_trace(tables: Tables, query: Query, batch: Batch, number: int, writte
         False,
         query.check_finishing,
     )
-    done, cost, end, proven = 0, 0, written, len(trace) + 1
+    done, cost, end, proven = 0, 0, written, length + 1
     while True:
-        outcome = run_search(tables, query, trace[done:], marking, final)
+        for position in range(length - done):
+            search.trace[position] = batch.labels[start + done + position]
+        outcome = run_search(tables, query, length - done, marking, final)
         if not query.prefixes:
             results.lower[number], results.upper[number] = search.counts[LOWER], NO_BOUND
         if outcome >= AUTOMATON_FULL or (outcome != FOUND and not query.prefixes):
             return outcome
-        solved = search.counts[SOLVED] if query.prefixes else len(trace) + 1
+        solved = search.counts[SOLVED] if query.prefixes else length + 1
         if query.prefixes:
             proven = min(proven, done + search.counts[UNPROVEN])
             for position in range(solved):
@@ -140,12 +143,13 @@ def _align_trace(tables: Tables, query: Query, batch: Batch, number: int, writte
 
 
 @kernel
-def align_batch(tables: Tables, query: Query, batch: Batch, numbers: Ints) -> tuple[int, int]:
-    """Align the traces with these numbers until a table is full; count traces and moves."""
+def align_batch(tables: Tables, query: Query, batch: Batch) -> tuple[int, int]:
+    """Align the traces until a table is full; count traces and moves."""
     written, results = 0, batch.results
-    for done, number in enumerate(numbers):
+    for done in range(len(batch.numbers)):
+        number = batch.numbers[done]
         results.outcome[number] = outcome = _align_trace(tables, query, batch, number, written)
         if outcome >= AUTOMATON_FULL:
             return done, written
         written += results.move_count[number]
-    return len(numbers), written
+    return len(batch.numbers), written

@@ -1,5 +1,6 @@
 """The alignment engine's Python side: memory, threads and budgets around the compiled search."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -57,8 +58,8 @@ class Workspace:
         fresh = False  # whether the next trace has an automaton of the largest size to itself
         while len(numbers):
             tables = Tables(self.net, self.automaton, self.reachability, self.search)
-            batch = Batch(job.labels, job.offsets, job.results, self.moves)
-            done, written = align_batch(tables, query, batch, numbers)
+            batch = Batch(job.labels, job.offsets, job.results, self.moves, numbers)
+            done, written = align_batch(tables, query, batch)
             aligned = numbers[:done][job.results.move_count[numbers[:done]] > 0]
             job.move_pieces.append((aligned, self.moves[:written].copy()))
             if query.prefixes:
@@ -128,7 +129,7 @@ class Engine:
         """From each marking, the transitions of a cheapest run to the final one, or else none."""
         workspace, runs = Workspace(self.arrays, self._heuristics), []
         for marked in np.split(starts.marked, starts.marked_at[1:])[:-1]:
-            workspace.net = self.arrays._replace(initial=marked)
+            workspace.net = replace(self.arrays, initial=marked)
             job = Job.of(np.empty(0, np.int32), np.zeros(2, np.int64), query)
             workspace.run(job, query)
             runs.append(job.moves()[0][:, 1])

@@ -18,7 +18,7 @@ MAY, MUST = 0, 1
 
 
 def place_heuristics(net: PetriNet, *, ignore_final: bool) -> Ints:
-    """Sets of labels as bits, indexed by [place, MAY or MUST, word].
+    """Sets of labels as bits, indexed by [place, 2 * word + MAY or MUST].
 
     The last row holds for every marking. The bit after the last label stands for the
     impossible: a token that MUST do it can never be cleared for the final marking.
@@ -62,4 +62,5 @@ def place_heuristics(net: PetriNet, *, ignore_final: bool) -> Ints:
     rows = [*zip(may, must, strict=True), (reduce(or_, unconditional, 0), 0)]
     words = len(bit) // 64 + 1
     data = b"".join(labels.to_bytes(8 * words, "little") for row in rows for labels in row)
-    return np.frombuffer(data, "<i8").reshape(len(rows), 2, words).astype(np.int64)
+    sets = np.frombuffer(data, "<i8").reshape(len(rows), 2, words)
+    return sets.transpose(0, 2, 1).astype(np.int64, order="C").reshape(len(rows), -1)

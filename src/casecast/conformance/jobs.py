@@ -1,6 +1,6 @@
 """A batch of traces for the engine, with the results that it fills in."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +38,7 @@ class Job:
     def of(cls, labels: Ints, offsets: Ints, query: Query) -> "Job":
         count = len(offsets) - 1
         prefixes = len(labels) + count if query.prefixes else 0
-        sizes = [count] * (len(Results._fields) - 1) + [prefixes]
+        sizes = [count] * (len(fields(Results)) - 1) + [prefixes]
         return cls(labels, offsets, Results(*(np.zeros(size, np.int64) for size in sizes)))
 
     def prefixes(self, numbers: Ints) -> Ints:
@@ -54,8 +54,9 @@ class Job:
 
     def absorb(self, part: "Job", numbers: Ints) -> None:
         prefixes = self.prefixes(numbers) if len(self.results.prefix_marking) else numbers[:0]
-        for name, whole, piece in zip(Results._fields, self.results, part.results, strict=True):
-            whole[prefixes if name == "prefix_marking" else numbers] = piece
+        for name in (column.name for column in fields(Results)):
+            rows = prefixes if name == "prefix_marking" else numbers
+            getattr(self.results, name)[rows] = getattr(part.results, name)
         self.move_pieces += [(numbers[traces], moves) for traces, moves in part.move_pieces]
         self.marking_pieces += part.marking_pieces
 

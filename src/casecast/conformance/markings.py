@@ -4,20 +4,19 @@ Compiled code never allocates. Where a table has no room it answers FULL, and th
 Python starts again with a larger one.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from casecast.conformance.net_arrays import PLACE_BITS, NetArrays
 from casecast.support.arrays import Ints
 from casecast.support.jit import helper, inlined
+from casecast.support.structs import Struct
 
 FULL = -1
 PLACE_MASK = (1 << PLACE_BITS) - 1
 _MARKED_PER_MARKING = 16
 
 
-class Markings(NamedTuple):
+class Markings(Struct):
     used: Ints  # one number
     key: Ints
     marked: Ints  # marking m is marked[marked_at[m]:marked_at[m + 1]], in no fixed order
@@ -41,6 +40,12 @@ def new_markings(net: NetArrays, capacity: int) -> Markings:
         tokens=np.zeros(places, np.int64),
         enabled=np.empty(len(net.label), np.int32),
     )
+
+
+@inlined
+def label_words(net: NetArrays) -> int:
+    """How many words hold a bit per label, and one more bit."""
+    return (len(net.labelled_at) + 63) >> 6
 
 
 @inlined
@@ -103,12 +108,13 @@ def _number(table: Markings, key: int, end: int) -> int:
 
 
 @helper
-def add(net: NetArrays, table: Markings, marked: Ints) -> int:
-    """The number of the marking with these marked places, or FULL. Nothing may be loaded."""
+def add(net: NetArrays, table: Markings, marked: Ints, start: int, stop: int) -> int:
+    """The number of the marking `marked[start:stop]`, or FULL. Nothing may be loaded."""
     if not _has_room(table):
         return FULL
     key, end = 0, table.marked_at[table.used[0]]
-    for entry in marked:
+    for i in range(start, stop):
+        entry = marked[i]
         table.tokens[entry & PLACE_MASK] = entry >> PLACE_BITS
         key += net.place_key[entry & PLACE_MASK] * (entry >> PLACE_BITS)
         table.marked[end] = entry

@@ -2,20 +2,21 @@
 
 from collections.abc import Sequence
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from casecast.errors import LimitError
 from casecast.models.petri import PetriNet
 from casecast.support.arrays import Ints, offsets_of
+from casecast.support.structs import Struct
 
 SILENT = -1
 PLACE_BITS = 24  # a marked place is stored as tokens << PLACE_BITS | place
 MAX_WEIGHT = 100_000
 
 
-class NetArrays(NamedTuple):
+class NetArrays(Struct):
     """Row i of a ragged array `x` is `x[x_at[i]:x_at[i + 1]]`."""
 
     label: Ints  # per transition: an index into the net's labels, or SILENT

@@ -25,11 +25,32 @@ from casecast.conformance.net_arrays import SILENT, NetArrays, net_arrays
 from casecast.conformance.stubborn import Stubborn, list_stubborn, new_stubborn
 from casecast.eventlog.variants import PrefixTree, Variants
 from casecast.support.arrays import Ints, offsets_of, ranges
-from casecast.support.jit import helper, kernel, wide
+from casecast.support.jit import helper, kernel
+from casecast.support.structs import Struct
 
 MAX_PRECISION_FIRINGS = 100_000_000
 _SILENT_MARKINGS = 1 << 17  # explored from one marking
 _MAX_POSTPONED = 1_000
+
+
+class _Runs(Struct):
+    transitions: Ints
+    offsets: Ints
+    reached: Ints  # per visible prefix of each run: its marking
+    waiting: Ints  # transitions that are put off
+    due: Ints  # whether each of those fires now
+    needed: Ints  # per place: the last round in which a due transition needed it
+
+
+class _Closures(Struct):
+    starts: Ints
+    allowed: Ints  # per start: labels, as bits
+    table: Markings  # what silent moves reach from one start
+    stubborn: Stubborn
+    candidates: Ints
+    lacking: Ints  # per transition: how many of its inputs are not yet supplied
+    seen: Ints  # per place
+    stack: Ints
 
 
 def precision(alignments: Alignments) -> float | None:
@@ -53,12 +74,22 @@ def precision(alignments: Alignments) -> float | None:
     ]
 
     table, reached = new_markings(net, 1 << 12), np.empty(len(nodes), np.int64)
-    while not _replay(net, table, runs, run_offsets, reached):
+    waiting, due = np.empty((2, _MAX_POSTPONED), np.int64)
+    while not _replay(
+        net, table, _Runs(runs, run_offsets, reached, waiting, due, np.zeros_like(table.tokens))
+    ):
         table = new_markings(net, 8 * len(table.key))
     distinct, marking = np.unique(reached, return_inverse=True)
     allowed = np.zeros((len(distinct), len(net.labelled_at) // 64 + 1), np.int64)
-    scratch = new_markings(net, _SILENT_MARKINGS)
-    if not _allow(net, table, distinct, scratch, new_stubborn(net), allowed):
+    lengths = len(net.label), len(net.label), len(table.tokens) + 1, _SILENT_MARKINGS
+    work = _Closures(
+        distinct,
+        allowed,
+        new_markings(net, _SILENT_MARKINGS),
+        new_stubborn(net),
+        *(np.empty(size, np.int64) for size in lengths),
+    )
+    if not _allow(net, table, work):
         return None
 
     # One prefix can stand for several markings; it allows what any of them does.
@@ -72,20 +103,21 @@ def precision(alignments: Alignments) -> float | None:
 
 
 @kernel
-def _replay(net: NetArrays, table: Markings, runs: Ints, offsets: Ints, reached: Ints) -> bool:
+def _replay(net: NetArrays, table: Markings, runs: _Runs) -> bool:
     """The marking after each visible prefix, unless the table fills up.
 
     A silent transition waits until a visible one depends on it. Fired earlier, it would hide
     choices that were still open, by an accident of how the alignment was ordered.
     """
-    waiting, due = np.empty(_MAX_POSTPONED, np.int64), np.empty(_MAX_POSTPONED, np.bool_)
-    needed, stamp, written = np.zeros(len(table.tokens), np.int64), 0, 0
+    offsets, reached, waiting, due = runs.offsets, runs.reached, runs.waiting, runs.due
+    needed, stamp, written = runs.needed, 0, 0
     for run in range(len(offsets) - 1):
-        marking, count = add(net, table, net.initial), 0
+        marking, count = add(net, table, net.initial, 0, len(net.initial)), 0
         if marking == FULL:
             return False
         reached[written], written = marking, written + 1
-        for transition in runs[offsets[run] : offsets[run + 1]]:
+        for step in range(offsets[run], offsets[run + 1]):
+            transition = runs.transitions[step]
             waiting[count], count = transition, count + 1
             if net.label[transition] == SILENT and count < len(waiting):
                 continue
@@ -115,68 +147,66 @@ def _replay(net: NetArrays, table: Markings, runs: Ints, offsets: Ints, reached:
 
 
 @helper
-def _list_relaxed(net: NetArrays, marked: Ints, lacking: Ints, seen: Ints, queue: Ints) -> int:
-    """Queue the transitions that silent moves would enable if they never used a token up."""
-    count, head = 0, 0
+def _list_relaxed(net: NetArrays, known: Markings, marking: int, work: _Closures) -> int:
+    """List the transitions that silent moves would enable if they never used a token up."""
     for transition in range(len(net.label)):
-        lacking[transition] = max(1, net.needs_at[transition + 1] - net.needs_at[transition])
-    for place in range(len(seen)):
-        seen[place] = 0
-    # The last row of `consumers` holds the transitions that need nothing.
-    for entry in range(len(marked) + 1):
-        place = marked[entry] & PLACE_MASK if entry < len(marked) else len(seen) - 1
-        count = _supply(net, place, lacking, seen, queue, count)
+        work.lacking[transition] = max(1, net.needs_at[transition + 1] - net.needs_at[transition])
+    for place in range(len(work.seen)):
+        work.seen[place] = 0
+    count, head = 0, 0
+    for i in range(known.marked_at[marking], known.marked_at[marking + 1]):
+        count = _supply(net, work, known.marked[i] & PLACE_MASK, count)
+    count = _supply(net, work, len(work.seen) - 1, count)  # for those that need nothing
     while head < count:
-        if net.label[queue[head]] == SILENT:
-            for i in range(net.changes_at[queue[head]], net.changes_at[queue[head] + 1]):
-                count = _supply(net, wide(net.changes[i, 0]), lacking, seen, queue, count)
-        head += 1
+        transition, head = work.candidates[head], head + 1
+        if net.label[transition] == SILENT:
+            for i in range(net.changes_at[transition], net.changes_at[transition + 1]):
+                count = _supply(net, work, net.changes[i, 0], count)
     return count
 
 
 @helper
-def _supply(net: NetArrays, place: int, lacking: Ints, seen: Ints, queue: Ints, count: int) -> int:
-    if not seen[place]:
-        seen[place] = 1
+def _supply(net: NetArrays, work: _Closures, place: int, count: int) -> int:
+    if not work.seen[place]:
+        work.seen[place] = 1
         for i in range(net.consumers_at[place], net.consumers_at[place + 1]):
-            lacking[net.consumers[i]] -= 1
-            if not lacking[net.consumers[i]]:
-                queue[count], count = net.consumers[i], count + 1
+            work.lacking[net.consumers[i]] -= 1
+            if not work.lacking[net.consumers[i]]:
+                work.candidates[count], count = net.consumers[i], count + 1
     return count
 
 
 @kernel
-def _allow(
-    net: NetArrays, known: Markings, starts: Ints, table: Markings, work: Stubborn, allowed: Ints
-) -> bool:
+def _allow(net: NetArrays, known: Markings, work: _Closures) -> bool:
     """Set the bit of each label that can fire after silent moves alone; False past the budget.
 
     Each candidate label gets a search of its own, over the silent moves that matter to it.
     """
-    lacking, candidates = np.empty(len(net.label), np.int64), np.empty(len(net.label), np.int64)
-    seen, stack = np.empty(len(table.tokens) + 1, np.int64), np.empty(len(table.key), np.int64)
-    firings = 0
-    for row, start in enumerate(starts):
-        marked = known.marked[known.marked_at[start] : known.marked_at[start + 1]]
-        for candidate in candidates[: _list_relaxed(net, marked, lacking, seen, candidates)]:
-            goal = wide(net.label[candidate])
+    table, allowed, stack, firings = work.table, work.allowed, work.stack, 0
+    for row in range(len(work.starts)):
+        start = work.starts[row]
+        for candidate in range(_list_relaxed(net, known, start, work)):
+            goal = net.label[work.candidates[candidate]]
             if goal == SILENT or allowed[row, goal >> 6] >> (goal & 63) & 1:
                 continue
             clear(table)
-            stack[0], size = add(net, table, marked), 1
+            stack[0], size = (
+                add(net, table, known.marked, known.marked_at[start], known.marked_at[start + 1]),
+                1,
+            )
             while size:
                 size -= 1
                 marking = stack[size]
                 load(table, marking)
                 enabled = list_enabled(net, table, marking)
                 for i in range(enabled):
-                    label = wide(net.label[table.enabled[i]])
+                    label = net.label[table.enabled[i]]
                     if label != SILENT:
                         allowed[row, label >> 6] |= 1 << (label & 63)
                 if allowed[row, goal >> 6] >> (goal & 63) & 1:
                     size = 0
                 else:
-                    for i in range(list_stubborn(net, table, work, marking, goal)):
+                    for i in range(list_stubborn(net, table, work.stubborn, marking, goal)):
                         if net.label[table.enabled[i]] == SILENT:
                             # In a wide marking a firing takes longer, so it counts as several.
                             new, firings = table.used[0], firings + 1 + enabled // 4

@@ -1,7 +1,5 @@
 """Whether the final marking can still be reached from a marking."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from casecast.conformance.automaton import END, FIRST, TARGET, Automaton, expand
@@ -10,13 +8,14 @@ from casecast.conformance.markings import FULL
 from casecast.conformance.net_arrays import PLACE_BITS, NetArrays
 from casecast.conformance.stubborn import FINISH
 from casecast.support.arrays import Ints
-from casecast.support.jit import helper, wide
+from casecast.support.jit import helper
+from casecast.support.structs import Struct
 
 YES, NO, UNKNOWN = 1, 2, 3
 MAX_VISITED = 2_000
 
 
-class Reachability(NamedTuple):
+class Reachability(Struct):
     answer: Ints  # per marking; 0 until asked
     visited_from: Ints  # per marking: one more than the last marking whose search visited it
     visited: Ints
@@ -49,7 +48,7 @@ def can_finish(
     push(work.heap, 0, 0, 0)
     size, visited = 1, 1
     while size:
-        row = expand(net, automaton, work.visited[-pop(work.heap, size)[1]], wide(FINISH), final)
+        row = expand(net, automaton, work.visited[-pop(work.heap, size)[1]], FINISH, final)
         size -= 1
         if row == FULL:
             return FULL

@@ -4,8 +4,6 @@ The run is planned as if firing never used up a token, which takes one pass over
 block-structured nets it can nearly always be fired as planned; the caller tries.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from casecast.conformance.markings import PLACE_MASK, Markings, insert_sorted
@@ -13,12 +11,13 @@ from casecast.conformance.net_arrays import SILENT, NetArrays
 from casecast.conformance.stubborn import FINISH
 from casecast.support.arrays import Ints
 from casecast.support.jit import helper, inlined
+from casecast.support.structs import Struct
 
 _UNREACHED, _MARKED = -2, -1
 _WANTED = -1
 
 
-class Planner(NamedTuple):
+class Planner(Struct):
     supplier: Ints  # per place: the transition that first put a token there
     supplied: Ints  # per transition: how many of its inputs have one
     places: Ints  # in the order in which they were reached
@@ -71,10 +70,10 @@ def plan_run(net: NetArrays, table: Markings, work: Planner, marking: int, goal:
                     work.places[tail] = net.changes[j, 0]
                     tail += 1
     if goal == FINISH:
-        for entry in net.final:
-            if work.supplier[entry & PLACE_MASK] == _UNREACHED:
+        for i in range(len(net.final)):
+            if work.supplier[net.final[i] & PLACE_MASK] == _UNREACHED:
                 return 0
-            _want(work, entry & PLACE_MASK)
+            _want(work, net.final[i] & PLACE_MASK)
 
     for i in range(fired - 1, -1, -1):
         transition = work.plan[i]

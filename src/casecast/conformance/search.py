@@ -26,12 +26,13 @@ from casecast.conformance.automaton import (
 )
 from casecast.conformance.heap import new_heap, pop, push
 from casecast.conformance.heuristic import MAY, MUST
-from casecast.conformance.markings import FULL
+from casecast.conformance.markings import FULL, label_words
 from casecast.conformance.net_arrays import NetArrays
 from casecast.conformance.reachability import UNKNOWN, YES, Reachability, can_finish
 from casecast.conformance.stubborn import FINISH
 from casecast.support.arrays import Ints
-from casecast.support.jit import count_bits, helper, inlined, lowest_bit, wide
+from casecast.support.jit import count_bits, helper, inlined, lowest_bit
+from casecast.support.structs import Struct
 
 # How a search ends. The last two ask the caller for larger tables.
 FOUND, CUT_OFF, UNREACHABLE, OVER_BUDGET, AUTOMATON_FULL, STATES_FULL = 0, 1, 2, 3, 4, 5
@@ -53,19 +54,21 @@ class Query(NamedTuple):
     check_finishing: bool
 
 
-class Search(NamedTuple):
+class Search(Struct):
     counts: Ints
     states: Ints  # LOST counts the events ahead whose label can no longer fire
     status: Ints
     bucket: Ints
     heap: Ints
+    trace: Ints  # labels; -1 is an activity that the net lacks
     ahead: Ints  # per position: the labels from there on, as bits
     earlier: Ints  # per position: the one before it with the same label, or -1
-    last: Ints  # per label: its last position
+    first: Ints  # per label: its first position
+    last: Ints
     best: Ints  # per solved position: its state
 
 
-class Tables(NamedTuple):
+class Tables(Struct):
     net: NetArrays
     automaton: Automaton
     reachability: Reachability
@@ -79,8 +82,10 @@ def new_search(labels: int, length: int, capacity: int) -> Search:
         status=np.empty(capacity, np.int8),
         bucket=np.zeros(2 * capacity, np.int32),
         heap=new_heap(capacity),
+        trace=np.empty(length, np.int32),
         ahead=np.zeros((length + 1, labels // 64 + 1), np.int64),
         earlier=np.empty(length, np.int32),
+        first=np.empty(labels, np.int32),
         last=np.empty(labels, np.int32),
         best=np.empty(length + 1, np.int32),
     )
@@ -92,31 +97,37 @@ def _slot(search: Search, marking: int, position: int) -> int:
 
 
 @inlined
-def _index_trace(search: Search, trace: Ints) -> None:
-    for label in trace:
-        if label >= 0:
-            search.last[label] = -1
-    for position, label in enumerate(trace):
-        if label >= 0:
-            search.earlier[position] = search.last[label]
+def _index_trace(search: Search, length: int, words: int) -> int:
+    """Fill in `earlier`, `last` and `ahead`, and count the events that the net lacks."""
+    unknown = 0
+    for word in range(words):
+        search.ahead[length, word] = 0
+    position = length
+    while position:
+        position -= 1
+        for word in range(words):
+            search.ahead[position, word] = search.ahead[position + 1, word]
+        label = search.trace[position]
+        if label < 0:
+            unknown += 1
+            continue
+        if search.ahead[position, label >> 6] >> (label & 63) & 1:
+            search.earlier[search.first[label]] = position
+        else:
             search.last[label] = position
-    for word in range(search.ahead.shape[1]):
-        labels = 0
-        search.ahead[len(trace), word] = 0
-        for position in range(len(trace) - 1, -1, -1):
-            if trace[position] >> 6 == word:
-                labels |= 1 << (trace[position] & 63)
-            search.ahead[position, word] = labels
+        search.earlier[position], search.first[label] = -1, position
+        search.ahead[position, label >> 6] |= 1 << (label & 63)
+    return unknown
 
 
 @inlined
-def _newly_lost(search: Search, heuristic: Ints, before: int, after: int, position: int) -> int:
+def _newly_lost(tables: Tables, before: int, after: int, position: int) -> int:
     """How many events from `position` on could fire from `before` but cannot from `after`."""
-    lost = 0
-    for word in range(heuristic.shape[2]):
-        gone = search.ahead[position, word] & ~heuristic[after, MAY, word]
+    search, heuristic, lost = tables.search, tables.automaton.heuristic, 0
+    for word in range(label_words(tables.net)):
+        gone = search.ahead[position, word] & ~heuristic[after, 2 * word + MAY]
         if before >= 0:
-            gone &= heuristic[before, MAY, word]
+            gone &= heuristic[before, 2 * word + MAY]
         while gone:
             event = search.last[64 * word + lowest_bit(gone)]
             while event >= position:
@@ -127,36 +138,37 @@ def _newly_lost(search: Search, heuristic: Ints, before: int, after: int, positi
 
 
 @inlined
-def _missing(search: Search, heuristic: Ints, marking: int, position: int) -> int:
+def _missing(tables: Tables, marking: int, position: int) -> int:
     """How many labels must still fire but are not among the events from `position` on."""
-    missing = 0
-    for word in range(heuristic.shape[2]):
-        missing += count_bits(heuristic[marking, MUST, word] & ~search.ahead[position, word])
+    search, heuristic, missing = tables.search, tables.automaton.heuristic, 0
+    for word in range(label_words(tables.net)):
+        missing += count_bits(heuristic[marking, 2 * word + MUST] & ~search.ahead[position, word])
     return missing
 
 
 @helper
-def run_search(tables: Tables, query: Query, trace: Ints, start: int, final: int) -> int:
-    """Align `trace`, in which -1 is an activity that the net lacks, and say how that ended.
+def run_search(tables: Tables, query: Query, length: int, start: int, final: int) -> int:
+    """Align the first `length` events of `search.trace`, and say how that ended.
 
     Results are in `search.best`: for prefixes at the first `counts[SOLVED]` positions, of which
     those from `counts[UNPROVEN]` on passed over a marking that might be able to finish.
     """
-    net, automaton, reachability, search = tables
+    net, automaton, reachability, search = (
+        tables.net,
+        tables.automaton,
+        tables.reachability,
+        tables.search,
+    )
     counts, states = search.counts, search.states
-    steps, expansions, heuristic = automaton.steps, automaton.expansions, automaton.heuristic
+    steps, expansions = automaton.steps, automaton.expansions
     for state in range(counts[USED]):
         search.bucket[_slot(search, states[state, MARKING], states[state, POSITION])] = 0
-    length = len(trace)
     counts[SEARCHES] += 1
     counts[SOLVED], counts[UNPROVEN] = 0, length + 1
-    compute_heuristic(automaton, start)
+    compute_heuristic(net, automaton, start)
     lost = 0
     if not query.prefixes:
-        _index_trace(search, trace)
-        lost = _newly_lost(search, heuristic, wide(-1), start, wide(0))
-        for label in trace:
-            lost += label < 0
+        lost = _index_trace(search, length, label_words(net)) + _newly_lost(tables, -1, start, 0)
     states[0, MARKING], states[0, POSITION], states[0, PARENT] = start, 0, -1
     states[0, STEP], states[0, COST], states[0, SILENTS] = LOG_MOVE, 0, 0
     states[0, LOST], states[0, CHAIN], search.status[0] = lost, 0, _OPEN
@@ -171,7 +183,7 @@ def run_search(tables: Tables, query: Query, trace: Ints, start: int, final: int
         if search.status[state] != _OPEN and not deferred:
             continue
         search.status[state], counts[LOWER] = _TAKEN, rank >> 31
-        marking, position = wide(states[state, MARKING]), wide(states[state, POSITION])
+        marking, position = states[state, MARKING], states[state, POSITION]
 
         if query.prefixes and position == counts[SOLVED]:
             if query.check_finishing and state:
@@ -190,7 +202,7 @@ def run_search(tables: Tables, query: Query, trace: Ints, start: int, final: int
             return FOUND
 
         first = first_model = end = 0
-        goal = trace[position] if position < length else FINISH
+        goal = search.trace[position] if position < length else FINISH
         possible = position == length or (goal >= 0 and has_label(automaton, marking, MAY, goal))
         if possible:
             row = expand(net, automaton, marking, goal, final)
@@ -216,9 +228,7 @@ def run_search(tables: Tables, query: Query, trace: Ints, start: int, final: int
         stop = end + (position < length and (came_by == LOG_MOVE or steps[came_by, KIND] == SYNC))
         if deferred:
             first = first_model
-        elif end > first_model and (
-            query.prefixes or not _missing(search, heuristic, marking, position)
-        ):
+        elif end > first_model and (query.prefixes or not _missing(tables, marking, position)):
             # Partial expansion: these moves all raise the bound, and most are never needed.
             stop = first_model
             delay = min(query.log_cost, query.model_cost) << 31
@@ -227,7 +237,7 @@ def run_search(tables: Tables, query: Query, trace: Ints, start: int, final: int
         for option in range(first, stop):
             cost, silents, lost = states[state, COST], states[state, SILENTS], states[state, LOST]
             if option < end:
-                step, target = option, wide(steps[option, TARGET])
+                step, target = option, steps[option, TARGET]
                 reached = position + (steps[option, KIND] == SYNC)
                 cost += query.model_cost * (option >= first_model)
                 silents += steps[option, SILENT_MOVES]
@@ -251,9 +261,9 @@ def run_search(tables: Tables, query: Query, trace: Ints, start: int, final: int
 
             bound = cost
             if not query.prefixes:
-                lost += _newly_lost(search, heuristic, marking, target, reached)
+                lost += _newly_lost(tables, marking, target, reached)
                 bound += query.log_cost * lost
-                bound += query.model_cost * _missing(search, heuristic, target, reached)
+                bound += query.model_cost * _missing(tables, target, reached)
             if bound > query.max_cost:
                 exhausted = CUT_OFF
                 continue

@@ -23,6 +23,7 @@ from casecast.models.petri import PetriNet, ProcessModel, Transition, as_net
 from casecast.models.tree import ProcessTree
 from casecast.support.arrays import Ints
 from casecast.support.jit import helper, kernel
+from casecast.support.structs import Struct
 
 MAX_SOUNDNESS_MARKINGS = 1 << 20
 _EDGES_PER_MARKING = 16
@@ -32,6 +33,14 @@ DEADLOCK, LIVELOCK, LEFTOVER_TOKEN = "deadlock", "livelock", "leftover token"
 UNBOUNDED, DEAD_TRANSITION = "unbounded", "dead transition"
 _FINE, _STUCK, _GROWS, _NO_ROOM = 0, 1, 2, 3
 _PARENT, _TRANSITION, _TOKENS, _LAST_EDGE = 0, 1, 2, 3  # columns per marking
+
+
+class _Graph(Struct):
+    tree: Ints
+    fired: Ints  # per transition
+    edges: Ints  # the source, and the target's edge before this one
+    queue: Ints
+    finishes: Ints  # per marking
 
 
 @dataclass(frozen=True)
@@ -88,7 +97,9 @@ def soundness(model: ProcessModel) -> Soundness:
     for capacity, depth_first in passes:
         table, tree = new_markings(arrays, capacity), np.empty((capacity, 4), np.int64)
         fired = np.zeros(len(arrays.label), np.int64)
-        verdict, marking, ancestor = _explore(arrays, table, tree, fired, depth_first)
+        edges = np.empty((_EDGES_PER_MARKING * capacity, 2), np.int32)
+        graph = _Graph(tree, fired, edges, *np.zeros((2, capacity), np.int32))
+        verdict, marking, ancestor = _explore(arrays, table, graph, depth_first)
         if verdict == _STUCK:
             return _stuck(net, _path(net, reduced, tree, marking))
         if verdict == _GROWS:
@@ -129,24 +140,25 @@ def _growing(net: PetriNet, sequence: tuple[Transition, ...], start: int) -> Sou
 
 
 @helper
-def _covers(table: Markings, marked: Ints) -> bool:
-    """Whether the loaded marking has at least these tokens."""
-    for entry in marked:  # noqa: SIM110 - Numba cannot compile all() of a generator
-        if table.tokens[entry & PLACE_MASK] < entry >> PLACE_BITS:
+def _covers(table: Markings, marked: Ints, start: int, stop: int) -> bool:
+    """Whether the loaded marking has at least the tokens of `marked[start:stop]`."""
+    for i in range(start, stop):
+        if table.tokens[marked[i] & PLACE_MASK] < marked[i] >> PLACE_BITS:
             return False
     return True
 
 
 @kernel
 def _explore(
-    net: NetArrays, table: Markings, tree: Ints, fired: Ints, depth_first: bool
+    net: NetArrays, table: Markings, graph: _Graph, depth_first: bool
 ) -> tuple[int, int, int]:
     """A verdict, the marking at fault, and for growth the smaller marking before it."""
-    edges = np.empty((_EDGES_PER_MARKING * len(tree), 2), np.int32)  # source, target's edge before
-    queue = np.empty(len(tree), np.int64)
-    queue[0], tree[0, _LAST_EDGE] = add(net, table, net.initial), -1
+    tree, fired, edges, queue = graph.tree, graph.fired, graph.edges, graph.queue
+    queue[0], tree[0, _LAST_EDGE] = add(net, table, net.initial, 0, len(net.initial)), -1
     head, tail, edge, final = 0, 1, 0, -1
-    final_tokens = net.final_tokens.sum()
+    final_tokens = 0
+    for i in range(len(net.final)):
+        final_tokens += net.final[i] >> PLACE_BITS
     while head < tail:
         if depth_first:
             marking, tail = queue[tail - 1], tail - 1
@@ -162,17 +174,18 @@ def _explore(
             if not ancestor:
                 break
             ancestor = tree[ancestor, _PARENT]
-            smaller = table.marked[table.marked_at[ancestor] : table.marked_at[ancestor + 1]]
-            if tree[ancestor, _TOKENS] < tokens and _covers(table, smaller):
+            start, stop = table.marked_at[ancestor], table.marked_at[ancestor + 1]
+            if tree[ancestor, _TOKENS] < tokens and _covers(table, table.marked, start, stop):
                 return _GROWS, marking, ancestor
         enabled = list_enabled(net, table, marking)
-        if _covers(table, net.final) and (final_tokens or not tokens):
+        if _covers(table, net.final, 0, len(net.final)) and (final_tokens or not tokens):
             if tokens > final_tokens:
                 return _STUCK, marking, 0
             final = marking
         elif not enabled:
             return _STUCK, marking, 0
-        for transition in table.enabled[:enabled]:
+        for i in range(enabled):
+            transition = table.enabled[i]
             fired[transition], new = 1, table.used[0]
             after = fire(net, table, marking, transition)
             if after == FULL or edge == len(edges):
@@ -184,7 +197,7 @@ def _explore(
             tree[after, _LAST_EDGE], edge = edge, edge + 1
         unload(table, marking)
 
-    finishes, size = np.zeros(table.used[0], np.int8), 0
+    finishes, size = graph.finishes, 0
     if final >= 0:
         finishes[final], queue[0], size = 1, final, 1
     while size:
@@ -194,7 +207,7 @@ def _explore(
             if not finishes[edges[edge, 0]]:
                 finishes[edges[edge, 0]], queue[size], size = 1, edges[edge, 0], size + 1
             edge = edges[edge, 1]
-    for marking in range(len(finishes)):
+    for marking in range(table.used[0]):
         if not finishes[marking]:
             return _STUCK, marking, 0
     return _FINE, 0, 0

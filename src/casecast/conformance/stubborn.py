@@ -4,19 +4,18 @@ Any run to the goal can be reordered, at the same cost, to begin with one of the
 search never tries the interleavings of concurrent branches that the goal does not need.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from casecast.conformance.markings import PLACE_MASK, Markings, list_enabled
 from casecast.conformance.net_arrays import PLACE_BITS, NetArrays
 from casecast.support.arrays import Ints
 from casecast.support.jit import helper, inlined
+from casecast.support.structs import Struct
 
 FINISH = -1  # the goal of reaching the final marking; any other goal is a label to fire
 
 
-class Stubborn(NamedTuple):
+class Stubborn(Struct):
     """Scratch space. An entry that equals `stamp[0]` is part of the current set."""
 
     stamp: Ints
@@ -52,7 +51,8 @@ def _seed_finish(net: NetArrays, table: Markings, work: Stubborn, marking: int) 
             surplus = min(surplus, place)
     if surplus < len(table.tokens):
         return _include(work, 0, net.consumers, net.consumers_at, surplus)
-    for entry in net.final:
+    for i in range(len(net.final)):
+        entry = net.final[i]
         if table.tokens[entry & PLACE_MASK] < entry >> PLACE_BITS:
             return _include(work, 0, net.producers, net.producers_at, entry & PLACE_MASK)
     return 0

@@ -128,7 +128,7 @@ def _explore(
     """Fill in each marking's edges; a negative target t is the outcome ~t."""
     choices, chances = np.empty(len(policy.outcome), np.int64), np.empty(len(policy.outcome))
     for i in range(len(starts.key)):
-        if add(net, table, starts.marked[starts.marked_at[i] : starts.marked_at[i + 1]]) == FULL:
+        if add(net, table, starts.marked, starts.marked_at[i], starts.marked_at[i + 1]) == FULL:
             return False
     marking, edge = wide(0), 0
     while marking < table.used[0]:
@@ -200,8 +200,10 @@ def _sample(
             if weighed > _ENOUGH_CHOICES:
                 break
             clear(table)
-            marked = starts.marked[starts.marked_at[row] : starts.marked_at[row + 1]]
-            marking, weight = add(net, table, marked), 1.0
+            marking = add(
+                net, table, starts.marked, starts.marked_at[row], starts.marked_at[row + 1]
+            )
+            weight = 1.0
             for _ in range(_LONGEST_WALK):
                 load(table, marking)
                 count = _list_choices(net, table, policy, marking, choices, chances)

@@ -4,15 +4,21 @@ import io
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import numba
 import numpy as np
+from numba import types
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
-from numba.extending import intrinsic, register_jitable
+from numba.core.typing.templates import infer_global, make_overload_template
+from numba.extending import intrinsic
+
+from casecast.support.pipeline import Pipeline
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -96,10 +102,14 @@ class _Library(JITCodeLibrary):
         super().add_ir_module(module)
 
     def _optimize_final_module(self) -> None:
-        if self._called_by_python:
+        defined = [each for each in self._final_module.functions if not each.is_declaration]
+        if self._called_by_python and any(each.name.startswith("NRT_") for each in defined):
             super()._optimize_final_module()
             return
-        defined = [each for each in self._final_module.functions if not each.is_declaration]
+        if self._called_by_python:  # without arrays there is nothing to count or to vectorise
+            passes, builder = self._codegen._module_pass_manager(opt=1, loop_vectorize=False)
+            passes.run(self._final_module, builder)
+            return
         for each in defined:
             if each.linkage.name == "external":
                 each.linkage = "linkonce_odr"
@@ -122,20 +132,31 @@ class _Kernel(CPUDispatcher):
 def kernel(function: F) -> F:
     """Compile on first use, release the GIL, and keep the machine code for later runs."""
     options = {"nopython": True, "nogil": True, "no_cfunc_wrapper": True}
-    compiled: Any = _Kernel(function, targetoptions=options)
+    compiled: Any = _Kernel(function, targetoptions=options, pipeline_class=Pipeline)
     with suppress(RuntimeError):  # neither the package nor the home folder is writable
         compiled._cache = _Cache(function)
     return cast(F, compiled)
 
 
+def _shared(function: F, *, forceinline: bool = False) -> F:
+    """Compiled once for all callers; `register_jitable` would do so for each caller's flags."""
+    options: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    jit = numba.njit(pipeline_class=Pipeline, forceinline=forceinline, **options)
+    compiled = cache(lambda: jit(function))
+    template: Any = make_overload_template(function, function, {}, False, "never")
+    template._get_impl = lambda _, kinds, keywords: (compiled(), kinds)
+    infer_global(function, types.Function(template))
+    return function
+
+
 def helper(function: F) -> F:
     """A function that only kernels call. It may not allocate, so it skips reference counts."""
-    return register_jitable(_nrt=False, no_cfunc_wrapper=True)(function)
+    return _shared(function)
 
 
 def inlined(function: F) -> F:
     """A `helper` for the innermost loops, where passing tuples of arrays would cost the most."""
-    return register_jitable(_nrt=False, no_cfunc_wrapper=True, forceinline=True)(function)
+    return _shared(function, forceinline=True)
 
 
 @intrinsic
