@@ -37,6 +37,12 @@ def fixed(save, *labels, **options):
         ("Account analysis (monthly)", "Analyze account (monthly)"),
         ("invoiceCreation", "createInvoice"),
         ("invoice_creation", "create_invoice"),
+        ("Order confirmation", "Confirm order"),
+        ("Database backup", "Back up database"),
+        ("Phone number verification", "Verify phone number"),
+        ("Purchase order approval", "Approve purchase order"),
+        ("Truck unloading", "Unload truck"),
+        ("Harpsichord replacement", "Replace harpsichord"),
     ],
 )
 def test_rewording(save, old, new):
@@ -108,6 +114,28 @@ def test_without_evidence_a_new_wording_is_only_suggested(save, old, new):
     fix = fix_labels(save("a.txt", old))
     assert (fix.changes, [change.suggestion for change in fix.left]) == ([], [new])
     assert fixed(save, old, unsafe=True) == [new]
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        # The noun is a source, a tool, a basis or a topic.
+        "Salary deduction", "Passport identification", "Microscope examination", "Drone inspection",
+        "Warranty repair", "Schema validation", "Safety training", "Priority review",
+        # The action noun is a thing.
+        "Doctor appointment", "Payment issue", "Refund check", "Job opening", "Storage location",
+        "Order confirmations", "Change of address form",
+        # The first word commands.
+        "Request approval", "Change assignment", "Print order confirmation",
+        # An earlier word says how or who.
+        "Batch invoice creation", "Email invoice delivery", "Legal contract review",
+        "Manager expense approval", "Approval of CAB",
+        "Symptoms resolved",
+    ],
+)  # fmt: skip
+def test_a_second_reading_makes_a_change_unsafe(save, label):
+    assert fixed(save, label) == [label]
+    assert fixed(save, "Invoice creation", "Claim approval", label)[-1] == label
 
 
 def test_suggestions_are_taken_one_by_one(cli, save):

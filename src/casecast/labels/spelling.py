@@ -47,10 +47,15 @@ def correction(word: str, lexicon: Lexicon, *, first: bool) -> str | None:
     if is_agent or any(word.removesuffix("s") in own for own in (usage.words, usage.abbreviations)):
         return None
 
-    def rank(other: str) -> tuple[bool, bool, bool, bool]:
+    if word.endswith("ed") and word[:-2] in usage.commands:  # "payed"
+        forms = (other for other, verb in lexicon.verbs.items() if verb == word[:-2])
+        return next((f for f in forms if form.PARTICIPLE in lexicon.entry(f).forms), None)
+
+    def rank(other: str) -> tuple[bool, ...]:
         is_usual = other.removesuffix("s") in usage.nouns or lexicon.verb(other) in usage.commands
         keeps_letters = set(other) == set(word)
-        return first and other in usage.commands, is_usual, keeps_letters, len(other) >= len(word)
+        is_command = first and other in usage.commands
+        return is_command, is_usual, keeps_letters, len(other) >= len(word), other in usage.nouns
 
     options = [
         other

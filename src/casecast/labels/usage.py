@@ -8,46 +8,66 @@ from importlib.resources import files
 from typing import NamedTuple
 
 
+class Objects(NamedTuple):
+    taken: set[str]
+    """Nouns, and classes of nouns."""
+    refused: set[str]
+    """Nouns of those classes that are left out."""
+
+
 class Usage(NamedTuple):
     """data/usage.toml explains the lists."""
 
-    objects: Mapping[str, set[str]]
-    """For each verb, the nouns that it takes."""
+    classes: Mapping[str, set[str]]
+    """For each noun, its classes; a compound is also in that of its last word."""
+    objects: Mapping[str, list[Objects]]
+    """By verb."""
+    narrow: Mapping[str, Objects]
+    """By form of a verb."""
     nouns: set[str]
-    parties: set[str]
+    commands: set[str]
+    """The verbs that processes use."""
+    manners: set[str]
     means: set[str]
+    aspects: set[str]
     mishaps: set[str]
     outcomes: set[str]
-    commands: set[str]
-    bare_nouns: set[str]
+    terms: set[str]
+    openers: set[str]
+    nominals: set[str]
+    routines: set[str]
     gerunds: set[str]
     qualities: set[str]
     departments: set[str]
     words: set[str]
     abbreviations: set[str]
-    terms: list[str]
-    senses: Mapping[str, set[str]]
-    """For some verbs, the senses of further nouns that they take."""
 
 
 @cache
 def english_usage() -> Usage:
     table = tomllib.loads(files("casecast.labels").joinpath("data/usage.toml").read_text("utf-8"))
-    classes = {name: words.split() for name, words in table["nouns"].items()}
-    objects = defaultdict[str, set[str]](set)
-    for pairs in table["pairs"]:
-        nouns = {noun for name in pairs["objects"].split() for noun in classes.get(name, [name])}
-        for verb in pairs["verbs"].split():
-            objects[verb.replace("-", " ")] |= nouns
-    lists = {name: set(words.split()) for name, words in table.items() if isinstance(words, str)}
+    classes = defaultdict[str, set[str]](set)
+    for name, nouns in table["nouns"].items():
+        for noun in _listed(nouns):
+            classes[noun] |= {name, *noun.split()[1:]}
+    objects = defaultdict[str, list[Objects]](list)
+    for pair in table["pairs"]:
+        taken = _listed(" ".join(table["groups"].get(n, n) for n in pair["objects"].split()))
+        own = Objects(taken, _listed(pair.get("but", "")))
+        for verb in _listed(pair["verbs"]):
+            objects[verb].append(own)
+    narrow = {word: Objects(_listed(taken), set()) for word, taken in table["narrow"].items()}
+    lists = {name: _listed(words) for name, words in table.items() if isinstance(words, str)}
+    named = {word for own in objects.values() for taken, _ in own for word in taken}
     return Usage(
+        classes=dict(classes),
         objects=dict(objects),
-        nouns=set().union(*objects.values()),
-        parties=set(classes["party"]),
-        commands=lists.pop("commands") | set(objects),
-        terms=table["terms"],
-        senses={
-            v: set(own["senses"].split()) for own in table["senses"] for v in own["verbs"].split()
-        },
+        narrow=narrow,
+        nouns={*classes, *filter(str.isalpha, named)},
+        commands={*objects, *lists["openers"]},
         **lists,
     )
+
+
+def _listed(words: str) -> set[str]:
+    return {word.replace("_", " ") for word in words.split()}

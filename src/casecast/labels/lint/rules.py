@@ -108,7 +108,7 @@ class RuleChecker:
         return parsed.style if is_no_verb else None
 
     def _activity(self, parsed: ParsedLabel, reworded: Rewording | None) -> Iterator[Violation]:
-        style = self.style(parsed)
+        style = parsed.style if reworded and reworded.safe else self.style(parsed)
         if style is None:
             yield UNSURE
             return

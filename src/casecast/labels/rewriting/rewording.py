@@ -96,7 +96,9 @@ def reword(
 def _is_noun_first(parsed: ParsedLabel, draft: Rewording, tagger: Tagger) -> bool:
     """ "Card activation": a known pair whose first word is hardly ever a verb."""
     first = next(word.text.lower() for word in parsed.words if word.role != "code")
-    is_noun = tagger.lexicon.entry(first).verb_bias <= "1" and first not in english_usage().commands
+    usage = english_usage()
+    is_command = first in usage.commands and first not in usage.nominals
+    is_noun = tagger.lexicon.entry(first).verb_bias <= "1" or not is_command
     return draft.safe and parsed.style == "AN-NP" and is_noun
 
 
@@ -122,16 +124,18 @@ def _draft(parsed: ParsedLabel, casing: Casing, lexicon: Lexicon, verbs: set[str
     if parsed.style == "NA":
         return Rewording(None, "it names no action")
     is_sure = parsed.confidence >= _SURE_TAGS and parsed.style_confidence >= _SURE_STYLE
-    if not (is_sure or (_opens_with_of(parsed) and parsed.style_confidence >= _SURE_TAGS)):
-        return Rewording(None, "its reading is unsure")
+    is_sure |= _opens_with_of(parsed) and parsed.style_confidence >= _SURE_TAGS
     try:
         label = _Sentence(parsed, lexicon).written(casing)
+        reading = Reading(parsed, lexicon, verbs)
+        cause = reading.obstacle()
+        draft = Rewording(None, cause) if cause else Rewording(label, safe=reading.is_safe())
     except _ObstacleError as obstacle:
-        return Rewording(None, str(obstacle))
-    reading = Reading(parsed, lexicon, verbs)
-    if cause := reading.obstacle():
-        return Rewording(None, cause)
-    return Rewording(label, safe=reading.is_safe())
+        draft = Rewording(None, str(obstacle))
+    # A verb with an object that it is known to take settles the tagger's doubt.
+    if is_sure or (draft.safe and parsed.style == "AN-NP"):
+        return draft
+    return Rewording(None, "its reading is unsure")
 
 
 class _Sentence:
@@ -266,7 +270,9 @@ class _Sentence:
             british = re.sub(r"(?<=[iy])ze$", "se", verb)
             is_british = key.startswith(british[:-1]) and not key.endswith("sis")
             verbs.append(_Piece(piece.gap, british if is_british else verb))
-        if self._entry(verbs[0]).main_pos.isupper():
+            if verb == "dispose":
+                verbs.append(_Piece(" " if self.joint.isspace() else None, "of"))
+        if self._entry(self.actions[0]).main_pos.isupper():
             raise _ObstacleError("it names a state, not an action")
         return verbs
 

@@ -24,7 +24,11 @@ _VERDICTS = {
     "accept", "acknowledge", "approve", "authorize", "check", "confirm", "decide", "refuse",
     "reject", "request", "review", "sign",
 }  # fmt: skip
+_THINGS = {"agreement", "case", "data", "detail", "document", "result"}
+_FORMS = {"certificate", "form", "letter"}
 _LONGEST_ACRONYM = 5
+# No plural: "Order confirmations" are papers.
+_ACTION_NOUN = re.compile(r"(ion|ment|al|[ae]nce|ing|sis|very|sure|age)$")
 _PHRASAL_NOUN = re.compile(r"(\w{3,}?)-?(?:up|out|down|off|back|over)")
 
 
@@ -39,14 +43,21 @@ class Reading:
         acting = [at for at, word in enumerate(self.words) if word.role == "action"]
         self.actions = self.keys[acting[0] : acting[-1] + 1]
         self.before, self.after = self.keys[: acting[0]], self.keys[acting[-1] + 1 :]
+        # The actions as the label has them, unless they are a sentence's verbs.
+        self._nouns = [
+            key
+            for key in (self.keys[at] for at in acting if parsed.style != "DES")
+            if not lexicon.entry(key).main_pos.isupper()
+        ]
+        self._is_verdict = not _VERDICTS.isdisjoint(parsed.actions)
 
     def obstacle(self) -> str:
         """Why the label must stay; empty if a new wording can be suggested."""
         text = f" {' '.join(self.keys)} "
         outside = " ".join(self.before), " ".join(self.after)
-        for term in self.usage.terms:
-            if f" {term} " in text and not any(term in part for part in outside):
-                return f"{term!r} belongs to a fixed term"
+        terms = [term for term in self.usage.terms if f" {term} " in text]
+        if cut := [term for term in terms if not any(term in part for part in outside)]:
+            return f"{min(cut)!r} belongs to a fixed term"
         if not self.usage.mishaps.isdisjoint(self.parsed.actions):
             return "it names a mishap, not work to do"
         if not self.before:
@@ -56,7 +67,9 @@ class Reading:
             if self._is_unknown(first) or missed_verb(first, self.lexicon):
                 return f"{self.words[0].text!r} may be a verb that is new or misspelt"
             phrasal = first not in self.usage.nouns and _PHRASAL_NOUN.fullmatch(first)
-            if phrasal and self.lexicon.verb(phrasal[1]):
+            if (phrasal and self.lexicon.verb(phrasal[1])) or " " in (
+                self.lexicon.verb(first) or ""
+            ):
                 return "it may be verb-object already"
         is_verdict = not (_VERDICTS - {"check"}).isdisjoint(self.parsed.actions)
         if self.parsed.style != "DES" and is_verdict and last in self.usage.departments:
@@ -65,7 +78,7 @@ class Reading:
             return ""
         if self._is_party(last):
             return f"{last!r} may be who acts"
-        if len(self.before) == 1 and last in self.usage.means:
+        if len(self.before) == 1 and (last in self.usage.means or last in self.usage.aspects):
             return f"{last!r} may say how it is done"
         return ""
 
@@ -81,17 +94,33 @@ class Reading:
         before = [key for key in self.before if key not in TENSES and key not in moved]
         if self.parsed.style == "DES":
             return self._is_safe_sentence(before)
-        if not self.usage.bare_nouns.issuperset(set(self.actions) & set(verbs)):
+        if not all(map(self._is_action_noun, self._nouns)):
             return False
         if not before:
             return self._is_safe_in_order()
         if self._phrase(self.after) or self.after[:1] == ("of",):
             return False  # "Invoice approval process"
-        # "Request approval" is likely an order, and "Request creation" is not.
-        is_made = set(verbs) <= {"create", "generate"}
-        if before[0] in self.usage.commands and before[-1] != ":" and not is_made:
+        if before[-1] == ":":
+            return len(before) > 1 and self._is_object(before[:-1])
+        return not self._may_command(before) and self._is_object(before)
+
+    def _is_action_noun(self, key: str) -> bool:
+        if key in self.usage.narrow:
+            return bool(self.usage.narrow[key].taken)
+        return bool(_ACTION_NOUN.search(key)) and key not in self.parsed.actions
+
+    def _may_command(self, before: Sequence[str]) -> bool:
+        """ "Request approval" is likely an order, and "Request creation" is not."""
+        first, usage = before[0], self.usage
+        if usage.routines.issuperset(self.parsed.actions) or self._compound(before[:2]):
             return False
-        return self._is_object(before[:-1] if before[-1] == ":" else before)
+        if first in usage.openers:
+            return True
+        is_thing = any(not _THINGS.isdisjoint(usage.classes.get(key, ())) for key in self._nouns)
+        is_verb = self.lexicon.entry(first).verb_bias > "1"
+        if first in usage.commands and first not in usage.nominals:
+            return is_thing or (is_verb and len(before) > 1)
+        return is_verb and self._singular(first) not in usage.nouns and first not in usage.qualities
 
     def _is_safe_in_order(self) -> bool:
         """ "Creation of invoice" and "Creating invoice", whose words keep their order."""
@@ -99,9 +128,13 @@ class Reading:
             phrase = self._phrase(self.after[1:])
             if not phrase or self.lexicon.entry(phrase[-1]).main_pos == form.PARTICIPLE:
                 return False  # "Confirmation of order received"
-            if "notify" in self.parsed.actions:  # "of" may give the topic
-                return self._takes(phrase[-1])
-            return not self._is_party(phrase[-1]) or self._takes(phrase[-1])
+            head = phrase[-1]
+            # "Of" may give who acts, as in "Approval of CAB", or the topic of a notification.
+            is_name = self._is_acronym(head) or not self.lexicon.knows(head)
+            may_act = self._is_verdict and (is_name or head in self.usage.means)
+            is_open = may_act or self._is_party(head) or "notify" in self.parsed.actions
+            is_open |= len(phrase) > 1 and head in _FORMS  # "Change of address form"
+            return not is_open or self._takes(head)
         phrase = self._phrase(self.after)
         if not phrase or not self.actions[0].endswith("ing"):
             return False
@@ -122,20 +155,39 @@ class Reading:
         return not self._is_party(before[-1]) and self._is_object(before)
 
     def _is_object(self, keys: Sequence[str]) -> bool:
-        """A noun that the verb takes, after nouns only: "final" may be about the action."""
+        """A noun that the verb takes, after words that can only describe that noun."""
         *front, head = keys
-        for key in front:
-            entry = self.lexicon.entry(key)
-            is_noun = entry.main_pos in (form.NOUN, form.PLURAL, form.ARTICLE)
-            is_noun |= form.NOUN in entry.forms and entry.main_pos == form.VERB and key != front[0]
-            if key in self.usage.means or entry.sense == "time":
+        if compound := self._compound(keys[-2:]):
+            front, head = front[:-1], compound
+        elif self._compound(front[:2]):
+            front = front[2:]
+        return self._takes(head) and all(self._describes(key, head) for key in front)
+
+    def _describes(self, key: str, head: str) -> bool:
+        """ "Final" and "batch" may be about the action, and "manager" may be who acts."""
+        usage, entry, noun = self.usage, self.lexicon.entry(key), self._singular(key)
+        if key in usage.qualities or entry.main_pos == form.ARTICLE:
+            return not (self._is_verdict and key in usage.departments)  # "Legal contract review"
+        if key in usage.manners:
+            return False
+        if "attribute" not in self._kinds(head):
+            if key in usage.means:
                 return False
-            if not (is_noun or key in self.usage.qualities or key in self.usage.nouns):
-                return False
-            is_verdict = not _VERDICTS.isdisjoint(self.parsed.actions)
-            if self._is_party(key) and (is_verdict or key not in self.usage.parties):
-                return False  # "Manager invoice approval"
-        return self._takes(head)
+            if self._is_party(key):
+                may_act = self._is_verdict or "pay" in self.parsed.actions
+                return not may_act and "party" in usage.classes.get(noun, ())
+        if noun in usage.nouns or key in usage.means or key in usage.aspects:
+            return True
+        is_noun = entry.main_pos in (form.NOUN, form.PLURAL)
+        is_noun |= form.NOUN in entry.forms and entry.main_pos == form.VERB
+        is_noun |= entry.main_pos == form.GERUND and self.lexicon.verb(key) not in usage.commands
+        return is_noun and entry.sense != "time" and not self._is_acronym(key)
+
+    def _compound(self, keys: Sequence[str]) -> str | None:
+        if len(keys) < 2:
+            return None
+        compound = f"{keys[0]} {self._singular(keys[1])}"
+        return compound if compound in self.usage.classes else None
 
     def _phrase(self, keys: Sequence[str]) -> list[str]:
         """The words up to a preposition or a bracket."""
@@ -146,30 +198,42 @@ class Reading:
         )
 
     def _takes(self, key: str) -> bool:
-        nouns, sense = {key, self._singular(key)}, self.lexicon.entry(self._singular(key)).sense
-        is_thing = (
-            key in self.lexicon.entries and form.ADJECTIVE not in self.lexicon.entry(key).forms
-        )
-        # "Patch configuration" may be an order.
-        is_thing &= key != self.keys[0] or form.VERB not in self.lexicon.entry(key).forms
-        is_thing &= nouns.isdisjoint(self.usage.means) and nouns.isdisjoint(self.usage.departments)
+        """Whether every action of the label takes the noun as its object."""
+        usage, kinds, noun = self.usage, self._kinds(key), self._singular(key)
+        narrow = [[usage.narrow[word]] for word in self._nouns if word in usage.narrow]
+        wide = [usage.objects.get(verb, []) for verb in self.parsed.actions]
+        is_own = all(verb in self._verbs for verb in self.parsed.actions)
+        if is_own and not narrow and noun in usage.classes and not self._is_party(key):
+            return not any(key in own for own in (usage.means, usage.aspects, usage.manners))
         return all(
-            not nouns.isdisjoint(self.usage.objects.get(verb, ()))
-            or (is_thing and sense in self.usage.senses.get(verb, ()))
-            or (verb in self._verbs and key in self.usage.nouns - self.usage.parties)
-            for verb in self.parsed.actions
+            any(noun not in refused and not kinds.isdisjoint(taken) for taken, refused in options)
+            for options in (narrow if len(narrow) == len(wide) else narrow + wide)
         )
+
+    def _kinds(self, key: str) -> set[str]:
+        """The noun itself and its classes: those listed for it, or else WordNet's."""
+        usage, noun = self.usage, self._singular(key)
+        if key in usage.manners:
+            return {noun}
+        if listed := usage.classes.get(noun) or usage.classes.get(key):
+            return {noun, *listed}
+        entry = self.lexicon.entries.get(noun, form.UNKNOWN)
+        is_noun = entry.main_pos == form.NOUN and not {form.ADJECTIVE, form.GERUND} & {*entry.forms}
+        others = usage.means, usage.aspects, usage.departments
+        is_other = any(key in own or noun in own for own in others)
+        is_plain = is_noun and not is_other and not self._is_acronym(key)
+        return {noun, f"noun.{entry.sense}"} if is_plain else {noun}
 
     def _is_party(self, key: str) -> bool:
         noun = self._singular(key)
-        if noun in self.usage.nouns:  # the dictionary has "data" as a group
-            return noun in self.usage.parties
+        if noun in self.usage.classes:  # the dictionary has "data" as a group
+            return "party" in self.usage.classes[noun]
         return self.lexicon.entry(noun).is_party or key in self.usage.departments
 
     def _is_unknown(self, key: str) -> bool:
-        if key in self.lexicon.entries or key in self.usage.nouns or key in self.usage.words:
-            return False
-        text = self.words[0].text.removesuffix("s")
-        return not (
-            text.isupper() and len(text) <= _LONGEST_ACRONYM and not self.parsed.label.isupper()
-        )
+        listed = self.lexicon.entries, self.usage.nouns, self.usage.words
+        return not any(key in words for words in listed) and not self._is_acronym(key)
+
+    def _is_acronym(self, key: str) -> bool:
+        text = self.words[self.keys.index(key)].text.removesuffix("s") if key in self.keys else ""
+        return text.isupper() and len(text) <= _LONGEST_ACRONYM and not self.parsed.label.isupper()
