@@ -21,8 +21,9 @@ def test_a_deviation_opens_all_its_cases(visit, tmp_path):
     path = tmp_path / "check.html"
     cc.write_check_report(cc.check(replace(LOG, case_ids=ids), MODEL), path, show_cases=True)
     page = visit(path)
-    assert "Another 900 only look unfinished. Most often, pay is missing (700" in page.inner_text(
-        ".lead"
+    assert (
+        "900 only look unfinished. The commonest deviation is that pay is missing (700"
+        in page.inner_text(".lead")
     )
     page.locator("#deviations").get_by_text("Show cases").first.click()
     assert page.inner_text(".chosen").split() == ["Case", "=1+1", "order", "missing", "pay", "ship"]
@@ -39,13 +40,9 @@ def test_a_deviation_opens_all_its_cases(visit, tmp_path):
     page.locator("#if-finished").get_by_text("Show cases").first.click()
     assert (page.inner_text("dialog output"), page.inner_text(".id")) == ("900 cases", "701")
 
-    def look(name):
-        box = page.locator(".transition", has_text=name).locator("> :first-child")
-        style = "box => ['fill', 'strokeDasharray'].map((key) => getComputedStyle(box)[key])"
-        return box.evaluate(style)
-
-    assert look("pay") == ["rgb(255, 227, 227)", "8px, 4px"]
-    assert look("ship")[1] == "none"
+    pay, ship = (page.locator(".transition", has_text=name) for name in ("pay", "ship"))
+    assert pay.locator('[fill="#ffe3e3"][stroke-dasharray]').count() == 1
+    assert ship.locator("[stroke-dasharray]").count() == 0
 
 
 def test_names_stay_text_in_the_list(visit, tmp_path):

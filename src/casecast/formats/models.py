@@ -1,10 +1,12 @@
 """Reading and writing process models: PNML, PTML and BPMN."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from casecast.errors import CasecastError, InputError, UsageError
 from casecast.formats.bpmn_input import read_bpmn
 from casecast.formats.bpmn_output import write_bpmn
+from casecast.formats.diagram_interchange import read_layout
 from casecast.formats.pnml import Tokens, read_pnml, write_pnml
 from casecast.formats.ptml import read_ptml, write_ptml
 from casecast.formats.slpn import write_slpn
@@ -47,7 +49,9 @@ def read_model(
     try:
         if kind == "pnml":
             return read_pnml(root, initial=initial, final=final)
-        return read_ptml(root) if kind == "ptml" else read_bpmn(root, pool=pool)
+        if kind == "ptml":
+            return read_ptml(root)
+        return replace(read_bpmn(root, pool=pool), layout=read_layout(root))
     except CasecastError as error:
         joint = "," if str(error).startswith("line ") else ":"
         raise type(error)(f"{path}{joint} {error}") from None

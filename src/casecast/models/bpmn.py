@@ -1,12 +1,13 @@
 """BPMN diagrams and their Petri nets."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from casecast.errors import InputError, LimitError
 from casecast.models.flowgraph import Flow, FlowGraph, Kind, Node
 from casecast.models.joins import Skips, single_end, synchronise
+from casecast.models.layout import Layout
 from casecast.models.petri import NetBuilder, PetriNet
 from casecast.support.display import ShownAsPicture
 
@@ -30,6 +31,7 @@ class Bpmn(ShownAsPicture):
 
     nodes: tuple[Node, ...]
     flows: tuple[Flow, ...]
+    layout: Layout | None = field(default=None, compare=False)  # as its file draws it
 
     def __post_init__(self) -> None:
         graph = self.graph()

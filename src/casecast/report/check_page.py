@@ -7,16 +7,14 @@ import polars as pl
 
 from casecast.conformance.alignments import Outcome
 from casecast.conformance.checking import Conformance
-from casecast.conformance.counts import ObservedCounts
 from casecast.conformance.deviations import WORDS
 from casecast.conformance.observed import counts_from
 from casecast.evaluation.checkpoint import input_hash
 from casecast.models.bpmn import Bpmn
-from casecast.models.petri import PetriNet
 from casecast.models.tree import ProcessTree
 from casecast.report.page import check_report, write_page
 from casecast.report.paths import Path, Step, commonest
-from casecast.report.pictures import element_ids, page_picture
+from casecast.report.pictures import page_picture
 from casecast.support.files import StrPath
 from casecast.support.graphviz import visible
 
@@ -62,8 +60,7 @@ def write_check_report(
         listed=_case_lists(result, [*sure["variants"], *doubtful["variants"]])
         if show_cases
         else None,
-        picture=page_picture(drawn, "model", counts=counts if len(log) else None),
-        marks=_marks(net, counts, len(log)),
+        picture=page_picture(drawn, "model", counts=counts if len(log) else None, cases=len(log)),
     )
 
 
@@ -110,13 +107,3 @@ def _case_lists(result: Conformance, deviations: Sequence[pl.Series]) -> dict[st
         "steps": [(kind, visible(name)) for kind, name in number],
         "deviations": [variants.to_list() for variants in deviations],
     }
-
-
-def _marks(net: PetriNet, counts: ObservedCounts, cases: int) -> dict[str, list[str]]:
-    """The ids of the picture's steps that have each kind of deviation, and that have it often."""
-    ids, marks = element_ids(net), {}
-    missing = {id: times + counts.missing_one_of[id] for id, times in counts.missing.items()}
-    for kind, found in (("extra", counts.extra), ("missing", missing)):
-        marks[kind] = [ids[id] for id, times in found.items() if times]
-        marks[f"often_{kind}"] = [ids[id] for id, times in found.items() if 10 * times >= cases > 0]
-    return marks

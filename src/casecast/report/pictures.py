@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from casecast.models.bpmn import Bpmn, Kind
 from casecast.models.conversion import to_bpmn
 from casecast.models.petri import PetriNet, ProcessModel, as_net
 from casecast.models.tree import ProcessTree
+from casecast.report.bpmn_picture import own_picture
 from casecast.report.folding import fold
 from casecast.report.shapes import Annotations, bpmn_graph, net_graph, tree_graph
 from casecast.support.files import StrPath, atomic_output
@@ -84,6 +86,7 @@ def draw(
 
     `notation` is "bpmn", "net" or "tree". By default a model is drawn as what it is, but a tree
     as BPMN, unless it has figures for its silent steps, which BPMN does not show.
+    The SVG of a BPMN file has that file's layout, unless it shows probabilities.
     `counts` come from `observed_counts`. `frequencies` and `probabilities` are figures of your
     own, keyed by the transition ids of `model.to_net()`.
     An SVG has no XML prolog, so it can stand inside HTML; give each picture on a page its own
@@ -93,12 +96,27 @@ def draw(
         raise UsageError(f"{format!r} is not a picture format; choose svg, png or dot.")
     annotations = _annotations(model, prefix, counts, frequencies, probabilities)
     shown = _shown(model, notation, annotations)
+    notes = [*_key(shown), *(_count_notes(counts) if counts else ())]
+    lines = [line for text in notes for line in wrap(text, _CAPTION_LENGTH)]
+    if format == "svg" and (svg := _as_its_author_drew_it(shown, annotations, prefix, lines)):
+        return svg
     dot = _graph(model, shown, annotations, prefix, format != "dot")
-    if notes := [*_key(shown), *(_count_notes(counts) if counts else ())]:
-        lines = (line for text in notes for line in wrap(text, _CAPTION_LENGTH))
+    if lines:
         look = {"labeljust": "l", "fontname": "Helvetica", "fontsize": 13}
         dot.attributes |= {"label": FlushLeft("\n".join([" ", *lines])), **look}
     return rendered(dot, format)
+
+
+def _as_its_author_drew_it(
+    model: ProcessModel, annotations: Annotations, prefix: str, caption: Sequence[str] = ()
+) -> bytes | None:
+    """None if its file has no usable layout, or that has no place for some of the figures."""
+    if not isinstance(model, Bpmn) or model.layout is None or annotations.probabilities:
+        return None
+    net = model.to_net()
+    if any(t.label is None and t.id in annotations.frequencies for t in net.transitions):
+        return None
+    return own_picture(model.layout, net, annotations, prefix, caption)
 
 
 def _key(model: ProcessModel) -> list[str]:
@@ -239,8 +257,12 @@ def page_picture(
     *,
     counts: ObservedCounts | None = None,
     probabilities: Mapping[str, float] | None = None,
+    cases: int = 0,
 ) -> Picture:
-    """A picture that cannot be drawn must not lose the rest of the page."""
+    """A picture that cannot be drawn must not lose the rest of the page.
+
+    With the number of `cases` behind the counts, steps are marked by how often they deviate.
+    """
     net = model.to_net()
     size = len(net.places) + sum(1 + len(t.inputs) + len(t.outputs) for t in net.transitions)
     if size > MAX_PAGE_ELEMENTS:
@@ -249,10 +271,11 @@ def page_picture(
             f"With {size:,} places, transitions and arcs, the net is past the limit of"
             f" {MAX_PAGE_ELEMENTS:,} for a picture in a page; save it as .svg or .pnml instead.",
         )
-    annotations = _annotations(model, prefix, counts, None, probabilities)
+    annotations = replace(_annotations(model, prefix, counts, None, probabilities), cases=cases)
     shown = _shown(model, None, annotations)
     try:
-        svg = rendered(_graph(model, shown, annotations, prefix, True), "svg")
+        svg = _as_its_author_drew_it(shown, annotations, prefix)
+        svg = svg or rendered(_graph(model, shown, annotations, prefix, True), "svg")
     except (LimitError, OutputError) as error:
         return Picture(None, str(error))
     notation = "net" if isinstance(shown, PetriNet) else "bpmn" if isinstance(shown, Bpmn) else ""

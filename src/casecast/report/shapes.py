@@ -1,8 +1,9 @@
 """Nets, trees and BPMN diagrams as Graphviz graphs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from casecast.conformance.counts import ObservedCounts
 from casecast.models.bpmn import Bpmn, Kind, Node
@@ -11,11 +12,21 @@ from casecast.models.tree import ProcessTree
 from casecast.support.graphviz import Dot, wrap
 from casecast.support.wording import percent
 
-_INK, _LINE, _PALE, _DEEP = "#1f2933", "#616e7c", (0xE8, 0xF1, 0xFB), (0x6F, 0xAE, 0xE8)
+INK, LINE, _PALE, _DEEP = "#1f2933", "#616e7c", (0xE8, 0xF1, 0xFB), (0x6F, 0xAE, 0xE8)
 START_COLOUR, END_COLOUR = "#c9ecd0", "#fbd9c9"
 _LINE_LENGTH = 14
 _UPRIGHT_DEPTH = 9
 _MARKERS = {Kind.XOR: "×", Kind.AND: "+", Kind.OR: "O"}
+_EXTRA, _OFTEN_EXTRA, _MISSING = "#ffe3e3", "#ffa8a8", "#e8590c"
+_OFTEN = 10  # cases per deviation
+
+
+class Paint(NamedTuple):
+    """How a step differs from a plain one. A border of its own is dashed."""
+
+    fill: str | None = None
+    stroke: str | None = None
+    width: float | None = None
 
 
 @dataclass(frozen=True)
@@ -26,6 +37,7 @@ class Annotations:
     probabilities: Mapping[str, float]
     elements: Mapping[str, str]  # the id of its element in an SVG
     counts: ObservedCounts | None = None  # whose events are the frequencies
+    cases: int = 0  # that were counted; with any, the steps that deviate are marked
 
     @cached_property
     def _most(self) -> float:
@@ -52,33 +64,55 @@ class Annotations:
         fraction = counts.passes.get(id, 0) / self._most_passes if counts else self.fraction(id)
         return _thickness(fraction)
 
-    def deviations(self, id: str) -> list[tuple[str, str]]:
-        """Each as its kind and its text."""
+    def _times(self, ids: Sequence[str]) -> list[int]:
+        """Extra, missing, and missing as one of several."""
         if (counts := self.counts) is None:
-            return []
-        found = (
-            ("extra", "incl. {:,} extra", counts.extra),
-            ("missing", "{:,} missing", counts.missing),
-            ("missing", "{:,} missing*", counts.missing_one_of),
+            return [0, 0, 0]
+        kinds = counts.extra, counts.missing, counts.missing_one_of
+        return [sum(times.get(id, 0) for id in ids) for times in kinds]
+
+    def deviations(self, ids: Sequence[str]) -> list[tuple[str, str]]:
+        """Those of the transitions together, each as its kind and its text."""
+        texts = (
+            ("extra", "incl. {:,} extra"),
+            ("missing", "{:,} missing"),
+            ("missing", "{:,} missing*"),
         )
-        return [(kind, text.format(times[id])) for kind, text, times in found if times.get(id)]
+        found = zip(texts, self._times(ids), strict=True)
+        return [(kind, text.format(times)) for (kind, text), times in found if times]
+
+    def paint(self, ids: Sequence[str]) -> Paint:
+        """Of the step that stands for these transitions. It is paler where marks must stand out."""
+        depth = max(map(self.fraction, ids), default=0) ** 0.5 / (4 if self.cases else 1)
+        colour = (round(a + (b - a) * depth) for a, b in zip(_PALE, _DEEP, strict=True))
+        fill = "#" + bytes(colour).hex() if ids else None
+        extra, *missing = self._times(ids) if self.cases else (0, 0)
+        if extra:
+            fill = _OFTEN_EXTRA if _OFTEN * extra >= self.cases else _EXTRA
+        if not any(missing):
+            return Paint(fill)
+        return Paint(fill, _MISSING, 4 if _OFTEN * sum(missing) >= self.cases else 2)
 
     def identity(self, id: str) -> dict[str, object]:
         return {"id": self.elements[id], "class": "transition"} if id in self.elements else {}
 
     def activity(self, id: str, name: str) -> dict[str, object]:
-        depth = self.fraction(id) ** 0.5
-        colour = (round(a + (b - a) * depth) for a, b in zip(_PALE, _DEEP, strict=True))
-        figures = filter(None, [self.text(id), *(text for _, text in self.deviations(id))])
-        return self.identity(id) | {
-            "label": "\n".join([*wrap(name, _LINE_LENGTH), *figures]),
-            "shape": "box",
-            "style": "rounded,filled",
-            "fillcolor": "#" + bytes(colour).hex(),
-            "margin": "0.1,0.06",
-            "width": 0.5,
-            "height": 0.5,
-        }
+        fill, stroke, width = self.paint([id])
+        border = {"color": stroke, "penwidth": width} if stroke else {}
+        figures = filter(None, [self.text(id), *(text for _, text in self.deviations([id]))])
+        return (
+            self.identity(id)
+            | border
+            | {
+                "label": "\n".join([*wrap(name, _LINE_LENGTH), *figures]),
+                "shape": "box",
+                "style": "rounded,filled" + ",dashed" * bool(stroke),
+                "fillcolor": fill,
+                "margin": "0.1,0.06",
+                "width": 0.5,
+                "height": 0.5,
+            }
+        )
 
     def silent(self, id: str) -> dict[str, object]:
         if text := self.text(id, brief=True):
@@ -92,7 +126,7 @@ def _thickness(fraction: float) -> dict[str, object]:
 
 
 def _bar(height: float) -> dict[str, object]:
-    return {"shape": "box", "fillcolor": _INK, "width": 0.11, "height": height}
+    return {"shape": "box", "fillcolor": INK, "width": 0.11, "height": height}
 
 
 def _circle(size: float, **attributes: object) -> dict[str, object]:
@@ -101,9 +135,9 @@ def _circle(size: float, **attributes: object) -> dict[str, object]:
 
 def canvas(**attributes: object) -> Dot:
     dot = Dot(bgcolor="white", pad=0.2, outputorder="edgesfirst", **attributes)
-    text = {"fontname": "Helvetica", "fontcolor": _INK}
-    dot.defaults["node"].update(label="", style="filled", fillcolor="white", color=_INK, **text)
-    dot.defaults["edge"].update(color=_LINE, arrowsize=0.6, fontsize=13, **text)
+    text = {"fontname": "Helvetica", "fontcolor": INK}
+    dot.defaults["node"].update(label="", style="filled", fillcolor="white", color=INK, **text)
+    dot.defaults["edge"].update(color=LINE, arrowsize=0.6, fontsize=13, **text)
     return dot
 
 
