@@ -238,6 +238,16 @@ def test_the_lint_page_is_searched_and_narrowed(visit, tmp_path):
     assert shown(page, f"{rows} td:first-child") == ["Handle order"]
 
 
+def test_the_lint_page_tells_models_of_one_name_apart(visit, tmp_path):
+    for name in ("claim", "order"):
+        (tmp_path / f"{name}.epml").write_text(epml(A=[f"Handle {name}"]))
+    write_lint_report(lint_labels(tmp_path), tmp_path / "a.html")
+    page = visit(tmp_path / "a.html")
+    page.get_by_label("Model").select_option(f"A in {tmp_path / 'order.epml'}")
+    rows = "section:has(h2:text-is('Findings')) tbody tr:visible"
+    assert shown(page, f"{rows} td:first-child") == ["Handle order"]
+
+
 def test_a_zoomed_explorer_follows_the_token(visit, tmp_path):
     trace = [f"step {number}" for number in range(12)]
     result = cc.compare(cc.EventLog.from_traces([trace] * 4), "im", repeats=1)
