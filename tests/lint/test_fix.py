@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 from lint_support import bpmn, epml, pnml, shape, signavio, tasks
 
 from casecast.labels.lint.fixing import fix_labels
+from casecast.labels.lint.linter import lint_names
 
 
 def fixed(save, *labels, **options):
@@ -122,20 +123,27 @@ def test_without_evidence_a_new_wording_is_only_suggested(save, old, new):
         # The noun is a source, a tool, a basis or a topic.
         "Salary deduction", "Passport identification", "Microscope examination", "Drone inspection",
         "Warranty repair", "Schema validation", "Safety training", "Priority review",
+        "Detail analysis", "Fine adjustment", "Part delivery", "Plastic wrapping", "Registry check",
         # The action noun is a thing.
         "Doctor appointment", "Payment issue", "Refund check", "Job opening", "Storage location",
         "Order confirmations", "Change of address form",
         # The first word commands.
-        "Request approval", "Change assignment", "Print order confirmation",
+        "Request approval", "Change assignment", "View configuration", "Print order confirmation",
         # An earlier word says how or who.
         "Batch invoice creation", "Email invoice delivery", "Legal contract review",
-        "Manager expense approval", "Approval of CAB",
-        "Symptoms resolved",
+        "Manager expense approval", "Approval of CAB", "Insurance approval",
+        # It happened by itself, or by accident.
+        "Symptoms resolved", "Parcel crushed",
     ],
 )  # fmt: skip
 def test_a_second_reading_makes_a_change_unsafe(save, label):
     assert fixed(save, label) == [label]
     assert fixed(save, "Invoice creation", "Claim approval", label)[-1] == label
+
+
+def test_advice_does_not_turn_round_a_label_that_stays():
+    (finding,) = lint_names(["Card stolen"]).findings
+    assert finding.suggestion == "Start with a verb, then name the object."
 
 
 def test_suggestions_are_taken_one_by_one(cli, save):

@@ -147,6 +147,12 @@ def test_the_glossary_adds_synonyms():
     assert merges(traces, preferred={"bill": "invoice"}) == {"Bill sent": "Send invoice"}
 
 
+def test_a_rewording_that_is_not_safe_says_so():
+    log = EventLog.from_traces([["Invoice creation", "Claim declined"]])
+    reasons = [merge.reason for merge in propose_merges(log, verb_object=True)]
+    assert reasons == ["as verb and object", "as verb and object, if that says the same"]
+
+
 def test_verb_object_also_rewords_the_usual_name():
     traces = [["Invoice creation"], ["Invoice creation"], ["Invoice created"], ["Check order"]]
     wanted = dict.fromkeys(["Invoice creation", "Invoice created"], "Create invoice")

@@ -28,6 +28,7 @@ def rules(path):
         ("Verfy delivery", ["typo"]),
         ("Asses claim", ["typo"]),
         ("Send invocie", ["typo"]),
+        ("Archive payed invoice", ["typo"]),
         ("Update config in Jira", []),
         ("Send confirma tion", []),
         ("Send it", ["no-object"]),

@@ -22,8 +22,8 @@ class Usage(NamedTuple):
     """For each noun, its classes; a compound is also in that of its last word."""
     objects: Mapping[str, list[Objects]]
     """By verb."""
-    narrow: Mapping[str, Objects]
-    """By form of a verb."""
+    narrow: Mapping[str, set[str]]
+    """For a form of a verb, all that it takes."""
     nouns: set[str]
     commands: set[str]
     """The verbs that processes use."""
@@ -56,7 +56,7 @@ def english_usage() -> Usage:
         own = Objects(taken, _listed(pair.get("but", "")))
         for verb in _listed(pair["verbs"]):
             objects[verb].append(own)
-    narrow = {word: Objects(_listed(taken), set()) for word, taken in table["narrow"].items()}
+    narrow = {word: _listed(taken) for word, taken in table["narrow"].items()}
     lists = {name: _listed(words) for name, words in table.items() if isinstance(words, str)}
     named = {word for own in objects.values() for taken, _ in own for word in taken}
     return Usage(
@@ -64,7 +64,7 @@ def english_usage() -> Usage:
         objects=dict(objects),
         narrow=narrow,
         nouns={*classes, *filter(str.isalpha, named)},
-        commands={*objects, *lists["openers"]},
+        commands={*objects, *lists["openers"], *lists.pop("imperatives")},
         **lists,
     )
 

@@ -179,7 +179,8 @@ def check(
             violations.append(Violation("same-step", advice, instead.get(wording, wording)))
         name = document.path, node.model, node.kind, spaced(node.label).lower()
         if node.label and (first := first_uses.setdefault(name, node)) is not node:
-            advice = f"Tell it apart from the one on line {first.line}."
+            which = "the one" if first.id in ("", first.label) else first.id
+            advice = f"Tell it apart from {which} on line {first.line}."
             violations.append(Violation("duplicate-name", advice))
         elements.append(Element(document, node, style, violations, reworded.obstacle))
     return elements

@@ -119,7 +119,8 @@ class RuleChecker:
             new = reworded.label
             yield Violation("not-verb-object", spaced(new), new, reworded.safe)
         elif style != "VO":
-            yield Violation("not-verb-object", self._advice(parsed))
+            # Its action may be misread, so naming that verb would turn "Card stolen" round.
+            yield Violation("not-verb-object", "Start with a verb, then name the object.")
         if parsed.style_confidence < _CONFIDENT:
             return
         if style == "VO" and self._lacks_object(parsed):
@@ -128,12 +129,6 @@ class RuleChecker:
             yield Violation("vague-verb", f'Replace "{vague}" by a verb that says what is done.')
         if len(verbs := self._separate_actions(parsed)) > 1 and parsed.confidence >= _CONFIDENT:
             yield Violation("two-actions", f"Make a task of each: {', '.join(verbs)}.")
-
-    def _advice(self, parsed: ParsedLabel) -> str:
-        is_verb = parsed.action and self.lexicon.verb(parsed.action.split()[0])
-        if is_verb and parsed.confidence >= _CONFIDENT:
-            return f'Start with the verb "{parsed.action}", then name the object.'
-        return "Start with a verb, then name the object."
 
     def _lacks_object(self, parsed: ParsedLabel) -> bool:
         keys = _keys(parsed)

@@ -27,6 +27,7 @@ SAME_WORDS = "same action and object"
 SAME_PLACE = "like words, same place in the process"
 RESPELT = "typo or abbreviation, same place in the process"
 REWORDED = "as verb and object"
+SUGGESTED = "as verb and object, if that says the same"
 
 _TWO_SENSES = {("apply",), ("appeal",), ("ask",)}  # "Apply discount", "Apply for discount"
 _MIN_SIMILARITY = 0.4
@@ -224,10 +225,10 @@ def _with_rewordings(
     owner = {parsed.label: leader.get(parsed.label, parsed.label) for parsed in labels}
     rewordings = reword(labels, [None] * len(labels), load_tagger(tagger))
     renames = {}
-    for parsed, count, (new, *_) in zip(labels, counts, rewordings, strict=True):
+    for parsed, count, (new, _, safe) in zip(labels, counts, rewordings, strict=True):
         old = parsed.label
         if new and old not in leader and owner.setdefault(new, old) == old:
-            renames[old] = Merge(old, new, count, REWORDED)
+            renames[old] = Merge(old, new, count, REWORDED if safe else SUGGESTED)
     merges = [m._replace(merge_into=renames.get(m.merge_into, m).merge_into) for m in merges]
     return [m for m in (*merges, *renames.values()) if m.activity != m.merge_into]
 

@@ -21,10 +21,10 @@ MANNERS = {
 }
 # People give these verdicts at least as often as they get them.
 _VERDICTS = {
-    "accept", "acknowledge", "approve", "authorize", "check", "confirm", "decide", "refuse",
-    "reject", "request", "review", "sign",
+    "accept", "acknowledge", "approve", "authorize", "check", "confirm", "decide", "decline",
+    "deny", "refuse", "reject", "request", "review", "sign",
 }  # fmt: skip
-_THINGS = {"agreement", "case", "data", "detail", "document", "result"}
+_THINGS = {"agreement", "case", "data", "document", "particular", "result"}
 _FORMS = {"certificate", "form", "letter"}
 _LONGEST_ACRONYM = 5
 # No plural: "Order confirmations" are papers.
@@ -76,11 +76,9 @@ class Reading:
             return f"{last!r} may be who acts"
         if self.parsed.style == "DES" or self._takes(last):
             return ""
-        if self._is_party(last):
-            return f"{last!r} may be who acts"
-        if len(self.before) == 1 and (last in self.usage.means or last in self.usage.aspects):
+        if len(self.before) == 1 and self._says_how(last):
             return f"{last!r} may say how it is done"
-        return ""
+        return f"{last!r} may be who acts" if self._is_party(last) else ""
 
     def is_safe(self) -> bool:
         """Whether the words themselves show which is the action and which its object."""
@@ -106,7 +104,7 @@ class Reading:
 
     def _is_action_noun(self, key: str) -> bool:
         if key in self.usage.narrow:
-            return bool(self.usage.narrow[key].taken)
+            return bool(self.usage.narrow[key])
         return bool(_ACTION_NOUN.search(key)) and key not in self.parsed.actions
 
     def _may_command(self, before: Sequence[str]) -> bool:
@@ -200,14 +198,20 @@ class Reading:
     def _takes(self, key: str) -> bool:
         """Whether every action of the label takes the noun as its object."""
         usage, kinds, noun = self.usage, self._kinds(key), self._singular(key)
-        narrow = [[usage.narrow[word]] for word in self._nouns if word in usage.narrow]
-        wide = [usage.objects.get(verb, []) for verb in self.parsed.actions]
+        narrow = [usage.narrow[word] for word in self._nouns if word in usage.narrow]
         is_own = all(verb in self._verbs for verb in self.parsed.actions)
         if is_own and not narrow and noun in usage.classes and not self._is_party(key):
-            return not any(key in own for own in (usage.means, usage.aspects, usage.manners))
+            return not self._says_how(key)
+        pairs = [usage.objects.get(verb, []) for verb in self.parsed.actions]
+        if narrow:
+            if any(kinds.isdisjoint(taken) for taken in narrow):
+                return False
+            if len(narrow) == len(pairs):  # "Registry check" is a check against the registry
+                return not any(
+                    noun in refused and taken & kinds for own in pairs for taken, refused in own
+                )
         return all(
-            any(noun not in refused and not kinds.isdisjoint(taken) for taken, refused in options)
-            for options in (narrow if len(narrow) == len(wide) else narrow + wide)
+            any(noun not in refused and taken & kinds for taken, refused in own) for own in pairs
         )
 
     def _kinds(self, key: str) -> set[str]:
@@ -219,10 +223,13 @@ class Reading:
             return {noun, *listed}
         entry = self.lexicon.entries.get(noun, form.UNKNOWN)
         is_noun = entry.main_pos == form.NOUN and not {form.ADJECTIVE, form.GERUND} & {*entry.forms}
-        others = usage.means, usage.aspects, usage.departments
-        is_other = any(key in own or noun in own for own in others)
+        is_other = self._says_how(key) or not usage.departments.isdisjoint((key, noun))
         is_plain = is_noun and not is_other and not self._is_acronym(key)
         return {noun, f"noun.{entry.sense}"} if is_plain else {noun}
+
+    def _says_how(self, key: str) -> bool:
+        lists = self.usage.manners, self.usage.means, self.usage.aspects
+        return any(key in words or self._singular(key) in words for words in lists)
 
     def _is_party(self, key: str) -> bool:
         noun = self._singular(key)
