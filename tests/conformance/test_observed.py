@@ -96,3 +96,9 @@ def test_the_busiest_flows_are_the_thickest():
     counts = cc.observed_counts(cc.EventLog.from_traces(["a"] * 75 + ["abc"] * 25), diagram)
     widths = re.findall(r'->.*penwidth="([\d.]+)"', cc.draw(diagram, "dot", counts=counts).decode())
     assert Counter(widths) == {"3.5": 3, "3.17": 1, "2.25": 6}  # 1 + 2.5 × the root of its part
+
+
+def test_extra_events_are_counted_where_open_cases_have_fewer_activities():
+    log = cc.EventLog.from_traces([["file", "assess", "settle"], ["file", "file"]])
+    counts = cc.observed_counts(cc.CaseRule("settle").mark(log), CLAIM)
+    assert list(counts.extra.values()) == [1, 0, 0]

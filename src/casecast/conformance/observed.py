@@ -1,6 +1,6 @@
 """What a log holds at each step of a model, apart from what alignments add to it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -15,9 +15,10 @@ from casecast.conformance.alignments import (
 from casecast.conformance.alternatives import alternatives
 from casecast.conformance.counts import ObservedCounts
 from casecast.conformance.engine import Engine
+from casecast.conformance.prefixes import Part, joined
 from casecast.eventlog.log import EventLog
 from casecast.formats.logs import LogLike, as_log
-from casecast.models.petri import PetriNet, ProcessModel, as_net
+from casecast.models.petri import ProcessModel, as_net
 from casecast.support.arrays import Bools, Ints
 
 _FEW_STATES, _MANY_STATES = 4_096, 100_000  # per case
@@ -40,35 +41,28 @@ def observed_counts(log: LogLike, model: ProcessModel) -> ObservedCounts:
     engine, finished = Engine(net), log.finished
     if cheapest_run(engine, max_states=_RUN_STATES)[0] != Outcome.OPTIMAL:
         engine, finished = Engine(net, ignore_final=True), np.zeros(len(log), np.bool_)
-    parts = list(_whole_alignments(log.take(np.flatnonzero(finished)), engine))
-    if not finished.all():
-        running = log.take(np.flatnonzero(~finished))
+    parts = list(_whole_alignments(log, np.flatnonzero(finished), engine))
+    if len(cases := np.flatnonzero(~finished)):
+        running = log.take(cases)
         query = make_query(max_states=_FEW_STATES, prefixes=True)._replace(check_finishing=False)
-        parts.append(alignments_of(running, engine, run_variants(running, engine, query)))
-    return counts_from(log, net, parts)
+        parts.append((cases, alignments_of(running, engine, run_variants(running, engine, query))))
+    return counts_from(joined(log, parts))
 
 
-def counts_from(
-    log: EventLog, net: PetriNet, parts: Sequence[Alignments], *, leave_out: Bools | None = None
-) -> ObservedCounts:
-    """`parts` align each case of the log at most once. `leave_out` marks moves of a single one."""
-    size, activities = len(net.transitions), len(log.activities)
-    passes, synced, missing, either = np.zeros((4, size), np.int64)
-    extra_of = np.zeros(activities, np.int64)
-    code_of = {name: code for code, name in enumerate(log.activities)}
-    for part in parts:
-        variants, fires, reads = part.variants, part.transitions >= 0, part.events >= 0
-        variant = np.repeat(np.arange(len(variants)), np.diff(part.offsets))
-        cases = variants.counts[variant] * (True if leave_out is None else ~leave_out)
-        np.add.at(passes, part.transitions[fires], cases[fires])
-        np.add.at(synced, part.transitions[fires & reads], cases[fires & reads])
-        np.add.at(missing, part.transitions[~reads], cases[~reads])
-        for move, options in alternatives(part).items():
-            missing[part.transitions[move]] -= cases[move]
-            either[list(options)] += cases[move]
-        unexplained: Ints = variants.offsets[variant[~fires]] + part.events[~fires]
-        codes = np.array([code_of[name] for name in part.log.activities], np.int64)
-        np.add.at(extra_of, codes[variants.codes[unexplained]], cases[~fires])
+def counts_from(aligned: Alignments, *, leave_out: Bools | None = None) -> ObservedCounts:
+    """`leave_out` marks moves that count as no deviation."""
+    log, net, variants, moves = aligned.log, aligned.net, aligned.variants, aligned.transitions
+    activities, fires, reads = len(log.activities), moves >= 0, aligned.events >= 0
+    variant = np.repeat(np.arange(len(variants)), np.diff(aligned.offsets))
+    cases = variants.counts[variant] * (True if leave_out is None else ~leave_out)
+    passes, synced, missing, either = np.zeros((4, len(net.transitions)), np.int64)
+    for total, some in ((passes, fires), (synced, fires & reads), (missing, ~reads)):
+        np.add.at(total, moves[some], cases[some])
+    for move, options in alternatives(aligned).items():
+        missing[moves[move]] -= cases[move]
+        either[list(options)] += cases[move]
+    unexplained = variants.offsets[variant[~fires]] + aligned.events[~fires]
+    extra_of = np.bincount(variants.codes[unexplained], cases[~fires], activities)
 
     visible = {t.id: number for number, t in enumerate(net.transitions) if t.label is not None}
     events = {id: int(synced[number]) for id, number in visible.items()}
@@ -90,24 +84,23 @@ def counts_from(
         missing_one_of={id: int(either[number]) for id, number in visible.items()},
         passes={t.id: count for t, count in zip(net.transitions, passes.tolist(), strict=True)},
         unmodelled=dict(sorted(unmodelled.items(), key=lambda item: (-item[1], item[0]))),
-        unaligned=len(log) - sum(len(part) - part.unaligned for part in parts),
+        unaligned=aligned.unaligned,
     )
 
 
-def _whole_alignments(log: EventLog, engine: Engine) -> Iterator[Alignments]:
+def _whole_alignments(log: EventLog, cases: Ints, engine: Engine) -> Iterator[Part]:
     """A quick pass, and then the hard variants, commonest first, while that mostly succeeds."""
 
-    def aligned(part: EventLog, states: int) -> Alignments:
+    def aligned(some: Ints, states: int) -> Alignments:
+        part = log.take(some)
         job = run_variants(part, engine, make_query(max_states=states))
         return alignments_of(part, engine, job)
 
-    if not len(log):
-        return
-    yield (quick := aligned(log, _FEW_STATES))
+    yield cases, (quick := aligned(cases, _FEW_STATES))
     hard = np.flatnonzero(quick.outcomes == Outcome.OVER_BUDGET)
-    hard = hard[np.argsort(-log.variants.counts[hard], kind="stable")]
+    hard = hard[np.argsort(-quick.variants.counts[hard], kind="stable")]
     for start in range(0, len(hard), _RETRIED):
-        cases = np.flatnonzero(np.isin(log.variants.of_case, hard[start : start + _RETRIED]))
-        yield (again := aligned(log.take(cases), _MANY_STATES))
+        some = cases[np.isin(quick.variants.of_case, hard[start : start + _RETRIED])]
+        yield some, (again := aligned(some, _MANY_STATES))
         if 2 * np.sum(again.outcomes == Outcome.OVER_BUDGET) > _RETRIED:
             return

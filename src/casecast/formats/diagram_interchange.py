@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping
 
 from casecast.formats.bpmn_elements import children, definitions, flag, reference
 from casecast.formats.xml import Element, tag
-from casecast.models.layout import Box, Edge, Layout, Plane, Point, Shape
+from casecast.models.layout import Box, Edge, Layout, Plane, Shape
+from casecast.support.graphviz import Point
 
 _FARTHEST = 1e6
 _SUB_PROCESSES = ("subProcess", "adHocSubProcess", "transaction")

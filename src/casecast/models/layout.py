@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-Point = tuple[float, float]
+from casecast.support.graphviz import Point
 
 
 class Box(NamedTuple):

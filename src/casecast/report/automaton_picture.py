@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from unicodedata import east_asian_width
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from casecast.predictors.automaton.arrows import routes
 from casecast.predictors.automaton.model import Automaton
 from casecast.report.folding import extent, fold
 from casecast.report.shapes import END_COLOUR, START_COLOUR, canvas
+from casecast.report.svg import text_width
 from casecast.support.graphviz import POINTS_PER_INCH, Dot, FlushLeft, wrap
 from casecast.support.wording import counted, percent
 
@@ -21,7 +21,7 @@ _MAIN, _SIDE, _MAIN_BOX, _SIDE_BOX = "#1f5fa8", "#8793a1", "#cfe3f8", "#f1f5f9"
 _RULE_LINE = "#c99700"
 _NOTE = {"shape": "note", "fillcolor": "#fff6d6", "color": _RULE_LINE, "margin": "0.12,0.08"}
 _NAME_LENGTH, _RULE_LENGTH, _CAPTION_LENGTH = 16, 52, 125  # in letters
-_LINE, _GAP = 16.8, 18  # in points
+_FONT, _LINE, _GAP = 14, 16.8, 18  # in points
 
 Arrow = tuple[int, int]  # a place and an outcome
 
@@ -64,14 +64,7 @@ def automaton_graph(
 
 
 def _width(lines: list[str]) -> float:
-    """In points, by the widest of the usual fonts."""
-
-    def size(letter: str) -> float:
-        if east_asian_width(letter) in "WF" or letter in "MWm%@→":
-            return 14
-        return 5.2 if letter in " ,.:()iljtfrI" else 10.2 if letter.isupper() else 8.7
-
-    return max(sum(map(size, line)) for line in lines) + _GAP
+    return _FONT * max(map(text_width, lines)) + _GAP
 
 
 def _flow(

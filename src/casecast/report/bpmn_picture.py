@@ -6,11 +6,12 @@ from itertools import pairwise
 from statistics import median
 
 from casecast.formats.xml import Element
-from casecast.models.layout import Box, Edge, Layout, Plane, Point, Shape
+from casecast.models.layout import Box, Edge, Layout, Plane, Shape
 from casecast.models.petri import PetriNet
 from casecast.report import bpmn_symbols as symbols
 from casecast.report.shapes import INK, LINE, Annotations
 from casecast.report.svg import LEADING, Svg, add, lines_within, spelt, text_width
+from casecast.support.graphviz import Point
 
 _TASK_AREA = 110 * 80  # tools differ in their units, so a usual task is scaled to this
 _SIZES = (13, 12, 11, 10)  # of a step's name, as its box allows

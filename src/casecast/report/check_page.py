@@ -38,7 +38,7 @@ def write_check_report(
     aligned = result.alignments
     log, net = aligned.log, aligned.net
     in_doubt = result.variant_moves["if_finished"].to_numpy()
-    counts = counts_from(log, net, [aligned], leave_out=in_doubt)
+    counts = counts_from(aligned, leave_out=in_doubt)
     drawn = result.model if isinstance(result.model, Bpmn | ProcessTree) else net
     sure, doubtful = result.tally(if_finished=False), result.tally(if_finished=True)
     write_page(

@@ -10,7 +10,7 @@ from casecast.exploration.explore import Exploration
 from casecast.exploration.maps import USUAL_LEVEL, ProcessMap, process_maps
 from casecast.formats.table_output import output_suffix
 from casecast.report.pictures import PICTURE_SUFFIXES, rendered
-from casecast.report.shapes import END_COLOUR, START_COLOUR, canvas
+from casecast.report.shapes import END_COLOUR, START_COLOUR, blend, canvas
 from casecast.support.files import StrPath, atomic_output
 from casecast.support.graphviz import Dot, wrap
 from casecast.support.wording import counted, percent
@@ -79,10 +79,8 @@ def looks(map: ProcessMap, measure: Measure) -> list[Look]:
 
     def look(value: float | None, among: Sequence[float | None], colours: tuple[str, str]) -> Look:
         depth = ((value or 0) / (max(filter(None, among), default=0) or 1)) ** 0.5
-        low, high = (bytes.fromhex(colour[1:]) for colour in colours)
-        colour = bytes(round(a + (b - a) * depth) for a, b in zip(low, high, strict=True))
         text = "" if value is None else f"{value:,}" if measure == "frequency" else _time(value)
-        return Look(text, "#" + colour.hex(), round(1 + 3.5 * depth, 2))
+        return Look(text, blend(*colours, depth), round(1 + 3.5 * depth, 2))
 
     return [
         *(look(value, boxes, _BOXES[measure])._replace(width=1) for value in boxes),

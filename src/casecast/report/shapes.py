@@ -12,7 +12,7 @@ from casecast.models.tree import ProcessTree
 from casecast.support.graphviz import Dot, wrap
 from casecast.support.wording import percent
 
-INK, LINE, _PALE, _DEEP = "#1f2933", "#616e7c", (0xE8, 0xF1, 0xFB), (0x6F, 0xAE, 0xE8)
+INK, LINE, _PALE, _DEEP = "#1f2933", "#616e7c", "#e8f1fb", "#6faee8"
 START_COLOUR, END_COLOUR = "#c9ecd0", "#fbd9c9"
 _LINE_LENGTH = 14
 _UPRIGHT_DEPTH = 9
@@ -84,8 +84,7 @@ class Annotations:
     def paint(self, ids: Sequence[str]) -> Paint:
         """Of the step that stands for these transitions. It is paler where marks must stand out."""
         depth = max(map(self.fraction, ids), default=0) ** 0.5 / (4 if self.cases else 1)
-        colour = (round(a + (b - a) * depth) for a, b in zip(_PALE, _DEEP, strict=True))
-        fill = "#" + bytes(colour).hex() if ids else None
+        fill = blend(_PALE, _DEEP, depth) if ids else None
         extra, *missing = self._times(ids) if self.cases else (0, 0)
         if extra:
             fill = _OFTEN_EXTRA if _OFTEN * extra >= self.cases else _EXTRA
@@ -119,6 +118,15 @@ class Annotations:
             look = {"label": text, "fontcolor": "white", "fontsize": 13, "margin": "0.04,0"}
             return self.identity(id) | look | _bar(0.3)
         return self.identity(id) | _bar(0.35)
+
+
+def blend(low: str, high: str, depth: float) -> str:
+    """
+    >>> blend("#000000", "#204060", 0.5)
+    '#102030'
+    """
+    ends = zip(bytes.fromhex(low[1:]), bytes.fromhex(high[1:]), strict=True)
+    return "#" + bytes(round(a + (b - a) * depth) for a, b in ends).hex()
 
 
 def _thickness(fraction: float) -> dict[str, object]:

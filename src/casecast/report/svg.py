@@ -7,8 +7,8 @@ from unicodedata import east_asian_width
 from lxml import etree
 
 from casecast.formats.xml import Element
-from casecast.models.layout import Box, Point
-from casecast.support.graphviz import wrap
+from casecast.models.layout import Box
+from casecast.support.graphviz import Point, wrap
 
 LEADING = 1.15  # of the font's size
 
@@ -75,25 +75,23 @@ def spelt(points: Iterable[Point]) -> str:
 
 
 def text_width(text: str) -> float:
-    """Roughly, at size 1: in Helvetica, with room for the wider fonts that stand in for it."""
-    return 1.08 * sum(map(_letter_width, text))
+    """At a font size of 1, by the widest of the usual fonts."""
+    return sum(map(_letter_width, text))
 
 
 def _letter_width(letter: str) -> float:
-    if east_asian_width(letter) in "WF":
+    if east_asian_width(letter) in "WF" or letter in "MWm%@→":
         return 1
-    if letter in " iljtfrI.,:;'!()/-":
-        return 0.3
-    return 0.85 if letter in "mwMW" else 0.69 if letter.isupper() else 0.56
+    return 0.37 if letter in " ,.:()iljtfrI" else 0.73 if letter.isupper() else 0.62
 
 
 def lines_within(text: str, width: float) -> list[str]:
     """The text's lines at a font size of 1. Only a script without spaces is broken inside words."""
-    most = max(1, int(width / text_width("字")))
+    most = max(1, int(width))
     words = text.split(" ")
     text = " ".join(
         " ".join(word[n : n + most] for n in range(0, len(word), most))
-        if text_width(word) > len(word)
+        if any(east_asian_width(letter) in "WF" for letter in word)
         else word
         for word in words
     )
