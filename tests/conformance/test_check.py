@@ -115,6 +115,11 @@ def test_a_label_that_differs_only_in_spelling_is_noted(cli, tmp_path, label):
     assert "where the log has 'Create order'" in notes
 
 
+def test_a_second_spelling_in_the_log_is_noted():
+    result = cc.check(cc.EventLog.from_traces([["Ship"], ["ship"]]), leaf("Ship"))
+    assert "'Ship' where the log has 'ship'" in result.notes[0]
+
+
 def test_other_differences_are_only_deviations(cli, tmp_path):
     model = node(Operator.SEQUENCE, leaf("Create order"), leaf("CREATE ORDER"), leaf("Pay"))
     assert "The model" not in notes_on(cli, tmp_path, model)

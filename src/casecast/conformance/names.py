@@ -6,7 +6,7 @@ from collections.abc import Sequence
 def misspelt_labels(model: str, labels: Sequence[str], activities: Sequence[str]) -> list[str]:
     """A note, if any labels of the so named model miss an activity only by their spelling."""
     unmodelled = {_plain(name): name for name in sorted({*activities} - {*labels})}
-    missed = [label for label in sorted({*labels} - {*activities}) if _plain(label) in unmodelled]
+    missed = [label for label in sorted(labels) if _plain(label) in unmodelled]
     if not missed:
         return []
     more = f" (and {len(missed) - 1:,} more like it)" * (len(missed) > 1)
