@@ -79,6 +79,14 @@ def test_a_running_case_is_found_where_its_alignment_takes_a_short_cut():
     assert (result.total_cost, result.unfinished_cases, len(result.deviations)) == (2, 1, 0)
 
 
+def test_a_concurrent_step_may_still_come_wherever_the_alignment_has_it():
+    net = net_of("a s pq", "b p u", "c q v", "d uv e")
+    result = cc.check(cc.EventLog.from_traces(["axc"]), net)
+    early = {"events": np.array([0, -1, 1, 2, -1]), "transitions": np.array([0, 1, -1, 2, 3])}
+    for each in (result, replace(result, alignments=replace(result.alignments, **early))):
+        assert words(each.if_finished) == {"b is missing": 1, "d is missing": 1}
+
+
 def test_a_dead_end_is_no_beginning_of_a_run():
     net, log = net_of("a s p", "b s e"), cc.EventLog.from_traces(["a", "b"])
     assert cc.check(log, net).unfinished_cases == 0

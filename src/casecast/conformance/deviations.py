@@ -5,7 +5,7 @@ import polars as pl
 
 from casecast.conformance.alignments import Alignments
 from casecast.conformance.alternatives import alternatives, one_of
-from casecast.conformance.prefixes import after_last_event
+from casecast.conformance.prefixes import could_come_later
 from casecast.support.arrays import Bools
 
 WORDS = {"log": "extra", "model": "missing"}  # for the kinds of move that deviate
@@ -36,7 +36,7 @@ def worded_moves(alignments: Alignments, unfinished: Bools | None) -> pl.DataFra
     variant, is_extra = moves["variant"].to_numpy(), alignments.transitions < 0
     is_last = alignments.events == alignments.variants.lengths[variant] - 1
     ends_on_extra = np.bincount(variant, is_extra & is_last, len(unfinished)) > 0
-    to_come = after_last_event(alignments) & ~ends_on_extra[variant]
+    to_come = could_come_later(alignments) & ~ends_on_extra[variant]
     misplaced = (pl.col("kind") == "log").any().over("variant", "activity")
     in_doubt = pl.lit(pl.Series(unfinished[variant])) | (pl.lit(pl.Series(to_come)) & ~misplaced)
     return moves.with_columns(if_finished=pl.col("deviation").is_not_null() & in_doubt)

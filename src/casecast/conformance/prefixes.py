@@ -91,7 +91,7 @@ def only_unfinished(alignments: Alignments, *, sound: bool) -> Bools:
     variant = np.repeat(np.arange(size), np.diff(alignments.offsets))
     labelled = np.array([*(t.label is not None for t in alignments.net.transitions), True])
     deviates = (alignments.events < 0) & labelled[alignments.transitions]
-    deviates = (deviates & ~after_last_event(alignments)) | (alignments.transitions < 0)
+    deviates = (deviates & ~could_come_later(alignments)) | (alignments.transitions < 0)
     found = (alignments.costs > 0) & (np.bincount(variant, deviates, size) == 0)
 
     # Where stopping early is far from the end, a cheapest alignment takes another way.
@@ -109,7 +109,28 @@ def only_unfinished(alignments: Alignments, *, sound: bool) -> Bools:
     return found
 
 
-def after_last_event(alignments: Alignments) -> Bools:
-    """Per move, whether it comes when all of its variant's events have been read."""
-    read = offsets_of(alignments.events >= 0)
-    return read[:-1] == np.repeat(read[alignments.offsets[1:]], np.diff(alignments.offsets))
+def could_come_later(alignments: Alignments) -> Bools:
+    """Per move, whether it is a model move that no event waits for.
+
+    Such a move could stand after the last event, wherever among concurrent ones an aligner put it.
+    """
+    transitions, offsets = alignments.net.transitions, alignments.offsets.tolist()
+    found = np.zeros(len(alignments.events), np.bool_)
+    for variant in np.flatnonzero(alignments.costs).tolist():
+        start, stop = offsets[variant : variant + 2]
+        fired, read = (
+            part[start:stop].tolist() for part in (alignments.transitions, alignments.events)
+        )
+        awaited = [0] * len(alignments.net.places)  # tokens
+        for move in reversed(range(stop - start)):
+            if fired[move] < 0:
+                continue
+            transition = transitions[fired[move]]
+            if read[move] < 0 and not any(awaited[place] for place, _ in transition.outputs):
+                found[start + move] = True
+                continue
+            for place, weight in transition.outputs:
+                awaited[place] = max(0, awaited[place] - weight)
+            for place, weight in transition.inputs:
+                awaited[place] += weight
+    return found
