@@ -5,7 +5,9 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import cache
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from casecast.support.interrupts import exit_on_interrupt
@@ -33,9 +35,11 @@ COMMANDS = {
     "serve": "Answer forecasts and label analyses over HTTP.",
     "labels": "Analyse activity labels.",
     "fetch": "Download a public event log.",
+    "compile": "Compile all code now, so that no command has to on its first run.",
 }
 
 TRAINING_COMMANDS = {"demo", "compare", "train", "backtest"}
+_FIRST_RUN = "casecast.cli.compile:first_run"
 
 
 @cache
@@ -86,6 +90,7 @@ def main() -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     from casecast.cli.streams import open_streams, reader_left
+    from casecast.support.compiling import WATCHERS
 
     open_streams()
     if command in TRAINING_COMMANDS:
@@ -93,7 +98,9 @@ def main() -> None:
 
         cache_compilations()
     try:
-        status = run(sys.argv[1:])
+        with ExitStack() as cleanup:
+            WATCHERS.append(lambda: resolve_name(_FIRST_RUN)(command, cleanup))
+            status = run(sys.argv[1:])
     # Exit at once: a normal exit would wait for worker threads and flush the output again.
     except KeyboardInterrupt:  # Polars raises its own
         os._exit(INTERRUPTED)

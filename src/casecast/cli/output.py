@@ -5,17 +5,23 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from threading import Lock
+from typing import TYPE_CHECKING
 
 from casecast.errors import UsageError
 from casecast.support.files import check_output
 from casecast.support.interrupts import on_interrupt
 from casecast.support.wording import as_flags
 
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
 # Names come from users' files, and must not move the cursor or recolour the terminal.
 _VISIBLE_CONTROLS = {code: repr(chr(code))[1:-1] for code in (*range(32), *range(127, 160))}
 _RESTORE_TERMINAL = b"\r\x1b[2K\x1b[?25h"  # erase the progress bar, and show the cursor again
+_BARS = Lock()
 
 
 def printable(text: object) -> str:
@@ -74,11 +80,26 @@ def progress_bar(title: str) -> Iterator[Callable[[int, int | None], None]]:
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return
-    from rich.console import Console
     from rich.markup import escape
+
+    progress = _progress()
+    with on_interrupt(partial(os.write, sys.stderr.fileno(), _RESTORE_TERMINAL)):
+        with _BARS:
+            task = progress.add_task(escape(printable(title)), total=None)
+            progress.start()
+        try:
+            yield lambda done, total: progress.update(task, completed=done, total=total)
+        finally:
+            with _BARS:
+                progress.remove_task(task)
+                if not progress.tasks:
+                    progress.stop()
+
+
+@cache
+def _progress() -> "Progress":
+    """One display for all bars: any thread may come to compile while another bar is shown."""
+    from rich.console import Console
     from rich.progress import Progress
 
-    progress = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
-    with on_interrupt(partial(os.write, sys.stderr.fileno(), _RESTORE_TERMINAL)), progress:
-        task = progress.add_task(escape(printable(title)), total=None)
-        yield lambda done, total: progress.update(task, completed=done, total=total)
+    return Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)

@@ -4,7 +4,7 @@ import io
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -13,11 +13,11 @@ import numpy as np
 from numba import types
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
 from numba.core.typing.templates import infer_global, make_overload_template
 from numba.extending import intrinsic
 
+from casecast.support import compiling
 from casecast.support.pipeline import Pipeline
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -49,6 +49,14 @@ class _CheckedFiles(IndexDataCacheFile):
         self._check(self._index_path)
         return super().load(key)
 
+    def save(self, key: Any, data: Any) -> None:
+        self._signature = zlib.crc32(repr(key[:2]).encode())
+        super().save(key, data)
+
+    def _data_name(self, number: int) -> str:
+        """Two processes would give one number to two signatures, and then run the wrong code."""
+        return super()._data_name(number * 2**32 + self._signature)
+
     def _load_data(self, name: str) -> Any:
         self._check(self._data_path(name))
         return super()._load_data(name)
@@ -71,7 +79,9 @@ class _Cache(FunctionCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(signature, context)
+            # Numba would first import its whole compiler, which takes a third of a second.
+            rtsys.initialize(context)
+            return self._load_overload(signature, context)
         except Exception:  # unpickling raises anything, also where a class has since moved
             with suppress(OSError):
                 self.flush()
@@ -118,23 +128,24 @@ class _Library(JITCodeLibrary):
             each.linkage = "available_externally"
 
 
-class _Kernel(CPUDispatcher):
-    def compile(self, signature: Any) -> Any:
-        with global_compiler_lock:  # so other code in this process compiles as Numba has it
-            codegen = cast(Any, self.targetctx).codegen()
-            usual, codegen._library_class = codegen._library_class, _Library
-            try:
-                return super().compile(signature)
-            finally:
-                codegen._library_class = usual
+def _compile(compiler: Any, *types: Any) -> Any:
+    """Numba holds its lock meanwhile, so other code in this process compiles as Numba has it."""
+    codegen = compiler.targetdescr.target_context.codegen()
+    usual, codegen._library_class = codegen._library_class, _Library
+    try:
+        with compiling.watched():
+            return type(compiler).compile(compiler, *types)
+    finally:
+        codegen._library_class = usual
 
 
 def kernel(function: F) -> F:
     """Compile on first use, release the GIL, and keep the machine code for later runs."""
-    options = {"nopython": True, "nogil": True, "no_cfunc_wrapper": True}
-    compiled: Any = _Kernel(function, targetoptions=options, pipeline_class=Pipeline)
-    with suppress(RuntimeError):  # neither the package nor the home folder is writable
-        compiled._cache = _Cache(function)
+    compiled: Any = numba.njit(function, nogil=True, no_cfunc_wrapper=True, pipeline_class=Pipeline)
+    if compiled is not function:  # as it is under NUMBA_DISABLE_JIT
+        compiled._compiler.compile = partial(_compile, compiled._compiler)
+        with suppress(RuntimeError):  # neither the package nor the home folder is writable
+            compiled._cache = _Cache(function)
     return cast(F, compiled)
 
 
