@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from casecast.errors import InputError, UsageError
-from casecast.evaluation.backtest_scores import morning_scores, with_overall
+from casecast.evaluation.backtest_scores import Coverage, morning_scores, with_overall
 from casecast.eventlog.attributes import CASE_PREFIX
 from casecast.eventlog.censoring import ENDS, observe, time_of
 from casecast.eventlog.durations import DAY, Duration
@@ -29,17 +29,21 @@ from casecast.eventlog.times import (
 from casecast.features.leaks import column_choice, column_settings, with_verdicts
 from casecast.forecasting.options import PredictOptions
 from casecast.forecasting.questions import Question
-from casecast.forecasting.under_way import StepDurations, completed
+from casecast.forecasting.under_way import Delays, StepDurations, completed
 from casecast.formats.holidays import Holidays
 from casecast.formats.logs import LogLike, as_log
-from casecast.support.arrays import Bools, Floats
+from casecast.support.arrays import Bools, Floats, Ints
 from casecast.support.limits import whole_number
 from casecast.support.names import Names
+from casecast.support.workers import Threads
+from casecast.survival.forecasts import Forecasts
 from casecast.survival.forest import BATCH_ROWS
 from casecast.survival.model import SurvivalModel
 from casecast.survival.queues import Queues
 
 MAX_MORNINGS = 1_000
+_AT_ONCE = 2  # mornings; each holds its own copy of the log
+_INTERVALS = 2_000  # judged per morning, which tells their coverage to within two points
 _ALIVE = 0.95  # the rest of the work is a log's tail
 _EARLIER_CUTOFFS = 24  # on which the rate per last activity is counted
 
@@ -52,6 +56,12 @@ class _Snapshot(NamedTuple):
     horizons: Floats
     happened: Bools
     took: Floats  # until the case finished; infinite if it has not
+
+
+class _Morning(NamedTuple):
+    scores: dict[str, object]
+    cases: pl.DataFrame | None
+    columns: dict[str, str | None]  # why each was left out
 
 
 def backtest(
@@ -91,7 +101,8 @@ def backtest(
       the same for the cases that had been idle longest;
     - the cases in which it was `expected`, by the sum of the risks, and the `actual` ones;
     - `calibration_error`, the mean gap between risk and real rate in ten bands of risk;
-    - `coverage`, the fraction of cases that finished within their 80% interval.
+    - `coverage`, the fraction of cases that finished within their 80% interval, from up to
+      2,000 cases a morning.
 
     Appends to `notes`, and to `forecasts` each morning's cases with their risk and outcome.
     `columns` receives why each column was left out, or None if some morning's model used it.
@@ -125,25 +136,32 @@ def backtest(
         log = with_verdicts(log, marked)
     whole = _History(log, final, risk, end)
     lean = _with_columns(log, {status, risk.column})  # replayed many times, for the baseline
-    scores, listed = list[dict[str, object]](), []
-    for number, cutoff in enumerate(cutoffs):
-        if progress is not None:
-            progress(number, len(cutoffs))
+
+    def replay(cutoff: int) -> _Morning:
         known = rule.inferring(log, cutoff)  # from what that morning showed
         known = known if known.tells_finished else final
-        snapshot = whole.snapshot(cutoff, known)
-        morning = timestamp_text(log, cutoff)
+        snapshot, morning = whole.snapshot(cutoff, known), timestamp_text(log, cutoff)
         if not len(snapshot.happened) or not len(completed(snapshot.log).codes):
-            scores.append({"morning": morning, "cases": 0, "listed": 0})
-            continue
+            return _Morning({"morning": morning, "cases": 0, "listed": 0}, None, {})
         used, left_out = column_choice(snapshot.log, settings)
-        if columns is not None:
-            columns |= {name: why for name, why in left_out.items() if columns.get(name, why)}
-            columns |= dict.fromkeys(used)
-        cases = _forecast(snapshot, risk, cutoff, end, used, seed)
+        cases, coverage = _forecast(snapshot, risk, cutoff, end, used, seed)
         baselines = cases["usual"].to_numpy(), _rates(_History(lean, known, risk, cutoff), snapshot)
-        scores.append({"morning": morning, **morning_scores(cases, baselines, top)})
-        listed.append(cases.select(pl.lit(morning).alias("morning"), "case", "risk", "happened"))
+        return _Morning(
+            {"morning": morning, **morning_scores(cases, coverage, baselines, top)},
+            cases.select(pl.lit(morning).alias("morning"), "case", "risk", "happened"),
+            left_out | dict.fromkeys(used),
+        )
+
+    replayed, report = dict[int, _Morning](), progress or (lambda done, total: None)
+    report(0, len(cutoffs))
+    for number, morning in Threads(_AT_ONCE).run(replay, [(cutoff,) for cutoff in cutoffs]):
+        replayed[number] = morning
+        report(len(replayed), len(cutoffs))
+    scores, lists, reasons = zip(*(replayed[n] for n in range(len(cutoffs))), strict=True)
+    if columns is not None:
+        for each in reasons:
+            columns |= {name: why for name, why in each.items() if columns.get(name, True)}
+    listed = [each for each in lists if each is not None]
     table = pl.DataFrame(scores, infer_schema_length=None)
     if not table["cases"].sum():
         raise InputError(
@@ -222,39 +240,43 @@ def _cutoffs(
 
 def _forecast(
     snapshot: _Snapshot, risk: Question, cutoff: int, end: int, columns: Sequence[str], seed: int
-) -> pl.DataFrame:
+) -> tuple[pl.DataFrame, Coverage]:
     """A row per case: its risk, the `usual` one after its last activity, and what followed."""
     known = completed(snapshot.log)
     model, queues = SurvivalModel.fit(known, cutoff, columns, seed=seed), Queues.of(snapshot.log)
     log, all_delays = StepDurations.of(known).completing(snapshot.log, cutoff)
-    tables = []
-    for start in range(0, len(snapshot.happened), BATCH_ROWS):
-        part = slice(start, start + BATCH_ROWS)
-        rows, horizons, took = (
-            snapshot.rows.take(part),
-            snapshot.horizons[part],
-            snapshot.took[part],
-        )
+
+    def forecast(some: Ints) -> tuple[Forecasts, Delays]:
+        rows = snapshot.rows.take(some)
         idle, delays = idle_times(log, rows, cutoff), all_delays.take(rows.case)
-        forecasts = model.forecast(log, rows, idle, running=~delays.busy, queues=queues)
-        median, low, high, finishes = forecasts.remaining()
-        _, low, high = delays.remaining(median, low, high)
-        # An interval is judged if the log outlasts it. It holds for cases that finish, so one that
-        # is still open counts as a miss by the chance that it finishes later.
-        by_end = forecasts.chance((), np.full(len(idle), float(end - cutoff)))
-        later = np.clip((finishes - by_end) / np.maximum(1 - by_end, 1e-9), 0, 1)
-        is_judged = high <= end - cutoff
+        return model.forecast(log, rows, idle, running=~delays.busy, queues=queues), delays
+
+    tables, every = [], np.arange(len(snapshot.happened))
+    for some in np.array_split(every, len(every) // BATCH_ROWS + 1):
+        (forecasts, delays), horizons = forecast(some), snapshot.horizons[some]
         answers = {
-            "case": log.case_ids.gather(rows.case),
+            "case": log.case_ids.gather(forecasts.rows.case),
             "risk": delays.chances(risk, forecasts, horizons),
-            "happened": snapshot.happened[part],
+            "happened": snapshot.happened[some],
             "usual": risk.base_rate(forecasts, horizons - delays.usual),
-            "idle": idle,
-            "judged": np.where(is_judged, np.where(np.isfinite(took), 1, later), 0),
-            "inside": is_judged & (low <= took) & (took <= high),
+            "idle": forecasts.state.idle,
         }
         tables.append(pl.DataFrame(answers))
-    return pl.concat(tables)
+    sample = np.random.default_rng(seed).permutation(every)[:_INTERVALS]
+    coverage = _coverage(*forecast(sample), snapshot.took[sample], end - cutoff)
+    return pl.concat(tables), Coverage(*np.multiply(coverage, len(every) / len(sample)))
+
+
+def _coverage(forecasts: Forecasts, delays: Delays, took: Floats, observed: int) -> Coverage:
+    median, low, high, finishes = forecasts.remaining()
+    _, low, high = delays.remaining(median, low, high)
+    # An interval is judged if the log outlasts it. It holds for cases that finish, so one that
+    # is still open counts as a miss by the chance that it finishes later.
+    by_end = forecasts.chance((), np.full(len(took), float(observed)))
+    later = np.clip((finishes - by_end) / np.maximum(1 - by_end, 1e-9), 0, 1)
+    is_judged = high <= observed
+    inside = is_judged & (low <= took) & (took <= high)
+    return Coverage(np.where(np.isfinite(took), 1, later)[is_judged].sum(), inside.sum())
 
 
 def _rates(known: _History, snapshot: _Snapshot) -> Floats:

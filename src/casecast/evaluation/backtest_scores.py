@@ -1,5 +1,7 @@
 """The scores of one morning's list, and their sum over mornings."""
 
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 
@@ -15,6 +17,13 @@ _BANDS = 10
 _WEIGHTS = ("listed", "judged")
 
 
+class Coverage(NamedTuple):
+    """In cases. One that is still open is judged only in part."""
+
+    judged: float
+    inside: float  # their interval
+
+
 def calibration(forecasts: pl.DataFrame) -> pl.DataFrame:
     """Per band of risk: its cases, their mean `risk`, and the fraction in which it `happened`."""
     band = pl.Series(np.minimum(tied(forecasts["risk"]) * _BANDS, _BANDS - 1).astype(np.int64))
@@ -26,11 +35,11 @@ def calibration(forecasts: pl.DataFrame) -> pl.DataFrame:
 
 
 def morning_scores(
-    forecasts: pl.DataFrame, baselines: tuple[Floats, Floats], top: int
+    forecasts: pl.DataFrame, coverage: Coverage, baselines: tuple[Floats, Floats], top: int
 ) -> dict[str, object]:
-    """From a row per case. `inside` the interval is known to the extent that a case is `judged`."""
+    """From a row per case."""
     risks, happened, idle = (forecasts[name].to_numpy() for name in ("risk", "happened", "idle"))
-    bands, judged = calibration(forecasts), float(forecasts["judged"].sum())
+    bands, judged = calibration(forecasts), float(coverage.judged)
     errors = (((each - happened) ** 2).mean() for each in (risks, *baselines))
     return {
         "cases": len(happened),
@@ -41,7 +50,7 @@ def morning_scores(
         "expected": risks.sum(),
         "actual": int(happened.sum()),
         "calibration_error": _calibration_error(bands),
-        "coverage": float(forecasts["inside"].sum()) / judged if judged else None,
+        "coverage": float(coverage.inside) / judged if judged else None,
         "listed": min(top, len(happened)),
         "judged": judged,
     }

@@ -30,6 +30,11 @@ def ranges(starts: Ints | int, lengths: Ints) -> Ints:
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
 
 
+def expit(log_odds: Floats) -> Floats:
+    """As in SciPy, whose import would add a quarter to the time of a forecast."""
+    return np.exp(-np.logaddexp(0, -log_odds))
+
+
 def tied(values: ArrayLike) -> Floats:
     """Scores or probabilities without their last bits, to compare: equals then really tie.
 

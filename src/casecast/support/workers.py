@@ -44,6 +44,9 @@ class Threads:
         return value
 
     def run(self, function: Callable[..., T], tasks: Tasks) -> Iterator[tuple[int, T]]:
+        if len(tasks) == 1:  # starting a thread would outlast a forecast for one case
+            yield 0, function(*tasks[0])
+            return
         pool = ThreadPoolExecutor(self.count)
         try:
             futures = {pool.submit(function, *task): index for index, task in enumerate(tasks)}

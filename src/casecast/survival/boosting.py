@@ -3,12 +3,11 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import expit
 
 from casecast.features.bins import Binner, Bytes
 from casecast.features.trees import Indices, Trees, add_scores
 from casecast.predictors.boosted.growing import TreeSettings, grow, pack
-from casecast.support.arrays import Bools, Float32Array, Floats, Ints
+from casecast.support.arrays import Bools, Float32Array, Floats, Ints, expit
 from casecast.support.hashing import uniform
 from casecast.support.jit import kernel
 from casecast.survival.history import FOLDS, History, Snapshots

@@ -3,11 +3,10 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import expit
 
 from casecast.features.bins import Binner, Bytes
 from casecast.features.trees import Trees
-from casecast.support.arrays import Bools, Float32Array, Floats
+from casecast.support.arrays import Bools, Float32Array, Floats, expit
 from casecast.survival.boosting import Examples, boost, mean_score
 from casecast.survival.history import FOLDS, History, Snapshots
 from casecast.survival.rates import log_odds

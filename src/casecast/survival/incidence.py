@@ -8,6 +8,7 @@ import numpy as np
 
 from casecast.eventlog.censoring import CENSORED, ENDS, Steps
 from casecast.support.arrays import Floats, Ints
+from casecast.support.workers import Threads, in_order
 from casecast.survival.eventual import Eventual
 from casecast.survival.hazards import Hazards
 from casecast.survival.history import History, Snapshots
@@ -54,9 +55,8 @@ class Incidence:
     def curves(self, cases: Snapshots) -> list["Curves"]:
         """By the last activity alone, and then after each stage of the hazards."""
         periods = len(self.hazards.rates.usual)
-        scores = np.hstack(
-            [self.hazards.scores(*part).stages for part in cases.in_periods(periods)]
-        )
+        parts = list(cases.in_periods(periods))
+        scores = np.hstack(in_order(Threads(), lambda *p: self.hazards.scores(*p).stages, parts))
         ever = [None] if self.eventual is None else list(self.eventual.chances(cases))
         return [
             Curves(self.hazards, cases, own, ever[min(stage, len(ever) - 1)])

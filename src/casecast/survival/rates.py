@@ -3,7 +3,6 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import logit
 
 from casecast.eventlog.censoring import Steps
 from casecast.eventlog.durations import SECOND
@@ -30,7 +29,8 @@ def shrunk(hits: Floats, total: Floats, prior: Floats | float) -> Floats:
 
 
 def log_odds(chances: Floats) -> Floats:
-    return logit(np.clip(chances, _SURE, 1 - _SURE))
+    chances = np.clip(chances, _SURE, 1 - _SURE)
+    return np.log(chances / (1 - chances))
 
 
 def rate_table(state: Ints, rows: Periods, shape: tuple[int, int]) -> tuple[Floats, Floats]:
