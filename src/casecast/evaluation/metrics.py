@@ -1,5 +1,6 @@
 """Scoring forecasts: one formula for every method, with intervals over cases."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -55,11 +56,17 @@ def bootstrap_interval(sums: Floats, counts: Floats, *, seed: int) -> tuple[floa
     """
     tested = counts.any(axis=0)
     units = int(tested.sum())
-    drawn = np.random.default_rng(seed).multinomial(units, np.full(units, 1 / units), RESAMPLES)
+    drawn = _resamples(units, seed)
     totals, sizes = drawn @ sums[:, tested].T, drawn @ counts[:, tested].T
     ratios = np.divide(totals, sizes, out=np.zeros_like(totals), where=sizes > 0)
     low, high = np.quantile(ratios.sum(axis=1) / (sizes > 0).sum(axis=1), [0.025, 0.975])
     return float(low), float(high)
+
+
+@lru_cache(maxsize=1)  # all rows of a table use the same ones
+def _resamples(units: int, seed: int) -> Floats:
+    drawn = np.random.default_rng(seed).multinomial(units, np.full(units, 1 / units), RESAMPLES)
+    return drawn.astype(np.float64)
 
 
 def t_interval(values: Floats) -> tuple[float, float]:

@@ -65,7 +65,7 @@ class Events:
         return self.offsets[:-1][self.lengths > 0]
 
     def case_of_events(self) -> Ints:
-        return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
+        return np.repeat(np.arange(len(self)), self.lengths)
 
     def count_per_case(self, marked: Bools) -> Ints:
         return np.diff(offsets_of(marked)[self.offsets])

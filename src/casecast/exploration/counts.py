@@ -23,7 +23,7 @@ def _times(times: Ints | None, count: int) -> pl.Series:
 def occurrences(log: EventLog) -> pl.DataFrame:
     """A row per `case` and `code` that it has, with the number of `events`."""
     width = max(len(log.activities), 1)
-    pairs = pl.Series("pair", log.case_of_events().astype(np.int64) * width + log.codes).sort()
+    pairs = pl.Series("pair", log.case_of_events() * width + log.codes).sort()
     runs = pairs.rle().struct.unnest()
     return runs.select(case=pl.col("value") // width, code=pl.col("value") % width, events="len")
 

@@ -13,7 +13,7 @@ import polars as pl
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.times import has_times
 from casecast.features.column_levels import ColumnLevels
-from casecast.features.stages import ages, case_of, comes_later, is_running, numbered, stage_keys
+from casecast.features.stages import ages, comes_later, is_running, numbered, stage_keys
 from casecast.support.arrays import Bools, Floats, Ints, offsets_of
 from casecast.support.jit import kernel
 
@@ -84,8 +84,10 @@ class _Targets:
         found = []
         for cells in (within, levels) if column.is_constant else (within,):
             sums = np.zeros((2 + len(self.errors), len(self.error)))
+            totals = np.zeros((cells.max(initial=0) + 2, len(self.error)))
+            counts = totals[:-1], np.bincount(cells).astype(np.float64), totals[-1]
             _leave_case_out(
-                cells, self.offsets, self.codes, self.means, self.residuals, exact, sums
+                cells, self.offsets, self.codes, self.means, self.residuals, exact, counts, sums
             )
             (squares, certain), gain = sums[:2], sums[2:].sum(axis=0)
             common = self.errors.round(6) >= np.maximum(
@@ -104,7 +106,7 @@ class Futures:
         """Only the marked cases are looked at. One that has stalled counts as finished."""
         log = replace(log, finished=~is_running(log, ages(log, now), _PATIENCE))
         self.events = events = np.flatnonzero(np.repeat(cases & log.finished, log.lengths))
-        case, codes, end = case_of(log)[events], log.codes[events], len(log.activities)
+        case, codes, end = log.case_of_events()[events], log.codes[events], len(log.activities)
         stage = numbered(stage_keys(log)[events])
         stage = numbered(np.where(np.bincount(stage)[stage] < MIN_STAGE_ROWS, -1 - codes, stage))
         following = np.where(events + 1 == log.offsets[case + 1], end, np.roll(codes, -1))
@@ -151,16 +153,15 @@ def _leave_case_out(
     means: Floats,
     residuals: Floats,
     exact: Bools,
+    counts: tuple[Floats, Floats, Floats],
     out: Floats,
 ) -> None:
-    """Adds to `out`, per target: the gain's squares by case, its certain part, and it by code."""
-    if not len(cells):
-        return
-    targets = residuals.shape[1]
-    sums, sizes = np.zeros((cells.max() + 1, targets)), np.zeros(cells.max() + 1)
-    own = np.zeros(targets)
+    """Adds to `out`, per target: the gain's squares by case, its certain part, and it by code.
+
+    `counts` has zeros for the cells' sums, their sizes, and zeros for a case's own gain.
+    """
+    (sums, sizes, own), targets = counts, residuals.shape[1]
     for row in range(len(cells)):
-        sizes[cells[row]] += 1
         for target in range(targets):
             sums[cells[row], target] += residuals[row, target]
     for case in range(len(offsets) - 1):

@@ -11,7 +11,7 @@ from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.times import filled_times, has_times, start_times
 from casecast.features.columns import CATEGORY, DATE, Column
-from casecast.features.stages import case_of, numbered
+from casecast.features.stages import numbered
 from casecast.support.arrays import Bools, Floats, Ints
 
 CHANGING_FRACTION = 0.01  # of cases; fewer changes than this are taken for stray corrections
@@ -79,7 +79,7 @@ def _changes(log: EventLog, written: Floats) -> bool:
         filled = filled[ended]  # open cases have had less time to change
     if not len(filled):
         return False
-    case = case_of(log)[filled]
+    case = log.case_of_events()[filled]
     opens = np.diff(case, prepend=-1) > 0
     differs = ~opens & (np.diff(written[filled], prepend=0) != 0)
     if len(np.unique(case[differs])) > min(CHANGING_FRACTION * opens.sum(), _CHANGING_CASES):
@@ -94,7 +94,7 @@ def _period(log: EventLog, written: Floats) -> str | None:
         return None
     times = filled_times(log)
     rows = np.flatnonzero(~np.isnan(written) & (times != NO_TIME))
-    pairs = np.diff(case_of(log)[rows]) == 0
+    pairs = np.diff(log.case_of_events()[rows]) == 0
     changes = (np.diff(written[rows]) != 0)[pairs]
     if (changes & (np.diff(times[rows])[pairs] < 3_600 * SECOND)).sum() > (
         1 - _NEARLY_ALL

@@ -8,7 +8,7 @@ from casecast.eventlog.log import EventLog
 from casecast.eventlog.times import has_times
 from casecast.features.column_levels import MANY_VALUES, ColumnLevels
 from casecast.features.columns import CATEGORY, NUMBER
-from casecast.features.stages import Ages, case_of
+from casecast.features.stages import Ages
 from casecast.support.arrays import Floats, Ints
 from casecast.support.text import as_text
 
@@ -25,7 +25,7 @@ def is_counter(log: EventLog, column: ColumnLevels) -> bool:
     values = column.written[rows]
     if column.kind != NUMBER or (values % 1).any():
         return False
-    steps = np.diff(values)[np.diff(case_of(log)[rows]) == 0]
+    steps = np.diff(values)[np.diff(log.case_of_events()[rows]) == 0]
     # A count of reminders rises as well, but not on every row. Reading may have skipped rows.
     everywhere = len(steps) and len(rows) > _NEARLY_ALL * len(log.codes)
     if everywhere and abs(np.mean(np.sign(steps))) > _NEARLY_ALL and np.median(abs(steps)) <= 3:
@@ -41,7 +41,10 @@ def marks_last_rows(log: EventLog, name: str, column: ColumnLevels) -> bool:
 
     Where all cases end alike that gains nothing, but tomorrow it would mark every open case.
     """
-    ended, ends = np.repeat(log.finished, log.lengths), np.diff(case_of(log), append=-1) != 0
+    ended, ends = (
+        np.repeat(log.finished, log.lengths),
+        np.diff(log.case_of_events(), append=-1) != 0,
+    )
     is_last, earlier = ends & ended, ~ends
     if column.is_constant or not (is_last.any() and (earlier & ended).any()):
         return False
@@ -87,7 +90,11 @@ def rank_correlation(one: Ints | Floats, other: Ints | Floats) -> float:
 def _own_rows(log: EventLog, column: ColumnLevels) -> Ints:
     """The filled rows, without those that only repeat a case's value."""
     filled = np.flatnonzero(~np.isnan(column.written))
-    return filled[np.diff(case_of(log)[filled], prepend=-1) > 0] if column.is_constant else filled
+    return (
+        filled[np.diff(log.case_of_events()[filled], prepend=-1) > 0]
+        if column.is_constant
+        else filled
+    )
 
 
 def _are_distinct(values: Floats) -> bool:

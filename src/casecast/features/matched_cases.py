@@ -14,7 +14,7 @@ import numpy as np
 from casecast.eventlog.log import EventLog
 from casecast.features.column_levels import ColumnLevels
 from casecast.features.columns import CATEGORY
-from casecast.features.stages import Ages, case_of, comes_later, is_running, numbered, stage_keys
+from casecast.features.stages import Ages, comes_later, is_running, numbered, stage_keys
 from casecast.support.arrays import Bools, Floats, Ints, ranges
 
 MAX_OPEN, MAX_TRIED = 400, 1_500
@@ -53,7 +53,7 @@ def match_open_cases(log: EventLog, age: Ages) -> list[Matches]:
     """The open cases with the oldest controls and with recent ones; nothing if none has any."""
     if log.finished.all():
         return []
-    random, case = np.random.default_rng(0), case_of(log)
+    random, case = np.random.default_rng(0), log.case_of_events()
     keys = stage_keys(log, counts=True), stage_keys(log)
     oldest_first = np.argsort(age.start, kind="stable")
     by_start = ranges(log.offsets[oldest_first], log.lengths[oldest_first])
@@ -93,7 +93,7 @@ class Controls:
         self.cases = int(self.is_open.sum())
         self.later = comes_later(log, matches.events, branches)
         self.slow = [self._ranks(times) > 0 for times in (matches.waits, matches.remaining)]
-        case = case_of(log)[matches.events]
+        case = log.case_of_events()[matches.events]
         # Where controls often stop for good, so may have the open case, which then shows nothing.
         goes_on = matches.mean(matches.events + 1 < log.offsets[case + 1], ~self.is_open)
         self.are_enough = bool(round(goes_on[self.is_open].sum(), 6) > MIN_OPEN_CASES - 0.5)

@@ -13,10 +13,6 @@ from casecast.support.arrays import Bools, Floats, Ints, offsets_of, ranges
 _USUAL_WAITS = 0.95  # the quantile of the waits after an activity
 
 
-def case_of(log: EventLog) -> Ints:
-    return np.repeat(np.arange(len(log)), log.lengths)
-
-
 def prefixes_ending_at(log: EventLog, events: Ints) -> Prefixes:
     case = log.offsets.searchsorted(events, "right") - 1
     return Prefixes(case, events - log.offsets[case] + 1)
@@ -28,7 +24,7 @@ def stage_keys(log: EventLog, *, counts: bool = False) -> Ints:
     done, last = np.random.default_rng(0).integers(0, 2**62, (2, size))
     steps = done[log.codes]
     if not counts:
-        steps *= pl.Series(case_of(log) * size + log.codes).is_first_distinct().to_numpy()
+        steps *= pl.Series(log.case_of_events() * size + log.codes).is_first_distinct().to_numpy()
     sums = offsets_of(steps)  # overflow does no harm to a hash
     return sums[1:] - np.repeat(sums[log.offsets[:-1]], log.lengths) + last[log.codes]
 
@@ -61,7 +57,7 @@ def ages(log: EventLog, now: int | None = None) -> Ages:
 def is_running(log: EventLog, age: Ages, patience: float = 1) -> Bools:
     """The open cases, unless idle for longer than `patience` times the longest usual wait."""
     waits, longest = age.until - age.at, np.full(len(log.activities), np.nan)
-    ended = (np.diff(case_of(log), append=-1) == 0) & (waits > 0)
+    ended = (np.diff(log.case_of_events(), append=-1) == 0) & (waits > 0)
     steps = pl.DataFrame({"code": log.codes[ended], "wait": waits[ended]})
     usual = steps.group_by("code").agg(pl.col("wait").quantile(_USUAL_WAITS, "higher"))
     longest[usual["code"].to_numpy()] = patience * usual["wait"].to_numpy()
@@ -73,7 +69,7 @@ def comes_later(log: EventLog, events: Ints, codes: Ints) -> Bools:
     """Events × activities: whether the event's case has that activity afterwards."""
     place = np.full(len(log.activities), len(codes))
     place[codes] = np.arange(len(codes))
-    case, latest = case_of(log), np.full((len(log), len(codes) + 1), -1)
+    case, latest = log.case_of_events(), np.full((len(log), len(codes) + 1), -1)
     np.maximum.at(latest, (case, place[log.codes]), np.arange(len(log.codes)))
     return latest[case[events], :-1] > events[:, None]
 

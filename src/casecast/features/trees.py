@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from casecast.features.bins import BINS, Bytes
 from casecast.support.arrays import Floats, Ints, offsets_of
-from casecast.support.jit import inlined, kernel
+from casecast.support.jit import helper, inlined, kernel
 from casecast.support.state import State, saved_array, saved_offsets
 
 Indices = NDArray[np.unsignedinteger[Any]]  # which spare kernels the check for negative ones
 
-_GROUP = 128
+_GROUP = 2_048  # rows that go down a tree together, and stay in the cache
 
 
 class Trees(NamedTuple):
@@ -73,53 +73,70 @@ def side_of(goes_right: Bytes, node: int, value: int) -> int:
     return (goes_right[node, value >> 3] >> (value & 7)) & 1
 
 
-@inlined
-def _child(trees: Trees, node: int, binned: Bytes, row: int) -> int:
-    side = side_of(trees.goes_right, node, binned[row, trees.feature[node]])
-    return trees.children[node, np.uint64(side)]
-
-
-@inlined
-def _descend(trees: Trees, root: int, binned: Bytes, active: Indices, nodes: Indices) -> None:
-    """Fill `nodes` with each row's leaf. `active` is scratch."""
-    # Rows go down level by level in small groups: no branch to mispredict, and all in the cache.
-    count: Any = len(binned)
-    for row in range(count):
-        active[row], nodes[row] = row, root
+@helper
+def _descend(trees: Trees, root: int, binned: Bytes, scratch: Indices) -> None:
+    """Fill the first row of `scratch` with each row's leaf, counted from the root."""
+    # A node sorts all its rows at once, so there is no branch to mispredict.
+    leaves, rows, spare, waiting, ends = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
+    for row in range(len(binned)):
+        rows[row] = row
+    low, count = np.uint64(0), 1
+    waiting[0], ends[0] = 0, len(binned)
     while count:
-        kept = np.uint64(0)
-        for at in range(count):
-            row = active[at]
-            child = _child(trees, nodes[row], binned, row)
-            active[kept], nodes[row] = row, np.uint64(root) + child if child else nodes[row]
-            kept += np.uint64(child > 0)
-        count = np.int64(kept)
+        count -= 1
+        node, high = root + waiting[count], np.uint64(ends[count])
+        if not trees.children[node, 0]:
+            for at in range(low, high):
+                leaves[rows[at]] = waiting[count]
+            low = high
+            continue
+        feature, middle, moved = trees.feature[node], low, np.uint64(0)
+        for at in range(low, high):
+            rows[middle] = spare[moved] = own = rows[at]
+            right = np.uint64(side_of(trees.goes_right, node, binned[own, feature]))
+            middle, moved = middle + np.uint64(1) - right, moved + right
+        for at in range(moved):
+            rows[middle + at] = spare[at]
+        waiting[count] = trees.children[node, 1]
+        count += moved > 0
+        waiting[count], ends[count] = trees.children[node, 0], middle
+        count += middle > low
+
+
+def _scratch(rows: int) -> Indices:
+    return np.empty((5, min(rows, _GROUP) + 1), np.uint16)
+
+
+def add_scores(trees: Trees, binned: Bytes, scores: Floats) -> None:
+    """Add every tree's value to each row's score."""
+    _add_scores(trees, binned, scores, _scratch(len(binned)))
 
 
 @kernel
-def add_scores(trees: Trees, binned: Bytes, scores: Floats) -> None:
-    """Add every tree's value to each row's score."""
-    active, nodes = np.empty(_GROUP, np.uint64), np.empty(_GROUP, np.uint64)
+def _add_scores(trees: Trees, binned: Bytes, scores: Floats, scratch: Indices) -> None:
     for first in range(0, len(binned), _GROUP):
         group, own = binned[first : first + _GROUP], scores[first : first + _GROUP]
         for root in trees.roots:
-            _descend(trees, root, group, active, nodes)
+            _descend(trees, root, group, scratch)
             for row in range(len(group)):
-                own[row] += trees.value[nodes[row]]
+                own[row] += trees.value[root + scratch[0, row]]
+
+
+def leaves_of(trees: Trees, roots: Ints, binned: Bytes) -> Ints:
+    """Rows × `roots`: each row's leaf, counted from the root."""
+    leaves = np.empty((len(binned), len(roots)), np.int64)
+    _fill_leaves(trees._replace(roots=roots), binned, leaves, _scratch(len(binned)))
+    return leaves
 
 
 @kernel
-def leaves_of(trees: Trees, roots: Ints, binned: Bytes) -> Ints:
-    """Rows × `roots`: each row's leaf, counted from the root."""
-    active, nodes = np.empty(_GROUP, np.uint64), np.empty(_GROUP, np.uint64)
-    leaves = np.empty((len(binned), len(roots)), np.int64)
-    for tree, root in enumerate(roots):
-        for first in range(0, len(binned), _GROUP):
-            group = binned[first : first + _GROUP]
-            _descend(trees, root, group, active, nodes)
+def _fill_leaves(trees: Trees, binned: Bytes, leaves: Ints, scratch: Indices) -> None:
+    for first in range(0, len(binned), _GROUP):
+        group = binned[first : first + _GROUP]
+        for tree in range(len(trees.roots)):
+            _descend(trees, trees.roots[tree], group, scratch)
             for row in range(len(group)):
-                leaves[first + row, tree] = np.int64(nodes[row]) - root
-    return leaves
+                leaves[first + row, tree] = scratch[0, row]
 
 
 @kernel
@@ -130,7 +147,8 @@ def contributions(trees: Trees, binned: Bytes) -> Floats:
         for row in range(len(binned)):
             node = root
             while trees.children[node, 0]:
-                child = root + _child(trees, node, binned, row)
+                side = side_of(trees.goes_right, node, binned[row, trees.feature[node]])
+                child = root + trees.children[node, side]
                 moved[row, trees.feature[node]] += trees.value[child] - trees.value[node]
                 node = child
     return moved

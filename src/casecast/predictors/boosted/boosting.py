@@ -11,6 +11,8 @@ from casecast.support.hashing import uniform
 from casecast.support.jit import kernel
 
 TREE = TreeSettings(leaves=24, learning_rate=0.1, l2=10.0, min_hessian=2.0, smoothing=10.0)
+# With much data, these learn as well in a third of the rounds.
+LARGE_TREE = TREE._replace(leaves=48, learning_rate=0.15)
 FEATURE_FRACTION = 0.35
 PAIR_FRACTION = 0.7
 SMALL_GRADIENT = 0.1  # pairs with a smaller gradient are sampled in proportion to it

@@ -4,6 +4,7 @@ The prior is a context model that also matches times and attributes. Training ro
 from the other folds' cases, so a learner finds it as reliable as it will be on new cases.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -27,6 +28,7 @@ from casecast.support.state import State
 
 FOLDS = 10
 MAX_PAIRS = 400_000  # past this, a learner sees a sample of the cases
+_SPARE = 1.2
 _CELLS = 1 << 22  # of priors at once
 
 _CANDIDATE = (Feature("candidate", CATEGORY), Feature("prior", NUMBER), *OWN_PAST, *RATES)
@@ -84,23 +86,12 @@ class Encoder:
 
         place = deal_folds(len(log), len(log) + 1, seed + 1)[rows.case]  # in a random order
         fold = place % FOLDS
-        kinds = _kinds(views, contexts)
-        held_rows, parts = [np.empty(0, np.int64)], [candidates(np.empty((0, outcomes)))]
-        ratios = [np.empty((0, len(RATES)), np.float32)]
-        for held in mixture.table.holding_out(matches, targets, rows.case, fold):
-            for some in np.array_split(held, len(held) * outcomes // _CELLS + 1):
-                matched = matches.take(some, axis=1)
-                held_rows.append(some)
-                parts.append(candidates(mixture.probabilities(matched)))
-                ratios.append(rates(mixture.table, matched, kinds, parts[-1]))
-        pairs, of_row = Pairs.joined(parts), np.argsort(np.concatenate(held_rows))
-
-        sizes = np.diff(pairs.offsets)[of_row]
-        cases = int(np.cumsum(np.bincount(place, sizes, len(log))).searchsorted(MAX_PAIRS)) + 1
-        kept = np.flatnonzero((place < cases) & (sizes > 0))
-        pairs, taken = pairs.take(of_row[kept])
+        held_out = mixture.table.holding_out(matches, targets, rows.case, fold)
+        kept, pairs, ratios, cases = _held_out_pairs(
+            mixture, matches, _kinds(views, contexts), held_out, place, len(log)
+        )
         block, row_values = block.take(kept), row_values[kept]
-        pair_values = _pair_values(features, block, observed, pairs, np.concatenate(ratios)[taken])
+        pair_values = _pair_values(features, block, observed, pairs, ratios)
         binners = Binner.of(pair_values, _CATEGORICAL), Binner.of(row_values, features.categorical)
         fields: Any = zip(*binners, strict=True)
         binner = Binner._make(map(np.concatenate, fields))
@@ -115,7 +106,7 @@ class Encoder:
             rows=Prefixes(block.case, block.position),
             outcome=pairs.outcome,
         )
-        return cls(features, views, contexts, mixture, binner), examples, min(cases, len(log))
+        return cls(features, views, contexts, mixture, binner), examples, cases
 
     @cached_property
     def table(self) -> list[Feature]:
@@ -158,6 +149,34 @@ class Encoder:
             Mixture.from_state(state["mixture"], len(views) + len(contexts.views), outcomes),
             Binner.from_state(state["bins"], np.append(_CATEGORICAL, features.categorical)),
         )
+
+
+def _held_out_pairs(
+    mixture: Mixture, matches: Ints, kinds: Ints, folds: Iterable[Ints], place: Ints, cases: int
+) -> tuple[Ints, Pairs, Float32Array, int]:
+    """The rows that have pairs, those pairs and their rates, for the first cases by `place`.
+
+    Also gives how many cases it took to reach `MAX_PAIRS`.
+    """
+    rows, parts = [np.empty(0, np.int64)], [candidates(np.empty((0, mixture.outcomes)))]
+    ratios = [np.empty((0, len(RATES)), np.float32)]
+    for number, held in enumerate(folds):
+        if number == 1:  # the first fold shows about how many cases will do
+            found = FOLDS * sum(len(part.prior) for part in parts)
+            cases = min(cases, int(cases * _SPARE * MAX_PAIRS / (found + 1)) + FOLDS)
+        held = held[place[held] < cases]
+        for some in np.array_split(held, len(held) * mixture.outcomes // _CELLS + 1):
+            matched = matches.take(some, axis=1)
+            rows.append(some)
+            parts.append(candidates(mixture.probabilities(matched)))
+            ratios.append(rates(mixture.table, matched, kinds, parts[-1]))
+    row, pairs = np.concatenate(rows), Pairs.joined(parts)
+    order, sizes = np.argsort(row), np.diff(pairs.offsets)
+    per_case = np.bincount(place[row], sizes, cases)
+    cases = min(cases, int(np.cumsum(per_case).searchsorted(MAX_PAIRS)) + 1)
+    kept = order[((place[row] < cases) & (sizes > 0))[order]]
+    pairs, taken = pairs.take(kept)
+    return row[kept], pairs, np.concatenate(ratios)[taken], cases
 
 
 def _kinds(views: Ints, contexts: AttributeContexts) -> Ints:

@@ -6,8 +6,8 @@ import numpy as np
 
 from casecast.features.bins import BINS, Bytes
 from casecast.features.trees import Indices, Trees, side_of
-from casecast.support.arrays import Bools, Floats, Ints
-from casecast.support.jit import helper, inlined, kernel
+from casecast.support.arrays import Bools, Floats, Ints, offsets_of
+from casecast.support.jit import inlined, kernel, wide
 
 # A gradient and its hessian are packed into one integer, so sums are exact and take one addition.
 SCALE = 2**12
@@ -33,7 +33,6 @@ def _score(total: int, l2: float) -> float:
     return gradient * gradient / ((total & _LOW) + l2 * SCALE)
 
 
-@kernel
 def grow(
     binned: Bytes,
     pairs: Indices,
@@ -45,79 +44,98 @@ def grow(
 ) -> Trees:
     """One tree on these pairs and features, always splitting the leaf that gains the most.
 
-    `packed` has a gradient and hessian for each of `pairs`; both are reordered.
+    `packed` has a gradient and hessian for each of `pairs`.
     """
     capacity = 2 * settings.leaves - 1
     feature, children = np.zeros(capacity, np.uint16), np.zeros((capacity, 2), np.uint16)
     goes_right = np.zeros((capacity, BINS // 8), np.uint8)
-    low, high, total, best, slot = np.zeros((5, capacity), np.int64)
-    gain = np.zeros(capacity)
-    offsets = np.zeros(len(features) + 1, np.uint64)
-    for place in range(len(features)):
-        offsets[place + 1] = offsets[place] + sizes[features[place]]
-    histograms = np.zeros((settings.leaves, int(offsets[-1])), np.int64)
-    order, ratios = np.empty(BINS, np.int64), np.empty(BINS)
-    spare_pairs, spare_packed = np.empty_like(pairs), np.empty_like(packed)
+    # The sample's own bins fit in the cache, and the whole table does not.
+    sample = np.empty((len(pairs), len(features)), np.uint8)
+    _gather(binned, pairs, features, sample)
+    rows = np.tile(np.arange(len(pairs), dtype=np.uint32), (2, 1))
+    offsets, spans = (
+        offsets_of(sizes[features]).astype(np.uint64),
+        np.zeros((4, capacity), np.int64),
+    )
+    spans[1, 0], spans[2, 0] = len(pairs), packed.sum()
+    nodes = _split_leaves(
+        (sample, packed, rows),
+        (offsets, categorical[features], np.zeros((settings.leaves, offsets[-1]), np.int64)),
+        (feature, children, goes_right, spans, np.zeros(capacity)),
+        (np.empty(BINS, np.int64), np.empty(BINS)),
+        settings,
+    )
+    total, is_inner = spans[2, :nodes], children[:nodes, :1] > 0
+    values = -settings.learning_rate * (total >> 32) / ((total & _LOW) + settings.l2 * SCALE)
+    return Trees(
+        np.zeros(1, np.int64),
+        features[feature[:nodes]].astype(np.uint16) * is_inner[:, 0],
+        children[:nodes],
+        goes_right[:nodes] * is_inner,
+        values.astype(np.float32),
+    )
 
-    high[0], total[0] = len(pairs), packed.sum()
-    _add_histogram(histograms[0], binned, pairs, packed, features, offsets)
-    nodes, fresh = 1, 0
-    while nodes < capacity:
+
+@kernel
+def _gather(binned: Bytes, pairs: Indices, features: Indices, sample: Bytes) -> None:
+    for row in range(len(pairs)):
+        for place in range(len(features)):
+            sample[row, place] = binned[pairs[row], features[place]]
+
+
+@kernel
+def _split_leaves(
+    examples: tuple[Bytes, Ints, Indices],
+    bins: tuple[Indices, Bools, Ints],
+    tree: tuple[Indices, Indices, Bytes, Ints, Floats],
+    scratch: tuple[Ints, Floats],
+    settings: TreeSettings,
+) -> int:
+    """Fill in the tree, and give its number of nodes. A node owns a span of `rows`."""
+    (sample, packed, both), (offsets, categorical, histograms) = examples, bins
+    (feature, children, goes_right, spans, gain), (order, ratios) = tree, scratch
+    rows, spare, low, high, total, slot = both[0], both[1], spans[0], spans[1], spans[2], spans[3]
+    nodes, fresh, small = 1, 0, 0
+    while nodes < len(gain):
+        # Count the smaller child; the larger one's sums are what is left of the parent's.
+        new = histograms[slot[small]]
+        for at in range(low[small], high[small]):
+            row, gradient = sample[rows[at]], packed[rows[at]]
+            for place in range(len(row)):
+                new[offsets[place] + row[place]] += gradient
+        if small:
+            old = histograms[slot[2 * fresh + 1 - small]]
+            for place in range(len(old)):
+                old[place] -= new[place]
         for node in range(fresh, nodes):
-            for place in range(len(features)):
-                sums = histograms[slot[node], offsets[place] : offsets[place + 1]]
-                count = _in_order(sums, categorical[features[place]], settings, order, ratios)
+            for place in range(len(categorical)):
+                sums = histograms[slot[node]][offsets[place] : offsets[place + 1]]
+                count = _in_order(sums, categorical[place], settings, order, ratios)
                 found, cut, unlisted_right = _best_cut(sums, order, count, total[node], settings)
                 if found > gain[node]:
-                    gain[node], best[node] = found, features[place]
+                    gain[node], feature[node] = found, place
                     _mark(goes_right[node], order, cut, count, unlisted_right)
-        node = int(gain.argmax())
-        if gain[node] <= 0:
+        best = 0
+        for node in range(nodes):
+            best = node if gain[node] > gain[best] else best
+        if gain[best] <= 0:
             break
-        gain[node], feature[node] = 0, best[node]
-        children[node, 0], children[node, 1] = nodes, nodes + 1
+        gain[best], children[best, 0], children[best, 1] = 0, nodes, nodes + 1
 
-        middle, moved, right_total = low[node], 0, 0
-        for at in range(low[node], high[node]):
-            pair, both = pairs[at], packed[at]
-            right = int(side_of(goes_right, node, binned[pair, best[node]]) == 1)
-            pairs[middle], packed[middle] = pair, both
-            spare_pairs[moved], spare_packed[moved] = pair, both
+        middle, moved, right_total = low[best], 0, 0
+        for at in range(low[best], high[best]):
+            rows[middle] = spare[moved] = pair = rows[at]
+            right = wide(side_of(goes_right, best, sample[pair, feature[best]]))
             middle, moved = middle + 1 - right, moved + right
-            right_total += right * both
+            right_total += right * packed[pair]
         for at in range(moved):
-            pairs[middle + at], packed[middle + at] = spare_pairs[at], spare_packed[at]
-        low[nodes], high[nodes], total[nodes] = low[node], middle, total[node] - right_total
-        low[nodes + 1], high[nodes + 1], total[nodes + 1] = middle, high[node], right_total
-
-        # Count the smaller child; the larger one's sums are what is left of the parent's.
-        small = nodes + (moved < middle - low[node])
-        new, old = nodes // 2 + 1, slot[node]
-        slot[small], slot[2 * nodes + 1 - small] = new, old
-        part = slice(low[small], high[small])
-        _add_histogram(histograms[new], binned, pairs[part], packed[part], features, offsets)
-        for place in range(histograms.shape[1]):
-            histograms[old, place] -= histograms[new, place]
+            rows[middle + at] = spare[at]
+        low[nodes], high[nodes], total[nodes] = low[best], middle, total[best] - right_total
+        low[nodes + 1], high[nodes + 1], total[nodes + 1] = middle, high[best], right_total
+        small = nodes + (moved < middle - low[best])
+        slot[small], slot[2 * nodes + 1 - small] = nodes // 2 + 1, slot[best]
         fresh, nodes = nodes, nodes + 2
-
-    values = np.empty(nodes, np.float32)
-    for node in range(nodes):
-        hessian = (total[node] & _LOW) + settings.l2 * SCALE
-        values[node] = -settings.learning_rate * (total[node] >> 32) / hessian
-        if not children[node, 0]:
-            goes_right[node] = 0
-    roots = np.zeros(1, np.int64)
-    return Trees(roots, feature[:nodes], children[:nodes], goes_right[:nodes], values)
-
-
-@helper
-def _add_histogram(
-    sums: Ints, binned: Bytes, pairs: Indices, packed: Ints, features: Indices, offsets: Indices
-) -> None:
-    for at in range(len(pairs)):
-        row, both = binned[pairs[at]], packed[at]
-        for place in range(len(features)):
-            sums[offsets[place] + row[features[place]]] += both
+    return nodes
 
 
 @inlined

@@ -1,8 +1,9 @@
 """The boosted predictor."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from casecast.features.blocks import Block, blocks
 from casecast.features.leaks import choose_columns
 from casecast.features.prefix_features import Features
 from casecast.features.trees import Trees, add_scores, contributions
-from casecast.predictors.boosted.boosting import MAX_ROUNDS, TREE, boost
+from casecast.predictors.boosted.boosting import LARGE_TREE, MAX_ROUNDS, TREE, boost
 from casecast.predictors.boosted.encoder import FOLDS, Encoder, Examples, FeatureBatch
 from casecast.predictors.boosted.reasons import reasons
 from casecast.predictors.context.predictor import ContextPredictor
@@ -39,17 +40,19 @@ class BoostedPredictor:
     """
 
     seed: int = 0
-    leaves: int = TREE.leaves
-    learning_rate: float = TREE.learning_rate
+    leaves: int | None = None  # by default, these two depend on the size of the log
+    learning_rate: float | None = None
     max_trees: int = MAX_ROUNDS  # of each averaged model
     control_flow_only: bool = False
     use_columns: Sequence[str] = ()
     ignore_columns: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        whole_number(self.leaves, "leaves", 2, MAX_LEAVES)
+        if self.leaves is not None:
+            whole_number(self.leaves, "leaves", 2, MAX_LEAVES)
         whole_number(self.max_trees, "max_trees", 1)
-        check_rates(learning_rate=self.learning_rate)
+        if self.learning_rate is not None:
+            check_rates(learning_rate=self.learning_rate)
         self.uses_attributes = not self.control_flow_only
 
     @property
@@ -72,10 +75,12 @@ class BoostedPredictor:
             columns, self.left_out_ = choose_columns(log, self.use_columns, self.ignore_columns)
         features = Features.of(log, columns, timed=not self.control_flow_only)
         self.uses_attributes = features.timed or bool(columns)
-        self.context_ = ContextPredictor(seed=self.seed).fit(log) if self.uses_attributes else None
+        self.context_ = ContextPredictor(seed=self.seed) if self.uses_attributes else None
 
         sample, notes = sample_cases(log, MAX_STEPS, self.seed)
-        self.encoder_, examples, cases = Encoder.learn(sample, features, self.seed)
+        tasks: list[tuple[Any, ...]] = [(Encoder.learn, sample, features, self.seed)]
+        tasks += [(self.context_.fit, log)] if self.context_ else []
+        self.encoder_, examples, cases = in_order(Threads(), operator.call, tasks)[0]
         if cases < len(sample):
             notes.append(f"trees grown on a sample of {cases:,} of {len(log):,} cases")
         self.summary_ = "; ".join([self._learn(examples, sample), *notes])
@@ -123,7 +128,9 @@ class BoostedPredictor:
 
     def _grow(self, examples: Examples, parts: list[Bools]) -> Sequence[Floats]:
         """Average a boosted model per held-out part. Gives each one's scores."""
-        tree = TREE._replace(leaves=self.leaves, learning_rate=float(self.learning_rate))
+        tree = TREE if len(parts) > 1 else LARGE_TREE
+        rate = tree.learning_rate if self.learning_rate is None else float(self.learning_rate)
+        tree = tree._replace(leaves=self.leaves or tree.leaves, learning_rate=rate)
         tasks = [
             (examples, held, self.seed + n, tree, self.max_trees) for n, held in enumerate(parts)
         ]

@@ -93,21 +93,27 @@ def describe(view: View, prefix: Sequence[str]) -> str:
     return ", ".join(parts)
 
 
-@kernel
 def history_keys(block: Block, views: Ints, activities: int) -> Ints:
     """A key per view and row. `views` has a row of numbers per `View`."""
+    keys = np.empty((len(views), len(block.start)), np.int64)
+    scratch = np.zeros((4, views.max(initial=1) + 1), np.int64)
+    scratch[0] = START
+    _fill_keys(block, views, np.zeros(activities + 1, np.int64), scratch, keys)
+    return keys
+
+
+@kernel
+def _fill_keys(block: Block, views: Ints, occurred: Ints, scratch: Ints, keys: Ints) -> None:
     codes, starts, positions = block.codes, block.start, block.position
-    keys = np.empty((len(views), len(starts)), np.int64)
-    depth = max(int(views[:, 0].max()), int(views[:, 1].max()), int(views[:, 4].max()), 1)
-    occurred = np.zeros(activities + 1, np.int64)
-    distinct = np.full(depth, START)
-    recents, distincts, windows = np.zeros((3, depth + 1), np.int64)
+    distinct, recents, distincts, windows = scratch[0], scratch[1], scratch[2], scratch[3]
+    activities, depth = len(occurred) - 1, len(distinct) - 1
     start = at = whole = done = bag = run = 0
     for row in range(len(starts)):
         if starts[row] != start:
             for event in range(start, at):
                 occurred[codes[event]] = 0
-            distinct[:] = START
+            for place in range(depth):
+                distinct[place] = START
             start = at = starts[row]
             whole = done = bag = run = 0
         while at < start + positions[row]:
@@ -137,4 +143,3 @@ def history_keys(block: Block, views: Ints, activities: int) -> Ints:
             if views[view, 3] and at > start:
                 key = combine(key, run if views[view, 3] == 1 else occurred[codes[at - 1]])
             keys[view, row] = key
-    return keys

@@ -38,15 +38,20 @@ class HistoryTable(NamedTuple):
 
     def match(self, keys: Ints) -> Ints:
         """Each key's history, or -1."""
-        return _match(self.slots, self.keys, keys)
+        _match(self.slots, self.keys, keys, matches := np.empty(keys.shape, np.int32))
+        return matches
 
     def holding_out(self, matches: Ints, targets: Ints, case: Ints, fold: Ints) -> Iterator[Ints]:
         """Each fold's rows, while the counts are as if its cases had not been there."""
-        for number in np.unique(fold):
+        changed = self.cases, self.followed.counts, self.followed.totals, self.followed.squares
+        whole = [each.copy() for each in changed]
+        for number in np.flatnonzero(np.bincount(fold)):
             rows = np.flatnonzero(fold == number)
-            _recount(self, matches, targets, case, rows, -1)
+            latest = np.full(len(self.keys), -1, np.int32)
+            _uncount(self, matches, (rows, targets[rows], case[rows]), latest)
             yield rows
-            _recount(self, matches, targets, case, rows, 1)
+            for each, counts in zip(changed, whole, strict=True):
+                each[:] = counts
 
     def describe(self, history: int, activities: tuple[str, ...]) -> str:
         """How many cases had a history, and what most often came next."""
@@ -110,36 +115,42 @@ def _slot(slots: Ints, keys: Ints, key: int) -> int:
     return slot
 
 
-@kernel
 def _free_slots(keys: int) -> Ints:
-    size = 2
-    while size < 2 * keys:
-        size *= 2
-    return np.full(size, -1, np.int32)
+    return np.full(2 << max(keys - 1, 0).bit_length(), -1, np.int32)
 
 
-@kernel
 def _slots_of(keys: Ints) -> Ints:
-    slots = _free_slots(len(keys))
-    for number in range(len(keys)):
-        slots[_slot(slots, keys, keys[number])] = number
+    _insert(slots := _free_slots(len(keys)), keys)
     return slots
 
 
 @kernel
-def _match(slots: Ints, known: Ints, keys: Ints) -> Ints:
-    matches = np.empty(keys.shape, np.int32)
-    for view in range(keys.shape[0]):
-        for row in range(keys.shape[1]):
-            matches[view, row] = slots[_slot(slots, known, keys[view, row])]
-    return matches
+def _insert(slots: Ints, keys: Ints) -> None:
+    for number in range(len(keys)):
+        slots[_slot(slots, keys, keys[number])] = number
 
 
 @kernel
+def _match(slots: Ints, known: Ints, keys: Ints, matches: Ints) -> None:
+    for view in range(keys.shape[0]):
+        for row in range(keys.shape[1]):
+            matches[view, row] = slots[_slot(slots, known, keys[view, row])]
+
+
 def _number(keys: Ints, case: Ints, min_cases: int, first: int, matches: Ints) -> tuple[Ints, Ints]:
     """The keys and cases of one view's histories. Fills `matches`, numbering them from `first`."""
-    slots, distinct = _free_slots(len(keys)), np.empty(len(keys), np.int64)
-    cases, latest = np.zeros(len(keys), np.int32), np.full(len(keys), -1, np.int32)
+    distinct, seen = np.empty(len(keys), np.int64), np.zeros((len(keys), 2), np.int32)
+    cases = seen[: _count_cases(keys, case, _free_slots(len(keys)), distinct, seen, matches), 0]
+    kept = cases >= min_cases
+    np.where(kept, np.cumsum(kept) + (first - 1), -1).astype(np.int32).take(matches, out=matches)
+    return distinct[: len(kept)][kept], cases[kept]
+
+
+@kernel
+def _count_cases(
+    keys: Ints, case: Ints, slots: Ints, distinct: Ints, seen: Ints, matches: Ints
+) -> int:
+    """Number the distinct keys. `seen` gets each one's cases, and one more than the latest."""
     found = 0
     for row in range(len(keys)):
         slot = _slot(slots, distinct, keys[row])
@@ -147,32 +158,23 @@ def _number(keys: Ints, case: Ints, min_cases: int, first: int, matches: Ints) -
             slots[slot], distinct[found] = found, keys[row]
             found += 1
         history = matches[row] = slots[slot]
-        cases[history] += latest[history] != case[row]
-        latest[history] = case[row]
-
-    number, kept = np.full(found, -1, np.int32), 0
-    for history in range(found):
-        if cases[history] >= min_cases:
-            number[history] = first + kept
-            distinct[kept], cases[kept] = distinct[history], cases[history]
-            kept += 1
-    for row in range(len(keys)):
-        matches[row] = number[matches[row]]
-    return distinct[:kept].copy(), cases[:kept].copy()
+        seen[history, 0] += seen[history, 1] != case[row] + 1
+        seen[history, 1] = case[row] + 1
+    return found
 
 
 @kernel
-def _recount(
-    table: HistoryTable, matches: Ints, targets: Ints, case: Ints, rows: Ints, sign: int
+def _uncount(
+    table: HistoryTable, matches: Ints, held: tuple[Ints, Ints, Ints], latest: Ints
 ) -> None:
-    latest, followed = np.full(len(table.keys), -1, np.int32), table.followed
+    (rows, targets, case), followed = held, table.followed
     for view in range(len(matches)):
-        for row in rows:
-            history = matches[view, row]
+        for at in range(len(rows)):
+            history = matches[view, rows[at]]
             if history >= 0:
-                entry = _entry(followed, history, targets[row])
-                followed.squares[history] += 2 * sign * followed.counts[entry] + 1
-                followed.counts[entry] += sign
-                followed.totals[history] += sign
-                table.cases[history] += sign * (latest[history] != case[row])
-                latest[history] = case[row]
+                entry = _entry(followed, history, targets[at])
+                followed.squares[history] -= 2 * followed.counts[entry] - 1
+                followed.counts[entry] -= 1
+                followed.totals[history] -= 1
+                table.cases[history] -= latest[history] != case[at]
+                latest[history] = case[at]
