@@ -44,7 +44,7 @@ def calls_of(arguments: list[str]) -> list[str]:
         calls[kernel.py_func, tuple(map(kernel.typeof_pyval, values))] = None
         return call(kernel, *values)
 
-    CPUDispatcher.__call__ = recorded  # type: ignore[method-assign]
+    CPUDispatcher.__call__ = recorded  # type: ignore[method-assign, assignment]
     with redirect_stdout(sys.stderr):
         if run(arguments):
             sys.exit(f"{arguments} failed")

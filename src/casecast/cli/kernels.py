@@ -67,10 +67,10 @@ def described(kind: Any) -> Any:
         return f"{kind.dtype} {kind.ndim} {kind.layout}" + " readonly" * (not kind.mutable)
     if isinstance(kind, structs.ColumnType):
         return f"column {kind.item} {kind.ndim}"
-    if isinstance(kind, types.BaseNamedTuple | structs.StructType):
-        named = kind.instance_class
+    if named := getattr(kind, "instance_class", None):  # a named tuple or a struct
         return {f"{named.__module__}:{named.__name__}": [*map(described, kind.types)]}
-    return [*map(described, kind)] if isinstance(kind, tuple | types.BaseTuple) else str(kind)
+    parts = kind if isinstance(kind, tuple) else getattr(kind, "types", None)
+    return str(kind) if parts is None else [*map(described, parts)]
 
 
 def numba_type(description: Any) -> Any:

@@ -98,9 +98,9 @@ def _descend(trees: Trees, root: int, binned: Bytes, scratch: Indices) -> None:
         for at in range(moved):
             rows[middle + at] = spare[at]
         waiting[count] = trees.children[node, 1]
-        count += moved > 0
+        count += 1 if moved else 0
         waiting[count], ends[count] = trees.children[node, 0], middle
-        count += middle > low
+        count += 1 if middle > low else 0
 
 
 def _scratch(rows: int) -> Indices:

@@ -13,7 +13,7 @@ import numpy as np
 from numba import types
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.codegen import JITCodeLibrary
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 from numba.core.typing.templates import infer_global, make_overload_template
 from numba.extending import intrinsic
 
@@ -141,7 +141,8 @@ def _compile(compiler: Any, *types: Any) -> Any:
 
 def kernel(function: F) -> F:
     """Compile on first use, release the GIL, and keep the machine code for later runs."""
-    compiled: Any = numba.njit(function, nogil=True, no_cfunc_wrapper=True, pipeline_class=Pipeline)
+    options: dict[str, Any] = {"nogil": True, "no_cfunc_wrapper": True}
+    compiled: Any = numba.njit(function, pipeline_class=Pipeline, **options)
     if compiled is not function:  # as it is under NUMBA_DISABLE_JIT
         compiled._compiler.compile = partial(_compile, compiled._compiler)
         with suppress(RuntimeError):  # neither the package nor the home folder is writable
