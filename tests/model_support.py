@@ -1,6 +1,8 @@
 """Random models, small model files, and languages by brute force."""
 
+from functools import cache
 from itertools import combinations
+from operator import le
 
 from hypothesis import strategies as st
 
@@ -48,9 +50,12 @@ def language(model, length=4, tokens=3):
     """The model's traces of up to `length` activities, each joined into a string."""
     net = model.to_net()
 
+    most = [max(tokens, start) for start in net.initial]
+
+    @cache
     def moves(marking):
         fired = ((t.label, net.fire(marking, t)) for t in net.enabled(marking))
-        return [move for move in fired if max(move[1]) <= tokens]
+        return [move for move in fired if all(map(le, move[1], most))]
 
     return _language(net.initial, moves, net.final.__eq__, length)
 

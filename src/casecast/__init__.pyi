@@ -60,6 +60,7 @@ from .labels.parsed import ParsedLabels as ParsedLabels
 from .labels.tagging.parsing import parse_labels as parse_labels
 from .labels.tagging.tagger import Tagger as Tagger
 from .models.bpmn import Bpmn as Bpmn
+from .models.bpmn import Pools as Pools
 from .models.petri import PetriNet as PetriNet
 from .models.petri import ProcessModel as ProcessModel
 from .models.petri import Transition as Transition

@@ -164,7 +164,7 @@ def test_a_path_is_no_model(use):
         ),
         (
             '<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL">'
-            + "".join(f'<process id="{n}"><task id="t{n}" name="A"/></process>' for n in "pq")
+            + "".join(f'<process id="{n}"><task id="t{n}" name="Z"/></process>' for n in "pq")
             + "</definitions>",
             "pool",
             "--pool",
@@ -175,6 +175,6 @@ def test_a_path_is_no_model(use):
 def test_an_error_names_the_keyword_or_its_flag(cli, files, text, keyword, flag):
     files[1].write_text(text)
     with pytest.raises(cc.CasecastError, match=f"`{keyword}`"):
-        cc.read_model(files[1])
+        cc.read_model(files[1]).to_net()
     assert f"with {flag}." in cli("check", *files).err
     assert flag in cli("check", "--help").out

@@ -1,9 +1,14 @@
 """What the constructs that analysts draw mean."""
 
+import random
+from string import ascii_uppercase
+
 import pytest
 from model_support import bpmn_text, flows, language, tasks
+from token_game import Game, Generator, TooLarge, as_xml
 
-from casecast.errors import InputError, LimitError, UsageError
+from casecast.errors import InputError, LimitError
+from casecast.models.binding import bind
 
 ENDS = '<startEvent id="s"/><endEvent id="e"/>'
 INNER = '<startEvent id="is"/><endEvent id="ie"/>'
@@ -33,6 +38,25 @@ SEQUENTIAL = sub(INNER + tasks("ab") + flows("is a b ie"))
 CONCURRENT = sub(INNER + tasks("ab") + flows("is a ie", "is b ie"))
 FAILING = sub(INNER + XOR + ERROR + tasks("ab") + flows("is a x b ie", "x bad"))
 ORS = '<inclusiveGateway id="o"/><inclusiveGateway id="j"/>'
+BESIDE = 'cancelActivity="false"'
+TWICE = "<timerEventDefinition><timeCycle>R2/P1D</timeCycle></timerEventDefinition>"
+COMPENSATE, CANCEL = "<compensateEventDefinition/>", "<cancelEventDefinition/>"
+UNDOABLE = (
+    tasks("a")
+    + boundary("a", COMPENSATE, id="undo")
+    + '<task id="u" name="u" isForCompensation="true"/>'
+    + '<association sourceRef="undo" targetRef="u"/>'
+)
+
+
+def handler(body):
+    return f'<subProcess id="q" name="x" triggeredByEvent="true">{body}</subProcess>'
+
+
+def instances(number, more=""):
+    tag = "multiInstanceLoopCharacteristics"
+    return f"<{tag}><loopCardinality>{number}</loopCardinality>{more}</{tag}>"
+
 
 MEANINGS = {
     "task types": (tasks("a", "userTask") + tasks("b", "sendTask") + flows("s a b e"), "ab"),
@@ -92,6 +116,96 @@ MEANINGS = {
         + flows("s a t", "c b e"),
         "ab",
     ),
+    "link by reference": (
+        event("Throw", "t", "<linkEventDefinition><target>d</target></linkEventDefinition>")
+        + event("Catch", "c", '<linkEventDefinition id="d"/>') + event("Catch", "other", LINK)
+        + tasks("abx") + flows("s a t", "c b e", "other x e"),
+        "ab",
+    ),
+    "terminate beside a branch": (
+        TERMINATE + tasks("abc") + flows("s a c e", "s b stop"), "b ab ba acb abc bac",
+    ),
+    "interrupted branches": (
+        CONCURRENT + tasks("c") + boundary("p") + flows("s p e", "on c e"), "ab ba c ac bc",
+    ),
+    "reminder on a sub-process": (
+        SEQUENTIAL + tasks("r") + boundary("p", TIMER, BESIDE) + flows("s p e", "on r e"),
+        "ab rab arb abr",
+    ),
+    "two reminders": (
+        tasks("ar") + boundary("a", TWICE, BESIDE) + flows("s a e", "on r e"),
+        "a ar ra arr rar rra",
+    ),
+    "event sub-process": (
+        handler(f'<startEvent id="h">{TIMER}</startEvent>' + tasks("x") + flows("h x"))
+        + tasks("ab") + flows("s a b e"),
+        "ab x ax",
+    ),
+    "collapsed event sub-process": (handler("") + tasks("ab") + flows("s a b e"), "ab x ax"),
+    "merge without a join": (XOR + tasks("abc") + flows("s a b x e", "a c x"), "abc acb"),
+    "a sub-process ends once": (
+        sub(INNER + XOR + tasks("ab") + flows("is a x ie", "is b x"))
+        + tasks("c") + flows("s p c e"),
+        "abc bac",
+    ),
+    "unstructured inclusive join": (
+        ORS + XOR + tasks("abc") + flows("s o a x j c e", "o b j", "x e"), "a ac bc abc bac",
+    ),
+    "at most two runs": (
+        '<task id="a" name="a"><standardLoopCharacteristics loopMaximum="2"/></task>'
+        + flows("s a e"),
+        "a aa",
+    ),
+    "two instances": (f'<task id="a" name="a">{instances("${2}")}</task>' + flows("s a e"), "aa"),
+    "an empty collection": (
+        f'<task id="a" name="a">{instances("")}</task>' + tasks("b") + flows("s a b e"),
+        "b ab aab aaab",
+    ),
+    "parallel instances": (
+        sub(instances("2") + tasks("ab") + flows("a b")) + flows("s p e"), "abab aabb",
+    ),
+    "enough instances": (
+        sub(instances("2", "<completionCondition>ok</completionCondition>") + tasks("ab")
+            + flows("a b")) + flows("s p e"),
+        "ab aab aba abab aabb",
+    ),
+    "no quantity": ('<task id="a" name="a" startQuantity="0"/>' + flows("s a e"), "a"),
+    "instantiating task": (
+        '<receiveTask id="b" name="b" instantiate="true"/>' + tasks("ac") + flows("s a c e", "b c"),
+        "ac bc",
+    ),
+    "activity without a flow": (tasks("ab") + flows("s a e"), "ab ba"),
+    "parallel event gateway": (
+        '<eventBasedGateway id="x" eventGatewayType="Parallel"/>' + tasks("ab")
+        + flows("s x a e", "x b e"),
+        "ab ba",
+    ),
+    "ad hoc": (
+        f'<adHocSubProcess id="p">{tasks("ab")}</adHocSubProcess>' + tasks("cd")
+        + flows("s c p d e"),
+        "cd cad cbd caad cabd cbad cbbd",
+    ),
+    "signal": (
+        event("Throw", "t", SIGNAL) + event("Catch", "c", SIGNAL) + tasks("abx")
+        + flows("s a t x e", "s c b e"),
+        "abx axb",
+    ),
+    "idle compensation": (UNDOABLE + flows("s a e"), "a"),
+    "compensation": (
+        UNDOABLE + XOR + tasks("b") + event("Throw", "t", COMPENSATE) + flows("s x a t b e", "x t"),
+        "aub b",
+    ),
+    "cancelled transaction": (
+        f'<transaction id="p">{INNER}{UNDOABLE}{XOR}<endEvent id="no">{CANCEL}</endEvent>'
+        + flows("is a x ie", "x no") + "</transaction>" + boundary("p", CANCEL) + tasks("bc")
+        + flows("s p b e", "on c e"),
+        "ab auc",
+    ),
+    "parts listed in the wrong container": (
+        sub(INNER + tasks("ab") + boundary("p"))
+        + tasks("c") + flows("is a b ie", "s p e", "on c e"),
+        "ab c ac",
+    ),
     "lanes and notes": (
         '<laneSet><lane id="l"><flowNodeRef>a</flowNodeRef></lane></laneSet><textAnnotation/>'
         + tasks("a") + flows("s a e"),
@@ -107,20 +221,14 @@ def test_meaning(read, construct):
 
 
 REFUSALS = {
-    "complexGateway": '<complexGateway id="x"/>' + flows("s x e"),
-    "adHocSubProcess": '<adHocSubProcess id="x"/>' + flows("s x e"),
-    "transaction": '<transaction id="x"/>' + flows("s x e"),
-    "event sub-process": sub(tasks("a"), 'triggeredByEvent="true"') + flows("s e"),
-    "compensation": event("Throw", "x", "<compensateEventDefinition/>") + flows("s x e"),
-    "terminate": TERMINATE + tasks("ab") + flows("s a e", "s b stop"),
-    "beside concurrent": TERMINATE + tasks("ab") + flows("s a stop", "s b stop"),
-    "concurrent branches": CONCURRENT + boundary("p") + flows("s p e", "on e"),
-    "non-interrupting": SEQUENTIAL + boundary("p", "", 'cancelActivity="0"') + flows("s p e"),
-    "multi-instance": sub("<multiInstanceLoopCharacteristics/>" + tasks("a")) + flows("s p e"),
-    "unstructured inclusive join": ORS + XOR + tasks("ab") + flows("s o a x j e", "o b j", "x e"),
-    "signal": event("Throw", "t", SIGNAL) + event("Catch", "c", SIGNAL) + flows("s t e", "s c e"),
+    "complexGateway": '<complexGateway id="x"/>' + flows("s x e", "s x"),
+    "choreographyTask": '<choreographyTask id="x"/>' + flows("s x e"),
+    "startQuantity": '<task id="a" startQuantity="2"/>' + flows("s a e"),
+    "1,000 instances": f'<task id="a">{instances("1001")}</task>' + flows("s a e"),
+    "inclusive branches.*sub-process 'p'": flows("s p e")
+    + sub(instances("n") + INNER + ORS + tasks("ab") + flows("is o a j ie", "o b j")),
+    "on no activity": boundary("nothing") + flows("s e"),
     "link": event("Throw", "t", LINK) + flows("s t"),
-    "no flow enters the task 'a'": tasks("a") + flows("s e"),
     "loose end": flows("s nowhere"),
     "used twice": tasks("aa") + flows("s a e"),
 }
@@ -145,15 +253,38 @@ def test_a_process_that_calls_itself_is_refused(read):
         read(bpmn_text('<callActivity id="c" calledElement="main"/>'))
 
 
-def test_one_of_several_pools_must_be_chosen(read):
-    other = f'<process id="p">{tasks("b")}</process><collaboration>'
-    other += '<participant name="Bank" processRef="p"/></collaboration>'
-    text = bpmn_text(tasks("a"), other)
-    with pytest.raises(InputError, match=r"several pools.*'Bank'"):
-        read(text)
-    with pytest.raises(UsageError, match="choose from"):
-        read(text, pool="Shop")
-    assert language(read(text, pool="Bank")) == {"b"}
+def test_a_call_starts_at_the_plain_start_event(read):
+    timed = f'<startEvent id="t">{TIMER}</startEvent>'
+    called = f'<process id="p">{INNER}{timed}{tasks("ab")}{flows("is a ie", "t b ie")}</process>'
+    call = '<callActivity id="c" calledElement="p"/>'
+    assert read(bpmn_text(ENDS + call + flows("s c e"), called)).to_net().labels == ("a",)
+
+
+def test_errors_match_by_their_code(read):
+    errors = '<error id="late" errorCode="7"/><error id="tardy" errorCode="7"/>'
+    body = FAILING + tasks("d") + boundary("p", '<errorEventDefinition errorRef="tardy"/>')
+    diagram = read(bpmn_text(ENDS + body + flows("s p e", "on d e"), errors))
+    assert language(diagram) == {"ab", "ad"}
+
+
+def test_nets_accept_the_traces_of_a_token_game(read):
+    compared, seen = 0, ""
+    for seed in range(100):
+        process, _ = Generator(random.Random(seed), size=5).process()
+        try:
+            expected = Game(length=5).traces(process, most_states=1000)
+        except TooLarge:
+            continue
+        try:
+            diagram = bind(read(bpmn_text(as_xml(process))), ascii_uppercase)
+        except InputError as error:
+            assert "can overlap" in str(error), seed
+            continue
+        assert language(diagram, 5, tokens=7) == expected, seed
+        compared, seen = compared + bool(expected), seen + as_xml(process)
+    assert compared > 65
+    constructs = "triggeredByEvent cancelActivity isInterrupting terminate error loopMaximum"
+    assert all(seen.count(word) > 2 for word in [*constructs.split(), "inclusive", "Cardinality"])
 
 
 def test_line_breaks_in_labels_are_spaces(read):

@@ -1,7 +1,6 @@
 """Diagrams as nets, and trees and nets as diagrams."""
 
 import random
-from contextlib import suppress
 
 import pytest
 from hypothesis import given
@@ -41,9 +40,8 @@ def test_nets_follow_the_token_rules_of_bpmn():
     for seed in range(400):
         diagram = random_diagram(random.Random(seed))
         if (expected := token_game(diagram, 3)) is not None:
-            with suppress(InputError):
-                assert language(diagram, 3, tokens=9) == expected, seed
-                compared += 1
+            assert language(diagram, 3, tokens=9) == expected, seed
+            compared += 1
     assert compared > 150
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 from casecast.cli.case_options import DEFAULT_CASES, CaseOptions
-from casecast.cli.model_options import DEFAULT_MODEL_OPTIONS, ModelOptions
+from casecast.cli.model_options import DEFAULT_MODEL_OPTIONS, ModelOptions, bind_aloud
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import check_outputs, note, progress_bar
 from casecast.cli.parameters import SHORT_O, Json, Log, Report
@@ -60,7 +60,7 @@ def check(
     make_query(max_states=budget)  # refuses a bad one before the log is read
     rule = cases.rule()
     check_outputs([log, model, *reading.inputs], tables=[output], page=report)
-    process = modelling.read(model)
+    drawn = modelling.read(model)
     with open_workers(cluster) as workers:
         # Workers send back traces only, which a filter or a rule could not judge.
         needs_more = CaseFilter.of(reading.given) or rule.tells_finished or rule.dormant_after
@@ -70,6 +70,7 @@ def check(
         for case in show or ():
             if case not in events.case_ids:
                 raise UsageError(f"{log} has no case {case!r}; give its id as the log spells it.")
+        process = bind_aloud(drawn, events.activities, modelling.silent)
         for text in name_notes(process.to_net().labels, events.activities):
             note(text)
         with progress_bar("Aligning"):

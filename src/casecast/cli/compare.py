@@ -10,7 +10,7 @@ from cyclopts import Parameter
 
 from casecast.cli.case_options import DEFAULT_CASES, CaseOptions
 from casecast.cli.column_options import DEFAULT_COLUMNS, ColumnOptions
-from casecast.cli.model_options import DEFAULT_MODEL_OPTIONS, ModelOptions
+from casecast.cli.model_options import DEFAULT_MODEL_OPTIONS, ModelOptions, bind_aloud
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import check_outputs, note, progress_bar
 from casecast.cli.parameters import SHORT_O, Cluster, Json, Report, Seed
@@ -78,6 +78,7 @@ def compare(
     from casecast.evaluation.study import sources_of
     from casecast.features.leaks import column_settings
     from casecast.formats.table_output import write_table
+    from casecast.models.binding import silenced
     from casecast.predictors.method_specs import method_specs
 
     if not logs:
@@ -102,13 +103,15 @@ def compare(
             rank_plot, len(sources), count + len(predictions or []) + 2 * len(net or [])
         )
     clash = len({path.name for path in net or []}) < len(net or [])
-    nets = {str(path) if clash else path.name: modelling.read(path) for path in net or []}
+    models = silenced([modelling.read(path) for path in net or []], modelling.silent or ())
+    nets = {str(p) if clash else p.name: model for p, model in zip(net or [], models, strict=True)}
 
     several, read = len(sources) > 1, {}
     for source in sources:
         log = readers[source.name].read(source.path, named=several)
         for name, model in nets.items():
-            for text in misspelt_labels(name, model.to_net().labels, log.activities):
+            labels = bind_aloud(model, log.activities).to_net().labels
+            for text in misspelt_labels(name, labels, log.activities):
                 note(text)
         own, log_name = replace(cases, **source.rule), source.name if several else None
         with experiment.blaming(log_name):

@@ -64,6 +64,7 @@ def train(
             reading.read(log),
             method,
             net=given,
+            silent=modelling.silent or (),
             max_places=max_places,
             seed=seed,
             as_of=as_of,

@@ -18,9 +18,11 @@ from casecast.errors import InputError, LimitError, UsageError
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.variants import Variants
 from casecast.formats.logs import LogLike, as_log
+from casecast.models.binding import bind
 from casecast.models.petri import Marking, PetriNet, ProcessModel, as_net
 from casecast.support.arrays import Bools, Ints, ranges
 from casecast.support.display import ShownAsHtml, Tabular
+from casecast.support.names import Names
 from casecast.support.workers import Threads, Workers
 
 MAX_STATES = 2_000_000
@@ -167,6 +169,7 @@ def align(
     log: LogLike,
     model: ProcessModel,
     *,
+    silent: Names = (),
     costs: MoveCosts = UNIT_COSTS,
     max_cost: int | None = None,
     max_states: int = MAX_STATES,
@@ -176,7 +179,7 @@ def align(
 
     Ties break the same way on every run. A case gets no alignment, and is counted in
     `unaligned`, when all cost more than `max_cost`, when the search passes `max_states` states
-    for it, or when the final marking cannot be reached.
+    for it, or when the final marking cannot be reached. The steps in `silent` leave no event.
 
     >>> from casecast.models.tree import Operator, leaf, node
     >>> model = node(Operator.SEQUENCE, leaf("order"), leaf("pay"))
@@ -185,7 +188,9 @@ def align(
     (2, ['sync', 'log', 'model'])
     """
     query = make_query(costs, max_cost=max_cost, max_states=max_states)
-    log, engine = as_log(log), Engine(as_net(model))
+    log = as_log(log)
+    model = bind(model, log.activities, silent)
+    engine = Engine(as_net(model))
     return alignments_of(log, engine, run_variants(log, engine, query, Threads(threads)))
 
 
@@ -207,7 +212,7 @@ def align_prefix(
     1
     """
     query = make_query(costs, max_states=max_states, prefixes=True)
-    log, engine = EventLog.from_traces([prefix]), Engine(as_net(model))
+    log, engine = EventLog.from_traces([prefix]), Engine(as_net(bind(model, prefix)))
     finishes, _ = cheapest_run(engine, max_states=max_states)
     if finishes == Outcome.UNREACHABLE:
         raise InputError("The net cannot reach its final marking; check both of its markings.")

@@ -26,6 +26,7 @@ from casecast.eventlog.durations import Duration
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.open_cases import CaseRule, marked
 from casecast.formats.logs import LogLike, as_log
+from casecast.models.binding import bind
 from casecast.models.petri import ProcessModel, as_net
 from casecast.support.arrays import Bools, Ints
 from casecast.support.display import Tabular
@@ -183,6 +184,7 @@ def check(
     log: LogLike,
     model: ProcessModel,
     *,
+    silent: Names = (),
     ends_with: Names = (),
     finished: str | None = None,
     finished_after: Names = (),
@@ -195,6 +197,7 @@ def check(
     """Align a log with a model at unit costs, searching at most `max_states` states per case.
 
     Args:
+        silent: steps of the model that leave no event.
         ends_with, finished, finished_after, all_finished, dormant_after: the rule for open cases,
             as in `train`. An open case gets a prefix alignment. Without a rule none is inferred:
             every case counts in full, and what it lacks at its end is listed in `if_finished`.
@@ -212,7 +215,9 @@ def check(
     rule = CaseRule(
         ends_with, finished, dormant_after, finished_after=finished_after, all_finished=all_finished
     )
-    given, engine = as_log(log), Engine(as_net(model))
+    given = as_log(log)
+    model = bind(model, given.activities, silent)
+    engine = Engine(as_net(model))
     log = marked(given, rule, infer=False)
     if all_finished:
         log = replace(log, finished=np.ones(len(log), np.bool_))

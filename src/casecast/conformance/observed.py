@@ -18,6 +18,7 @@ from casecast.conformance.engine import Engine
 from casecast.conformance.prefixes import Part, joined
 from casecast.eventlog.log import EventLog
 from casecast.formats.logs import LogLike, as_log
+from casecast.models.binding import bind
 from casecast.models.petri import ProcessModel, as_net
 from casecast.support.arrays import Bools, Ints
 
@@ -37,7 +38,8 @@ def observed_counts(log: LogLike, model: ProcessModel) -> ObservedCounts:
     >>> counts.events, counts.missing, counts.unmodelled
     ({'n1': 2, 'n2': 1}, {'n1': 0, 'n2': 1}, {'fax': 1})
     """
-    log, net = as_log(log), as_net(model)
+    log = as_log(log)
+    net = as_net(bind(model, log.activities))
     engine, finished = Engine(net), log.finished
     if cheapest_run(engine, max_states=_RUN_STATES)[0] != Outcome.OPTIMAL:
         engine, finished = Engine(net, ignore_final=True), np.zeros(len(log), np.bool_)

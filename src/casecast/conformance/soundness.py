@@ -1,7 +1,7 @@
 """Soundness: every run can finish, finishes cleanly, and every transition can fire."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
@@ -19,6 +19,8 @@ from casecast.conformance.markings import (
 )
 from casecast.conformance.net_arrays import PLACE_BITS, NetArrays, net_arrays
 from casecast.conformance.reduction import Reduced, reduce_net
+from casecast.models.bpmn import Bpmn
+from casecast.models.bpmn_net import Audit
 from casecast.models.petri import PetriNet, ProcessModel, Transition, as_net
 from casecast.models.tree import ProcessTree
 from casecast.support.arrays import Ints
@@ -31,6 +33,7 @@ _ANCESTORS = 200  # how far back a marking is compared, to see tokens grow
 
 DEADLOCK, LIVELOCK, LEFTOVER_TOKEN = "deadlock", "livelock", "leftover token"
 UNBOUNDED, DEAD_TRANSITION = "unbounded", "dead transition"
+NO_JOIN = "lack of synchronisation"
 _FINE, _STUCK, _GROWS, _NO_ROOM = 0, 1, 2, 3
 _PARENT, _TRANSITION, _TOKENS, _LAST_EDGE = 0, 1, 2, 3  # columns per marking
 
@@ -45,7 +48,10 @@ class _Graph(Struct):
 
 @dataclass(frozen=True)
 class Soundness:
-    """A verdict, None if the budget ran out, and for an unsound net a witness."""
+    """A verdict, None if the budget ran out, and for an unsound net a witness.
+
+    That of a BPMN diagram has its elements for transitions and places.
+    """
 
     sound: bool | None
     problem: str | None = None
@@ -63,12 +69,13 @@ class Soundness:
         start = self.sequence[: self.repeat_from]
         when = f"after {_names(start)}" if start else "from the start"
         if self.problem == UNBOUNDED:
-            again = _names(self.sequence[self.repeat_from :])
+            again = _names(self.sequence[self.repeat_from :]) or "a loop"
             return f"unbounded: {when}, each round of {again} adds tokens to {places}"
         outcome = {
             DEADLOCK: "nothing can fire, with " + (f"tokens in {places}" if places else "no token"),
             LIVELOCK: "the net can go on but never finish",
             LEFTOVER_TOKEN: f"the final marking is reached with tokens left in {places}",
+            NO_JOIN: f"two tokens end by one flow at {places}, since branches merge without a join",
         }
         return f"{self.problem}: {when}, {outcome[self.problem]}"
 
@@ -89,8 +96,53 @@ def soundness(model: ProcessModel) -> Soundness:
     """
     if isinstance(model, ProcessTree):
         return Soundness(True)
+    if isinstance(model, Bpmn):
+        return _of_diagram(model.audit())
     net = as_net(model)
     reduced = reduce_net(net)
+    verdict, unfired = _decide(net, reduced)
+    if unfired:
+        dead = net.transitions[reduced.expand(unfired[0])[0]]
+        return Soundness(False, DEAD_TRANSITION, transition=dead)
+    return verdict
+
+
+def _of_diagram(audit: Audit) -> Soundness:
+    """Steps that the translation added are no part of a witness, and may well be dead."""
+    net = audit.net
+
+    def drawn(transitions: Iterable[Transition]) -> tuple[Transition, ...]:
+        nodes = ((t, audit.steps[t.id]) for t in transitions if t.id in audit.steps)
+        return tuple(
+            replace(t, id=node.element or node.id, label=t.label or str(node)) for t, node in nodes
+        )
+
+    def dead(reduced: Reduced, unfired: list[int]) -> list[Transition]:
+        idle = set(unfired)
+        lives: dict[str, bool] = {}
+        for step in range(len(reduced.runs)) if idle else ():
+            for t in drawn(net.transitions[t] for t in reduced.expand(step)):
+                lives[t.id] = lives.get(t.id, False) or step not in idle
+        return [t for t in drawn(net.transitions) if not lives.get(t.id, True)]
+
+    reduced = reduce_net(net)
+    verdict, unfired = _decide(net, reduced)
+    if dead(reduced, unfired):  # unless it lives in a step that was dropped as another's twin
+        reduced = Reduced(net, list(range(len(net.transitions))))
+        verdict, unfired = _decide(net, reduced)
+        for transition in dead(reduced, unfired):
+            return Soundness(False, DEAD_TRANSITION, transition=transition)
+    for number, transition in enumerate(verdict.sequence):
+        if transition.id in audit.alarms:
+            where = (str(audit.alarms[transition.id]),)
+            return Soundness(False, NO_JOIN, drawn(verdict.sequence[:number]), places=where)
+    places = dict.fromkeys(str(audit.places[p]) for p in verdict.places if p in audit.places)
+    again = verdict.repeat_from and len(drawn(verdict.sequence[: verdict.repeat_from]))
+    return replace(verdict, sequence=drawn(verdict.sequence), repeat_from=again, places=(*places,))
+
+
+def _decide(net: PetriNet, reduced: Reduced) -> tuple[Soundness, list[int]]:
+    """The verdict but for dead steps of the reduced net, and those."""
     arrays = net_arrays(reduced.net)
     # Breadth first finds short witnesses; depth first finds those behind wide concurrency.
     passes = (1 << 12, False), (1 << 16, True), (MAX_SOUNDNESS_MARKINGS, False)
@@ -101,16 +153,13 @@ def soundness(model: ProcessModel) -> Soundness:
         graph = _Graph(tree, fired, edges, *np.zeros((2, capacity), np.int32))
         verdict, marking, ancestor = _explore(arrays, table, graph, depth_first)
         if verdict == _STUCK:
-            return _stuck(net, _path(net, reduced, tree, marking))
+            return _stuck(net, _path(net, reduced, tree, marking)), []
         if verdict == _GROWS:
             start = len(_path(net, reduced, tree, ancestor))
-            return _growing(net, _path(net, reduced, tree, marking), start)
-        if verdict == _FINE and fired.all():
-            return Soundness(True)
+            return _growing(net, _path(net, reduced, tree, marking), start), []
         if verdict == _FINE:
-            dead = net.transitions[reduced.expand(int(fired.argmin()))[0]]
-            return Soundness(False, DEAD_TRANSITION, transition=dead)
-    return Soundness(None)
+            return Soundness(True), np.flatnonzero(fired == 0).tolist()
+    return Soundness(None), []
 
 
 def _path(net: PetriNet, reduced: Reduced, tree: Ints, marking: int) -> tuple[Transition, ...]:

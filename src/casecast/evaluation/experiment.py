@@ -19,6 +19,7 @@ from casecast.eventlog.log import EventLog
 from casecast.eventlog.open_cases import CaseRule, marked
 from casecast.features.leaks import column_settings, with_verdicts
 from casecast.formats.logs import LogLike, as_log
+from casecast.models.binding import silenced
 from casecast.models.foreign import from_pm4py
 from casecast.models.petri import ProcessModel
 from casecast.predictors.catalog import NEURAL, OURS, check_size_is_used, size_setting
@@ -33,6 +34,7 @@ def compare(
     methods: Methods = "quick",
     *,
     net: ProcessModel | Mapping[str, ProcessModel] | None = None,
+    silent: Names = (),
     repeats: int | None = None,
     folds: int | None = None,
     seed: int = 0,
@@ -65,6 +67,7 @@ def compare(
             scikit-learn classifiers and models, as a comma-separated string, a list, or a mapping
             from the names to show. All but models are fitted afresh on each split.
         net: Models to score as they are. They are marked as having maybe seen the test cases.
+        silent: Steps of those models that leave no event.
         repeats: How many splits: by default 3 random ones, or 1 with `split="temporal"`.
         folds: Cross-validate instead.
         scoring: "paper" leaves out each case's end, and gives Student's interval over repeats.
@@ -113,6 +116,7 @@ def compare(
     nets = {name: from_pm4py(model) for name, model in nets.items()}
     if not all(isinstance(model, ProcessModel) for model in nets.values()):
         raise UsageError("`net` takes a model, or several by name; use read_model first.")
+    nets = dict(zip(nets, silenced(nets.values(), silent), strict=True))
     files = [predictions] if isinstance(predictions, str | os.PathLike) else predictions
     common = method_specs(methods, nets, design.settings)
     check_size_is_used(max_places, [spec.method.name for spec in common if spec.method])

@@ -10,6 +10,7 @@ import numpy as np
 from casecast.errors import InputError, UsageError
 from casecast.eventlog.attributes import column_names
 from casecast.eventlog.durations import Duration
+from casecast.eventlog.log import EventLog
 from casecast.eventlog.open_cases import CaseRule
 from casecast.eventlog.prefixes import every_prefix
 from casecast.eventlog.times import Timestamp, end_of, has_times, require_times, resolve_as_of
@@ -19,6 +20,7 @@ from casecast.forecasting.reading import Column, reading_of
 from casecast.forecasting.storage import GIVEN_NET
 from casecast.forecasting.under_way import StepDurations, completed
 from casecast.formats.logs import LogLike, as_log
+from casecast.models.binding import bind, notes_on, silenced
 from casecast.models.foreign import from_pm4py
 from casecast.models.petri import ProcessModel
 from casecast.predictors import catalog
@@ -38,6 +40,7 @@ def train(
     method: Method = "auto",
     *,
     net: ProcessModel | None = None,
+    silent: Names = (),
     seed: int = 0,
     control_flow_only: bool = False,
     use_columns: Names = (),
@@ -57,6 +60,7 @@ def train(
         method: any one that `compare` takes: a name such as "imf(noise=0.3)", a miner, a model, or
             a scikit-learn classifier or predictor of your own, of which a copy is fitted.
         net: forecast from this process model, trained per marking, instead of a method.
+        silent: steps of that model that leave no event.
         control_flow_only: base next steps on the order of activities alone.
         use_columns: attributes to use although they might give the outcome away.
         ignore_columns: attributes to leave out.
@@ -100,6 +104,7 @@ def train(
             f"No case {finding}, so no ending can be learned; `casecast info` shows how cases end."
         )
 
+    net = _bound(net, silent, log)
     name, predictor = _predictor(method, net, seed, settings)
     if log.is_cut and traits(predictor).uses_attributes:
         log = with_verdicts(log, stated.inferring(export).mark(export, end_of(export)))
@@ -124,7 +129,7 @@ def train(
         make_survival=None,
         durations=StepDurations.of(log),
         trained_until=int(log.times.max()) if log.times is not None and timed else None,
-        notes=tuple(rule.notes(marked, now)),
+        notes=(*rule.notes(marked, now), *notes_on(net)),
     )
     if name is None:  # a faulty predictor should fail here, not on the first morning
         first = log.take(np.arange(min(len(log), _CHECKED_CASES))).recode(log.activities)
@@ -136,14 +141,20 @@ def train(
     return replace(model, make_survival=partial(SurvivalModel.fit, log, now, [*columns], seed=seed))
 
 
+def _bound(net: ProcessModel | None, silent: Names, log: EventLog) -> ProcessModel | None:
+    if net is None:
+        silenced([], silent)  # refuses any
+        return None
+    if not isinstance(net := from_pm4py(net), ProcessModel):
+        raise UsageError(f"`net` is a {type(net).__name__}; read it with read_model first.")
+    return bind(net, log.activities, silent)
+
+
 def _predictor(
     method: Method, net: ProcessModel | None, seed: int, settings: dict[str, Any]
 ) -> tuple[str | None, Predictor]:
-    if net is not None:
-        if not isinstance(net := from_pm4py(net), ProcessModel):
-            raise UsageError(f"`net` is a {type(net).__name__}; read it with read_model first.")
-        if method != "auto":
-            raise UsageError("`net` is a method of its own; leave out it or `method`.")
+    if net is not None and method != "auto":
+        raise UsageError("`net` is a method of its own; leave out it or `method`.")
     spec = single_spec(method if net is None else net, settings)
     catalog.check_size_is_used(
         settings.get("max_places"), [spec.method.name] if spec.method else []

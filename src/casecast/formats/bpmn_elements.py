@@ -4,7 +4,7 @@ import re
 
 from casecast.errors import InputError
 from casecast.formats.xml import Element, fault, tag
-from casecast.models.flowgraph import Kind
+from casecast.models.flowgraph import Kind, Runs, Trigger
 
 MODEL = "http://www.omg.org/spec/BPMN/20100524/MODEL"
 
@@ -14,7 +14,7 @@ PLAIN_SPLITS = ("exclusiveGateway", "eventBasedGateway", "parallelGateway")
 
 _ACTIVITIES = (
     *("task", "userTask", "manualTask", "serviceTask", "scriptTask", "businessRuleTask"),
-    *("sendTask", "receiveTask", "subProcess", "callActivity"),
+    *("sendTask", "receiveTask", "subProcess", "callActivity", "transaction", "adHocSubProcess"),
 )
 _KINDS = dict.fromkeys(_ACTIVITIES, Kind.TASK) | {
     "startEvent": Kind.START,
@@ -26,6 +26,7 @@ _KINDS = dict.fromkeys(_ACTIVITIES, Kind.TASK) | {
     "eventBasedGateway": Kind.XOR,
     "parallelGateway": Kind.AND,
     "inclusiveGateway": Kind.OR,
+    "complexGateway": Kind.OR,  # where it only splits
 }
 # Whatever else a process holds is a flow node, so an unknown one is refused and not skipped.
 _NOT_NODES = {
@@ -35,8 +36,13 @@ _NOT_NODES = {
     *("ioSpecification", "ioBinding", "dataInputAssociation", "dataOutputAssociation"),
     *("resourceRole", "performer", "humanPerformer", "potentialOwner"),
     *("correlationSubscription", "supports", "supportedInterfaceRef", *LOOPS),
+    *("completionCondition", "dataStore", "dataInput", "dataOutput", "lane", "message"),
 }
 _THROWING = ("endEvent", "intermediateThrowEvent")
+# An event with several results acts by the first of these. Any other comes from or goes outside.
+_TRIGGERS = ("error", "cancel", "terminate", "escalation", "compensate", "signal")
+
+MAX_RUNS = 1_000  # each run of a bounded loop is spelt out
 
 
 def children(element: Element, *names: str) -> list[Element]:
@@ -83,65 +89,87 @@ def definitions(event: Element) -> dict[str, Element]:
     return {tag(e).removesuffix(suffix): e for e in found if tag(e).endswith(suffix)}
 
 
-def kind_of(element: Element, *, nested: bool) -> Kind:
-    """The node's kind. The start and end events of a sub-process are intermediate ones."""
-    name, triggers = tag(element), definitions(element)
-    if name not in _KINDS:
+def kind_of(element: Element) -> Kind:
+    """The node's kind. Every activity is a task here."""
+    if (name := tag(element)) not in _KINDS:
         raise refuse(element, f"<{name}>")
-    if flag(element, "triggeredByEvent"):
-        raise refuse(element, "an event sub-process")
-    if flag(element, "isForCompensation") or "compensate" in triggers:
-        raise refuse(element, "compensation")
-    if "cancel" in triggers:
-        raise refuse(element, "a cancel event")
-    if nested and name in _THROWING and "escalation" in triggers:
-        raise refuse(element, "an escalation out of a sub-process")
-    if element.get("eventGatewayType") == "Parallel":
-        raise refuse(element, "a parallel event-based gateway")
-    for quantity in ("startQuantity", "completionQuantity"):
-        if element.get(quantity, "1") != "1":
-            raise refuse(element, f"a {quantity} other than 1")
-    return Kind.EVENT if nested and _KINDS[name] in (Kind.START, Kind.END) else _KINDS[name]
+    return Kind.AND if element.get("eventGatewayType") == "Parallel" else _KINDS[name]
 
 
-def link_name(event: Element) -> str | None:
-    link = definitions(event).get("link")
-    return None if link is None else (link.get("name") or event.get("name", "")).strip()
+def quantities(activity: Element) -> tuple[str, str]:
+    """The tokens that it takes and gives. Some tools write 0 for the default."""
+    takes, gives = (activity.get(f"{end}Quantity", "").strip() for end in ("start", "completion"))
+    return takes.lstrip("0") or "1", gives.lstrip("0") or "1"
 
 
-def interrupts(boundary: Element) -> bool:
-    return boundary.get("cancelActivity") not in ("false", "0")
+def trigger_of(event: Element) -> Trigger:
+    """All but the host of a boundary event."""
+    found, throws = definitions(event), tag(event) in _THROWING
+    type = next((type for type in _TRIGGERS if type in found), "")
+    if len(found) > 1 and not throws:
+        type = ""  # any one of them sets it off
+    code = (
+        reference(found[type], "activityRef" if type == "compensate" else f"{type}Ref")
+        if type
+        else ""
+    )
+    for declared in event.xpath("/*/*[@id = $id]", id=code) if code else ():
+        code = declared.get(f"{type}Code", "").strip() or code
+    stays = {event.get("cancelActivity"), event.get("isInterrupting")} & {"false", "0"}
+    listens = tag(event) == "boundaryEvent" or flag(event.getparent(), "triggeredByEvent")
+    if not (stays and listens) or type in ("error", "cancel"):
+        return Trigger(type, code, throws)
+    return Trigger(type, code, interrupts=False, times=_times(found))
 
 
-def fires_once(boundary: Element) -> bool:
-    timer = definitions(boundary).get("timer")
-    return timer is not None and bool(children(timer, "timeDate", "timeDuration"))
+def _times(found: dict[str, Element]) -> int | None:
+    """A timer rings once, or as often as an ISO 8601 cycle such as R2/P1D says."""
+    if list(found) != ["timer"]:
+        return None
+    for cycle in children(found["timer"], "timeCycle"):
+        bound = re.match(r"[\s=\"']*R([0-9]+)/", cycle.text or "")
+        return _bound(bound[1]) if bound else None
+    return 1 if children(found["timer"], "timeDate", "timeDuration") else None
 
 
-def _error(event: Element) -> str | None:
-    """The error's id; empty for any error, and None if the event is of another kind."""
-    error = definitions(event).get("error")
-    return None if error is None else reference(error, "errorRef")
+def _literal(text: str) -> float:
+    """A number, also as an expression such as ${3} or =3; else 0, which tools write for none."""
+    found = re.fullmatch(r"\s*(?:=|[$#]\{)?\s*([0-9]+)\s*\}?\s*", text)
+    return float(found[1]) if found else 0
 
 
-def catches(boundary: Element, error_end: Element) -> bool:
-    return _error(boundary) in ("", _error(error_end))
+def _bound(text: str) -> int | None:
+    return int(number) if 0 < (number := _literal(text)) <= MAX_RUNS else None
 
 
-def precedence(boundary: Element) -> tuple[bool, bool]:
-    """Events that leave the activity running come first, and a catch-all for errors last."""
-    return interrupts(boundary), _error(boundary) == ""
+def runs_of(activity: Element) -> Runs | None:
+    """How often it runs, if it has a loop or multi-instance marker."""
+    for loop in children(activity, LOOPS[0]):
+        return Runs(int(not flag(loop, "testBefore")), _bound(loop.get("loopMaximum", "")))
+    for loop in children(activity, LOOPS[1]):
+        count = loop.findtext("{*}loopCardinality", "")
+        if _literal(count) > MAX_RUNS:
+            raise refuse(activity, f"more than {MAX_RUNS:,} instances")
+        most, early = _bound(count), bool(loop.findtext("{*}completionCondition", "").strip())
+        least = 0 if most is None else 1 if early else most  # a collection may be empty
+        return Runs(least, most, not flag(loop, "isSequential"), early)
+    return None
 
 
-def check_signals(process: Element) -> None:
-    """A signal that the process both throws and awaits orders its branches without any flow."""
-    thrown, awaited = set(), {}
-    for signal in process.iter("{*}signalEventDefinition"):
-        event, id = signal.getparent(), reference(signal, "signalRef")
-        if tag(event) in _THROWING:
-            thrown.add(id)
-        elif id and tag(event) != "startEvent":
-            awaited[id] = event
-    for id, event in awaited.items():
-        if id in thrown:
-            raise refuse(event, "a signal between branches of one process")
+def link_target(throw: Element, catches: list[Element]) -> Element:
+    """The catching link that it refers to, or that has its name, or the only one."""
+
+    def keys(event: Element, other: str) -> list[set[str]]:
+        link = definitions(event)["link"]
+        ids = {(e.text or "").strip().rpartition(":")[2] for e in children(link, other)}
+        names = (" ".join(e.get("name", "").split()) for e in (link, event))
+        return [ids, {link.get("id", ""), event.get("id", "")}, *({name} for name in names)]
+
+    targets, ids, name, label = keys(throw, "target")
+    described = {catch: keys(catch, "source") for catch in catches}
+    for wanted, key in ((targets, 1), (ids, 0), (name, 2), (label, 3), (name, 3), (label, 2)):
+        if len(found := [c for c in catches if described[c][key] & wanted - {""}]) == 1:
+            return found[0]
+    if len(catches) != 1:
+        raise refuse(throw, "a link without exactly one catching event")
+    return catches[0]

@@ -1,40 +1,66 @@
-"""Reading BPMN 2.0. Sub-processes, boundary events and conditional flows become plain gateways."""
+"""Reading BPMN 2.0. Calls, links, conditional flows and implicit starts are spelt out."""
 
-from dataclasses import dataclass, field, replace
+from collections import defaultdict
+from dataclasses import dataclass
 
-from casecast.errors import UsageError
+from lxml import etree
+
+from casecast.errors import CasecastError, UsageError
 from casecast.formats import bpmn_elements as elements
-from casecast.formats.bpmn_elements import children, definitions, describe, flag, refuse
+from casecast.formats.bpmn_elements import children, definitions, describe, flag, reference, refuse
+from casecast.formats.diagram_interchange import read_layout
 from casecast.formats.xml import MAX_MODEL_NODES, Element, by_id, fault, tag
-from casecast.models.bpmn import Bpmn, FlowGraph, Kind
-from casecast.models.joins import open_forks, synchronise
+from casecast.models.bpmn import Bpmn, FlowGraph, Kind, Pool, Pools
+from casecast.models.flowgraph import CONTAINERS, EVENTS, Runs, Trigger
 from casecast.support.limits import check_limit
 
 MAX_SUBPROCESS_DEPTH = 30
 
-_NEVER_FIRST = ("boundaryEvent", "endEvent")
 
-
-def read_bpmn(root: Element, *, pool: str | None = None) -> Bpmn:
-    """The file's one process, or the one that `pool` names. It is certain to have a net."""
+def read_bpmn(root: Element, *, pool: str | None = None) -> Bpmn | Pools:
+    """The file's one process, or the one that `pool` names, which has a net; else all of them."""
     if not root.tag.startswith("{" + elements.MODEL):
         raise fault(root, "these are not BPMN 2.0 definitions; export the model as BPMN 2.0.")
-    reader = _Reader(root)
-    process = reader.choose(pool)
-    elements.check_signals(process)
-    scope = _Scope(reader, process, depth=0)
-    scope.graph.remove(scope.exit)
-    scope.graph.drop_trivial_gateways()
-    diagram = Bpmn.from_graph(scope.graph)
-    diagram.to_net()
-    return diagram
+    file = _File(root)
+    drawn = [id for id, process in file.processes.items() if elements.flow_nodes(process)]
+    busy = [id for id in drawn if elements.has_activities(file.processes[id])] or drawn
+    called = {file.body(call) for call in root.iter("{*}callActivity")}
+    main = [id for id in busy if file.processes[id] not in called] or busy
+    if not main:
+        raise fault(root, "the file holds no process with flow nodes; draw one.")
+    if pool is not None:
+        listed = ", ".join(f"{file.pools[id]!r} (id {id})" for id in main)
+        main = [id for id in drawn if pool in (id, file.pools[id])]
+        if len(main) != 1:
+            raise UsageError(f"{pool!r} does not name one pool; choose from {listed}.")
+    return file.diagram(main[0]) if len(main) == 1 else Pools(tuple(map(file.pool, main)))
 
 
-class _Reader:
+def _process_of(element: Element) -> Element:
+    return next(element.iterancestors("{*}process"), element)
+
+
+class _File:
     def __init__(self, root: Element) -> None:
-        self.root = root
+        self.root, self.source = root, etree.tostring(root, xml_declaration=True, encoding="UTF-8")
         self.processes = by_id(children(root, "process"))
-        self.nodes = 0
+        self.pools = {id: self.name(process) or id for id, process in self.processes.items()}
+        for participant in root.iterfind("{*}collaboration/{*}participant"):
+            if (id := reference(participant, "processRef")) in self.pools:
+                self.pools[id] = self.name(participant) or self.pools[id]
+        self.nodes, self.layout = 0, read_layout(root)
+        # Some tools list these in another container than the nodes that they belong to.
+        self.flows: dict[tuple[Element, str | None], list[Element]] = defaultdict(list)
+        self.boundaries: dict[tuple[Element, str], list[Element]] = defaultdict(list)
+        self.associated: dict[str, list[str]] = defaultdict(list)
+        for flow in root.iter(f"{{{elements.MODEL}}}sequenceFlow"):
+            self.flows[_process_of(flow), flow.get("sourceRef")].append(flow)
+        for event in root.iter(f"{{{elements.MODEL}}}boundaryEvent"):
+            self.boundaries[_process_of(event), reference(event, "attachedToRef")].append(event)
+        for association in root.iter(f"{{{elements.MODEL}}}association"):
+            ends = reference(association, "sourceRef"), reference(association, "targetRef")
+            self.associated[ends[0]].append(ends[1])
+            self.associated[ends[1]].append(ends[0])
 
     def name(self, element: Element) -> str | None:
         """Line breaks and padding that only lay a label out are no part of it."""
@@ -45,123 +71,117 @@ class _Reader:
     def body(self, activity: Element) -> Element | None:
         """What a sub-process or call activity consists of, if the file says."""
         if tag(activity) == "callActivity":
-            activity = self.processes.get(elements.reference(activity, "calledElement"), activity)
+            activity = self.processes.get(reference(activity, "calledElement"), activity)
         return activity if elements.has_activities(activity) else None
 
-    def choose(self, pool: str | None) -> Element:
-        names = {id: self.name(process) or id for id, process in self.processes.items()}
-        for participant in self.root.iterfind("{*}collaboration/{*}participant"):
-            if (id := elements.reference(participant, "processRef")) in names:
-                names[id] = self.name(participant) or names[id]
-        drawn = [id for id, process in self.processes.items() if elements.flow_nodes(process)]
-        busy = [id for id in drawn if elements.has_activities(self.processes[id])] or drawn
-        called = {self.body(call) for call in self.root.iter("{*}callActivity")}
-        main = [id for id in busy if self.processes[id] not in called] or busy
-        if not main:
-            raise fault(self.root, "the file holds no process with flow nodes; draw one.")
-        listed = ", ".join(f"{names[id]!r} (id {id})" for id in main)
-        if pool is not None:
-            main = [id for id in drawn if pool in (id, names[id])]
-            if len(main) != 1:
-                raise UsageError(f"{pool!r} does not name one pool; choose from {listed}.")
-        if len(main) > 1:
-            raise fault(
-                self.processes[main[1]],
-                f"several pools or processes make no single net: {listed}; save one on its own,"
-                " or choose it with `pool`.",
-            )
-        return self.processes[main[0]]
+    def diagram(self, process: str) -> Bpmn:
+        graph, notes = FlowGraph(), list[str]()
+        _Scope(self, graph, notes, self.processes[process], None, 0).read()
+        graph.drop_trivial_gateways()
+        parts = tuple(graph.nodes.values()), tuple(graph.flows.values())
+        diagram = Bpmn(*parts, self.layout, notes=(*dict.fromkeys(notes),), source=self.source)
+        diagram.to_net()
+        return diagram
+
+    def pool(self, id: str) -> Pool:
+        """A fault in a pool matters only if the log turns out to be of that pool."""
+        try:
+            found = self.diagram(id)
+        except CasecastError as error:
+            names = (self.name(element) for element in self.processes[id].iter("{*}*"))
+            return Pool(id, self.pools[id], frozenset(filter(None, names)), frozenset(), error)
+        tasks, events = frozenset(found.names(Kind.TASK)), frozenset(found.names(*EVENTS))
+        return Pool(id, self.pools[id], tasks, events, found)
 
 
 @dataclass
-class _Piece:
-    """The nodes that stand for one element."""
-
-    entry: str
-    exit: str
-    waits: list[str] = field(default_factory=list)  # where the case can be interrupted
-    errors: dict[str, Element] = field(default_factory=dict)  # error ends that nothing caught yet
-    concurrent: bool = False
-
-
 class _Scope:
-    """A process or sub-process as a graph. `exit` is reached when all its tokens have ended."""
+    """Reads a process, or the content of the sub-process `parent`, into the graph."""
 
-    def __init__(self, reader: _Reader, container: Element, depth: int) -> None:
+    file: _File
+    graph: FlowGraph
+    notes: list[str]
+    container: Element
+    parent: str | None
+    depth: int
+
+    def read(self) -> None:
         remedy = "check that no process calls itself"
-        check_limit(depth, MAX_SUBPROCESS_DEPTH, "the diagram", "nested sub-processes", remedy)
-        self.reader, self.container, self.depth = reader, container, depth
-        self.elements = by_id(elements.flow_nodes(container))
-        reader.nodes += len(self.elements)
-        check_limit(reader.nodes, MAX_MODEL_NODES, "the diagram", "nodes", "simplify it")
-        self.graph = FlowGraph()
-        self.pieces = {id: self._piece(id, element) for id, element in self.elements.items()}
-        self.exit = self.graph.add(Kind.OR)
+        check_limit(self.depth, MAX_SUBPROCESS_DEPTH, "the diagram", "nested sub-processes", remedy)
+        self.process = _process_of(self.container)
+        self.elements = self._flow_nodes()
+        self.file.nodes += len(self.elements)
+        check_limit(self.file.nodes, MAX_MODEL_NODES, "the diagram", "nodes", "simplify it")
+        self.ids = {id: self._add_element(element) for id, element in self.elements.items()}
         self._connect_flows()
         self._connect_links()
-        self.entry = self._connect_starts()
         for id, element in self.elements.items():
-            self._repeat(self.pieces[id], element)
-        for boundary in sorted(children(container, "boundaryEvent"), key=elements.precedence):
-            self._attach(self.pieces[boundary.get("id")].entry, boundary)
-        self.errors = {n: e for piece in self.pieces.values() for n, e in piece.errors.items()}
-        self._connect_ends()
+            if tag(element) == "boundaryEvent":
+                self._attach(id, element)
+            elif self.graph.nodes[self.ids[id]].kind is Kind.TASK:
+                self._read_activity(self.ids[id], element)
+        self._connect_starts()
 
-    def _piece(self, id: str, element: Element) -> _Piece:
-        kind = elements.kind_of(element, nested=self.depth > 0)
-        if kind is Kind.TASK and (body := self.reader.body(element)) is not None:
-            return self._inline(_Scope(self.reader, body, self.depth + 1))
-        node = self.graph.add(kind, self.reader.name(element), id=id)
-        self.graph.nodes[node] = replace(self.graph.nodes[node], element=id)
-        piece = _Piece(node, node)
-        if kind is Kind.TASK or tag(element) == "intermediateCatchEvent":
-            piece.waits.append(node)
-        if tag(element) == "endEvent" and "error" in definitions(element):
-            piece.errors[node] = element
-        return piece
+    def _flow_nodes(self) -> dict[str, Element]:
+        own = elements.flow_nodes(self.container)
+        found = by_id(element for element in own if tag(element) != "boundaryEvent")
+        for event in children(self.container, "boundaryEvent"):
+            host = reference(event, "attachedToRef")
+            if host not in found and not self._is_elsewhere(host):
+                raise fault(event, f"the {describe(event)} is on no activity; attach it.")
+        events = (event for id in found for event in self.file.boundaries[self.process, id])
+        return by_id([*found.values(), *events])
 
-    def _inline(self, inner: "_Scope") -> _Piece:
-        ids = {
-            node.id: self.graph.add(node.kind, node.name, id=node.id, loops=node.loops)
-            for node in inner.graph.nodes.values()
-        }
-        for old, new in ids.items():
-            element = inner.graph.nodes[old].element or old
-            self.graph.nodes[new] = replace(self.graph.nodes[new], element=element)
-        for source, target, name in inner.graph.flows.values():
-            self.graph.connect(ids[source], ids[target], name)
-        return _Piece(
-            ids[inner.entry],
-            self.graph.insert_after(ids[inner.exit], Kind.AND),
-            [ids[node] for piece in inner.pieces.values() for node in piece.waits],
-            {ids[node]: element for node, element in inner.errors.items()},
-            any(map(inner.graph.is_fork, ids)),
-        )
+    def _is_elsewhere(self, id: str) -> bool:
+        return bool(self.process.xpath(".//*[@id = $id]", id=id))
+
+    def _add(self, kind: Kind, owner: Element) -> str:
+        """A node that the file only implies."""
+        return self.graph.add(kind, parent=self.parent, element=owner.get("id"))
+
+    def _add_element(self, element: Element) -> str:
+        id, kind = element.get("id"), elements.kind_of(element)
+        # A link only continues a flow, so no log records it.
+        name = None if "link" in definitions(element) else self.file.name(element)
+        node = self.graph.add(kind, name, id=id, parent=self.parent, element=id)
+        if kind in EVENTS:
+            self.graph.edit(node, trigger=elements.trigger_of(element))
+        return node
 
     def _connect_flows(self) -> None:
-        leaving: dict[str, dict[int, Element]] = {id: {} for id in self.elements}
-        for element in children(self.container, "sequenceFlow"):
-            source, target = element.get("sourceRef", ""), element.get("targetRef", "")
-            for end in (source, target):
-                if end not in self.pieces:
-                    raise fault(
-                        element,
-                        f"the {describe(element)} has a loose end, or crosses the border of a pool"
-                        " or sub-process; reconnect it.",
-                    )
+        graph = self.graph
+        listed = children(self.container, "sequenceFlow")
+        strays = (flow for id in self.elements for flow in self.file.flows[self.process, id])
+        leaving: dict[str, dict[int, Element]] = defaultdict(dict)
+        for flow in dict.fromkeys([*listed, *strays]):
+            source, target = flow.get("sourceRef", ""), flow.get("targetRef", "")
+            if source not in self.ids and self._is_elsewhere(source):
+                continue  # it is read with its source, if that is a flow node
+            if source not in self.ids or target not in self.ids:
+                raise fault(
+                    flow,
+                    f"the {describe(flow)} has a loose end, or crosses the border of a pool"
+                    " or sub-process; reconnect it.",
+                )
             if tag(self.elements[source]) == "endEvent":
                 raise fault(
-                    element, f"a flow leaves the {describe(self.elements[source])}; remove it."
+                    flow, f"a flow leaves the {describe(self.elements[source])}; remove it."
                 )
-            ends = self.pieces[source].exit, self.pieces[target].entry
-            leaving[source][self.graph.connect(*ends, self.reader.name(element))] = element
-        for id, flows in leaving.items():
-            if len(flows) > 1 and tag(self.elements[id]) not in elements.PLAIN_SPLITS:
-                self._apply_conditions(self.elements[id], self.pieces[id].exit, flows)
+            if tag(self.elements[target]) == "boundaryEvent":
+                raise fault(
+                    flow, f"a flow enters the {describe(self.elements[target])}; remove it."
+                )
+            number = graph.connect(self.ids[source], self.ids[target], self.file.name(flow))
+            leaving[source][number] = flow
+        for id, element in self.elements.items():
+            if tag(element) == "complexGateway" and len(graph.inflows[self.ids[id]]) > 1:
+                raise refuse(element, "the rule of a joining <complexGateway>")
+            if len(leaving[id]) > 1 and tag(element) not in elements.PLAIN_SPLITS:
+                self._apply_conditions(element, self.ids[id], leaving[id])
 
     def _apply_conditions(self, element: Element, node: str, flows: dict[int, Element]) -> None:
         """Any of the conditional flows may be taken; the default is taken when none of them is."""
-        graph, inclusive = self.graph, tag(element) == "inclusiveGateway"
+        graph, inclusive = self.graph, self.graph.nodes[node].kind is Kind.OR
         default = [f for f, flow in flows.items() if flow.get("id") == element.get("default", "")]
         optional = [
             number
@@ -170,7 +190,7 @@ class _Scope:
         ]
         if not optional or (inclusive and not default):
             return
-        choice, some = graph.add(Kind.XOR), graph.add(Kind.OR)
+        choice, some = self._add(Kind.XOR, element), self._add(Kind.OR, element)
         graph.connect(node, choice)
         graph.connect(choice, some)
         for flow in optional:
@@ -178,102 +198,123 @@ class _Scope:
         if default:
             graph.move(default[0], source=choice)
         elif len(optional) < len(flows):
-            graph.connect(choice, graph.add(Kind.EVENT if self.depth else Kind.END))
+            graph.connect(choice, self._add(Kind.END, element))
 
     def _connect_links(self) -> None:
-        links = {id: elements.link_name(element) for id, element in self.elements.items()}
-        links = {id: name for id, name in links.items() if name is not None}
-        catches = {name: id for id, name in links.items() if "Catch" in tag(self.elements[id])}
-        for id, name in links.items():
-            throws = tag(self.elements[id]) == "intermediateThrowEvent"
-            if name not in catches or not (throws or catches[name] == id):
-                raise refuse(self.elements[id], "a link without exactly one catching event")
-            if throws:
-                self.graph.connect(self.pieces[id].exit, self.pieces[catches[name]].entry)
+        links = [element for element in self.elements.values() if "link" in definitions(element)]
+        catches = [link for link in links if tag(link) == "intermediateCatchEvent"]
+        for link in links:
+            node = self.ids[link.get("id")]
+            if tag(link) == "intermediateThrowEvent" and not self.graph.outflows[node]:
+                self.graph.connect(node, self.ids[elements.link_target(link, catches).get("id")])
+            self.graph.edit(node, trigger=Trigger(throws=True))  # neither end waits for anything
 
-    def _connect_starts(self) -> str:
-        """Start events are alternatives. Without any, all nodes that no flow enters start."""
-        graph, starts, loose = self.graph, [], []
-        for id, element in self.elements.items():
-            if tag(element) == "startEvent":
-                starts.append(id)
-            elif not (tag(element) in _NEVER_FIRST or graph.inflows[self.pieces[id].entry]):
-                loose.append(id)
-        if starts and loose:
-            element = self.elements[loose[0]]
-            raise fault(element, f"no flow enters the {describe(element)}; connect or delete it.")
-        if not (starts or loose):
-            raise fault(self.container, f"the {describe(self.container)} needs a start event.")
-        if starts and not self.depth:
-            return self.pieces[starts[0]].entry
-        entry = graph.add(Kind.XOR if self.depth else Kind.START)
-        split = graph.insert_after(entry, Kind.XOR if starts else Kind.AND)
-        for id in starts or loose:
-            graph.connect(split, self.pieces[id].entry)
-        return entry
-
-    def _repeat(self, piece: _Piece, element: Element) -> None:
-        graph = self.graph
-        for loop in children(element, *elements.LOOPS) if piece.waits else ():
-            at_once = tag(loop).startswith("multiInstance") and not flag(loop, "isSequential")
-            if at_once and piece.entry != piece.exit:
-                raise refuse(element, "a parallel multi-instance sub-process")
-            onward = graph.insert_after(piece.exit, Kind.AND)
-            choice = graph.insert_after(piece.exit, Kind.XOR)
-            again = graph.insert_before(piece.entry, Kind.XOR)
-            graph.connect(choice, again)
-            piece.entry, piece.exit = graph.insert_before(again, Kind.XOR), onward
-            if flag(loop, "testBefore"):
-                graph.connect(piece.entry, graph.insert_before(onward, Kind.XOR))
-
-    def _attach(self, event: str, element: Element) -> None:
-        """An activity is logged when it completes, so a boundary event comes before it."""
-        graph, host = self.graph, self.pieces.get(elements.reference(element, "attachedToRef"))
-        if host is None or not host.waits:
+    def _attach(self, id: str, element: Element) -> None:
+        graph, node, host = self.graph, self.ids[id], reference(element, "attachedToRef")
+        if elements.kind_of(self.elements[host]) is not Kind.TASK:
             raise fault(element, f"the {describe(element)} is on no activity; attach it.")
-        if not elements.interrupts(element):
-            if len(host.waits) > 1 or graph.nodes[host.entry].kind is not Kind.TASK:
-                raise refuse(element, "a non-interrupting event on a sub-process or loop")
-            after = graph.insert_before(host.entry, Kind.XOR)
-            choice = graph.insert_before(after, Kind.XOR) if elements.fires_once(element) else after
-            fork = graph.add(Kind.AND)
-            for source, target in ((choice, fork), (fork, after), (fork, event)):
-                graph.connect(source, target)
+        trigger = graph.nodes[node].trigger
+        if trigger.type != "compensate" or graph.outflows[node]:
+            graph.edit(node, trigger=trigger._replace(host=self.ids[host]))
             return
-        caught = [node for node, end in host.errors.items() if elements.catches(element, end)]
-        for node in caught:
-            del host.errors[node]
-            graph.connect(node, event)
-        if caught:
-            return
-        if host.concurrent:
-            raise refuse(element, "an interruption of a sub-process with concurrent branches")
-        for node in host.waits:
-            graph.connect(graph.insert_before(node, Kind.XOR), event)
+        graph.remove(self.ids.pop(id))
+        for other in filter(self.ids.__contains__, self.file.associated.get(id, ())):
+            if (
+                not graph.inflows[self.ids[other]]
+                and graph.nodes[self.ids[other]].kind not in EVENTS
+            ):
+                graph.edit(self.ids[other], compensates=self.ids[host])
 
-    def _connect_ends(self) -> None:
+    def _read_activity(self, node: str, element: Element) -> None:
+        graph, body = self.graph, self.file.body(element)
+        self._check_quantities(node, element)
+        runs = elements.runs_of(element)
+        connected = graph.inflows[node] or graph.outflows[node]
+        if flag(element, "triggeredByEvent") and not connected:
+            graph.edit(node, kind=Kind.EVENT_SUBPROCESS)
+            body, runs = element, None
+        elif body is not None:
+            graph.edit(node, kind=Kind.SUBPROCESS)
+            if tag(element) == "adHocSubProcess":
+                in_steps = bool(children(element, "sequenceFlow"))
+                runs = Runs(0, None, in_steps and element.get("ordering") != "Sequential")
+        if runs is not None:
+            graph.edit(node, loops=True, runs=runs)
+        if body is not None:
+            _Scope(self.file, graph, self.notes, body, node, self.depth + 1).read()
+
+    def _check_quantities(self, node: str, element: Element) -> None:
+        takes, gives = elements.quantities(element)
+        if takes == gives == "1":
+            return
+        if takes != gives or len(self.graph.inflows[node]) > 1:
+            raise refuse(element, "a startQuantity or completionQuantity above 1")
+        self.notes.append(
+            f"The {describe(element)} takes and gives {takes} tokens on one flow; that is read as"
+            " a batch of cases, with one run in each."
+        )
+
+    def _connect_starts(self) -> None:
+        """Start events are alternatives. Activities that no flow enters start with each of them."""
+        graph, starts, loose = self.graph, [], []
+        for id, node in list(self.ids.items()):
+            element, found = self.elements[id], graph.nodes[node]
+            if found.kind is Kind.START:
+                starts.append(node)
+            elif graph.inflows[node] or found.trigger.host or found.compensates:
+                continue
+            elif flag(element, "instantiate") or tag(self.container) == "adHocSubProcess":
+                starts.append(self._add(Kind.START, element))
+                graph.connect(starts[-1], node)
+            elif found.kind not in (Kind.END, Kind.EVENT_SUBPROCESS) and not self._is_idle(element):
+                loose.append(node)
+        if starts:
+            loose = [node for node in loose if graph.nodes[node].kind in (Kind.TASK, *CONTAINERS)]
+            self.notes += [
+                f"No flow enters the {graph.nodes[node]}, so by the standard it starts at once."
+                for node in loose
+            ]
+        triggered = self.parent and graph.nodes[self.parent].kind is Kind.EVENT_SUBPROCESS
+        if not (starts or loose or triggered):
+            raise fault(self.container, f"the {describe(self.container)} needs a start event.")
+        starts = starts or [self._add(Kind.START, self.container)]
+        for start in starts:
+            for node in loose:
+                graph.connect(start, node)
+        if triggered:
+            self._start_handler(starts)
+        elif self.parent and tag(self.container) == "process":
+            self._start_called(starts)
+
+    @staticmethod
+    def _is_idle(element: Element) -> bool:
+        return flag(element, "isForCompensation") or "link" in definitions(element)
+
+    def _start_handler(self, starts: list[str]) -> None:
+        graph, handler = self.graph, self.graph.nodes[self.parent or ""]
+        if len(starts) > 1:
+            raise refuse(self.container, "an event sub-process with several start events")
+        if graph.nodes[starts[0]].trigger.type == "compensate":
+            graph.edit(handler.id, compensates=handler.parent or handler.id)
+        if not graph.outflows[starts[0]] and not elements.has_activities(self.container):
+            task = graph.add(Kind.TASK, handler.name, parent=handler.id, element=handler.element)
+            graph.connect(starts[0], task)  # it is collapsed, so it stands for one step
+
+    def _start_called(self, starts: list[str]) -> None:
+        """A call starts a process at its plain start event, and never reaches the others."""
         graph = self.graph
-        aborts = self.errors | {
-            self.pieces[id].exit: element
-            for id, element in self.elements.items()
-            if "terminate" in definitions(element)
-        }
-        for node in list(graph.nodes):
-            if not graph.outflows[node] and node != self.exit:
-                graph.connect(node, self.exit)
-        if aborts:
-            # Ending all other tokens is exact only where there are none.
-            joins = [self.exit, *aborts]
-            crowded = graph.reach(fork for join in joins for fork in open_forks(graph, join))
-            for node, element in aborts.items():
-                if node in crowded:
-                    raise refuse(element, "a terminate or error end beside concurrent branches")
-        if self.depth:
-            for node in self.errors:
-                graph.disconnect(*graph.outflows[node])
-            for node, element in self.elements.items():
-                if tag(element) == "endEvent" and node not in self.errors:
-                    graph.absorb(node, into=self.exit)
-            copy = FlowGraph(graph.nodes.values(), graph.flows.values())
-            if not synchronise(copy, self.exit, {}):
-                raise refuse(self.container, "a sub-process whose entangled branches end apart")
+        by_node = {node: self.elements[id] for id, node in self.ids.items()}
+        plain = [node for node in starts if node not in by_node or not definitions(by_node[node])]
+        if not plain:
+            return
+        kept = graph.reach(plain)
+        while events := [
+            n for n in by_node if n not in kept and graph.nodes[n].trigger.host in kept
+        ]:
+            kept |= graph.reach(events)
+        dropped = graph.reach(starts) - kept
+        for node in list(graph.nodes.values()):
+            if node.id in dropped or {node.parent, node.trigger.host, node.compensates} & dropped:
+                dropped |= graph.reach([node.id], stop=kept | dropped - {node.id})
+        for id in dropped:
+            graph.remove(id)

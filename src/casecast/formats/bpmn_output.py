@@ -32,6 +32,13 @@ _TAGS = {
 
 
 def write_bpmn(diagram: Bpmn, *, inclusive_gateways: bool = False) -> bytes:
+    if not diagram.is_plain:
+        try:
+            diagram = to_bpmn(diagram.to_net())
+        except InputError:
+            if diagram.source is None:
+                raise
+            return diagram.source  # nothing simpler says the same
     diagram = _explicit(diagram if inclusive_gateways else _local(diagram))
     graph = diagram.graph()
     ids = xml_ids(graph.nodes)

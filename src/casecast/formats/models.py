@@ -1,24 +1,22 @@
 """Reading and writing process models: PNML, PTML and BPMN."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from casecast.errors import CasecastError, InputError, UsageError
 from casecast.formats.bpmn_input import read_bpmn
 from casecast.formats.bpmn_output import write_bpmn
-from casecast.formats.diagram_interchange import read_layout
 from casecast.formats.pnml import Tokens, read_pnml, write_pnml
 from casecast.formats.ptml import read_ptml, write_ptml
 from casecast.formats.slpn import write_slpn
 from casecast.formats.xml import parse_xml, tag
-from casecast.models.bpmn import Bpmn
+from casecast.models.bpmn import Bpmn, Pools
 from casecast.models.conversion import to_bpmn
 from casecast.models.petri import PetriNet, ProcessModel, as_net
 from casecast.models.stochastic import StochasticNet
 from casecast.models.tree import ProcessTree
 from casecast.support.files import StrPath, atomic_output
 
-Model = PetriNet | ProcessTree | Bpmn
+Model = PetriNet | ProcessTree | Bpmn | Pools
 
 MODEL_SUFFIXES = (".pnml", ".ptml", ".bpmn")
 
@@ -34,7 +32,8 @@ def read_model(
 
     `initial` and `final` give a net's markings, as places (ids or names) or as a mapping from
     places to token counts. Otherwise a missing marking is one token on the only source or sink
-    place. `pool` picks one process of a BPMN file that has several, by name or id.
+    place. `pool` picks one process of a BPMN file that has several, by name or id; without it such
+    a file gives `Pools`, of which `check`, `align`, `compare` and `train` take the one that fits.
 
     A construct that has no exact Petri net is refused by name.
     """
@@ -49,9 +48,7 @@ def read_model(
     try:
         if kind == "pnml":
             return read_pnml(root, initial=initial, final=final)
-        if kind == "ptml":
-            return read_ptml(root)
-        return replace(read_bpmn(root, pool=pool), layout=read_layout(root))
+        return read_ptml(root) if kind == "ptml" else read_bpmn(root, pool=pool)
     except CasecastError as error:
         joint = "," if str(error).startswith("line ") else ":"
         raise type(error)(f"{path}{joint} {error}") from None

@@ -1,20 +1,17 @@
-"""BPMN diagrams and their Petri nets."""
+"""BPMN diagrams."""
 
-from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
-from casecast.errors import InputError, LimitError
-from casecast.models.flowgraph import Flow, FlowGraph, Kind, Node
-from casecast.models.joins import Skips, single_end, synchronise
+from casecast.errors import CasecastError, InputError
+from casecast.models.bpmn_net import Audit, Translation
+from casecast.models.flowgraph import CONTAINERS, EVENTS, Flow, FlowGraph, Kind, Node, Runs
 from casecast.models.layout import Layout
-from casecast.models.petri import NetBuilder, PetriNet
+from casecast.models.petri import PetriNet
 from casecast.support.display import ShownAsPicture
 
-__all__ = ["Bpmn", "Flow", "FlowGraph", "Kind", "Node"]
-
-# Each inclusive join is traced through the whole diagram.
-MAX_JOIN_WORK = 1_000_000
+__all__ = ["Bpmn", "Flow", "FlowGraph", "Kind", "Node", "Pool", "Pools"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,16 +29,23 @@ class Bpmn(ShownAsPicture):
     nodes: tuple[Node, ...]
     flows: tuple[Flow, ...]
     layout: Layout | None = field(default=None, compare=False)  # as its file draws it
+    recorded: frozenset[str] = frozenset()  # the names of the events that are visible steps
+    silent: frozenset[str] = frozenset()  # the names of the tasks and events that are not
+    notes: tuple[str, ...] = field(default=(), compare=False)  # on how it was read
+    source: bytes | None = field(default=None, compare=False)  # the file that it is from
 
     def __post_init__(self) -> None:
         graph = self.graph()
-        if not graph.of_kind(Kind.START):
+        started = {node.parent for node in self.nodes if node.kind is Kind.START}
+        if None not in started:
             raise InputError("The diagram has no start event; add one.")
         for node in self.nodes:
             if node.kind is Kind.START and graph.inflows[node.id]:
                 raise InputError(f"A flow enters the {node}; lead it to a gateway instead.")
             if node.kind is Kind.END and graph.outflows[node.id]:
                 raise InputError(f"A flow leaves the {node}; remove that flow.")
+            if node.kind in CONTAINERS and node.id not in started:
+                raise InputError(f"The {node} has no start event; add one.")
 
     def __repr__(self) -> str:
         return f"Bpmn({len(self.nodes)} nodes, {len(self.flows)} flows)"
@@ -54,139 +58,66 @@ class Bpmn(ShownAsPicture):
         """A copy that can be edited."""
         return FlowGraph(self.nodes, self.flows)
 
+    def names(self, *kinds: Kind) -> set[str]:
+        return {node.name for node in self.nodes if node.kind in kinds and node.name is not None}
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether its nodes' kinds and names and its flows say all there is to it."""
+        return not (self.recorded or self.silent) and all(
+            node.kind not in CONTAINERS
+            and node.runs == Runs()
+            and not (node.trigger.type or node.trigger.host or node.compensates)
+            for node in self.nodes
+        )
+
     def to_net(self) -> PetriNet:
         """A net with the diagram's language.
 
-        A task becomes the transition with its id. A choice of the flow at index i is the
-        transition `flow{i}`, where the net needs one. An inclusive join must close separate
-        branches, each with one way in and no other way out, or never have to wait. Tokens that
-        merge without a join and reach an end on the same flow are left over, as a fault.
+        A task becomes the transition with its id, and more if it has to be copied. A choice of the
+        flow at index i is the transition `flow{i}`, where the net needs one.
         """
-        graph, skips = self.graph(), Skips()
-        joins = [node for node in graph.of_kind(Kind.OR) if len(graph.inflows[node]) > 1]
-        if len(joins) * len(self.flows) > MAX_JOIN_WORK:
-            raise LimitError(
-                f"The diagram's {len(joins):,} inclusive joins times its {len(self.flows):,} flows"
-                f" pass the limit of {MAX_JOIN_WORK:,}; use exclusive and parallel gateways."
-            )
-        for join in joins:
-            if not synchronise(graph, join, skips):
-                raise InputError(
-                    f"The {graph.nodes[join]} is an unstructured inclusive join, which casecast"
-                    " cannot turn into a net; let it close separate branches of one split."
-                )
-        end = single_end(graph)
-        return _Translation(graph, skips, end, one_token=synchronise(graph, end, skips)).net()
+        return self._net
 
+    @cached_property
+    def _net(self) -> PetriNet:
+        return Translation(self.graph(), self._labels()).to_net()
 
-class _Step(NamedTuple):
-    id: str
-    label: str | None
-    inputs: list[str]
-    outputs: list[str]
+    def audit(self) -> Audit:
+        return Translation(self.graph(), self._labels(), audit=True).to_audit()
 
-
-class _Translation:
-    """Gives each node a place before it, or one per flow if it is a parallel gateway."""
-
-    def __init__(self, graph: FlowGraph, skips: Skips, end: str, *, one_token: bool) -> None:
-        self.graph, self.skips, self.fresh = graph, skips, graph.names.fresh
-        self.source, self.sink = self.fresh("source"), end
-        self.steps: list[_Step] = []
-        self.before = {node: self.fresh(f"before_{node}") for node in graph.nodes} | {end: end}
-        self.arrival = {
-            number: self.fresh(f"{flow.source}_to_{flow.target}")
-            if graph.nodes[flow.target].kind is Kind.AND
-            else self.before[flow.target]
-            for number, flow in graph.flows.items()
+    def _labels(self) -> dict[str, str]:
+        return {
+            node.element or node.id: node.name
+            for node in self.nodes
+            if node.name is not None and node.name not in self.silent
+            if node.kind is Kind.TASK or (node.kind in EVENTS and node.name in self.recorded)
         }
-        for node in graph.nodes.values():
-            if node.kind is not Kind.END:
-                self._translate(node)
-        if not one_token:
-            self._silent("end_together", [end, end], [end])
 
-    def _silent(self, name: str, inputs: list[str], outputs: list[str]) -> None:
-        self.steps.append(_Step(self.fresh(name), None, inputs, outputs))
 
-    def _translate(self, node: Node) -> None:
-        flows = list(self.graph.outflows[node.id])
-        inputs, outputs = [self.before[node.id]], [self.arrival[flow] for flow in flows]
-        if node.kind is Kind.START:
-            inputs = [self.source]
-        elif node.kind is Kind.AND:
-            inputs = [self.arrival[flow] for flow in self.graph.inflows[node.id]] or inputs
-        label = node.name if node.kind is Kind.TASK else None
-        if node.kind is Kind.XOR:
-            for flow, output in zip(flows, outputs, strict=True):
-                self._silent(f"flow{flow}", inputs, [output])
-        elif node.kind is Kind.OR:
-            self._choose_some(node.id, flows)
-        elif node.loops:
-            done = [self.fresh(f"after_{node.id}")]
-            self.steps.append(_Step(node.id, label, inputs, done))
-            self._silent(f"{node.id}_again", done, inputs)
-            self._silent(f"{node.id}_done", done, outputs)
-        else:
-            self.steps.append(_Step(node.id, label, inputs, outputs))
+class Pool(NamedTuple):
+    id: str
+    name: str
+    tasks: frozenset[str]  # their names
+    events: frozenset[str]
+    diagram: Bpmn | CasecastError  # or why there is none
 
-    def _choose_some(self, split: str, flows: list[int]) -> None:
-        """Decide the flows in order, so that the net grows with their number, not its subsets."""
-        none: list[str] = [self.before[split]]  # marked while no flow has been taken
-        some: list[str] = []
-        for flow in flows:
-            last = flow == flows[-1]
-            next_none = [] if last else [self.fresh(f"{split}_none")]
-            next_some = [] if last else [self.fresh(f"{split}_some")]
-            skipped = [self.arrival[self.skips[flow]]] if flow in self.skips else []
-            self._silent(f"{split}_first", none, [self.arrival[flow], *next_some])
-            if some:
-                self._silent(f"{split}_take", some, [self.arrival[flow], *next_some])
-                self._silent(f"{split}_skip", some, skipped + next_some)
-            if not last:
-                self._silent(f"{split}_skip", none, skipped + next_none)
-            none, some = next_none, next_some
 
-    def net(self) -> PetriNet:
-        """The net, without the silent steps that only pass a token on."""
-        producers = Counter(place for step in self.steps for place in step.outputs)
-        consumers = Counter(place for step in self.steps for place in step.inputs)
-        awaited = {place for step in self.steps if len(step.inputs) > 1 for place in step.inputs}
-        fused: dict[str, str] = {}
+@dataclass(frozen=True)
+class Pools:
+    """The processes of a BPMN file that has several. A log decides which of them is meant."""
 
-        def find(place: str) -> str:
-            while place in fused:
-                fused[place] = fused.get(fused[place], fused[place])
-                place = fused[place]
-            return place
+    pools: tuple[Pool, ...]
+    silent: frozenset[str] = frozenset()
 
-        def fuse(before: str, after: str) -> bool:
-            # The source keeps no way in, and a choice never comes to depend on another token.
-            no_choice = consumers[before] == 1 and (before != self.source or producers[after] == 1)
-            direct = producers[after] == consumers[after] == 1 and after not in awaited
-            if before == after or (before, after) == (self.source, self.sink):
-                return False
-            if not (no_choice or direct):
-                return False
-            keep, drop = (after, before) if after == self.sink else (before, after)
-            fused[drop] = keep
-            producers[keep] += producers[drop] - 1
-            consumers[keep] += consumers[drop] - 1
-            if drop in awaited:
-                awaited.add(keep)
-            return True
+    def __str__(self) -> str:
+        return ", ".join(f"{pool.name!r} (id {pool.id})" for pool in self.pools)
 
-        kept = []
-        for step in self.steps:
-            passes_on = step.label is None and len(step.inputs) == len(step.outputs) == 1
-            if not (passes_on and fuse(find(step.inputs[0]), find(step.outputs[0]))):
-                kept.append(step)
-        builder = NetBuilder()
-        source, sink = find(self.source), find(self.sink)
-        used = [source, sink, *(find(p) for step in kept for p in step.inputs + step.outputs)]
-        index = {place: builder.place(place) for place in dict.fromkeys(used)}
-        for id, label, inputs, outputs in kept:
-            takes, gives = ([index[find(place)] for place in side] for side in (inputs, outputs))
-            element = None if label is None else self.graph.nodes[id].element or id
-            builder.transition(label, takes, gives, id=id, element=element)
-        return builder.build([index[source]], [index[sink]])
+    def __repr__(self) -> str:
+        return f"Pools({self})"
+
+    def to_net(self) -> PetriNet:
+        raise InputError(
+            f"The file's several pools or processes make no single net: {self}; choose one with"
+            " `pool`."
+        )

@@ -1,10 +1,10 @@
 """The nodes and flows of a BPMN diagram, as a graph that can be edited."""
 
 from collections.abc import Container, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from casecast.errors import InputError
 
@@ -12,11 +12,33 @@ from casecast.errors import InputError
 class Kind(Enum):
     START = "start event"
     END = "end event"
-    EVENT = "intermediate event"  # silent
+    EVENT = "intermediate event"
     TASK = "task"
+    SUBPROCESS = "sub-process"
+    EVENT_SUBPROCESS = "event sub-process"
     XOR = "exclusive gateway"
     AND = "parallel gateway"
     OR = "inclusive gateway"
+
+
+class Trigger(NamedTuple):
+    """What an event throws or catches."""
+
+    type: str = ""  # error, escalation, cancel, terminate, compensate, signal; else from outside
+    code: str = ""  # which error, escalation or signal, or the activity to compensate; else any
+    throws: bool = False
+    host: str | None = None  # the activity of a boundary event
+    interrupts: bool = True
+    times: int | None = None  # the most times that a non-interrupting event happens
+
+
+class Runs(NamedTuple):
+    """How often an activity that loops is run."""
+
+    least: int = 1
+    most: int | None = None
+    parallel: bool = False
+    stops_early: bool = False  # one finished run can end the others
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,11 +46,16 @@ class Node:
     id: str
     kind: Kind
     name: str | None = None  # a task's name is its activity; a task without one is silent
-    loops: bool = False  # the task runs once or more
-    element: str | None = None  # its id in the file, where that is not `id`
+    loops: bool = False
+    element: str | None = None  # the id in the file of what it is or belongs to, if not `id`
+    parent: str | None = None  # the sub-process that it is in
+    runs: Runs = Runs()  # noqa: RUF009 - a tuple
+    trigger: Trigger = Trigger()  # noqa: RUF009
+    compensates: str | None = None  # the activity that this handler undoes
 
     def __str__(self) -> str:
-        return f"{self.kind.value} {self.name or self.id!r}"
+        kind = "boundary event" if self.trigger.host else self.kind.value
+        return f"{kind} {self.name or self.element or self.id!r}"
 
 
 class Flow(NamedTuple):
@@ -69,28 +96,41 @@ class FlowGraph:
         for flow in flows:
             self.connect(*flow)
 
+    def part(self, nodes: Iterable[str]) -> "FlowGraph":
+        """A copy of these nodes and their flows. Numbers stay, and new ids are new to both."""
+        part = FlowGraph(self.nodes[node] for node in nodes)
+        part.names, part._numbers = self.names, self._numbers
+        for flow in sorted(flow for node in part.nodes for flow in self.outflows[node]):
+            part._put(flow, self.flows[flow])
+        return part
+
     def add(
-        self, kind: Kind, name: str | None = None, *, id: str | None = None, loops: bool = False
+        self, kind: Kind, name: str | None = None, *, id: str | None = None, **rest: Any
     ) -> str:
         """Add a node and give its id, which is `id` unless that is taken."""
         id = self.names.fresh(id or f"{kind.name.lower()}{len(self.nodes)}")
-        self.nodes[id] = Node(id, kind, name, loops)
+        self.nodes[id] = Node(id, kind, name, **rest)
         self.inflows[id], self.outflows[id] = {}, {}
         return id
+
+    def edit(self, node: str, **fields: Any) -> None:
+        self.nodes[node] = replace(self.nodes[node], **fields)
+
+    def _put(self, number: int, flow: Flow) -> None:
+        self.flows[number] = flow
+        self.outflows[flow.source][number] = self.inflows[flow.target][number] = None
 
     def connect(self, source: str, target: str, name: str | None = None) -> int:
         for end in (source, target):
             if end not in self.nodes:
                 raise InputError(f"A flow names the node {end!r}, which is not in the diagram.")
         flow = next(self._numbers)
-        self.flows[flow] = Flow(source, target, name)
-        self.outflows[source][flow] = self.inflows[target][flow] = None
+        self._put(flow, Flow(source, target, name))
         return flow
 
     def move(self, flow: int, *, source: str | None = None, target: str | None = None) -> None:
         old = self.disconnect(flow)
-        new = self.flows[flow] = Flow(source or old.source, target or old.target, old.name)
-        self.outflows[new.source][flow] = self.inflows[new.target][flow] = None
+        self._put(flow, Flow(source or old.source, target or old.target, old.name))
 
     def disconnect(self, flow: int) -> Flow:
         old = self.flows.pop(flow)
@@ -154,3 +194,5 @@ class FlowGraph:
 
 
 GATEWAYS = (Kind.XOR, Kind.AND, Kind.OR)
+CONTAINERS = (Kind.SUBPROCESS, Kind.EVENT_SUBPROCESS)
+EVENTS = (Kind.START, Kind.EVENT, Kind.END)

@@ -1,22 +1,34 @@
 """Joins that wait for every token still on its way: inclusive gateways and the end of a process.
 
-A net cannot ask whether more tokens are coming, so such a join is rebuilt from local ones.
+A net can ask whether more tokens are coming only by counting them, so where it can be, such a join
+is rebuilt from local ones.
 """
+
+from collections.abc import Container
+from dataclasses import replace
 
 from casecast.models.flowgraph import FlowGraph, Kind
 
 Skips = dict[int, int]  # a flow out of an inclusive split → the flow that ends its branch
 
 
-def single_end(graph: FlowGraph) -> str:
-    """Lead every token that ends, at an end event or for lack of a flow, to one new end."""
+def single_end(graph: FlowGraph, keep: Container[str] = ()) -> str:
+    """Lead every token that ends, at an end event or for lack of a flow, to one new end.
+
+    The end events in `keep` stay on the way there, with a copy for each flow that enters them.
+    """
     nodes = list(graph.nodes.values())
     end = graph.add(Kind.END, id="sink")
     for node in nodes:
-        if node.kind is Kind.END:
+        if node.kind is Kind.END and node.id not in keep:
             graph.absorb(node.id, into=end)
         elif not graph.outflows[node.id]:
             graph.connect(node.id, end)
+            for flow in list(graph.inflows[node.id])[1:] if node.kind is Kind.END else ():
+                copy = graph.add(Kind.END, id=node.id)
+                graph.nodes[copy] = replace(node, id=copy, element=node.element or node.id)
+                graph.move(flow, target=copy)
+                graph.connect(copy, end)
     return end
 
 
@@ -82,7 +94,8 @@ def _join_branches(graph: FlowGraph, fork: str, join: str, forks: set[str], skip
     if len(branches) < 2:
         return
     inclusive = graph.nodes[fork].kind is Kind.OR
-    split, together = graph.add(Kind.OR if inclusive else Kind.AND), graph.add(Kind.AND)
+    split = graph.add(Kind.OR if inclusive else Kind.AND)
+    together = graph.add(Kind.AND, element=graph.nodes[join].element or join)
     for flow, ends in branches.items():
         merge = graph.add(Kind.XOR)
         graph.move(flow, source=split)

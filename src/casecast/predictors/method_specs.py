@@ -11,6 +11,7 @@ from typing import Any, cast
 
 from casecast.errors import InputError, UsageError
 from casecast.eventlog.log import EventLog
+from casecast.models.binding import bind
 from casecast.models.foreign import from_pm4py
 from casecast.models.petri import ProcessModel
 from casecast.predictors import catalog
@@ -201,6 +202,7 @@ def _makes_predictors(thing: Callable[..., Any]) -> bool:
 
 
 def _given(model: ProcessModel, log: EventLog) -> ProcessModel:
+    model = bind(model, log.activities)
     if not set(model.to_net().labels) & set(log.activities):
         raise InputError("None of the model's labels is an activity of the log; check their names.")
     return model

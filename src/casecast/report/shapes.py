@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from casecast.conformance.counts import ObservedCounts
 from casecast.models.bpmn import Bpmn, Kind, Node
+from casecast.models.flowgraph import CONTAINERS
 from casecast.models.petri import PetriNet
 from casecast.models.tree import ProcessTree
 from casecast.support.graphviz import Dot, wrap
@@ -209,9 +210,12 @@ def bpmn_graph(diagram: Bpmn, annotations: Annotations, *, flows: bool) -> Dot:
     names = {node.id: f"n{number}" for number, node in enumerate(nodes)}
     for node in nodes:
         dot.node(names[node.id], **_bpmn_shape(node, annotations))
-    tokens = (
-        _flow_tokens(diagram, annotations.counts.passes) if flows and annotations.counts else {}
-    )
+    for node in nodes:
+        holder = node.parent if node.kind is Kind.START else node.trigger.host or node.compensates
+        if holder is not None and holder != node.id:
+            dot.edge(names[holder], names[node.id], style="dashed", arrowhead="none")
+    counts = annotations.counts if flows and diagram.is_plain else None
+    tokens = _flow_tokens(diagram, counts.passes) if counts else {}
     most = max(tokens.values(), default=0) or 1
     for number, flow in enumerate(diagram.flows):
         lines = wrap(flow.name or "", _LINE_LENGTH)
@@ -264,6 +268,9 @@ def _bpmn_shape(node: Node, annotations: Annotations) -> dict[str, object]:
     if node.kind is Kind.TASK:
         look = annotations.activity(node.id, node.name or "")
         return look | {"label": f"{look['label']}\n↻"} if node.loops else look
+    if node.kind in CONTAINERS:
+        lines = [*wrap(node.name or "", _LINE_LENGTH), "[+] ↻" if node.loops else "[+]"]
+        return {"label": "\n".join(lines), "shape": "box", "style": "rounded,dashed"}
     if node.kind in _MARKERS:
         look = _circle(0.48, height=0.48, shape="diamond", label=_MARKERS[node.kind], fontsize=18)
     elif node.kind is Kind.EVENT:
