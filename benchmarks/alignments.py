@@ -12,6 +12,7 @@ from pathlib import Path
 from harness import DATA, PAPER_LOGS, best_of, best_of_limited, print_header, print_row
 
 import casecast as cc
+from casecast.conformance.alignments import Outcome
 from casecast.models.tree import TAU, Operator, leaf, node
 
 PEER_LIMIT = 20.0
@@ -76,13 +77,12 @@ def r4pm_job(log_path, net_path):
     net = r4pm.petri_net.import_pnml(str(net_path))
     variants = r4pm.bindings.log_to_activity_projection(r4pm.import_item("EventLog", str(log_path)))
 
-    def cost_and_failures():
+    def costs():
         results = r4pm.bindings.align_variants(net, variants)
-        done = [each for each in results if "Ok" in each["result"]]
-        failed = sum(each["frequency"] for each in results if "Ok" not in each["result"])
-        return sum(each["result"]["Ok"]["cost"] * each["frequency"] for each in done), failed
+        done = (each for each in results if "Ok" in each["result"])
+        return {tuple(each["activities"]): each["result"]["Ok"]["cost"] for each in done}
 
-    return cost_and_failures
+    return costs
 
 
 def pm4py_job(log_path, net_path):
@@ -108,31 +108,41 @@ def row(job, name, ours, peer, theirs, limit):
     print_row(job, name, f"{ours:.4f}", peer, *figures)
 
 
+def race(name, log, net):
+    """Print a row. Gives the ratio, whether r4pm was stopped, and the traces that both aligned."""
+    cc.align(log.take([0]), net)  # loads the compiled code
+    ours, aligned = best_of(lambda: cc.align(log, net))
+    traces = [tuple(trace) for trace in log.traces()]
+    theirs, costs = by_peer(r4pm_job, cc.EventLog.from_traces(traces), net, PEER_LIMIT)
+    both = traces
+    if costs is not None:
+        variant = log.variants.of_case
+        optimal = aligned.outcomes[variant] == Outcome.OPTIMAL
+        done = [case for case, trace in enumerate(traces) if optimal[case] and trace in costs]
+        assert all(aligned.costs[variant[case]] == costs[traces[case]] for case in done), name
+        both, failed = [traces[case] for case in done], sum(t not in costs for t in traces)
+        if len(both) < len(traces):
+            name += f"; cases given up: {aligned.unaligned} by us, {failed} by r4pm"
+    row("align", name, ours, "r4pm", theirs, PEER_LIMIT)
+    return (theirs or PEER_LIMIT) / ours, theirs is None, both
+
+
 def time_alignments(pairs, title):
-    ratios, stopped, given_up = {}, 0, 0
+    ratios, shared, stopped = {}, {}, 0
     for name, log, model in pairs:
-        net = model.to_net()
-        cc.align(log.take([0]), net)  # loads the compiled code
-        ours, aligned = best_of(lambda: cc.align(log, net))  # noqa: B023
-        theirs, result = by_peer(r4pm_job, cc.EventLog.from_traces(log.traces()), net, PEER_LIMIT)
-        ratios[name] = (PEER_LIMIT if theirs is None else theirs) / ours
-        stopped += theirs is None
-        cost, failed = result or (None, 0)
-        if aligned.unaligned or failed:
-            given_up += 1
-            by_r4pm = f", {failed} by r4pm" if result else ""
-            name += f"; cases given up: {aligned.unaligned} by us{by_r4pm}"
-        elif result:
-            assert aligned.total_cost == cost, f"r4pm's cost is {cost}"
-        row("align", name, ours, "r4pm", theirs, PEER_LIMIT)
+        ratios[name], late, both = race(name, log, model.to_net())
+        shared[name], stopped = ratios[name], stopped + late
+        if len(both) < len(log):
+            common = cc.EventLog.from_traces(both)
+            shared[name] = race(f"{name}, the cases that both align", common, model.to_net())[0]
     least, most = min(ratios, key=ratios.get), max(ratios, key=ratios.get)
+    closest = min(shared, key=shared.get)
     print(
         f"{title}: geometric mean {statistics.geometric_mean(ratios.values()):.1f} over all"
-        f" {len(ratios)}, from {ratios[least]:.1f} ({least}) to {ratios[most]:.1f} ({most});"
-        f" slower than r4pm on {sum(ratio < 1 for ratio in ratios.values())}."
+        f" {len(ratios)} with all their cases, from {ratios[least]:.1f} ({least}) to"
+        f" {ratios[most]:.1f} ({most}). On the cases that both align, the costs agree and the"
+        f" least ratio is {shared[closest]:.1f} ({closest})."
         f" r4pm was stopped on {stopped}, each counted as {PEER_LIMIT:g} s."
-        f" On {given_up}, a side gave up on some cases; the times count as measured."
-        f" The costs agree wherever both aligned every case."
     )
 
 

@@ -6,8 +6,9 @@ from model_support import trees
 from net_support import FIGURE_2, cheapest, finishing, net_of, reachability, replayed, small_nets
 
 import casecast as cc
-from casecast.conformance import engine
-from casecast.conformance.alignments import MoveCosts, Outcome
+from casecast.conformance import engine, workspace
+from casecast.conformance.alignments import MoveCosts, Outcome, make_query
+from casecast.conformance.jobs import Job
 from casecast.conformance.search import AUTOMATON_FULL, STATES_FULL
 from casecast.errors import InputError, LimitError, UsageError
 from casecast.models.tree import TAU, Operator, leaf, node
@@ -111,7 +112,8 @@ def test_long_traces_and_deep_trees():
     assert cc.align(log_of("ab" * 20_000), loop).total_cost == 1
 
 
-def test_threads_do_not_change_the_moves():
+def test_threads_do_not_change_the_moves(monkeypatch):
+    monkeypatch.setattr(engine, "_WORK_PER_PART", 1_000)
     log = cc.simulate_orders(cases=2_000)
     tree = cc.discover_inductive(log, noise=0.5)
     alone, threaded = (cc.align(log, tree, threads=threads) for threads in (1, 3))
@@ -189,6 +191,9 @@ def test_a_trace_is_given_up_only_if_it_fills_the_tables_alone(monkeypatch):
             results.outcome[numbers[done]] = need
         return done, 0
 
-    monkeypatch.setattr(engine, "MAX_MARKINGS", engine._FIRST_CAPACITY)
-    monkeypatch.setattr(engine, "align_batch", align_batch)
-    assert cc.align(log_of("a", "b"), leaf("a"), max_states=100).unaligned == 0
+    monkeypatch.setattr(workspace, "MAX_MARKINGS", workspace._FIRST_CAPACITY)
+    monkeypatch.setattr(workspace, "align_batch", align_batch)
+    aligner = engine.Engine(leaf("a").to_net())
+    query, memory = make_query(), workspace.Workspace(aligner.arrays, aligner._heuristics)
+    memory.run(job := Job.of(np.zeros(2, np.int32), np.arange(3), query), query)
+    assert job.results.outcome.tolist() == [Outcome.OPTIMAL] * 2

@@ -179,7 +179,8 @@ def align(
 
     Ties break the same way on every run. A case gets no alignment, and is counted in
     `unaligned`, when all cost more than `max_cost`, when the search passes `max_states` states
-    for it, or when the final marking cannot be reached. The steps in `silent` leave no event.
+    for it or plainly would, or when the final marking cannot be reached. The steps in `silent`
+    leave no event.
 
     >>> from casecast.models.tree import Operator, leaf, node
     >>> model = node(Operator.SEQUENCE, leaf("order"), leaf("pay"))
@@ -216,7 +217,7 @@ def align_prefix(
     finishes, _ = cheapest_run(engine, max_states=max_states)
     if finishes == Outcome.UNREACHABLE:
         raise InputError("The net cannot reach its final marking; check both of its markings.")
-    job = run_variants(log, engine, query)
+    job = run_variants(log, engine.trimmed, query)
     if finishes != Outcome.OPTIMAL or job.results.proven[0] <= len(prefix):
         raise LimitError(
             "The search could not prove an alignment of the prefix cheapest and able to finish;"

@@ -1,128 +1,72 @@
-"""The alignment engine's Python side: memory, threads and budgets around the compiled search."""
+"""The alignment engine's Python side: threads and budgets around the compiled search."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from casecast.conformance.automaton import new_automaton
-from casecast.conformance.batch import MOVES_FULL, Batch, align_batch
+from casecast.conformance.hard_cases import align_hard, first_budget
 from casecast.conformance.heuristic import place_heuristics
 from casecast.conformance.jobs import Job, MarkingList
-from casecast.conformance.net_arrays import NetArrays, net_arrays
-from casecast.conformance.reachability import new_reachability
-from casecast.conformance.search import (
-    AUTOMATON_FULL,
-    OVER_BUDGET,
-    SEARCHES,
-    STATES_FULL,
-    Query,
-    Tables,
-    new_search,
-)
+from casecast.conformance.marking_equation import trimmed
+from casecast.conformance.net_arrays import net_arrays
+from casecast.conformance.search import OVER_BUDGET, Query
+from casecast.conformance.workspace import Workspace
 from casecast.models.petri import PetriNet
 from casecast.support.arrays import Ints
 from casecast.support.workers import Workers
 
-MAX_MARKINGS = 1 << 22  # held at once by one thread
-MAX_OVER_BUDGET = 8
-_FIRST_PASS_STATES = 100_000
-_FIRST_CAPACITY = 1 << 13
 _KEPT_CAPACITY = 1 << 18  # a larger workspace is freed after use
-_EVENTS_PER_PART = 2_000
+_WORK_PER_PART = (
+    600_000  # events times the net's nodes; for less, a thread costs more than it saves
+)
 _PARTS_PER_WORKER = 4
-
-
-class Workspace:
-    """One thread's tables. They grow on demand, and small ones are kept between calls."""
-
-    def __init__(self, net: NetArrays, heuristics: Ints) -> None:
-        self.net, self._heuristics = net, heuristics
-        self.moves = np.empty((4 * _FIRST_CAPACITY, 2), np.int32)
-        self.search = new_search(len(net.labelled_at) - 1, 0, _FIRST_CAPACITY)
-        self._renew_automaton(_FIRST_CAPACITY)
-
-    def _renew_automaton(self, capacity: int) -> None:
-        self.automaton = new_automaton(self.net, self._heuristics, capacity)
-        self.reachability = new_reachability(capacity)
-
-    def _renew_search(self, length: int, capacity: int) -> None:
-        searches = self.search.counts[SEARCHES]  # the automaton remembers these numbers
-        self.search = new_search(len(self.net.labelled_at) - 1, length, capacity)
-        self.search.counts[SEARCHES] = searches
-
-    def run(self, job: Job, query: Query) -> None:
-        numbers, lengths = np.arange(len(job.offsets) - 1), np.diff(job.offsets)
-        if (longest := int(lengths.max(initial=0))) > len(self.search.earlier):
-            self._renew_search(longest, len(self.search.states))
-        fresh = False  # whether the next trace has an automaton of the largest size to itself
-        while len(numbers):
-            tables = Tables(self.net, self.automaton, self.reachability, self.search)
-            batch = Batch(job.labels, job.offsets, job.results, self.moves, numbers)
-            done, written = align_batch(tables, query, batch)
-            aligned = numbers[:done][job.results.move_count[numbers[:done]] > 0]
-            job.move_pieces.append((aligned, self.moves[:written].copy()))
-            if query.prefixes:
-                self._keep_markings(job, numbers[:done])
-            numbers, fresh = numbers[done:], fresh and not done
-            need = job.results.outcome[numbers[0]] if len(numbers) else None
-            if need == STATES_FULL:
-                self._renew_search(len(self.search.earlier), 4 * len(self.search.states))
-            elif need == MOVES_FULL:
-                self.moves = np.empty((4 * len(self.moves), 2), np.int32)
-            elif need == AUTOMATON_FULL:
-                if fresh:
-                    job.results.outcome[numbers[0]] = OVER_BUDGET
-                    numbers = numbers[1:]
-                capacity = len(self.automaton.expansions)
-                self._renew_automaton(min(8 * capacity, MAX_MARKINGS))
-                fresh = capacity >= MAX_MARKINGS
-
-    def _keep_markings(self, job: Job, numbers: Ints) -> None:
-        """Swap the table's own numbers for keys, which outlive it."""
-        prefixes = job.prefixes(numbers)
-        table, reached = self.automaton.markings, job.results.prefix_marking[prefixes]
-        known = MarkingList(table.key, table.marked, table.marked_at)
-        job.marking_pieces.append(known.take(np.unique(reached)))
-        job.results.prefix_marking[prefixes] = table.key[reached]
 
 
 class Engine:
     """Aligns traces with one net. Several threads may use it at once."""
 
     def __init__(self, net: PetriNet, *, ignore_final: bool = False) -> None:
-        self.net = net
+        self.net, self._ignore_final = net, ignore_final
         self.arrays = net_arrays(net)
-        self._heuristics = place_heuristics(net, ignore_final=ignore_final)
         self.code = {label: number for number, label in enumerate(net.labels)}
         self._free: list[Workspace] = []
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_free": []}
 
-    def run(self, labels: Ints, offsets: Ints, query: Query, workers: Workers) -> Job:
-        """Align every trace. The outcome does not depend on the workers.
+    @cached_property
+    def _heuristics(self) -> Ints:
+        return place_heuristics(self.net, ignore_final=self._ignore_final)
 
-        Full alignments get a small budget first. Those that need more get all of it, until
-        MAX_OVER_BUDGET have passed that too; the rest then count as over budget. The longest go
-        first, so that an intractable pair of log and net shows itself early.
-        """
+    @cached_property
+    def _trimmed(self) -> "Engine | None":
+        net = trimmed(self.net, self.arrays)
+        return None if net is self.net else Engine(net)
+
+    @property
+    def trimmed(self) -> "Engine":
+        """A quicker engine for runs that must be able to finish."""
+        return self._trimmed or self
+
+    def run(self, labels: Ints, offsets: Ints, query: Query, workers: Workers) -> Job:
+        """Align every trace. Its outcome depends neither on the workers nor on the other traces."""
+        # Saved predictors must align prefixes as they always did, so others ask for `trimmed`.
+        engine = self if query.prefixes else self.trimmed
         job, quick = Job.of(labels, offsets, query), query
         if not query.prefixes:
-            quick = query._replace(max_states=min(query.max_states, _FIRST_PASS_STATES))
-        parts = min(_PARTS_PER_WORKER * workers.count, len(labels) // _EVENTS_PER_PART)
+            quick = query._replace(max_states=first_budget(engine.arrays, query))
+        parts = len(labels) * (len(self.net.places) + len(self.net.transitions)) // _WORK_PER_PART
         if workers.count == 1 or parts <= 1:
-            self._fill(job, quick)
+            engine._fill(job, quick)
         else:
-            self._divide(job, quick, np.arange(len(offsets) - 1), parts, workers)
-        if quick != query:
-            hard = np.flatnonzero(job.results.outcome == OVER_BUDGET)
-            hard = hard[np.argsort(-np.diff(offsets)[hard], kind="stable")]
-            for start in range(0, len(hard), MAX_OVER_BUDGET):
-                if np.sum(job.results.outcome[hard[:start]] == OVER_BUDGET) >= MAX_OVER_BUDGET:
-                    break
-                group = hard[start : start + MAX_OVER_BUDGET]
-                self._divide(job, query, group, len(group), workers)
+            engine._divide(Engine._fill, job, quick, np.arange(len(offsets) - 1), parts, workers)
+        hard = np.flatnonzero(job.results.outcome == OVER_BUDGET)
+        if len(hard):
+            engine._divide(Engine._retry, job, query, hard, len(hard), workers)
         return job
 
     def runs_to_final(self, starts: MarkingList, query: Query) -> list[Ints]:
@@ -135,18 +79,38 @@ class Engine:
             runs.append(job.moves()[0][:, 1])
         return runs
 
-    def _divide(self, job: Job, query: Query, numbers: Ints, parts: int, workers: Workers) -> None:
-        pieces, engine = np.array_split(numbers, min(len(numbers), parts)), workers.broadcast(self)
+    def _divide(
+        self,
+        task: Callable[["Engine", Job, Query], Job],
+        job: Job,
+        query: Query,
+        numbers: Ints,
+        parts: int,
+        workers: Workers,
+    ) -> None:
+        parts = min(parts, len(numbers), _PARTS_PER_WORKER * workers.count)
+        pieces, engine = np.array_split(numbers, parts), workers.broadcast(self)
         tasks = [(engine, job.part(piece, query), query) for piece in pieces]
-        for index, part in workers.run(Engine._fill, tasks):
+        for index, part in workers.run(task, tasks):
             job.absorb(part, pieces[index])
 
     def _fill(self, job: Job, query: Query) -> Job:
+        with self._workspace() as workspace:
+            workspace.run(job, query)
+        return job
+
+    def _retry(self, job: Job, query: Query) -> Job:
+        with self._workspace() as workspace:
+            for number, trace in enumerate(np.split(job.labels, job.offsets[1:-1])):
+                job.absorb(align_hard(workspace, trace, query), np.array([number]))
+        return job
+
+    @contextmanager
+    def _workspace(self) -> Iterator[Workspace]:
         try:
             workspace = self._free.pop()
         except IndexError:
             workspace = Workspace(self.arrays, self._heuristics)
-        workspace.run(job, query)
+        yield workspace
         if len(workspace.automaton.expansions) + len(workspace.search.states) <= _KEPT_CAPACITY:
             self._free.append(workspace)
-        return job

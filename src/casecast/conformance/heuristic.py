@@ -40,9 +40,20 @@ def place_heuristics(net: PetriNet, *, ignore_final: bool) -> Ints:
             labels |= sets[place]
         return labels
 
+    # Sets flow against the arcs, so places come in the reverse of the order in which tokens do.
+    order = [place for place, tokens in enumerate(net.initial) if tokens]
+    reached = set(order)
+    for place in order:
+        for number in consumers[place]:
+            for output, _ in steps[number][1]:
+                if output not in reached:
+                    reached.add(output)
+                    order.append(output)
+    order += [place for place in range(len(net.places)) if place not in reached]
+
     def fixed_point(sets: list[int], combine: Callable[[int, int], int]) -> list[int]:
         """Combine each place's set with what follows its consumers, until nothing changes."""
-        queue = deque(reversed(range(len(sets))))
+        queue = deque(reversed(order))
         queued = set(queue)
         while queue:
             place = queue.popleft()

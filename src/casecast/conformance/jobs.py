@@ -64,6 +64,8 @@ class Job:
         """All (event, transition) pairs in the order of the traces, and each trace's offset."""
         counts = self.results.move_count
         at = offsets_of(counts)
+        if len(self.move_pieces) == 1 and (np.diff(self.move_pieces[0][0]) > 0).all():
+            return self.move_pieces[0][1], at
         moves = np.empty(at[-1], np.int64)  # a pair as one item makes this a plain scatter
         for numbers, piece in self.move_pieces:
             moves[ranges(at[numbers], counts[numbers])] = piece.view(np.int64).ravel()

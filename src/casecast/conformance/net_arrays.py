@@ -1,7 +1,7 @@
 """A Petri net as flat arrays, for compiled code."""
 
 from collections.abc import Sequence
-from itertools import chain
+from itertools import accumulate, chain
 from typing import Any
 
 import numpy as np
@@ -107,5 +107,7 @@ def keys_before(initial: int, changes: Ints, offsets: Ints) -> Ints:
 
 
 def _ragged(rows: Sequence[Sequence[Any]], *item_shape: int) -> tuple[Ints, Ints]:
-    items = np.array(list(chain.from_iterable(rows)), np.int32).reshape(-1, *item_shape)
-    return items, offsets_of([len(row) for row in rows])
+    items = chain.from_iterable(rows)
+    numbers = np.fromiter(chain.from_iterable(items) if item_shape else items, np.int32)
+    offsets = np.fromiter(accumulate(map(len, rows), initial=0), np.int64)
+    return numbers.reshape(-1, *item_shape), offsets

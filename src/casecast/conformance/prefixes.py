@@ -13,7 +13,7 @@ from casecast.conformance.alignments import (
     run_variants,
 )
 from casecast.conformance.batch import NO_BOUND
-from casecast.conformance.engine import MAX_OVER_BUDGET, Engine
+from casecast.conformance.engine import Engine
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.variants import Variants
 from casecast.support.arrays import Bools, Ints, offsets_of, ranges
@@ -22,6 +22,7 @@ from casecast.support.workers import Workers
 Part = tuple[Ints, Alignments]  # some cases of a log, and their alignments
 
 _FIRST_PASS_STATES = 20_000
+_GROWTH = 10
 
 
 def prefix_parts(
@@ -29,29 +30,23 @@ def prefix_parts(
 ) -> Iterator[Part]:
     """Prefix alignments of the open cases, with a net that can finish.
 
-    As for whole traces, hard cases get the whole budget only until a few have passed it.
+    The budget grows in rounds. A case drops out if, at its pace so far, even the whole budget
+    would not get through its events.
     """
 
-    def aligned(cases: Ints, states: int) -> Alignments:
+    cases, states = np.flatnonzero(~log.finished), min(max_states, _FIRST_PASS_STATES)
+    while len(cases):
         some = log.take(cases)
         query = make_query(max_states=states, prefixes=True)._replace(check_finishing=not sound)
-        job = run_variants(some, engine, query, workers)
+        job = run_variants(some, engine.trimmed, query, workers)
         proven = job.results.proven > some.variants.lengths
         outcomes = np.where(proven, Outcome.OPTIMAL, Outcome.OVER_BUDGET)
         greedy = np.where(job.results.outcome == Outcome.OPTIMAL, job.results.cost, NO_BOUND)
         bounds = np.column_stack((np.zeros_like(greedy), greedy))
-        return replace(alignments_of(some, engine, job), outcomes=outcomes, bounds=bounds)
-
-    running = np.flatnonzero(~log.finished)
-    yield running, (quick := aligned(running, min(max_states, _FIRST_PASS_STATES)))
-    hard = np.flatnonzero((quick.outcomes != Outcome.OPTIMAL) & (max_states > _FIRST_PASS_STATES))
-    hard, failed = hard[np.argsort(-quick.variants.lengths[hard], kind="stable")], 0
-    for start in range(0, len(hard), MAX_OVER_BUDGET):
-        cases = running[np.isin(quick.variants.of_case, hard[start : start + MAX_OVER_BUDGET])]
-        yield cases, (again := aligned(cases, max_states))
-        failed += int(np.sum(again.outcomes != Outcome.OPTIMAL))
-        if failed >= MAX_OVER_BUDGET:
-            return
+        yield cases, replace(alignments_of(some, engine, job), outcomes=outcomes, bounds=bounds)
+        in_reach = some.variants.lengths < job.results.proven * (max_states / states)
+        cases = cases[(~proven & in_reach & (states < max_states))[some.variants.of_case]]
+        states = min(max_states, _GROWTH * states)
 
 
 def joined(log: EventLog, parts: Sequence[Part]) -> Alignments:

@@ -26,8 +26,8 @@ from casecast.conformance.automaton import (
 )
 from casecast.conformance.heap import new_heap, pop, push
 from casecast.conformance.heuristic import MAY, MUST
-from casecast.conformance.markings import FULL, label_words
-from casecast.conformance.net_arrays import NetArrays
+from casecast.conformance.markings import FULL, PLACE_MASK, label_words
+from casecast.conformance.net_arrays import PLACE_BITS, NetArrays
 from casecast.conformance.reachability import UNKNOWN, YES, Reachability, can_finish
 from casecast.conformance.stubborn import FINISH
 from casecast.support.arrays import Ints
@@ -39,6 +39,7 @@ FOUND, CUT_OFF, UNREACHABLE, OVER_BUDGET, AUTOMATON_FULL, STATES_FULL = 0, 1, 2,
 MARKING, POSITION, PARENT, STEP, COST, SILENTS, LOST, CHAIN = 0, 1, 2, 3, 4, 5, 6, 7
 LOG_MOVE = -1  # in place of a step
 SEARCHES, USED, SOLVED, UNPROVEN, LOWER = 0, 1, 2, 3, 4  # entries of `counts`
+SCALE = 5_040  # makes whole numbers of most fractions that a linear program gives
 _STATE_MASK = (1 << 30) - 1
 _DEFERRED = 1 << 30
 _OPEN, _TAKEN, _REPLACED = 0, 1, 2
@@ -68,11 +69,25 @@ class Search(Struct):
     best: Ints  # per solved position: its state
 
 
+class Potentials(Struct):
+    """Lower bounds for one trace, which are linear in the marking; see `marking_equation`.
+
+    Bound k is (`position[k, events consumed]` − Σ `place[k, p]` · tokens in p) / SCALE.
+    """
+
+    place: Ints
+    position: Ints
+
+
+NO_POTENTIALS = Potentials(*np.empty((2, 0, 0), np.int64))
+
+
 class Tables(Struct):
     net: NetArrays
     automaton: Automaton
     reachability: Reachability
     search: Search
+    potentials: Potentials
 
 
 def new_search(labels: int, length: int, capacity: int) -> Search:
@@ -89,6 +104,10 @@ def new_search(labels: int, length: int, capacity: int) -> Search:
         last=np.empty(labels, np.int32),
         best=np.empty(length + 1, np.int32),
     )
+
+
+def taken_states(search: Search) -> Ints:
+    return np.flatnonzero(search.status[: search.counts[USED]] == _TAKEN)
 
 
 @inlined
@@ -144,6 +163,18 @@ def _missing(tables: Tables, marking: int, position: int) -> int:
     for word in range(label_words(tables.net)):
         missing += count_bits(heuristic[marking, 2 * word + MUST] & ~search.ahead[position, word])
     return missing
+
+
+@helper
+def _potential(tables: Tables, marking: int, position: int) -> int:
+    table, potentials, most = tables.automaton.markings, tables.potentials, 0
+    for k in range(len(potentials.place)):
+        bound = potentials.position[k, position]
+        for i in range(table.marked_at[marking], table.marked_at[marking + 1]):
+            entry = table.marked[i]
+            bound -= potentials.place[k, entry & PLACE_MASK] * (entry >> PLACE_BITS)
+        most = max(most, bound)
+    return (most + SCALE - 1) // SCALE
 
 
 @helper
@@ -231,8 +262,11 @@ def run_search(tables: Tables, query: Query, length: int, start: int, final: int
         elif end > first_model and (query.prefixes or not _missing(tables, marking, position)):
             # Partial expansion: these moves all raise the bound, and most are never needed.
             stop = first_model
-            delay = min(query.log_cost, query.model_cost) << 31
-            push(search.heap, size, rank + delay, entry | _DEFERRED)
+            delay = min(query.log_cost, query.model_cost)
+            if len(tables.potentials.place):  # which may have foreseen the cost of such a move
+                plain = states[state, COST] + query.log_cost * states[state, LOST]
+                delay = max(0, plain + delay - (rank >> 31))
+            push(search.heap, size, rank + (delay << 31), entry | _DEFERRED)
             size += 1
         for option in range(first, stop):
             cost, silents, lost = states[state, COST], states[state, SILENTS], states[state, LOST]
@@ -264,6 +298,8 @@ def run_search(tables: Tables, query: Query, length: int, start: int, final: int
                 lost += _newly_lost(tables, marking, target, reached)
                 bound += query.log_cost * lost
                 bound += query.model_cost * _missing(tables, target, reached)
+                if len(tables.potentials.place):
+                    bound = max(bound, cost + _potential(tables, target, reached))
             if bound > query.max_cost:
                 exhausted = CUT_OFF
                 continue

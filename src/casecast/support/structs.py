@@ -6,11 +6,12 @@ and nothing else: no slices, no iteration and no negative index. An item is read
 whatever its size, so a helper needs only one signature.
 """
 
+import ctypes
 import operator
 import zlib
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any, ClassVar, cast, dataclass_transform
+from typing import Any, ClassVar, dataclass_transform
 
 import numpy as np
 from llvmlite import ir
@@ -50,19 +51,20 @@ class Struct:
 
     @cached_property
     def _header(self) -> tuple[list[int], Any]:
+        """The words that compiled code reads, and the layout: its class, and a kind per field."""
         words: list[int] = []
         kinds = []
-        for name in self._names():
+        for name in self.__dataclass_fields__:
             field = getattr(self, name)
             if isinstance(field, Struct):
                 words += field._header[0]
                 kinds.append(field._header[1])
             elif field.dtype.kind == "i" and field.flags.c_contiguous and 1 <= field.ndim <= 2:
-                words += field.ctypes.data, len(field), field.shape[-1]
-                kinds.append(column_type(8 * field.itemsize, field.ndim))
+                words += _address_of(field), len(field), field.shape[-1]
+                kinds.append((8 * field.itemsize, field.ndim))
             else:
                 raise TypeError(f"{name} is no contiguous array of integers")
-        return words, struct_type(cast(Any, type(self)), tuple(kinds))
+        return words, (type(self), tuple(kinds))
 
     @cached_property
     def _words(self) -> Any:
@@ -70,11 +72,19 @@ class Struct:
 
     @cached_property
     def _address(self) -> int:
-        return self._words.ctypes.data
+        return _address_of(self._words)
 
     @property
     def _numba_type_(self) -> Any:
-        return self._header[1]
+        return _type_of(self._header[1])
+
+
+def _address_of(array: Any) -> int:
+    """Small alignments would spend a tenth of their time in `array.ctypes`."""
+    try:
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))
+    except (TypeError, ValueError):  # read-only or empty
+        return array.ctypes.data
 
 
 class ColumnType(types.Type):
@@ -97,6 +107,13 @@ class StructType(types.Type):
 
 
 column_type, struct_type = cache(ColumnType), cache(StructType)
+
+
+@cache
+def _type_of(layout: tuple[Any, Any]) -> Any:
+    if isinstance(layout[0], int):
+        return column_type(*layout)
+    return struct_type(layout[0], tuple(map(_type_of, layout[1])))
 
 
 @register_model(ColumnType)
