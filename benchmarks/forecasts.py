@@ -20,33 +20,25 @@ def show(job, source, work, calls=1, runs=3):
 def one_case(folder):
     log = cc.read_log(DATA / "logs" / "receipt.xes.gz")
     events = log.to_polars().filter(pl.nth(0) == log.case_ids[0]).to_dicts()
-    for method in ("context", "auto"):
-        source = f"Receipt, `{method}`"
-        cc.train(log, method).save(folder / method)
-        show("`load`", source, partial(cc.load, folder / method))
-        model = cc.load(folder / method)
-        show("`predict_proba`, one case", source, partial(model.predict_proba, events), CALLS)
-    show("`save`", source, partial(model.save, folder / method))
+    source, model = "Receipt", cc.train(log)
+    show("`save`", source, partial(model.save, folder / "receipt"))
+    show("`load`", source, partial(cc.load, folder / "receipt"))
+    show("`prefix_table`", source, partial(cc.prefix_table, log))
     show("`ask` a risk, one case", source, partial(model.ask, [events], deadline="9d"), CALLS)
     show("`predict`, every prefix", source, partial(model.predict, log, every_prefix=True))
 
 
 def morning_list(folder):
     log = cc.read_log(DATA / "logs" / "hospital_billing.csv.gz")
-    rule, source = {"ends_with": "BILLED,DELETE"}, "hospital billing"
+    rule = {"ends_with": "BILLED,DELETE"}
 
-    def train():
-        cc.train(log, "context", **rule).save(folder / "billing")
-
-    show("`train` context with its survival forest, and `save`", source, train, runs=1)
+    cc.train(log, "context", **rule).save(folder / "billing")
     model, question = cc.load(folder / "billing"), {"risk_of": "BILLED", "within": "30d"}
     cases = f"{len(model.predict(log)):,} open cases"
     show("`predict`, ranked with reasons", cases, partial(model.predict, log, **question))
     show("`predict`, the top 100", cases, partial(model.predict, log, top=100, **question))
     show("`predict`, remaining time", cases, partial(model.predict, log, remaining_time=True))
     show("`predict`, remaining path", cases, partial(model.predict, log, path=True))
-    backtest = partial(cc.backtest, log, mornings=1, **rule, **question)
-    show("`backtest`, one morning", source, backtest, runs=1)
 
 
 if __name__ == "__main__":

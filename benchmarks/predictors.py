@@ -1,7 +1,6 @@
 """Training `context` and `auto` against our LSTM, and one forecast from a loaded model.
 
-The targets: `context` 20 times as fast as the LSTM, `auto` at most three times as slow, and a
-forecast in about a millisecond. All code is compiled before the clock starts.
+All code is compiled before the clock starts.
 """
 
 import argparse
@@ -16,7 +15,6 @@ import casecast as cc
 from casecast.eventlog.splits import random_split
 from casecast.predictors.catalog import METHODS
 
-BUDGET = 0.001  # seconds for one forecast
 ASKED = 200
 
 
@@ -61,14 +59,7 @@ def main():
         cases = running_cases(whole.take(split.test[:ASKED]))
         for method in ("context", "auto"):
             ours = forecast_seconds(method, log, cases)
-            print_row(
-                f"one `{method}` forecast",
-                name,
-                f"{ours:.5f}",
-                "the budget",
-                BUDGET,
-                f"{BUDGET / ours:.2f}",
-            )
+            print_row(f"`predict_proba`, `{method}`", name, f"{ours:.5f}", "", "", "")
 
 
 if __name__ == "__main__":

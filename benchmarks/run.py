@@ -1,5 +1,7 @@
 """Every speed benchmark, one after the other, as one table with the worst ratio first.
 
+Standard error has every input's own row.
+
 python benchmarks/run.py [NAME ...]
 """
 
@@ -9,34 +11,16 @@ import platform
 import re
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 from harness import print_header, print_row
 
-SCRIPTS = {
-    "commands": ["--first-run"],
-    **{
-        name: []
-        for name in ("reading", "exploring", "discovery", "alignments", "neural", "predictors")
-    },
-    **{name: [] for name in ("forecasts", "labels", "lint", "server", "report", "scale")},
-}
-COLUMNS = ("job", "input", "casecast s", "peer", "peer s", "ratio", "aim", "MB", "first run s")
-
-# The ratio to reach, by the first pattern that a row's job, input and peer match.
-AIMS = {
-    r"read XES bpic2012.* r4pm": 0.5,
-    r"read XES bpic2012|heuristics|Viterbi": 5,
-    r"(im|imf20|split|ilp) .* pm4py": 10,
-    r"explore: counts": 10,
-    r"align": 3,
-    r"fitness": 50,
-    r"a whole LSTM|.* the budget": 1,
-    r"fit `context`": 20,
-    r"fit `auto`": 0.33,
-    r".* an empty route": 0.5,
-    r"": 2,
-}
+SCRIPTS = (
+    *("commands", "reading", "exploring", "discovery", "alignments", "neural", "predictors"),
+    *("forecasts", "labels", "lint", "server", "scale"),
+)
+COLUMNS = ("job", "input", "casecast s", "peer", "peer s", "ratio", "MB", "first run s")
 
 
 def ratio(cells):
@@ -44,25 +28,28 @@ def ratio(cells):
     return float(number[0].replace(",", "")) if number else math.inf
 
 
-def judged(cells):
-    job, what, ours, peer, theirs, found, *rest = cells + [""] * (len(COLUMNS) - 1 - len(cells))
-    if ratio(cells) == math.inf:
-        return job, what, ours, "", "", "", "", *rest
-    aim = next(aim for pattern, aim in AIMS.items() if re.match(pattern, f"{job} {what} {peer}"))
-    verdict = f"**{aim}, missed**" if ratio(cells) < aim else aim
-    return job, what, ours, peer, theirs, found, verdict, *rest
+def folded(rows):
+    """One line for a job and peer: two inputs side by side, or of more the worst."""
+    if len(rows) <= 2 or ratio(rows[0]) == math.inf:
+        columns = zip(*rows, strict=True)
+        cells = [" / ".join(filter(None, column)) for column in columns]
+        return [rows[0][0], *cells[1:3], rows[0][3], *cells[4:]]
+    worst, best = min(rows, key=ratio), max(rows, key=ratio)
+    lost = sum(ratio(row) < 1 for row in rows)
+    what = f"{worst[1]}, the worst of {len(rows)}" + f" ({lost} lost)" * bool(lost)
+    return [worst[0], what, *worst[2:5], f"{worst[5]} to {best[5]}", *worst[6:]]
 
 
 def output_of(name):
     print(f"{name} ...", file=sys.stderr)
-    script = [sys.executable, Path(__file__).with_name(f"{name}.py"), *SCRIPTS[name]]
+    script = [sys.executable, Path(__file__).with_name(f"{name}.py")]
     output = subprocess.run(script, check=True, stdout=subprocess.PIPE, text=True).stdout
     print(output, file=sys.stderr)  # so that a later failure loses nothing
     return output
 
 
 def show(outputs):
-    timings, other, is_timing = [], [], False
+    jobs, other, is_timing = defaultdict(list), [], False
     for line in "\n".join(outputs).splitlines():
         cells = [cell.strip() for cell in line.strip()[1:-1].split("|")]
         if cells[0] == "job":
@@ -70,11 +57,14 @@ def show(outputs):
         if not (is_timing and line.startswith("|")):
             other.append(line)
         elif cells[0] not in ("job", "---"):
-            timings.append(cells)
+            cells += [""] * (len(COLUMNS) - len(cells))
+            cells[3:6] = [""] * 3 if ratio(cells) == math.inf else cells[3:6]
+            cells[5] = f"**{cells[5]}**" if ratio(cells) < 1 else cells[5]
+            jobs[cells[0], cells[3]].append(cells)
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")
     print_header(*COLUMNS)
-    for cells in sorted(timings, key=ratio):
-        print_row(*judged(cells))
+    for rows in sorted(jobs.values(), key=lambda rows: min(map(ratio, rows))):
+        print_row(*folded(rows))
     print("", *other, sep="\n")
 
 

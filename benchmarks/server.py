@@ -85,18 +85,23 @@ def main(folder):
     prefixes = [trace[: 1 + n % len(trace)] for n, trace in enumerate(log.traces())]
     single = [request("/predict", {"events": prefix}) for prefix in prefixes]
     batch = request("/predict", {"cases": [{"events": prefix} for prefix in prefixes[:1000]]})
+    events = [{"activity": "ER Registration", "timestamp": "2015-01-05T09:00:00Z"}]
+    risk = {"events": events, "risk_of": "Admission IC", "within": "7d"}
     jobs = {
-        ("`POST /predict`", "one Sepsis case, `context`"): single,
-        ("`POST /predict`", "1,000 cases, per case"): [batch],
+        ("`POST /predict`", "one case"): single,
+        ("`POST /predict`", "each of 1,000"): [batch],
+        ("`POST /predict` with `risk_of`", "one case"): [request("/predict", risk)],
         ("`POST /labels`", "one label"): [
             request("/labels", {"labels": [name]}) for name in log.activities
         ],
-        ("`GET /health`", ""): [request("/health")],
     }
     plain = "uvicorn", "server:empty", "--no-access-log", "--no-proxy-headers"
+    print_header("job", "input", "casecast s", "peer", "peer s", "ratio")
+    start = time.perf_counter()
+    with server("casecast", "serve", folder / "model"):
+        print_row("`casecast serve`, until ready", "", f"{time.perf_counter() - start:.1f}", *"---")
     with server(*plain) as (baseline, _), server("casecast", "serve", folder / "model") as ours:
         port, process = ours
-        print_header("job", "input", "casecast s", "peer", "peer s", "ratio")
         for (job, what), requests in jobs.items():
             turns = [
                 (
