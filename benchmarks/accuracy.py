@@ -1,4 +1,4 @@
-"""The accuracy tables of docs/methods.md.
+"""The accuracy tables of docs/results.md.
 
 python benchmarks/accuracy.py margins|logs|folds [--logs receipt,sepsis]
 """

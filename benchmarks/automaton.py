@@ -1,4 +1,4 @@
-"""The tables and the chart of docs/automaton.md.
+"""The tables and the chart of docs/results.md.
 
 python benchmarks/automaton.py margins|miners|sizes|starts|seconds [--logs receipt,sepsis]
 

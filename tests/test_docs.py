@@ -2,6 +2,7 @@
 
 import doctest
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -63,8 +64,11 @@ def test_links(page):
             assert section in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]
 
 
-def test_the_reference_names_every_command_method_and_export():
-    words = set(re.findall(r"[\w-]+", (ROOT / "docs" / "reference.md").read_text()))
+def test_the_reference_is_current():
+    """If not, run tools/write_reference.py."""
+    page = runpy.run_path(str(ROOT / "tools" / "write_reference.py"))["current"]()
+    assert page == (ROOT / "docs" / "reference.md").read_text()
+    words = set(re.findall(r"[\w-]+", page))
     assert {*COMMANDS, *cc.__all__, *(m.removesuffix("-uniform") for m in METHODS)} <= words
 
 

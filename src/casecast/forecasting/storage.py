@@ -1,6 +1,7 @@
 """The file of a trained model: an archive of the kind "predictor".
 
-`TrainedModel._state` lists its keys; "outlook" is the survival model. A predictor is found again by its method's name, so classes may move between releases.
+`TrainedModel._state` lists its keys; "outlook" is the survival model. A predictor is found
+again by its method's name, so classes may move between releases.
 """
 
 from collections.abc import Callable

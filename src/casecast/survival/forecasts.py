@@ -119,9 +119,8 @@ class HazardForecasts(Forecasts):
             for chances, texts in reasons.clauses(incidence, curves, horizons)
         ]
         again = f" once {activities[0] if len(activities) == 1 else 'one of them'} has happened"
-        clauses[0] = clauses[0]._replace(
-            texts=np.where(curves[0].cases.repeats, again, "").tolist()
-        )
+        earlier = (curves[0].cases.repeats > 0) & ~np.isin(self.state.last, steps)
+        clauses[0] = clauses[0]._replace(texts=np.where(earlier, again, "").tolist())
         if isinstance(steps, tuple) and (spent := self._spent(steps)).any():
             done = f"as {' and '.join(activities)} never came twice in training"
             clauses = [

@@ -2,7 +2,7 @@
 
 from cyclopts import App
 
-_COMMANDS = {
+SUBCOMMANDS = {
     "parse": "Find the style, action, business object and addition of labels.",
     "lint": "Check the labels of models and logs against naming rules.",
     "fix": "Reword the activities of models as verb and object.",
@@ -12,5 +12,5 @@ _COMMANDS = {
 }
 
 labels = App(name="labels", help="Analyse activity labels.")
-for _order, (_name, _help) in enumerate(_COMMANDS.items()):
+for _order, (_name, _help) in enumerate(SUBCOMMANDS.items()):
     labels.command(f"casecast.cli.labels.{_name}:{_name}", name=_name, help=_help, sort_key=_order)
