@@ -20,7 +20,7 @@ def scores():
     """In brackets: the same from the last activity alone."""
     print_header("log", "path similarity", "time error in days", "coverage", "temporal coverage")
     for name in ("receipt", "sepsis", "bpic2012", "helpdesk", *ENDINGS):
-        log = cc.CaseRule.of(ends_with=ENDINGS.get(name, ())).mark(read(name))
+        log = cc.CaseRule(ends_with=ENDINGS.get(name, ())).mark(read(name))
         random, temporal = (
             score_survival(log, design, remaining_time=True, path=design.split == "random")
             .select("measure", "score", "baseline")

@@ -51,7 +51,7 @@ def test_survival_scores_reach_every_output(tmp_path, name):
     assert 0 < error["score_low"] < error["score"] < error["score_high"]
     written = (pl.read_csv if name == "r.csv" else pl.read_parquet)(path)
     assert len(written) == 2 + 2 * 2
-    ours = written.filter(measure=error["measure"], method="survival forest")
+    ours = written.filter(measure=error["measure"], method="survival model")
     assert ours["score_high"].item() == pytest.approx(error["score_high"])
     assert f"[{error['score_low']:.3f}, {error['score_high']:.3f}]" in comparison.to_latex()
     assert r"80\% interval" in comparison.to_latex()

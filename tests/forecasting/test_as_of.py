@@ -123,7 +123,7 @@ def test_a_status_column_tells_finished_cases_as_they_stood():
         ],
         "state",
     )
-    for rule in (cc.CaseRule.of(finished="state"), cc.CaseRule.of(finished="state=Closed")):
+    for rule in (cc.CaseRule(finished="state"), cc.CaseRule(finished="state=Closed")):
         assert rule.mark(log).finished.tolist() == [True, False, True, False]
         then = rule.mark(log, resolve_as_of(log, "2024-01-05"))
         assert then.finished.tolist() == [False, True, True, False]
@@ -132,7 +132,7 @@ def test_a_status_column_tells_finished_cases_as_they_stood():
 
 def test_a_closing_date_that_has_not_come_yet_leaves_the_case_open():
     closed = [("1", "a", 0, "2024-01-03"), ("2", "a", 0, "2024-01-09"), ("3", "a", 10, None)]
-    log, rule = log_of(closed, "closed"), cc.CaseRule.of(finished="closed")
+    log, rule = log_of(closed, "closed"), cc.CaseRule(finished="closed")
     assert rule.mark(log, resolve_as_of(log, "2024-01-05")).finished.tolist() == [True, False]
     assert rule.mark(log, resolve_as_of(log, None)).finished.tolist() == [True, True, False]
 
@@ -153,7 +153,7 @@ def test_a_finished_case_is_late_only_if_it_finished_late():
 def test_a_placeholder_for_a_closing_date_leaves_the_case_open(never):
     rows, rule = (
         [("1", "a", 0, never), ("2", "a", 0, "2024-01-02")],
-        cc.CaseRule.of(finished="shut"),
+        cc.CaseRule(finished="shut"),
     )
     assert rule.mark(log_of(rows, "shut")).finished.tolist() == [False, True]
     assert rule.mark(log_of(rows[:1], "shut")).finished.tolist() == [False]

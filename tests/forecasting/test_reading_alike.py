@@ -160,7 +160,7 @@ def test_options_of_predict_replace_saved_ones_with_their_defaults(cli, tmp_path
 def test_predict_takes_the_rule_as_the_command_does(model, export):
     parts = {"ends_with": f"{ENDINGS},Send invoice", "dormant_after": "5d"}
     table = model.predict(export, **parts)
-    assert_frame_equal(table, model.predict(export, rule=cc.CaseRule.of(**parts)))
+    assert_frame_equal(table, model.predict(export, rule=cc.CaseRule(**parts)))
     assert len(table) < len(model.predict(export))
 
 

@@ -119,7 +119,7 @@ def test_scores_come_close_to_the_best_possible():
     escalated = rng.random(100_000) < 0.3
     left = np.where(escalated, three, two), np.where(escalated, two, one), one[escalated]
     best = np.concatenate([np.abs(days - np.median(days)) for days in left]).mean()
-    log = cc.CaseRule.of(ends_with="Close").mark(tickets(2_000, days=120))
+    log = cc.CaseRule(ends_with="Close").mark(tickets(2_000, days=120))
     table = score_survival(log, Design("random", 1, 0, "full"), remaining_time=True, path=True)
     scores = dict(table.select("measure", "score").rows())
     assert scores[TIME_ERROR] == pytest.approx(best, rel=0.1)

@@ -51,7 +51,7 @@ _SURVIVAL = {
     "measure": pl.String,
     **dict.fromkeys(("score", "score_low", "score_high"), pl.Float64),
 }
-_FORECASTERS = {"score": "survival forest", "baseline": "last activity"}
+_FORECASTERS = {"score": "survival model", "baseline": "last activity"}
 _SCORES = ("brier", "squared_error", "log_loss", "accuracy", "seconds", "fit_seconds")
 _KEY = ("log", "method", "repeat", "split", "seed", "scoring", "settings", "input_hash", "versions")
 

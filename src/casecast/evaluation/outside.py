@@ -13,6 +13,7 @@ import polars as pl
 from casecast.errors import InputError
 from casecast.evaluation.design import Design
 from casecast.eventlog.log import EventLog, Prefixes
+from casecast.forecasting.tables import NEXT
 from casecast.formats.table_output import read_table
 from casecast.predictors.method_specs import MethodSpec
 from casecast.support.arrays import Floats
@@ -21,7 +22,6 @@ from casecast.support.wording import counted
 
 OUTSIDE = "outside"
 _KEYS = ("log", "repeat", "case", "position")
-_NEXT = "next:"
 
 
 def splits_table(logs: Mapping[str, EventLog], design: Design) -> pl.DataFrame:
@@ -94,7 +94,7 @@ def outside_spec(
             )
     if not one_log or ("log" in table.columns and table["log"].n_unique() > 1):
         table = table.filter(pl.col("log").cast(pl.String) == name)
-    outcomes = [*(_NEXT + activity for activity in log.activities), "end"]
+    outcomes = [*(NEXT + activity for activity in log.activities), "end"]
     try:
         keys = table.select(
             pl.col("case").cast(pl.String),
@@ -144,7 +144,7 @@ def _read_lines(path: StrPath) -> pl.DataFrame:
                 if line.strip():
                     record = json.loads(line)
                     kept = {key: str(record[key]) for key in _KEYS if key in record}
-                    chances = {_NEXT + name: float(p) for name, p in record["next"].items()}
+                    chances = {NEXT + name: float(p) for name, p in record["next"].items()}
                     records.append({**kept, **chances, "end": float(record.get("end", 0))})
             except (ValueError, KeyError, TypeError, AttributeError):
                 raise InputError(
@@ -159,10 +159,10 @@ def _with_standard_names(table: pl.DataFrame, log: EventLog, path: StrPath) -> p
     names, activities = {}, set(log.activities)
     for column in table.columns:
         plain = column.strip().lower()
-        if column in (*_KEYS, "end") or column.startswith(_NEXT):
+        if column in (*_KEYS, "end") or column.startswith(NEXT):
             names[column] = column
         elif column in activities:
-            names[column] = _NEXT + column
+            names[column] = NEXT + column
         elif plain in (*_KEYS, "end"):
             names[column] = plain
     if len(set(names.values())) < len(names):

@@ -16,7 +16,7 @@ from casecast.eventlog.durations import DAY, Duration
 from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.times import end_of, last_times, require_times
-from casecast.features.leaks import allowed_columns, with_verdicts
+from casecast.features.leaks import column_choice, with_verdicts
 from casecast.forecasting.options import PredictOptions
 from casecast.forecasting.questions import Question
 from casecast.support.arrays import Floats, ranges
@@ -64,7 +64,7 @@ def score_survival(
         split = design.split_of(log, repeat)
         train = split.training_log(log)
         require_times(train, "Training")
-        columns = allowed_columns(train, design.settings)
+        columns, _ = column_choice(train, design.settings)
         as_of = end if split.until is None else split.until - 1
         model = SurvivalModel.fit(train, as_of, columns, seed=design.seed + repeat)
         cases = log.take(split.test).recode(model.activities)

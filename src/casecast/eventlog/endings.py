@@ -34,7 +34,7 @@ _SURE = 2 / 3  # missing an open case is worse than listing a finished one
 _WINDOW = 1.5  # times a long case's duration
 
 
-class Condition(NamedTuple):
+class HistoryTest(NamedTuple):
     activity: str
     directly: bool  # whether it came right before the last event, or at any time before
     holds: bool
@@ -42,7 +42,7 @@ class Condition(NamedTuple):
 
 class Ending(NamedTuple):
     activity: str  # the last
-    history: tuple[Condition, ...]
+    history: tuple[HistoryTest, ...]
     idle: int  # the least, in microseconds
 
 
@@ -94,7 +94,7 @@ class InferredEndings:
         code = {activity: number for number, activity in enumerate(log.activities)}
         earlier: dict[str, Bools] = {}
 
-        def came(test: Condition, cases: Ints) -> Bools:
+        def came(test: HistoryTest, cases: Ints) -> Bools:
             number = code.get(test.activity, -2)
             if test.directly:
                 return previous[cases] == number
@@ -121,7 +121,7 @@ class InferredEndings:
         endings = (
             Ending(
                 str(name),
-                tuple(Condition(str(a), bool(b), bool(c)) for a, b, c in tests),
+                tuple(HistoryTest(str(a), bool(b), bool(c)) for a, b, c in tests),
                 int(idle),
             )
             for name, tests, idle in state["endings"]
@@ -194,8 +194,8 @@ def _mature(events: _Events, rows: Ints) -> Bools:
 
 
 def _groups(
-    events: _Events, rows: Ints, mature: Bools, history: tuple[Condition, ...]
-) -> Iterator[tuple[tuple[Condition, ...], Ints]]:
+    events: _Events, rows: Ints, mature: Bools, history: tuple[HistoryTest, ...]
+) -> Iterator[tuple[tuple[HistoryTest, ...], Ints]]:
     """The leaves of a decision tree on the history."""
     judged = rows[mature]
     goes_on, size = events.goes_on[judged], len(judged)
@@ -208,7 +208,7 @@ def _groups(
         if gains[best := gains.argmax()] > _MIN_GAIN:
             for holds in (True, False):
                 side = events.facts[rows, best] == holds
-                test = Condition(*events.tests[best], holds)
+                test = HistoryTest(*events.tests[best], holds)
                 yield from _groups(events, rows[side], mature[side], (*history, test))
             return
     yield history, rows

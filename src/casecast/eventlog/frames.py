@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 
 from casecast.eventlog import roles
+from casecast.eventlog.durations import SECOND
 from casecast.eventlog.events import NO_TIME, UNDER_WAY, Events
 from casecast.eventlog.roles import ACTIVITY, CASE, TIMESTAMP
-from casecast.eventlog.spellings import MICROSECONDS
 from casecast.support.text import decode, is_text, per_value, tidy, unique_names
 
 _ISO = "%Y-%m-%dT%H:%M:%S%.f"
@@ -82,9 +82,7 @@ def time_text(log: Events) -> pl.Series:
     # ISO offsets have no seconds; the few historic zones that do keep their instant.
     minutes, index = np.unique(log.utc_offsets // 60, return_inverse=True)
     zones = [f"{'-' if m < 0 else '+'}{abs(m) // 60:02}:{abs(m) % 60:02}" for m in minutes.tolist()]
-    local = (
-        _instants(log).to_physical() + pl.Series(minutes[index]).cast(pl.Int64) * 60 * MICROSECONDS
-    )
+    local = _instants(log).to_physical() + pl.Series(minutes[index]).cast(pl.Int64) * 60 * SECOND
     return datetime_text(local.cast(pl.Datetime("us"))) + pl.Series(zones, dtype=pl.String).gather(
         index
     )

@@ -10,9 +10,7 @@ import numpy as np
 import polars as pl
 
 from casecast.errors import UsageError
-from casecast.eventlog.attributes import (
-    CASE_PREFIX,
-)
+from casecast.eventlog.attributes import CASE_PREFIX
 from casecast.eventlog.durations import DAY, Duration, parse_duration
 from casecast.eventlog.endings import InferredEndings
 from casecast.eventlog.export_time import Days
@@ -73,17 +71,6 @@ class CaseRule:
         max_idle = None if dormant is None else parse_duration(dormant, "`dormant_after`")
         object.__setattr__(self, "ends_with", endings)
         object.__setattr__(self, "max_idle", max_idle)
-
-    @classmethod
-    def of(
-        cls,
-        *,
-        ends_with: Names = (),
-        finished: str | None = None,
-        dormant_after: Duration | None = None,
-    ) -> Self:
-        """A rule from the keywords of `train`."""
-        return cls(ends_with, finished, dormant_after)
 
     @property
     def tells_finished(self) -> bool:

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from casecast.eventlog.durations import DAY, SECOND
 from casecast.support.text import decode, encode
 
 # What a date's three parts are; NUMBERS leaves that to the whole column.
@@ -82,7 +83,6 @@ _REWRITES = (
     (r":($|[ z+-])", "${1}"),
 )
 _ISO = "%Y-%m-%d{}%H:%M:%S%.f"
-MICROSECONDS = 1_000_000
 
 
 def zone_offsets(zones: pl.Series) -> pl.Series:
@@ -141,12 +141,12 @@ def _numbers() -> list[pl.Expr]:
     half = pl.col("half")
     hour24 = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
     fraction = pl.col("fraction").str.head(6).str.pad_end(6, "0").cast(pl.Int64).fill_null(0)
-    clock = (hour24 * 3600 + minute * 60 + second) * MICROSECONDS + fraction
+    clock = (hour24 * 3600 + minute * 60 + second) * SECOND + fraction
     year_digits = pl.col("c").str.len_bytes()
     valid = (
         (minute < 60)
         & (second <= 60)
-        & ((hour < 24) | (clock == 86_400 * MICROSECONDS))
+        & ((hour < 24) | (clock == DAY))
         & (half.is_null() | (hour <= 12) | (half == "p") & (hour < 24))
         & (
             (pl.col("hour").str.len_bytes() > 1)

@@ -9,8 +9,9 @@ import polars as pl
 
 from casecast.errors import InputError, UsageError
 from casecast.eventlog import spellings
+from casecast.eventlog.durations import DAY, SECOND
 from casecast.eventlog.events import NO_TIME
-from casecast.eventlog.spellings import MICROSECONDS, NUMBERS, YEAR_FIRST
+from casecast.eventlog.spellings import NUMBERS, YEAR_FIRST
 from casecast.support.arrays import Ints
 from casecast.support.text import as_text, decode, encode
 from casecast.support.wording import quoted
@@ -18,7 +19,6 @@ from casecast.support.workers import Threads, in_order
 
 ORDERS = ("year-first", "day-first", "month-first")  # indexed as in `spellings`
 _YEAR_MONTH_DAY = ("abc", "cba", "cab")
-_DAY = 86_400 * MICROSECONDS
 _BATCH = 80_000
 
 
@@ -32,14 +32,14 @@ class _Count(NamedTuple):
 
 
 _COUNTS = {
-    "excel": _Count("Excel dates", 20_000, 80_000, _DAY),
+    "excel": _Count("Excel dates", 20_000, 80_000, DAY),
     "epoch-s": _Count("seconds since 1970", 1e8, 1e10, 1e6),
     "epoch-ms": _Count("milliseconds since 1970", 1e11, 1e13, 1e3),
     "epoch-us": _Count("microseconds since 1970", 1e14, 1e16, 1),
     "epoch-ns": _Count("nanoseconds since 1970", 1e17, 9e18, 1e-3),
 }
 _EXCEL_1970 = 25_569
-_YEARS_1000_TO_9999 = (-30_610_224_000 * MICROSECONDS, 253_402_300_799 * MICROSECONDS)
+_YEARS_1000_TO_9999 = (-30_610_224_000 * SECOND, 253_402_300_799 * SECOND)
 _COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d[0-5]\d([0-5]\d)?)?$"
 
 
@@ -110,7 +110,7 @@ def parse_times(
     instants, offsets = frame["local"].fill_null(0).to_numpy(), None
     if offset is not None:
         offsets = frame["offset"].fill_null(offset).cast(pl.Int32).to_numpy() * known.to_numpy()
-        instants = instants - offsets.astype(np.int64) * MICROSECONDS
+        instants = instants - offsets.astype(np.int64) * SECOND
     instants = np.where(known.to_numpy(), instants, NO_TIME)
     return Times(instants, offsets, TimeReading(format, guessed, offset), notes)
 
@@ -192,7 +192,7 @@ def _from_typed(column: pl.Series) -> pl.DataFrame:
     if getattr(column.dtype, "time_zone", None) is None:
         return pl.select(local=column.dt.epoch("us"), offset=pl.lit(None, pl.Int32))
     offset = _zone_offsets(column)
-    return pl.select(local=column.dt.epoch("us") + offset * MICROSECONDS, offset=offset)
+    return pl.select(local=column.dt.epoch("us") + offset * SECOND, offset=offset)
 
 
 def _zone_offsets(column: pl.Series) -> pl.Series:
@@ -200,14 +200,14 @@ def _zone_offsets(column: pl.Series) -> pl.Series:
 
     def looked_up(times: pl.Series) -> pl.Series:
         local = times.dt.replace_time_zone(None).dt.epoch("us")
-        return (local - times.dt.epoch("us")) // MICROSECONDS
+        return (local - times.dt.epoch("us")) // SECOND
 
     if len(column) < _BATCH or column.null_count():
         return looked_up(column)
-    days = column.dt.epoch("us").to_numpy() // _DAY
+    days = column.dt.epoch("us").to_numpy() // DAY
     if np.ptp(days) > len(days) // 4:
         return looked_up(column)
-    midnights = pl.Series(np.arange(days.min(), days.max() + 2) * _DAY).cast(
+    midnights = pl.Series(np.arange(days.min(), days.max() + 2) * DAY).cast(
         pl.Datetime("us", "UTC")
     )
     by_day, days = looked_up(midnights.cast(column.dtype, strict=False)), days - days.min()
@@ -246,7 +246,7 @@ def _from_count(text: pl.Series, format: str, *, guessed: bool) -> pl.DataFrame:
     number, whole = pl.col("n"), pl.col("whole")
     valid = number.is_between(count.low, count.high) if guessed else number.is_not_null()
     if format == "excel":  # Excel keeps milliseconds; the rest is rounding noise
-        local = ((number - _EXCEL_1970) * (_DAY / 1000)).round() * 1000
+        local = ((number - _EXCEL_1970) * (DAY / 1000)).round() * 1000
     else:
         local = (number * count.microseconds).round()
     local = local.cast(pl.Int64, strict=False)
@@ -310,7 +310,7 @@ def _from_spellings(
         parts = parts.with_columns(pl.col("order").replace(NUMBERS, ORDERS.index(order)))
     local, offset = frame["local"].rechunk(), frame["offset"].rechunk()
     for (kind,), group in parts.group_by("order"):
-        local.scatter(group["row"], _days(group, int(kind)) * _DAY + group["clock"])
+        local.scatter(group["row"], _days(group, int(kind)) * DAY + group["clock"])
         offset.scatter(group["row"], group["offset"])
     return pl.DataFrame([local, offset]), order
 

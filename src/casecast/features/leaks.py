@@ -368,11 +368,6 @@ def column_choice(
     return choose_columns(log, settings.get("use_columns", ()), settings.get("ignore_columns", ()))
 
 
-def allowed_columns(log: EventLog, settings: Mapping[str, Any]) -> tuple[str, ...]:
-    """The columns that a learner reads under these `column_settings`."""
-    return column_choice(log, settings)[0]
-
-
 def by_reason(left_out: Mapping[str, str]) -> dict[str, list[str]]:
     """The columns that were left out for each reason.
 

@@ -20,6 +20,7 @@ from casecast.support.state import State, saved_array
 TRACKED = 24  # the commonest activities get features of their own
 OTHER = 253  # the common code of rare and unseen categories
 DAY = 86_400
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 ACTIVITY, COUNT, SECONDS, CALENDAR, NUMBER = "activity", "count", "seconds", "calendar", "number"
 

@@ -7,8 +7,9 @@ import polars as pl
 import polars.selectors as cs
 
 from casecast.errors import InputError, UsageError
+from casecast.eventlog.durations import SECOND
 from casecast.eventlog.roles import candidates
-from casecast.eventlog.spellings import MICROSECONDS, zone_offsets
+from casecast.eventlog.spellings import zone_offsets
 from casecast.formats.events.assembly import check_table_size
 from casecast.formats.events.tables import Table, name_columns
 from casecast.support.text import compact, unique_names
@@ -66,7 +67,7 @@ def with_plain_types(frame: pl.LazyFrame) -> pl.LazyFrame:
         elif dtype == pl.Binary:
             changed.append(_bytes_as_text(column))
         elif isinstance(dtype, pl.Datetime) and re.match("[+-]", zone := dtype.time_zone or ""):
-            east = zone_offsets(pl.Series([zone])).item() * MICROSECONDS
+            east = zone_offsets(pl.Series([zone])).item() * SECOND
             instants = column.to_physical().cast(pl.Datetime(dtype.time_unit)).dt.epoch("us")
             changed.append((instants + east).cast(pl.Datetime("us")).dt.to_string("iso") + zone)
     return frame.with_columns(changed) if changed else frame

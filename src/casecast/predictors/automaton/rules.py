@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from casecast.eventlog.log import EventLog, Prefixes
-from casecast.features.prefix_features import CALENDAR, DAY, SECONDS, Feature, Features
+from casecast.features.prefix_features import CALENDAR, DAY, SECONDS, WEEKDAYS, Feature, Features
 from casecast.support.arrays import Bools, Float32Array
 from casecast.support.wording import counted
 
@@ -15,7 +15,6 @@ ABOVE, AT_MOST, AMONG, KNOWN = KINDS = "above", "at most", "among", "known"
 
 _LARGEST = 1e30  # so that thresholds near any value fit single precision
 _UNITS = (("day", DAY), ("hour", 3_600), ("minute", 60))
-_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _IN_A_ROW = "events in a row with this "
 _SINCE = ("events since ", "time since ")
 
@@ -131,7 +130,7 @@ def _bound(test: Test, above: bool) -> str:
     feature, value = test.feature, test.threshold
     if feature.unit == CALENDAR:
         if feature.name.startswith("weekday"):
-            text = _WEEKDAYS[int(value) % 7]
+            text = WEEKDAYS[int(value) % 7]
         elif _is_day(feature):
             text = (date(1970, 1, 1) + timedelta(value)).isoformat()
         else:

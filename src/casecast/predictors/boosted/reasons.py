@@ -6,7 +6,7 @@ from casecast.eventlog.attributes import find_column
 from casecast.eventlog.log import EventLog
 from casecast.features.blocks import Block
 from casecast.features.columns import CATEGORY
-from casecast.features.prefix_features import ACTIVITY, CALENDAR, DAY, SECONDS, Feature
+from casecast.features.prefix_features import ACTIVITY, CALENDAR, DAY, SECONDS, WEEKDAYS, Feature
 from casecast.predictors.boosted.attribute_contexts import NO_FEATURE
 from casecast.predictors.boosted.encoder import ALWAYS, Encoder, FeatureBatch
 from casecast.predictors.boosted.rates import RATIO
@@ -15,7 +15,6 @@ from casecast.support.arrays import Floats, tied
 
 MAX_REASONS = 3
 MIN_EFFECT = 0.05  # on the log-odds
-_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
 def reasons(
@@ -100,4 +99,4 @@ def _amount(feature: Feature, value: float) -> str:
         return f"{value:.6g}"
     if feature.name.startswith("date"):
         return str(np.datetime64(int(value), "D"))
-    return _WEEKDAYS[int(value) % 7] if feature.name == "weekday" else str(int(value))
+    return WEEKDAYS[int(value) % 7] if feature.name == "weekday" else str(int(value))
