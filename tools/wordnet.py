@@ -31,24 +31,47 @@ _CLOSED_CLASSES = {
     "our she some something that their them these they this those we what whether whom why you "
     "your",
 }
+# Particles that are more often something else: "carry forward", but "forward mail".
+_OPEN_PARTICLES = "apart aside forward together"
 _NEW_VERBS = (
-    "backorder benchmark decommission deduplicate dropship escrow geocode intake offboard onboard "
-    "prefill provision reconfigure text triage troubleshoot unassign unsubscribe whitelist"
+    "aliquot allowlist annuitize anonymize apostille autosave backfill backflush backorder "
+    "backtest barcode baseline benchmark biopsy blocklist bookmark cordon courier credential "
+    "crossmatch crowdsource curate deallocate deauthorize debride decommission deconsolidate "
+    "dedupe deduplicate deescalate defragment delist denylist depalletize deprescribe "
+    "deprioritize deprovision deregister deselect devan downsample downselect dropship escrow "
+    "extubate fuzz gamify geocode geofence geotag hotfix hotlist incentivize incept intake "
+    "journalize lint livestream microchip monetize offboard offshore onboard onshore "
+    "operationalize paginate palletize parallelize pend ping preauthorize precertify prefill prep "
+    "prequalify prescreen prototype provision pseudonymize reclass reconfigure reforecast reimage "
+    "reindex reprovision requeue rerate reskill retarget rightsize sandbox scope screenshot "
+    "securitize shortlist snapshot sunset sync template text timebox timestamp tokenize torque "
+    "transcode transload triage troubleshoot unarchive unassign unblock undelete unenroll unflag "
+    "unfollow unhide uninstall unlink unmerge unmount unpause unpublish unreserve unshare "
+    "unsubscribe unsuspend upcycle uprate upsell upsert upskill virtualize waitlist watermark "
+    "whitelist wireframe"
 )
 _PHRASAL_VERBS = (
-    "back up,check in,check out,clean up,follow up,hand over,log in,log off,log on,log out,look up,"
-    "pick up,roll back,roll out,roll over,set up,sign off,sign up,time out,write off"
+    "back up,call back,call off,change over,check in,check out,check up,clean up,close out,"
+    "cut over,draw down,drop off,fail over,follow up,hand off,hand over,kick off,lay off,lock out,"
+    "log in,log off,log on,log out,look up,mark down,opt in,opt out,pay off,pay out,pick up,"
+    "put away,roll back,roll out,roll over,roll up,set up,shut down,sign in,sign off,sign out,"
+    "sign up,start up,switch over,tear down,time out,top up,walk through,wrap up,write back,"
+    "write down,write off,write up"
 )
 # Labels also spell these as one word, both as verbs and as nouns: "setup", "sign-off".
 _FUSED = {
     verb.replace(" ", joint): verb for verb in _PHRASAL_VERBS.split(",") for joint in ("", "-")
 }
 _NEW_NOUNS = (
-    "app backend config dashboard faq frontend helpdesk id inbox mgmt mgt onboarding smartphone "
-    "sms timesheet todo username webshop workflow"
+    "admin analytics app backend barcode changelog chargeback chatbot config copay dashboard "
+    "dataset endpoint faq forwarder frontend helpdesk hotfix hotline id inbox installer kanban "
+    "keyword malware metadata mgmt mgt microservice onboarding payslip playbook promo ransomware "
+    "roadmap runbook screenshot smartphone sms timecard timesheet timestamp todo username "
+    "voicemail waitlist webhook webinar webshop wireframe workflow"
 )
 # Where WordNet links a noun to no verb, or first to one that a process does not mean.
 _VERB_OF_NOUN = {
+    "acknowledgement": "acknowledge",
     "acquisition": "acquire",
     "application": "apply",
     "assembly": "assemble",
@@ -56,6 +79,8 @@ _VERB_OF_NOUN = {
     "closure": "close",
     "comparison": "compare",
     "complaint": "complain",
+    "defence": "defend",
+    "defense": "defend",
     "entry": "enter",
     "expiry": "expire",
     "maintenance": "maintain",
@@ -70,6 +95,7 @@ _VERB_OF_NOUN = {
     "routed": "route",
     "sale": "sell",
     "solution": "solve",
+    "sponsorship": "sponsor",
     "submission": "submit",
     "transmission": "transmit",
     "valuate": "value",
@@ -84,6 +110,8 @@ _SENSES = (
 _DOINGS = {"act", "cognition", "communication", "event", "process"}
 _ACTION_ENDING = re.compile(r"(ion|ment|ance|ence|al|ure|age|sis|ery)$")
 _DERIVATIONS = (("ation", "e"), ("ation", "ate"), ("ment", ""), ("ance", "e"))
+# WordNet lists only "wrought" and the like.
+_ALSO_REGULAR = ("burn", "dream", "learn", "light", "speed", "spell", "spill", "spoil", "work")
 _BRITISH = (("ise", "ize"), ("yse", "yze"), ("l", "ll"), ("ogue", "og"), ("our", "or"))
 
 
@@ -141,6 +169,8 @@ def build_lexicon(folder: StrPath) -> Lexicon:
     for word, letters in closed.items():
         kept = entries.get(word, Entry()).forms if letters in (form.PARTICLE, form.PREFIX) else ""
         entries[word] = Entry(letters + kept, letters[0])
+    for word in _OPEN_PARTICLES.split():
+        entries[word] = entries[word]._replace(forms=entries[word].forms + form.PHRASAL)
     return Lexicon(
         dict(sorted(entries.items())),
         {word: verb for word, verb in sorted(verbs.items()) if word != verb},
@@ -219,7 +249,8 @@ class _WordNet:
         return [synset for synset in synsets if noun in synset.words]
 
     def plurals(self, noun: str) -> list[str]:
-        return self.irregular[noun, "noun"] or [_with_s(noun)]
+        regular = {_with_s(noun), f"{noun}s"} if noun.endswith("o") else {_with_s(noun)}  # photos
+        return self.irregular[noun, "noun"] or sorted(regular)
 
     def conjugate(self, verb: str) -> Iterator[tuple[str, str]]:
         irregular = self.irregular[verb, "verb"]
@@ -234,7 +265,7 @@ class _WordNet:
             gerunds.append(stem + "ing")
         if re.search(r"(set|put|cut|cast|split|read|shut|hit|quit|come|run)$", verb):
             pasts.append(verb)
-        elif either or not pasts or all(past.endswith("n") for past in pasts):
+        elif either or not pasts or verb in _ALSO_REGULAR or all(p.endswith("n") for p in pasts):
             pasts.append(re.sub(r"(?<=[^aeiou])y$", "i", verb.removesuffix("e")) + "ed")
         yield from ((form.GERUND, word) for word in gerunds)
         yield from ((form.PARTICIPLE, word) for word in pasts)

@@ -15,7 +15,7 @@ from casecast.labels.merging.neighbours import Neighbours
 from casecast.labels.tagging.arithmetic import EXP_LIMIT, exp, log
 from casecast.labels.tagging.chain import CHAIN_SHAPES, Chain
 from casecast.labels.tagging.crf import CrfTagger
-from casecast.labels.tagging.storage import DATA, TAGGERS, english_lexicon
+from casecast.labels.tagging.storage import TAGGERS, english_lexicon
 from casecast.labels.tagging.tagger import Sentences
 from casecast.labels.tags import EXISTS, SHAPE
 
@@ -77,7 +77,7 @@ for kind in ("default", "hmm"):
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="names x86 kernels")
 def test_the_oldest_kernels_tag_and_train_as_this_cpus_own(corpora):
     simd = " ".join(np.show_config("dicts")["SIMD Extensions"].get("found", ()))
-    command = [sys.executable, "-c", KERNEL_SCRIPT, DATA / "model_labelled.txt"]
+    command = [sys.executable, "-c", KERNEL_SCRIPT, corpora / "rentals.txt"]
     own, oldest = (
         subprocess.check_output([*command, corpora / "german.txt"], env=os.environ | kernels)
         for kernels in ({}, {"OPENBLAS_CORETYPE": "Prescott", "NPY_DISABLE_CPU_FEATURES": simd})

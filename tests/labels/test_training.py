@@ -11,6 +11,7 @@ import pytest
 from casecast import CasecastError, parse_labels
 from casecast.formats.archive import read_archive, write_archive
 from casecast.labels import load_tagger, save_tagger, train_tagger
+from casecast.labels.tagging.storage import DATA
 
 SAVED = Path(__file__).with_name("saved")
 KINDS = ["default", "hmm"]
@@ -49,11 +50,11 @@ def test_gateways(corpora, kind):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_going_on_from_the_shipped_tagger_learns_and_remembers(write, kind):
-    assert tags("Ship repair", kind) == "A-VO BO-VO"
-    corpus = write("c.txt", "Ship/BO-NP repair/A-NP\n" * (1 if kind == "default" else 50))
+    assert tags("Ship maintenance", kind) == "A-VO BO-VO"
+    corpus = write("c.txt", "Ship/BO-NP maintenance/A-NP\n" * (1 if kind == "default" else 50))
     tagger = train_tagger(corpus, base=kind)
-    assert tags("Ship repair", tagger) == "BO-NP A-NP"
-    assert tags("Ship repair", kind) == "A-VO BO-VO"
+    assert tags("Ship maintenance", tagger) == "BO-NP A-NP"
+    assert tags("Ship maintenance", kind) == "A-VO BO-VO"
     for label in ("Send offer to customer", "Creation of invoice", "Clerk creates invoice"):
         assert tags(label, tagger) == tags(label, kind)
 
@@ -80,8 +81,14 @@ def test_version_1_files_still_give_the_same_answers(kind):
 
 
 def test_every_process_trains_the_same_bytes(corpora, tmp_path):
+    bundled = (DATA / "model_labelled.txt").read_text().splitlines()
+    (tmp_path / "model_labelled.txt").write_text("\n".join(bundled[::50]))  # all take seconds
+    code = (
+        "import pathlib, sys; from casecast.labels.training import fitting;"
+        f"fitting.DATA = pathlib.Path({str(tmp_path)!r});"
+        "from casecast.cli import run; run(sys.argv[1:])"
+    )
     for seed in "12":
-        code = "import sys; from casecast.cli import run; run(sys.argv[1:])"
         arguments = ["labels", "train", corpora / "rentals.txt", "-o", tmp_path / seed]
         environment = os.environ | {"PYTHONHASHSEED": seed}
         subprocess.run([sys.executable, "-c", code, *arguments], env=environment, check=True)

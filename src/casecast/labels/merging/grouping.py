@@ -10,7 +10,7 @@ from casecast.labels.canonical import Normalizer
 from casecast.labels.lexicon import PARTICIPLE
 from casecast.labels.parsed import ParsedLabel
 from casecast.labels.tagging.parsing import parse_labels
-from casecast.labels.tagging.storage import load_tagger
+from casecast.labels.tagging.storage import first_tagger, load_tagger
 from casecast.labels.tagging.tagger import Tagger
 from casecast.support.files import StrPath
 
@@ -38,7 +38,7 @@ def grouped(
     """A predictor of `format_1` learned the groups of each name's first reading."""
     if by not in ("object", "action"):
         raise UsageError(f"Cannot group by {by!r}; choose object or action.")
-    model = load_tagger(tagger)
+    model = first_tagger() if format_1 else load_tagger(tagger)
     normalizer = Normalizer(model.lexicon)
     labels = parse_labels(log.activities, tagger=model, context=False)
     if not format_1:

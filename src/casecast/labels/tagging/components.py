@@ -123,13 +123,18 @@ def _runs(
         elif item in (CONNECTIVE, SYMBOL, NUMBER):
             continue
         if item == current[0] and (
-            item != ACTION or (follows and lexicon.entry(keys[position]).main_pos.isupper())
+            item != ACTION or (follows and _continues_verb(keys[position], lexicon))
         ):
             current[2] = position + 1
         else:
             current = [item, position, position + 1]
             runs.append(current)
     return runs
+
+
+def _continues_verb(key: str, lexicon: Lexicon) -> bool:
+    entry = lexicon.entry(key)
+    return entry.main_pos.isupper() or form.PHRASAL in entry.forms
 
 
 def _is_agent(key: str, lexicon: Lexicon) -> bool:

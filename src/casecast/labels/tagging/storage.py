@@ -46,6 +46,11 @@ def english_lexicon() -> Lexicon:
     return _shipped("default").lexicon
 
 
+def first_tagger() -> Tagger:
+    """The default of release 0.1.0, whose groups of activities a predictor of format 1 learned."""
+    return _shipped("default-0.1.0")
+
+
 @cache
 def _shipped(name: str) -> Tagger:
     return RuleTagger(english_lexicon()) if name == "rules" else _read(DATA / f"{name}.tagger")

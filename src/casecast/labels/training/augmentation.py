@@ -48,6 +48,12 @@ _TEMPLATES = (
     (NP, 0.5, "manner noun"),
     (NP, 1, "adjective noun"),
     (NP, 1, "manner object noun"),
+    (NP, 1, "role noun"),
+    (NP, 0.5, "system object noun"),
+    (NP, 0.3, "system colon object noun"),
+    (VO, 1.5, "system verb object rest"),
+    (VO, 0.5, "system colon verb object rest"),
+    (DES, 0.5, "system colon object participle"),
     (OF, 4, "noun of object rest"),
     (ING, 3, "gerund object rest"),
     (ING, 0.5, "heading colon gerund object"),
@@ -65,6 +71,10 @@ _TEMPLATES = (
     (DES, 1, "letter participle"),
     (DES, 2, "actor third object rest"),
     (DES, 1, "third object rest"),
+    (DES, 0.4, "object complete"),
+    (VO, 0.3, "inform party about place"),
+    (NA, 0.7, "object within state"),
+    (NA, 0.4, "object status"),
     (NA, 3, "thing"),
     (NA, 3, "head"),
 )
@@ -85,6 +95,13 @@ _FILLERS = {
         "hand over,take over,hand in,fill in,check in,turn on,switch on,pass on,carry over,"
         "go through,send in,key in,call in,set up,send out,write down,take back",
     ),
+    "complete": (ACTION, "complete"),
+    "inform": (ACTION, "inform,notify,advise,remind,warn,alert"),
+    "party": (OBJECT, "customer,applicant,supplier,employee,manager,user,client,owner,team,bank"),
+    "about": (PREPOSITION, "of,of,about"),
+    "within": (PREPOSITION, "in,on,under"),
+    "state": (ADDITION, "progress,hold,review,transit,process"),
+    "status": (OBJECT, "pending,ready,overdue,available,incomplete,missing,invalid,due,unknown"),
     "step": (ADDITION, "step,task,phase,stage,option"),
     "for": (OBJECT, "for,for,of"),
     "link": (PREPOSITION, "in,on,for,to,from,with,at,after,via"),
@@ -97,7 +114,23 @@ _FILLERS = {
         ",".join([*"abcdefghklmnopqrstuvwz", "a1", "p2", "s3", "tk4", "wp5", "uc6"]),
     ),
     "auxiliary": (MODIFIER, "is,is,are,was,has been,not,to be,automatically,partially"),
-    "manner": (MODIFIER, "manual,automatic,periodic,final,initial,preliminary,direct,annual"),
+    "manner": (
+        MODIFIER,
+        "manual,automatic,automated,periodic,final,initial,preliminary,direct,annual,daily,weekly,"
+        "monthly,quarterly,online,remote,electronic,partial,internal,external,formal,second,"
+        "onsite,on-site,in-house,year-end,month-end,second-level,real-time,emergency,offline",
+    ),
+    "system": (
+        ADDITION,
+        "erp,crm,sap,wf,hr,fi,mm,sd,qm,pm,scm,mes,plm,ecm,itsm,wms,sys,ops,fin,acc,srv,svc,adm,mdm,"
+        "bpm,rpa,etl,api,ui,db,gl,ap,ar,cs,bo,fo,xy,ext,int,usr,evt,tsk,mgr,prd,inv,ord,app",
+    ),
+    "role": (
+        ADDITION,
+        "manager,supervisor,director,executive,officer,analyst,specialist,expert,engineer,auditor,"
+        "committee,board,panel,team lead,department head,peer,owner,approver,reviewer,controller,"
+        "coo,cio,ciso,svp,administrator,physician,counsel,inspector,examiner,coordinator",
+    ),
     "actor": (
         ADDITION,
         "clerk,customer,manager,system,supplier,sales department,team leader,applicant,user,"

@@ -87,9 +87,10 @@ def _weighted(
     weights = {example: math.sqrt(count) for example, count in counts.items()}
     if augment and lexicon.entries:
         seen = {example.words for example in counts}
+        bundled = read_corpus(DATA / "model_labelled.txt", lexicon)
         for extra, weight in (
-            (reworded(list(counts), lexicon, seed), _REWORDED_WEIGHT),
-            (read_corpus(DATA / "model_labelled.txt", lexicon), 1.0),
+            (reworded([*counts, *bundled], lexicon, seed), _REWORDED_WEIGHT),
+            (bundled, 1.0),
         ):
             weights |= {example: weight for example in extra if example.words not in seen}
     return weights
