@@ -24,8 +24,8 @@ from casecast.labels.lint.results import RULES
 from casecast.labels.lint.settings import LintSettings
 from casecast.labels.merging.grouping import group_activities
 from casecast.labels.merging.proposals import propose_merges
+from casecast.labels.parsing import parse_labels
 from casecast.labels.sources import Collection, Document, Node
-from casecast.labels.tagging.parsing import parse_labels
 from casecast.labels.tagging.storage import english_lexicon
 from casecast.labels.tags import FAMILIES, VO, bits
 from casecast.labels.training.corpus import read_corpus

@@ -57,7 +57,7 @@ from .labels.merging.proposals import propose_merges as propose_merges
 from .labels.merging.proposals import suggest_mapping as suggest_mapping
 from .labels.parsed import ParsedLabel as ParsedLabel
 from .labels.parsed import ParsedLabels as ParsedLabels
-from .labels.tagging.parsing import parse_labels as parse_labels
+from .labels.parsing import parse_labels as parse_labels
 from .labels.tagging.tagger import Tagger as Tagger
 from .models.bpmn import Bpmn as Bpmn
 from .models.bpmn import Pools as Pools

@@ -175,7 +175,10 @@ def test_only_labels_of_the_same_group_count():
 def test_other_languages_get_low_confidence(tagger):
     foreign = ["Rechnung prüfen", "Vérifier la facture", "Order erstellen", "W_Nabellen offertes"]
     foreign += ["Enviar pedido al cliente", "Valider document", "检查订单", "Проверить счет"]
-    assert max(parsed.confidence for parsed in parse_labels(foreign, tagger=tagger)) < 0.4
+    assert (
+        max(parsed.confidence for parsed in parse_labels(foreign, tagger=tagger, language="en"))
+        < 0.4
+    )
     assert parse("Approve the invoice", tagger).confidence >= 0.8
 
 

@@ -158,7 +158,9 @@ def test_a_changed_file_is_compared_with_the_others(cli, save):
 
 
 def test_another_language_gets_no_all_clear(cli, save):
-    path = save("a.txt", "Antrag prüfen\nDokument senden\nKunde anrufen\nHandle claim")
+    path = save(
+        "a.txt", "Vérifier la demande\nEnvoyer le devis\nAppeler le fournisseur\nHandle claim"
+    )
     done = cli("labels", "lint", path, "--report", "a.html")
     assert done.status == 1
     assert done.out.startswith("a.txt: warning not-judged: 3 of its 4 activities cannot be judged")

@@ -220,13 +220,19 @@ def test_a_mapping_follows_chains_and_notes_absent_names():
 
 
 def test_grouping():
-    names = ["Approve order", "Orders not approved", "Invoice approval", "O_SENT", "Kunde anrufen"]
+    names = [
+        "Approve order",
+        "Orders not approved",
+        "Invoice approval",
+        "O_SENT",
+        "Appeler fournisseur",
+    ]
     log = EventLog.from_traces([names])
     assert list(group_activities(log, "object").traces()) == [
-        ("Order", "Order", "Invoice", "O", "Kunde anrufen")
+        ("Order", "Order", "Invoice", "O", "Appeler fournisseur")
     ]
     assert list(group_activities(log, "action").traces()) == [
-        ("Approve", "Not approve", "Approve", "Send", "Kunde anrufen")
+        ("Approve", "Not approve", "Approve", "Send", "Appeler fournisseur")
     ]
 
 

@@ -198,3 +198,9 @@ def test_a_time_before_every_event_is_refused(client, orders):
     reply = client.post("/predict", json=body).json()
     assert [result["position"] for result in reply["results"]] == [1, 0]
     assert "1 case had not begun" in reply["notes"][0]
+
+
+def test_labels_in_a_given_language(client):
+    for body, action in (({}, "test"), ({"language": "de"}, "testen")):
+        reply = client.post("/labels", json={"labels": ["Test Software"], **body})
+        assert reply.json()["results"][0]["action"] == action

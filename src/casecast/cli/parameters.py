@@ -1,7 +1,7 @@
 """The parameters that several commands have, each with its help."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -34,6 +34,10 @@ Deadline = Annotated[
     ),
 ]
 TaggerName = Annotated[str, Parameter(help="default, hmm, rules, or a file from `labels train`.")]
+LabelLanguage = Annotated[
+    Literal["auto", "en", "de"] | None,
+    Parameter(help="The labels' language; by default that of the settings, or else found in them."),
+]
 Config = Annotated[
     Path | None,
     Parameter(help="The glossary, waivers and severities; by default the nearest casecast.toml."),

@@ -10,7 +10,7 @@ from .merging.proposals import suggest_mapping as suggest_mapping
 from .parsed import ParsedLabel as ParsedLabel
 from .parsed import ParsedLabels as ParsedLabels
 from .parsed import Word as Word
-from .tagging.parsing import parse_labels as parse_labels
+from .parsing import parse_labels as parse_labels
 from .tagging.parsing import to_verb as to_verb
 from .tagging.storage import load_tagger as load_tagger
 from .tagging.storage import save_tagger as save_tagger

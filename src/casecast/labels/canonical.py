@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from casecast.labels import lexicon as form
+from casecast.labels.german.wording import meaning
 from casecast.labels.lexicon import Lexicon
 from casecast.labels.parsed import ParsedLabel
 from casecast.labels.words import split_words
@@ -17,6 +18,11 @@ _SYNONYMS = (
     "delete remove", "finish complete finalize", "notify inform", "purchase buy",
     "register record", "reject decline refuse deny", "select choose",
     "send dispatch transmit", "start begin", "stop terminate abort",
+    "pruefen ueberpruefen kontrollieren checken", "erstellen erzeugen generieren anfertigen",
+    "senden versenden schicken verschicken absenden abschicken zusenden", "genehmigen bewilligen",
+    "informieren benachrichtigen", "loeschen entfernen", "berechnen errechnen kalkulieren",
+    "starten beginnen", "waehlen auswaehlen", "zahlen bezahlen", "buchen verbuchen",
+    "zuweisen zuordnen", "bewerten beurteilen", "ablehnen zurueckweisen",
 )  # fmt: skip
 _SYNONYM_OF = {verb: group.split()[0] for group in _SYNONYMS for verb in group.split()}
 
@@ -58,7 +64,7 @@ class Normalizer:
     """`preferred` maps a team's discouraged terms to the ones that it uses instead."""
 
     def __init__(self, lexicon: Lexicon, preferred: Mapping[str, str] | None = None) -> None:
-        self.lexicon = lexicon
+        self.lexicon, self._terms = lexicon, preferred or {}
         # The dictionary lacks the plurals of a team's own words, such as "RFQs".
         terms = (term for pair in (preferred or {}).items() for term in pair)
         self._singulars = {
@@ -73,6 +79,8 @@ class Normalizer:
 
     def canonical(self, parsed: ParsedLabel) -> CanonicalForm:
         """Only the position of the action is taken from the tagger, which seldom errs in that."""
+        if parsed.language == "de":
+            return CanonicalForm(*meaning(parsed, self._terms))
         code, tokens = self._tokens(parsed)
         actions, rest, subject = list[str](), list[str](), list[str]()
         object_acts = self._has_active_subject(parsed, tokens)
@@ -94,6 +102,9 @@ class Normalizer:
 
     def stem_bag(self, parsed: ParsedLabel) -> tuple[str, ...]:
         """The label's stems in no order, with synonyms as one. It needs no tags to be right."""
+        if parsed.language == "de":  # where the tags are sure, so the order counts
+            _, actions, rest = without_synonyms(self.canonical(parsed))
+            return *actions, *rest
         keys = [key for key, _ in self._tokens(parsed)[1] if key not in ("of", "by")]
         stems = list(self._preferred_terms([self._lemma(key) for key in keys]))
         for at in range(len(stems) - 1, 0, -1):

@@ -35,6 +35,8 @@ class ParsedLabel(NamedTuple):
     style_confidence: float
     """The same for the style alone, with the action-noun styles taken as one."""
     words: tuple[Word, ...]
+    language: str = "en"
+    """It is "de" if the label was read as German, and "en" if a tagger read it."""
 
     @property
     def action(self) -> str | None:

@@ -6,7 +6,7 @@ from typing import Any
 from casecast.eventlog.log import EventLog
 from casecast.exploration.counts import activity_counts
 from casecast.labels.lint.linter import lint_names
-from casecast.labels.tagging.parsing import parse_labels
+from casecast.labels.parsing import parse_labels
 
 
 def activity_rows(log: EventLog) -> list[dict[str, Any]]:

@@ -5,7 +5,8 @@ from typing import Any
 from starlette.concurrency import run_in_threadpool
 
 from casecast.errors import CasecastError
-from casecast.labels.tagging.parsing import parse_labels
+from casecast.labels.languages import Language
+from casecast.labels.parsing import parse_labels
 from casecast.labels.tagging.tagger import Tagger
 from casecast.server.batching import MicroBatcher
 from casecast.server.problems import unanswerable
@@ -23,14 +24,16 @@ class LabelParser:
 
     async def of(self, request: LabelsRequest) -> list[dict[str, Any]]:
         labels = request.labels
-        is_small = len(labels) == 1 and len(labels[0]) <= _SHORT
+        is_small = len(labels) == 1 and len(labels[0]) <= _SHORT and request.language == "auto"
         if is_small and (parsed := await self._batcher.ask(labels[0])):
             return [parsed]
         try:
-            return await run_in_threadpool(self._parse, labels, request.context)
+            return await run_in_threadpool(self._parse, labels, request.context, request.language)
         except CasecastError as error:
             raise unanswerable("labels", error) from None
 
-    def _parse(self, labels: list[str], context: bool = False) -> list[dict[str, Any]]:
-        results = parse_labels(labels, tagger=self._tagger, context=context)
+    def _parse(
+        self, labels: list[str], context: bool = False, language: Language = "auto"
+    ) -> list[dict[str, Any]]:
+        results = parse_labels(labels, tagger=self._tagger, context=context, language=language)
         return [label.to_dict() for label in results]

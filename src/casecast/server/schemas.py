@@ -1,6 +1,6 @@
 """The bodies of requests and replies, which also make up the OpenAPI description."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
@@ -62,6 +62,7 @@ class PredictRequest(_Request):
 class LabelsRequest(_Request):
     labels: list[str] = Field(max_length=MAX_LABELS)
     context: bool = Field(True, description="Read the labels as those of one model or log.")
+    language: Literal["auto", "en", "de"] = Field("auto", description="The labels' language.")
 
 
 class Forecast(BaseModel):

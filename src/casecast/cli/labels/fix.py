@@ -9,7 +9,7 @@ from casecast.cli.labels.reading import element, one_line, report_problems
 from casecast.cli.output import note, print_json, printable
 from casecast.cli.parameters import SHORT_O, Config, TaggerName
 from casecast.errors import CasecastError, UsageError
-from casecast.labels.lint.fixing import Fix, apply_changes, plan_changes, refuse_log
+from casecast.labels.lint.fixing import GERMAN, Fix, apply_changes, plan_changes, refuse_log
 from casecast.labels.lint.settings import find_settings
 from casecast.labels.sources import Problem, read_collection
 from casecast.labels.tagging.storage import load_tagger
@@ -67,7 +67,7 @@ def fix(
         settings, baseline = replace(settings, baseline=None), None
     documents, chosen = collection.documents, only or ()
     plans = plan_changes(documents, settings, model, baseline, unsafe=unsafe, only=chosen)
-    changed = left = suggested = 0
+    changed = left = suggested = german = 0
     for document, changes in zip(documents, plans, strict=True):
         try:
             fixed = apply_changes(document, changes)
@@ -79,6 +79,7 @@ def fix(
         _print(fixed, strict=strict or bool(only), json=json)
         changed, left = changed + len(fixed.changes), left + len(fixed.left)
         suggested += sum(bool(change.suggestion) for change in fixed.left)
+        german += sum(change.obstacle == GERMAN for change in fixed.left)
     if output and not collection.documents and not collection.problems:
         raise UsageError(f"The settings exclude {paths[0]}; nothing was written.")
     if collection.documents:
@@ -88,6 +89,11 @@ def fix(
             summary += (not strict) * " (see --strict)"
         hint = " Add --write or -o FILE to save them." if changed and not (output or write) else ""
         note(f"{summary}.{hint}")
+        if german:
+            note(
+                f"Only English is reworded, so {counted(german, 'German label')} stayed;"
+                " `labels lint` has suggestions."
+            )
         if suggested:
             note(
                 f"Read the {counted(suggested, 'suggestion')}, which may change the meaning."

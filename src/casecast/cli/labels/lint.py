@@ -10,13 +10,13 @@ from typing import Literal
 from casecast.cli.labels.reading import element, one_line, report_problems
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import note, print_json, print_table, printable
-from casecast.cli.parameters import Config, Report, TaggerName
+from casecast.cli.parameters import Config, LabelLanguage, Report, TaggerName
 from casecast.errors import UsageError
 from casecast.labels.lint.baseline import write_baseline
 from casecast.labels.lint.linter import lint_collection
 from casecast.labels.lint.results import RULES, Finding, LintResult
 from casecast.labels.lint.sarif import to_sarif
-from casecast.labels.lint.settings import find_settings
+from casecast.labels.lint.settings import as_settings, find_settings
 from casecast.labels.sources import read_collection
 from casecast.labels.tagging.storage import load_tagger
 from casecast.labels.tags import STYLES
@@ -36,6 +36,7 @@ def lint(
     compare_with: Path | None = None,
     strict: bool = False,
     tagger: TaggerName = "default",
+    language: LabelLanguage = None,
     json: bool = False,
     sarif: bool = False,
     report: Report = None,
@@ -58,7 +59,7 @@ def lint(
         raise UsageError("Give a model, a log, a .txt file of labels or a folder.")
     if json and sarif:
         raise UsageError("--json and --sarif both print the findings; choose one.")
-    settings = find_settings(config)
+    settings = as_settings(find_settings(config), language)
     baseline = baseline or settings.baseline
     if update_baseline:
         if baseline is None:

@@ -8,7 +8,7 @@ import polars as pl
 from casecast.cli.labels.reading import one_line
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import note, print_json, print_table
-from casecast.cli.parameters import SHORT_O, Config, Log, TaggerName
+from casecast.cli.parameters import SHORT_O, Config, LabelLanguage, Log, TaggerName
 from casecast.errors import UsageError
 from casecast.formats.mappings import MAPPING_SUFFIXES
 from casecast.formats.table_output import output_suffix, write_table
@@ -26,6 +26,7 @@ def merge(
     force: bool = False,
     config: Config = None,
     tagger: TaggerName = "default",
+    language: LabelLanguage = None,
     json: bool = False,
     reading: ReadOptions = DEFAULT_READING,
 ) -> None:
@@ -42,11 +43,16 @@ def merge(
         output_suffix(output, MAPPING_SUFFIXES)
         if output.exists() and not force:
             raise UsageError(f"{output} exists and may hold your edits; add --force to replace it.")
-    preferred = find_settings(config).glossary.preferred
+    settings = find_settings(config)
     events = reading.read(log)
     notes: list[str] = []
     merges = propose_merges(
-        events, tagger=tagger, preferred=preferred, verb_object=verb_object, notes=notes
+        events,
+        tagger=tagger,
+        preferred=settings.glossary.preferred,
+        language=language or settings.language,
+        verb_object=verb_object,
+        notes=notes,
     )
     for text in notes:
         note(text)

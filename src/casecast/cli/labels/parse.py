@@ -8,19 +8,18 @@ from pathlib import Path
 from casecast.cli.labels.reading import one_line, report_problems
 from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import note, print_json, print_table
-from casecast.cli.parameters import Config, TaggerName
+from casecast.cli.parameters import Config, LabelLanguage, TaggerName
 from casecast.errors import UsageError
-from casecast.labels.lint.glossary import with_glossary
 from casecast.labels.lint.settings import find_settings
 from casecast.labels.parsed import ParsedLabel
+from casecast.labels.parsing import parse_labels
 from casecast.labels.sources.collection import SUFFIXES, read_collection
-from casecast.labels.tagging.parsing import parse_labels
-from casecast.labels.tagging.storage import load_tagger
 
 
 def parse(
     *labels: str,
     tagger: TaggerName = "default",
+    language: LabelLanguage = None,
     config: Config = None,
     no_context: bool = False,
     json: bool = False,
@@ -53,8 +52,14 @@ def parse(
                 texts.append(node.label)
                 places.append({"file": file, "line": node.line, "model": node.model, "id": node.id})
     groups = [(place.get("file"), place.get("model")) for place in places]
-    model = with_glossary(load_tagger(tagger), find_settings(config).glossary)
-    results = parse_labels(texts, tagger=model, groups=groups, context=not no_context)
+    results = parse_labels(
+        texts,
+        tagger=tagger,
+        groups=groups,
+        context=not no_context,
+        language=language,
+        settings=find_settings(config),
+    )
     if json:
         for parsed, place in zip(results, places, strict=True):
             print_json(parsed.to_dict() | place)

@@ -17,6 +17,7 @@ from casecast.labels.tagging.tagger import Tagger
 from casecast.labels.words import spaced
 from casecast.support.files import StrPath, atomic_output
 
+GERMAN = "it is German, and only English labels are reworded"
 _FIXED_RULES = ("not-verb-object", "glossary")
 # Terms of a glossary can lead to each other without end.
 _MAX_ROUNDS = 20
@@ -109,7 +110,9 @@ def plan_changes(
     held = {} if chosen else _in_baseline(old, settings, baseline)
     for element in old:
         path, node = element.document.path, element.node
-        if not node.spans:
+        if element.is_german:
+            held[_place(element)] = GERMAN
+        elif not node.spans:
             held[_place(element)] = "the file does not spell it in one piece"
         elif any(settings.waiver_of(path, node, rule) for rule in _FIXED_RULES):
             held[_place(element)] = "it is waived"
@@ -137,6 +140,9 @@ def plan_changes(
             plans[place[0]][node] = change(labels[place], "")
         elif chosen and place not in chosen:
             continue
+        elif before.is_german:
+            if any(violation.rule in _FIXED_RULES for violation in before.violations):
+                plans[place[0]][node] = change(None, GERMAN)
         elif (label := _proposal(after, settings)[0]) and place not in held:
             plans[place[0]][node] = change(None, "the new wording may say something else", label)
         elif label or after.obstacle:

@@ -9,8 +9,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from casecast.labels.canonical import Normalizer
+from casecast.labels.german.parsing import parse_german
+from casecast.labels.languages import Language, find_german, language_for
 from casecast.labels.lint.baseline import new_findings
 from casecast.labels.lint.consistency import usual_wordings
+from casecast.labels.lint.german import GermanChecker
 from casecast.labels.lint.glossary import with_glossary
 from casecast.labels.lint.results import RULES, Finding, LintResult, StyleMix
 from casecast.labels.lint.rules import UNSURE, RuleChecker, Violation
@@ -19,7 +22,7 @@ from casecast.labels.parsed import ParsedLabel
 from casecast.labels.rewriting.rewording import Rewording, reword
 from casecast.labels.sources import Collection, Document, Kind, Node, read_collection
 from casecast.labels.sources.collection import LogReader, models_in
-from casecast.labels.tagging.parsing import parse_labels
+from casecast.labels.tagging.parsing import tag_labels
 from casecast.labels.tagging.storage import load_tagger
 from casecast.labels.tagging.tagger import Tagger
 from casecast.labels.tags import STYLES
@@ -36,6 +39,7 @@ class Element(NamedTuple):
     violations: list[Violation]
     obstacle: str
     """Why an activity that is not verb-object has no new wording."""
+    is_german: bool = False
 
     def finding(self, violation: Violation, settings: LintSettings) -> Finding:
         node, (rule, *advice) = self.node, violation
@@ -54,6 +58,7 @@ def lint_labels(
     encoding: str | None = None,
     read_log: LogReader | None = None,
     compare_with: StrPath | None = None,
+    language: Language | None = None,
 ) -> LintResult:
     """Check the labels of models, logs, lists and folders.
 
@@ -62,8 +67,9 @@ def lint_labels(
     each label that is too unsure to judge is a finding too. `encoding` is that of lists and logs,
     and `read_log` replaces the reading of logs, as `partial(casecast.read_log, case="Order")` does.
     The models in the folder `compare_with` set the usual wordings, but are not checked themselves.
+    `language` is "en", "de" or "auto", and replaces that of the settings.
     """
-    rules, model = as_settings(settings), load_tagger(tagger)
+    rules, model = as_settings(settings, language), load_tagger(tagger)
     collection = read_collection(paths, read_log, encoding, excluded=rules.excludes)
     baseline = baseline or rules.baseline
     return lint_collection(
@@ -77,6 +83,7 @@ def lint_names(
     settings: LintSettings | StrPath | None = None,
     tagger: Tagger | StrPath = "default",
     strict: bool = False,
+    language: Language | None = None,
 ) -> LintResult:
     """Check the names of activities, such as a log's.
 
@@ -86,7 +93,8 @@ def lint_names(
     names = [names] if isinstance(names, str) else names
     nodes = [Node("", name, name.strip(), None) for name in names]
     collection = Collection([Document(Path("activities"), nodes, is_collection=True)])
-    return lint_collection(collection, as_settings(settings), load_tagger(tagger), strict=strict)
+    rules = as_settings(settings, language)
+    return lint_collection(collection, rules, load_tagger(tagger), strict=strict)
 
 
 def lint_collection(
@@ -150,6 +158,7 @@ def check(
 
     Calls that are given the same `known` judge only the models that have changed.
     """
+    settings = as_settings(settings, language_for(tagger, settings.language))
     tagger = with_glossary(tagger, settings.glossary)
     places = [(document, node) for document in documents for node in document.nodes]
     count = len(places)
@@ -170,7 +179,7 @@ def check(
 
     elements, first_uses = [], dict[tuple[Path, str, Kind, str], Node]()
     for at, (document, node) in enumerate(places[:count]):
-        _, style, reworded, own = verdicts[at]
+        label, style, reworded, own = verdicts[at]
         violations = list(own)
         if wording := usual.get(at):
             advice = f'Keep to one wording; the usual one is "{wording}".'
@@ -182,7 +191,8 @@ def check(
             which = "the one" if first.id in ("", first.label) else first.id
             advice = f"Tell it apart from {which} on line {first.line}."
             violations.append(Violation("duplicate-name", advice))
-        elements.append(Element(document, node, style, violations, reworded.obstacle))
+        is_german = label is not None and label.language == "de"
+        elements.append(Element(document, node, style, violations, reworded.obstacle, is_german))
     return elements
 
 
@@ -208,23 +218,25 @@ def _judge(
     checker = RuleChecker(tagger.lexicon, glossary)
     nodes = [node for model in models for node in model]
     model_of = [number for number, model in enumerate(models) for _ in model]
-    named = [at for at, node in enumerate(nodes) if node.label]
+    german = _judge_german(nodes, model_of, settings)
+    named = [at for at, node in enumerate(nodes) if node.label and at not in german]
     tasks = [at for at in named if nodes[at].kind is Kind.ACTIVITY]
     others = [at for at in named if nodes[at].kind is not Kind.ACTIVITY]
 
     groups = [model_of[at] for at in tasks]
-    activities = parse_labels([nodes[at].label for at in tasks], tagger=tagger, groups=groups)
+    activities = tag_labels([nodes[at].label for at in tasks], tagger=tagger, groups=groups)
     parsed = dict(zip(tasks, activities, strict=True))
     # An event is read alone: one that is worded like a task must not hide among the others.
     texts = list(dict.fromkeys(nodes[at].label for at in others))
-    alone = dict(zip(texts, parse_labels(texts, tagger=tagger, context=False), strict=True))
+    alone = dict(zip(texts, tag_labels(texts, tagger=tagger, context=False), strict=True))
     parsed |= {at: alone[nodes[at].label] for at in others}
 
     rewordings = reword(activities, groups, tagger, glossary.names, glossary.verbs)
     reworded = dict(zip(tasks, rewordings, strict=True))
     _withdraw_flawed(reworded, parsed, checker, settings, tagger)
     return [
-        _Verdict(
+        german.get(at)
+        or _Verdict(
             parsed.get(at),
             checker.style(parsed[at]) if at in reworded else None,
             reworded.get(at, Rewording(None)),
@@ -232,6 +244,31 @@ def _judge(
         )
         for at, node in enumerate(nodes)
     ]
+
+
+def _judge_german(
+    nodes: Sequence[Node], model_of: Sequence[int], settings: LintSettings
+) -> dict[int, _Verdict]:
+    """The elements with a German label, by their place."""
+    named = [at for at, node in enumerate(nodes) if node.label]
+    is_german: dict[int, bool] = {}
+    # `fix` sees only the activities, so nothing else may settle their language.
+    for own in (named, [at for at in named if nodes[at].kind is Kind.ACTIVITY]):
+        labels, groups = [nodes[at].label for at in own], [model_of[at] for at in own]
+        found = find_german(labels, groups, settings.language)
+        is_german.update(zip(own, found, strict=True))
+    if not (places := [at for at in named if is_german[at]]):
+        return {}
+    glossary, verdicts = settings.glossary, {}
+    checker, labels = GermanChecker(glossary), [nodes[at].label for at in places]
+    for at, parsed in zip(
+        places, parse_german(labels, glossary.verbs, glossary.names), strict=True
+    ):
+        violations = list(checker.violations(nodes[at], parsed))
+        style = checker.style(parsed) if nodes[at].kind is Kind.ACTIVITY else None
+        new = next((own.replacement for own in violations if own.replacement), None)
+        verdicts[at] = _Verdict(parsed, style, Rewording(new), violations)
+    return verdicts
 
 
 def _withdraw_flawed(
@@ -250,7 +287,7 @@ def _withdraw_flawed(
 
     labels = {at: new.label for at, new in reworded.items() if new.label}
     texts = dict.fromkeys(labels.values())
-    alone = {new.label: new for new in parse_labels(texts, tagger=tagger, context=False)}
+    alone = {new.label: new for new in tag_labels(texts, tagger=tagger, context=False)}
     for at, text in labels.items():
         before, after = rules(parsed[at]), rules(alone[text])
         if flaws := (after - before) | (before & {"vague-verb"}) | (after & {"not-verb-object"}):
@@ -268,7 +305,7 @@ def _unjudged(elements: Sequence[Element], settings: LintSettings) -> Iterator[F
         if count >= _FEWEST_UNJUDGED and 2 * count > totals[path]:
             advice = (
                 f"{count:,} of its {totals[path]:,} activities cannot be judged, so it is not"
-                " known whether they are well named. The rules are for English."
+                " known whether they are well named. The rules are for English and German."
             )
             verdict = rule, settings.severity(rule), RULES[rule].reason
             yield Finding(str(path), None, "", "", "file", "", *verdict, advice, None)

@@ -25,8 +25,8 @@ class Rule(NamedTuple):
 RULES = {
     "not-judged": Rule(
         "warning",
-        "Most labels cannot be judged; the rules are for English.",
-        "Word the labels in English, or exclude the file.",
+        "Most labels cannot be judged; the rules are for English and German.",
+        "Word the labels in English or German, or exclude the file.",
     ),
     "no-name": Rule(
         "error",

@@ -14,7 +14,7 @@ from casecast.labels.sources import Kind, Node
 from casecast.labels.spelling import correction
 from casecast.labels.words import spaced, split_words
 
-_CONFIDENT = 0.7
+CONFIDENT = 0.7
 
 _INTRANSITIVE = {"wait", "login", "logout", "logon", "logoff", "pause", "sleep", "leave", "arrive"}
 _INTRANSITIVE |= {"log in", "log out", "log on", "log off", "sign in", "sign out", "sign up"}
@@ -27,7 +27,7 @@ _ENDS = {"start", "end", "begin", "stop", "finish", "event", "process", "of"}
 _STATE_OPENERS = {"no", "not", "too", "need", "time"}
 _STATE_WORDS = {"ok", "over", "due", "ready", "complete", "exist", "ends", "starts", "overdue"}
 _CUT = re.compile(r"-\s+")
-_PLACEHOLDER = re.compile(
+PLACEHOLDER = re.compile(
     r"(?:(?:new|untitled|unnamed|my|user|service|manual|script|call)[ _]?)?"
     r"(?:task|activity|(?:sub[- ]?)?process|function|step|event|gateway)"
     r"(?:[ #-]*\d+|_(?=[a-z]*\d)\w+| [a-z])?"
@@ -72,7 +72,7 @@ class RuleChecker:
             elif node.is_boundary:
                 yield Violation("unnamed-boundary-event", "Name it after its trigger.")
             return
-        if _PLACEHOLDER.fullmatch(spaced(parsed.label)):
+        if PLACEHOLDER.fullmatch(spaced(parsed.label)):
             yield Violation("placeholder", _NAMELESS[node.kind])
             return
         asked = parsed.label, node.kind is Kind.ACTIVITY
@@ -95,7 +95,7 @@ class RuleChecker:
 
     def style(self, parsed: ParsedLabel) -> str | None:
         """An activity's style, if it is sure enough to be judged."""
-        if parsed.style_confidence >= _CONFIDENT:
+        if parsed.style_confidence >= CONFIDENT:
             return parsed.style
         # A misspelt word lowers the confidence, but the first word may still settle the matter.
         keys = _keys(parsed)
@@ -121,13 +121,13 @@ class RuleChecker:
         elif style != "VO":
             # Its action may be misread, so naming that verb would turn "Card stolen" round.
             yield Violation("not-verb-object", "Start with a verb, then name the object.")
-        if parsed.style_confidence < _CONFIDENT:
+        if parsed.style_confidence < CONFIDENT:
             return
         if style == "VO" and self._lacks_object(parsed):
             yield Violation("no-object", f"Say what to {parsed.action}.")
         if vague := self._vague_verb(parsed):
             yield Violation("vague-verb", f'Replace "{vague}" by a verb that says what is done.')
-        if len(verbs := self._separate_actions(parsed)) > 1 and parsed.confidence >= _CONFIDENT:
+        if len(verbs := self._separate_actions(parsed)) > 1 and parsed.confidence >= CONFIDENT:
             yield Violation("two-actions", f"Make a task of each: {', '.join(verbs)}.")
 
     def _lacks_object(self, parsed: ParsedLabel) -> bool:
@@ -154,7 +154,7 @@ class RuleChecker:
         keys = _keys(parsed)
         if parsed.style == "DES" or set(keys) <= _ENDS or self._shows_state(keys):
             return
-        if parsed.style_confidence < _CONFIDENT or not self._is_english(keys):
+        if parsed.style_confidence < CONFIDENT or not self._is_english(keys):
             yield UNSURE
         else:
             yield Violation("event-not-state", 'Say what has happened, as in "Order received".')

@@ -4,14 +4,15 @@ import os
 import tomllib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from casecast.errors import InputError
+from casecast.labels.languages import LANGUAGES, Language
 from casecast.labels.lint.results import RULES, SEVERITIES, THRESHOLDS
 from casecast.labels.sources import Node
 from casecast.labels.sources.text import Source
@@ -62,6 +63,7 @@ class LintSettings:
     exclude: tuple[str, ...] = ()
     folder: Path = Path()
     """What the patterns of `exclude` are relative to."""
+    language: Language = "auto"
 
     def severity(self, rule: str) -> str:
         return self.severities.get(rule, RULES[rule].severity)
@@ -87,10 +89,13 @@ class LintSettings:
         return index
 
 
-def as_settings(settings: LintSettings | StrPath | None) -> LintSettings:
-    if settings is None:
-        return LintSettings()
-    return settings if isinstance(settings, LintSettings) else read_settings(settings)
+def as_settings(
+    settings: LintSettings | StrPath | None, language: Language | None = None
+) -> LintSettings:
+    """A `language` that is given replaces that of the settings."""
+    if not isinstance(settings, LintSettings):
+        settings = LintSettings() if settings is None else read_settings(settings)
+    return settings if language is None else replace(settings, language=language)
 
 
 def find_settings(path: Path | None) -> LintSettings:
@@ -117,7 +122,7 @@ def read_settings(path: StrPath) -> LintSettings:
 
 
 def _settings(content: dict[str, Any], folder: Path) -> LintSettings:
-    kinds = {"fail-on": str, "baseline": str, "exclude": list}
+    kinds = {"fail-on": str, "baseline": str, "exclude": list, "language": str}
     top = _table(content, kinds | {"rules": dict, "glossary": dict, "waiver": list}, "the file")
     rules = _table(top.get("rules", {}), dict.fromkeys(RULES, str), "[rules]")
     return LintSettings(
@@ -128,6 +133,7 @@ def _settings(content: dict[str, Any], folder: Path) -> LintSettings:
         folder / top["baseline"] if "baseline" in top else None,
         _texts(top.get("exclude", []), "exclude"),
         folder,
+        cast(Language, _choice(top.get("language", "auto"), LANGUAGES, "language")),
     )
 
 

@@ -1,15 +1,18 @@
 """A coarser log, whose activities are business objects or actions."""
 
 import re
+from functools import partial
 
 from casecast.errors import UsageError
 from casecast.eventlog.log import EventLog
 from casecast.formats.logs import LogLike, as_log
 from casecast.formats.renaming import renamed
 from casecast.labels.canonical import Normalizer
+from casecast.labels.german import wording as german
+from casecast.labels.languages import Language
 from casecast.labels.lexicon import PARTICIPLE
 from casecast.labels.parsed import ParsedLabel
-from casecast.labels.tagging.parsing import parse_labels
+from casecast.labels.parsing import parse_labels
 from casecast.labels.tagging.storage import first_tagger, load_tagger
 from casecast.labels.tagging.tagger import Tagger
 from casecast.support.files import StrPath
@@ -19,7 +22,9 @@ _COUNTER = re.compile(r"\d{1,2}|[A-Za-z]")
 _SYSTEM = re.compile(r"[A-Z][A-Z0-9]{1,7}(?::| [-–]) (?=\w+ \w)")
 
 
-def group_activities(log: LogLike, by: str, *, tagger: Tagger | StrPath = "default") -> EventLog:
+def group_activities(
+    log: LogLike, by: str, *, tagger: Tagger | StrPath = "default", language: Language = "auto"
+) -> EventLog:
     """The log with each activity named after its `object` or its `action`. Every event stays.
 
     An activity that has none, or is not understood, keeps its name. Each name is read alone, so
@@ -29,20 +34,28 @@ def group_activities(log: LogLike, by: str, *, tagger: Tagger | StrPath = "defau
     >>> list(group_activities(log, "object").traces())
     [('Order', 'Order', 'Invoice')]
     """
-    return grouped(as_log(log), by, tagger)
+    return grouped(as_log(log), by, tagger, language=language)
 
 
 def grouped(
-    log: EventLog, by: str, tagger: Tagger | StrPath = "default", *, format_1: bool = False
+    log: EventLog,
+    by: str,
+    tagger: Tagger | StrPath = "default",
+    *,
+    format_1: bool = False,
+    language: Language = "auto",
 ) -> EventLog:
     """A predictor of `format_1` learned the groups of each name's first reading."""
     if by not in ("object", "action"):
         raise UsageError(f"Cannot group by {by!r}; choose object or action.")
     model = first_tagger() if format_1 else load_tagger(tagger)
     normalizer = Normalizer(model.lexicon)
-    labels = parse_labels(log.activities, tagger=model, context=False)
+    parse = partial(
+        parse_labels, tagger=model, context=False, language="en" if format_1 else language
+    )
+    labels = parse(log.activities)
     if not format_1:
-        labels = parse_labels((_plainer(p, model) for p in labels), tagger=model, context=False)
+        labels = parse(_plainer(p, model) for p in labels)
     groups = [_object(p, normalizer) if by == "object" else _action(p) for p in labels]
     names = [
         group[0].upper() + group[1:] if group else name
@@ -71,7 +84,7 @@ def _object(parsed: ParsedLabel, normalizer: Normalizer) -> str:
     words = [w for w in (parsed.object or "").split() if not _COUNTER.fullmatch(w)]
     if words and parsed.style_confidence >= _MIN_CONFIDENCE:
         *front, head = words
-        singular = normalizer.singular(head)
+        singular = (german if parsed.language == "de" else normalizer).singular(head)
         return " ".join([*front, head if head == "goods" else singular])
     # The letter of "O_SENT" stands for its object.
     first = parsed.words[0] if parsed.words else None
@@ -81,5 +94,6 @@ def _object(parsed: ParsedLabel, normalizer: Normalizer) -> str:
 def _action(parsed: ParsedLabel) -> str:
     if parsed.style_confidence < _MIN_CONFIDENCE or not parsed.actions:
         return ""
-    is_negated = any(word.text.lower() in ("not", "never") for word in parsed.words)
-    return "not " * is_negated + " and ".join(parsed.actions)
+    is_negated = any(word.text.lower() in ("not", "never", "nicht") for word in parsed.words)
+    negation, joint = ("nicht ", " und ") if parsed.language == "de" else ("not ", " and ")
+    return negation * is_negated + joint.join(parsed.actions)

@@ -14,11 +14,13 @@ from casecast.labels.canonical import (
     Normalizer,
     without_synonyms,
 )
+from casecast.labels.german.wording import as_object_and_verb
+from casecast.labels.languages import Language
 from casecast.labels.merging.neighbours import Neighbours
 from casecast.labels.merging.respelling import Respeller
 from casecast.labels.parsed import ParsedLabel
-from casecast.labels.rewriting.rewording import reword
-from casecast.labels.tagging.parsing import parse_labels
+from casecast.labels.parsing import parse_labels
+from casecast.labels.rewriting.rewording import Rewording, reword
 from casecast.labels.tagging.storage import load_tagger
 from casecast.labels.tagging.tagger import Tagger
 from casecast.support.files import StrPath
@@ -93,6 +95,7 @@ def propose_merges(
     preferred: Mapping[str, str] | None = None,
     verb_object: bool = False,
     notes: list[str] | None = None,
+    language: Language = "auto",
 ) -> list[Merge]:
     """Activities that mean the same as a more frequent one. The log is not changed.
 
@@ -102,6 +105,7 @@ def propose_merges(
     into the one that spells it out. Every other word must agree, so opposites never merge.
     `preferred` maps a team's terms to those that mean the same. With `verb_object`, names in
     another style are also reworded. `notes` gets a line for each pair that the log keeps apart.
+    `language` is "en", "de" or "auto".
 
     >>> from casecast import EventLog
     >>> log = EventLog.from_traces([["Send invoice"]] * 2 + [["Invoice sent"], ["Receive invoice"]])
@@ -109,7 +113,7 @@ def propose_merges(
     [Merge(activity='Invoice sent', merge_into='Send invoice', events=1, reason='same action and object')]
     """  # noqa: E501
     log = as_log(log)
-    names = _read(log.activities, tagger, preferred)
+    names = _read(log.activities, tagger, preferred, language)
     stem_bags: dict[tuple[str, ...], int] = {}
     classes = [stem_bags.setdefault(name.stem_bag, len(stem_bags)) for name in names]
     meanings = _meanings(names, load_tagger(tagger), preferred)
@@ -208,7 +212,8 @@ def _meanings(
     respeller, by_stem_bag = Respeller(labels, tagger.lexicon), defaultdict(list)
     for at, name in enumerate(names):
         by_stem_bag[name.stem_bag].append(at)
-    texts = [(at, text) for at, label in enumerate(labels) for text in respeller.respellings(label)]
+    english = [at for at, name in enumerate(names) if name.parsed.language == "en"]
+    texts = [(at, text) for at in english for text in respeller.respellings(labels[at])]
     meanings = defaultdict(list)
     for (at, _), new in zip(texts, _read((t for _, t in texts), tagger, preferred), strict=True):
         for other in by_stem_bag.get(new.stem_bag, [])[:_MAX_CANDIDATES]:
@@ -223,9 +228,12 @@ def _with_rewordings(
     """A new wording must not join activities that were kept apart."""
     leader = {merge.activity: merge.merge_into for merge in merges}
     owner = {parsed.label: leader.get(parsed.label, parsed.label) for parsed in labels}
-    rewordings = reword(labels, [None] * len(labels), load_tagger(tagger))
+    english = [parsed for parsed in labels if parsed.language == "en"]
+    rewordings = iter(reword(english, [None] * len(english), load_tagger(tagger)))
     renames = {}
-    for parsed, count, (new, _, safe) in zip(labels, counts, rewordings, strict=True):
+    for parsed, count in zip(labels, counts, strict=True):
+        is_english = parsed.language == "en"
+        new, _, safe = next(rewordings) if is_english else Rewording(as_object_and_verb(parsed))
         old = parsed.label
         if new and old not in leader and owner.setdefault(new, old) == old:
             renames[old] = Merge(old, new, count, REWORDED if safe else SUGGESTED)
@@ -234,12 +242,15 @@ def _with_rewordings(
 
 
 def _read(
-    labels: Iterable[str], tagger: Tagger | StrPath, preferred: Mapping[str, str] | None = None
+    labels: Iterable[str],
+    tagger: Tagger | StrPath,
+    preferred: Mapping[str, str] | None = None,
+    language: Language = "auto",
 ) -> list[_Activity]:
     model = load_tagger(tagger)
     normalizer = Normalizer(model.lexicon, preferred)
     names = []
-    for parsed in parse_labels(labels, tagger=model):
+    for parsed in parse_labels(labels, tagger=model, language=language):
         canonical = normalizer.canonical(parsed)
         stem_bag, directions = normalizer.stem_bag(parsed), normalizer.directions(canonical)
         words = (word.text.lower() for word in parsed.words if word.role not in ("code", "symbol"))

@@ -12,7 +12,7 @@ from casecast.labels.lexicon import Entry, Lexicon
 from casecast.labels.parsed import ParsedLabel, Word
 from casecast.labels.rewriting.casing import Casing, LetterCase
 from casecast.labels.rewriting.safety import MANNERS, Reading
-from casecast.labels.tagging.parsing import parse_labels
+from casecast.labels.tagging.parsing import tag_labels
 from casecast.labels.tagging.tagger import Tagger
 from casecast.labels.usage import english_usage
 
@@ -83,7 +83,7 @@ def reword(
         drafts.append(drafted[key])
     pairs = zip(labels, drafts, strict=True)
     texts = {text for old, new in pairs if new.label for text in (old.label, new.label)}
-    alone = parse_labels(sorted(texts), tagger=tagger, context=False)
+    alone = tag_labels(sorted(texts), tagger=tagger, context=False)
     settled = {p.label for p in alone if _is_settled(p, tagger.lexicon)}
     for at, (parsed, draft) in enumerate(zip(labels, drafts, strict=True)):
         if draft.label and parsed.label in settled and not _is_noun_first(parsed, draft, tagger):

@@ -1,7 +1,7 @@
 """From text to parsed labels."""
 
 import gc
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
 
@@ -22,7 +22,7 @@ _UNKNOWN_ACTION = 0.3
 
 
 @contextmanager
-def _gc_paused() -> Iterator[None]:
+def gc_paused() -> Iterator[None]:
     """Results hold no cycles, yet searching them for some would take a third of the time."""
     was_running = gc.isenabled()
     gc.disable()
@@ -33,30 +33,28 @@ def _gc_paused() -> Iterator[None]:
             gc.enable()
 
 
-def parse_labels(
+def tag_labels(
     labels: Iterable[str],
     *,
     tagger: Tagger | StrPath = "default",
     groups: Iterable[Hashable] | None = None,
     context: bool = True,
 ) -> ParsedLabels:
-    """The style, action, business object and addition of each label, in order.
-
-    The labels are read as those of one model or log, so they help to settle each other's
-    ambiguous words. `groups` instead names each label's model or log; without `context`, each is
-    read alone. A label without words has the style NA and confidence 0.
-
-    >>> parsed = parse_labels(["Product delivery to client"])[0]
-    >>> parsed.style, parsed.action, parsed.object, parsed.addition
-    ('AN-NP', 'deliver', 'product', 'to client')
-    """
+    """The labels as one tagger reads them, whatever their language. See `parse_labels`."""
     model = load_tagger(tagger)
+    with gc_paused():
+        return _parse(*grouped_texts(labels, groups, context=context), model)
+
+
+def grouped_texts(
+    labels: Iterable[str], groups: Iterable[Hashable] | None, *, context: bool
+) -> tuple[list[str], Sequence[Hashable]]:
+    """The labels, and the group that each is read with."""
     texts = [labels] if isinstance(labels, str) else list(labels)
     names = [None] * len(texts) if groups is None else list(groups)
     if len(names) != len(texts):
         raise UsageError(f"There are {len(texts)} labels and {len(names)} `groups`; give one each.")
-    with _gc_paused():
-        return _parse(texts, names if context else range(len(texts)), model)
+    return texts, names if context else range(len(texts))
 
 
 def _parse(texts: list[str], names: Iterable[Hashable], model: Tagger) -> ParsedLabels:

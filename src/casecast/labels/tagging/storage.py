@@ -42,6 +42,10 @@ def save_tagger(tagger: Tagger, path: StrPath) -> None:
     raise UsageError("Only a trained tagger can be saved; the rules need no file.")
 
 
+def is_shipped(tagger: Tagger) -> bool:
+    return any(tagger is _shipped(name) for name in ("default", "rules", "hmm"))
+
+
 def english_lexicon() -> Lexicon:
     return _shipped("default").lexicon
 

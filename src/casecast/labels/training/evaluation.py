@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from casecast.errors import InputError, UsageError
 from casecast.labels.lexicon import Lexicon
-from casecast.labels.tagging.parsing import parse_labels
+from casecast.labels.tagging.parsing import tag_labels
 from casecast.labels.tagging.storage import english_lexicon, load_tagger
 from casecast.labels.tagging.tagger import Tagger
 from casecast.labels.training.examples import Example
@@ -121,7 +121,7 @@ def score_part(
     models = [(example.collection, example.model) for example in examples]
     tested = {models[index] for index in part}
     read = [index for index, model in enumerate(models) if model in tested] if context else part
-    parsed = parse_labels(
+    parsed = tag_labels(
         [examples[index].label for index in read],
         tagger=tagger,
         groups=[models[index] for index in read],

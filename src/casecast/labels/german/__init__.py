@@ -1,0 +1,1 @@
+"""German labels, read by word order and a lexicon."""

@@ -1,0 +1,177 @@
+"""Which language each label is in, and parsing it in that language."""
+
+import re
+from collections.abc import Hashable, Iterable, Sequence
+from enum import IntEnum
+from functools import cache, partial
+from typing import Literal, get_args
+
+from casecast.errors import UsageError
+from casecast.labels import lexicon as form
+from casecast.labels.german.lexicon import german_lexicon
+from casecast.labels.german.parsing import parse_german, split_german
+from casecast.labels.lexicon import Lexicon
+from casecast.labels.parsed import ParsedLabels
+from casecast.labels.tagging.parsing import tag_labels
+from casecast.labels.tagging.storage import english_lexicon, is_shipped
+from casecast.labels.tagging.tagger import Tagger
+
+Language = Literal["auto", "en", "de"]
+LANGUAGES: tuple[Language, ...] = get_args(Language)
+
+# Shorter words are as often abbreviations.
+_SHORTEST = 4
+_LONG = 7
+_MOST_VOTES = 200
+_GERMAN_SHAPE = re.compile(
+    r"[äöüß]|(?:[elr]n|ung|iert|\bge\w+t|\bde[mrs])(?![^\W_])", re.IGNORECASE
+)
+_LONG_WORD = re.compile(r"[A-Z]?[^\W\d_A-Z]{3,}|[A-ZÄÖÜ]{4,}")
+_ENGLISH_LINKS = {"the", "of", "to", "for", "and", "with", "from", "is", "are", "by", "or", "not"}
+_GERMAN_LINKS = {"der", "des", "dem", "und", "im", "vom", "von", "zum", "zur", "auf", "mit", "ist"}
+
+
+class _Sign(IntEnum):
+    """What one label says about its language."""
+
+    ENGLISH = -2
+    OTHER = -1
+    """Words of another language, or English ones that German borrows."""
+    NONE = 0
+    GERMAN_WORDS = 1
+    GERMAN = 2
+
+
+def language_for(tagger: Tagger, language: Language) -> Language:
+    """A team's own tagger reads every label, unless German is asked for."""
+    if language not in LANGUAGES:
+        raise UsageError(f"`language` cannot be {language!r}; choose auto, en or de.")
+    return "en" if language == "auto" and not is_shipped(tagger) else language
+
+
+def find_german(
+    labels: Sequence[str], groups: Sequence[Hashable], language: Language
+) -> list[bool]:
+    """Which labels are German: those of a mostly German group, and any that leaves no doubt.
+
+    >>> labels = ["Ware buchen", "Auftrag anlegen", "Lieferschein", "Onboarding", "Create invoice"]
+    >>> find_german(labels, [0] * 5, "auto")
+    [True, True, True, True, False]
+    """
+    if language != "auto":
+        return [language == "de"] * len(labels)
+    english = english_lexicon()
+    # What is no text is refused when it is split into words.
+    texts = [label if isinstance(label, str) else "" for label in labels]
+    # Most English labels stop here, and then the German lexicon is not even loaded.
+    suspects = {text for text in set(texts) if _may_be_german(text, english)}
+    if not suspects:
+        return [False] * len(texts)
+    sign = cache(partial(_sign, english=english))
+    members = {
+        group: set[str]() for text, group in zip(texts, groups, strict=True) if text in suspects
+    }
+    for text, group in zip(texts, groups, strict=True):
+        if group in members and (text in suspects or _LONG_WORD.search(text)):
+            members[group].add(text)
+
+    def is_mostly_german(own: set[str]) -> bool:
+        if 2 * len(own & suspects) <= len(own):
+            return False
+        sample = sorted(own)[:: 1 + len(own) // _MOST_VOTES]
+        return sum(max(-1, min(sign(text), 1)) if text in suspects else -1 for text in sample) > 0
+
+    def is_german(text: str, in_german_group: bool) -> bool:
+        if in_german_group:
+            may_be_english = text not in suspects or _ENGLISH_LINKS & set(text.lower().split())
+            return not may_be_english or sign(text) > _Sign.ENGLISH
+        return text in suspects and bool(_GERMAN_SHAPE.search(text)) and sign(text) == _Sign.GERMAN
+
+    german = {group for group, own in members.items() if is_mostly_german(own)}
+    return [is_german(text, group in german) for text, group in zip(texts, groups, strict=True)]
+
+
+def parse_mixed(
+    labels: Sequence[str],
+    groups: Sequence[Hashable],
+    tagger: Tagger,
+    language: Language,
+    verbs: Iterable[str] = (),
+    names: Iterable[str] = (),
+) -> ParsedLabels:
+    """Each label in its language. `verbs` and `names` are a glossary's, for the German ones."""
+    is_german = find_german(labels, groups, language)
+    if not any(is_german):
+        return tag_labels(labels, tagger=tagger, groups=groups)
+    others = [at for at, own in enumerate(is_german) if not own]
+    tagged = tag_labels(
+        [labels[n] for n in others], tagger=tagger, groups=[groups[n] for n in others]
+    )
+    texts = (label for label, own in zip(labels, is_german, strict=True) if own)
+    sources = iter(tagged), iter(parse_german(texts, verbs, names))
+    return ParsedLabels(next(sources[own]) for own in is_german)
+
+
+def _may_be_german(label: str, english: Lexicon) -> bool:
+    """It has a German link, or the English lexicon lacks its last long word or half of them."""
+    words = label.lower().split()
+    if not _GERMAN_LINKS.isdisjoint(words):
+        return True
+    if all(map(english.entries.__contains__, words)):
+        return False
+    strange = [word.lower() not in english.entries for word in _LONG_WORD.findall(label)]
+    return bool(strange) and (strange[-1] or 2 * sum(strange) >= len(strange))
+
+
+def _sign(label: str, english: Lexicon) -> _Sign:
+    spans, keys, codes = split_german(label, german_lexicon())
+    texts = [label[start:end] for start, end in spans]
+    words = [own for own in zip(keys[codes:], texts[codes:], strict=True) if own[0][0].isalpha()]
+    if not words:
+        return _Sign.NONE
+    first = english.entries.get(words[0][0], form.UNKNOWN)
+    commands = len(words) > 1 and form.VERB in first.forms
+    commands &= first.verb_bias >= "1" or not german_lexicon().knows(words[0][0])
+    kinds = [
+        _kind(key, text, english, commands=commands, is_inner=0 < at < len(words) - 1)
+        for at, (key, text) in enumerate(words)
+    ]
+    grammar, nouns, english_only, foreign = map(
+        kinds.count, ("grammar", "noun", "english", "other")
+    )
+    grammar += bool(nouns) and "link" in kinds  # alone, it may be French or part of a name
+    last = german_lexicon().read(words[-1][0])
+    ends_in_verb = kinds[-1] == "grammar" and last.is_verb
+    if any(key in _ENGLISH_LINKS for key, _ in words) and not ends_in_verb:
+        return _Sign.ENGLISH
+    if grammar and (ends_in_verb or grammar + nouns > english_only):
+        if foreign:
+            return _Sign.GERMAN_WORDS if grammar + nouns + ends_in_verb > foreign else _Sign.OTHER
+        return _Sign.GERMAN if len(words) > 1 or len(last.key) >= _LONG else _Sign.GERMAN_WORDS
+    if nouns and not (english_only or foreign or commands):
+        return _Sign.GERMAN_WORDS
+    is_command = commands and first.verb_bias >= "2"
+    if not (grammar or nouns or foreign) and (english_only > 1 or is_command):
+        return _Sign.ENGLISH
+    return _Sign.OTHER
+
+
+def _kind(key: str, text: str, english: Lexicon, *, commands: bool, is_inner: bool) -> str:
+    """German "grammar", "link" or "noun"; "english"; "other"; or nothing if it tells nothing."""
+    own = german_lexicon().read(key)
+    if key in _GERMAN_LINKS:
+        return "" if not is_inner else "link" if key in ("des", "von", "vom") else "grammar"
+    if len(key) < _SHORTEST and key.isascii():
+        return ""
+    if key in english.entries or (key.endswith("ed") and own.participle):
+        return "" if own.is_known else "english"
+    if not own.is_known:
+        return "english" if english.knows(key) else "other"
+    is_command = own.imperative and (key.endswith("e") or not own.imperative.startswith(key))
+    is_verb = own.infinitive or own.with_zu or own.participle or own.third_person or is_command
+    # After an English verb it may be a name: "Call Jensen", "Open Bestellung".
+    if commands and not (is_verb and (len(key) >= _LONG or not text.istitle())):
+        return "noun"
+    if is_verb or own.action or own.is_closed or (own.is_adverb and len(key) >= _LONG):
+        return "grammar"
+    return "noun" if len(key) > _SHORTEST or not key.isascii() else ""
