@@ -1,3 +1,7 @@
+import io
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import product
 from xml.etree import ElementTree
 
 import pytest
@@ -6,7 +10,7 @@ from hypothesis import strategies as st
 from logs.samples import attribute, content, event, xes
 
 from casecast.errors import InputError
-from casecast.formats.events import tags
+from casecast.formats.events import wellformed
 from casecast.formats.logs import read_log
 
 PIECES = ["a", "é", "😀", ">", "/>", "!", "?", " value=", "\n", "\t", "\r\n", "&amp;", "&lt;"]
@@ -48,7 +52,7 @@ def test_any_legal_xml_reads_as_a_full_parser_reads_it(tmp_path_factory, documen
     root = ElementTree.parse(path).getroot()
     expected = [tuple(event[0].get("value") for event in trace) for trace in root]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tags, "_BLOCK", block * 8)
+        patch.setattr(wellformed, "_BLOCK", block * 8)
         assert list(read_log(path).traces()) == expected
 
 
@@ -148,3 +152,43 @@ STATUSES = event("a", "Queued") + event("b", "Completed")
 )
 def test_lifecycle(read, trace, mode, expected):
     assert " ".join(next(read(xes(trace), lifecycle=mode).traces())) == expected
+
+
+DAMAGE = [
+    '"',
+    "'",
+    "<",
+    ">",
+    "&",
+    "&e;",
+    "&#1;",
+    "\x01",
+    "]]>",
+    "<!--",
+    "<a>",
+    "</event>",
+    ' key="k"',
+]
+
+
+@pytest.mark.parametrize("prefix", ["", "unknown:"])
+def test_libxml2_passes_nothing_that_expat_refuses(prefix, monkeypatch):
+    text = xes(event("a", more=f'<{prefix}list key="l"></{prefix}list>'))
+    monkeypatch.setattr(wellformed, "_PROLOG", start := text.index("<trace"))
+
+    def passes(checker, text):
+        with suppress(InputError, SyntaxError):
+            return bool(list(checker.blocks(io.StringIO(text))))
+        return False
+
+    with ThreadPoolExecutor(1) as thread:
+        for place, damage in product(range(start, len(text) + 1), DAMAGE):
+            damaged = text[:place] + damage + text[place:]
+            expected = passes(wellformed.Checker("x"), damaged)
+            found = passes(wellformed.QuickChecker("x", thread), damaged)
+            assert found <= expected if prefix else found == expected, damaged
+
+
+def test_stray_quotes_in_many_events_are_named_by_their_first_line(read):
+    with pytest.raises(InputError, match="line 2: not well-formed"):
+        read(xes(("\n" + event('5" disk')) * 300))

@@ -1,5 +1,6 @@
 """The ways a date and time are spelled, taken apart into numbers."""
 
+import numpy as np
 import polars as pl
 
 from casecast.eventlog.durations import DAY, SECOND
@@ -82,7 +83,8 @@ _REWRITES = (
     (r"^([0-9-]{10})[t _]+([0-9]{2})([0-9]{2})([0-9]{2})?", "${1} ${2}:${3}:${4}"),
     (r":($|[ z+-])", "${1}"),
 )
-_ISO = "%Y-%m-%d{}%H:%M:%S%.f"
+_ISO = "%Y-%m-%d{}%H:%M:%S"
+_FRACTIONS = {0: "", 4: ".%3f", 7: ".%6f", 10: ".%9f"}  # by their length
 
 
 def zone_offsets(zones: pl.Series) -> pl.Series:
@@ -176,9 +178,7 @@ def read_iso(text: pl.Series) -> pl.DataFrame:
     zone = first.str.extract(r":[0-9.]+(Z|[+-][0-9]{2}:?[0-9]{2}| UTC)$").fill_null("")
     width = int(zone.str.len_chars().sum())
     pattern = _ISO.format("T" if first.str.contains("^.{10}T").any() else " ")
-    local = (text.str.head(-width) if width else text).str.to_datetime(
-        pattern, time_unit="us", strict=False, cache=False
-    )
+    local = _iso_times(text.str.head(-width) if width else text, pattern)
     frame = pl.DataFrame({"local": local.to_physical(), "year": local.dt.year()})
     # Polars' %Y also takes the 19 of 19-01-24.
     valid = pl.col("year").is_between(1000, 9999)
@@ -188,3 +188,20 @@ def read_iso(text: pl.Series) -> pl.DataFrame:
     else:
         frame = frame.with_columns(offset=pl.lit(None, pl.Int32))
     return frame.select(pl.when(valid).then(pl.col("local", "offset")))
+
+
+def _iso_times(text: pl.Series, pattern: str) -> pl.Series:
+    """Polars reads a pattern of fixed length five times as fast as one with any fraction."""
+
+    def read(some: pl.Series, fraction: str) -> pl.Series:
+        return some.str.to_datetime(pattern + fraction, time_unit="us", strict=False, cache=False)
+
+    lengths = text.str.len_bytes().fill_null(0).to_numpy()
+    usual = int(np.bincount(lengths.clip(max=99), minlength=1).argmax())
+    if (fraction := _FRACTIONS.get(usual - len("2024-01-31T14:05:09"))) is None:
+        return read(text, "%.f")
+    times = read(text, fraction)
+    if times.null_count() > text.null_count():
+        rest = (times.is_null() & text.is_not_null()).arg_true()
+        times = times.scatter(rest, read(text.gather(rest), "%.f"))
+    return times

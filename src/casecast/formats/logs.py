@@ -22,7 +22,7 @@ from casecast.formats.events.settings import ReadKeywords, Settings
 from casecast.formats.events.source import is_utf8, open_log
 from casecast.formats.events.stacking import stacked, xes_table
 from casecast.formats.events.tables import NoRowsError, Table, table_events
-from casecast.formats.events.tags import xml_encoding
+from casecast.formats.events.wellformed import xml_encoding
 from casecast.formats.events.wide import is_wide, long_table
 from casecast.formats.events.writing import xes_text
 from casecast.formats.events.xes import read_xes

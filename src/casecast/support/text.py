@@ -61,13 +61,17 @@ def encode(text: pl.Series) -> tuple[Ints, pl.Series]:
     """
     if text.dtype == pl.String:
         text = text.cast(private_categories())
-    physical = text.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    text = text.rechunk()
+    stored = text.to_physical().cast(pl.UInt32)
+    if stored.null_count():
+        stored = stored.fill_null(2**32 - 1)
+    physical = stored.to_numpy().view(np.int32)
     first = np.full(physical.max(initial=0) + 2, len(text), np.int32)
     np.minimum.at(first, physical, np.arange(len(text), dtype=np.int32))
     rows = np.sort(first[:-1][first[:-1] < len(text)])
     number = np.full(len(first), -1, np.int32)
     number[physical[rows]] = np.arange(len(rows))
-    return number[physical], text.gather(rows).cast(pl.String)
+    return number.take(physical), text[rows].cast(pl.String)
 
 
 def encode_names(column: pl.Series) -> tuple[Ints, pl.Series]:
@@ -82,7 +86,10 @@ def encode_names(column: pl.Series) -> tuple[Ints, pl.Series]:
 
 def decode(codes: Ints, values: pl.Series) -> pl.Series:
     """The value at each index, and null for -1."""
-    return values.extend_constant(None, 1).gather(np.where(codes < 0, len(values), codes))
+    values = values.rechunk()  # gathering from several chunks is several times slower
+    if codes.min(initial=0) >= 0:
+        return values[codes]
+    return values.gather(pl.Series(codes.astype(np.uint32)), null_on_oob=True)
 
 
 def per_value(text: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from importlib.metadata import version
+from itertools import islice
 from typing import Any, Protocol, TypeVar
 
 from casecast.errors import CasecastError, UsageError
@@ -54,6 +55,15 @@ class Threads:
                 yield futures[future], future.result()
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
+
+
+def read_ahead(items: Iterator[T]) -> Iterator[T]:
+    """The items, each made in another thread while the one before it is in use."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(list, islice(items, 1))
+        while ready := coming.result():
+            coming = thread.submit(list, islice(items, 1))
+            yield ready.pop()
 
 
 def _usable_cores() -> int:

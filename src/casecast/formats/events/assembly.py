@@ -135,7 +135,7 @@ def assemble(raw: RawLog, settings: Settings, decided: Decisions | None = None) 
                 saved=settings.format_of(name, per_case=columns is raw.case_columns),
                 kind=kinds.get(name),
             )
-            return column.gather(at)
+            return decode(at, column)
 
         return pl.DataFrame(read(name) for name in list(columns))
 

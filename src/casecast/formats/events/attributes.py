@@ -183,6 +183,8 @@ def _declared(text: pl.Series, declared: str | None) -> tuple[pl.Series, Kind] |
 def _guess(
     text: pl.Series, declared: str | None, date_format: str | None, decimal_point: bool
 ) -> tuple[pl.Series, Kind] | None:
+    if 0 < len(text) <= 2 and {*text} <= {"true", "false"}:  # some logs have dozens of these
+        return text == "true", Kind(pl.Boolean(), Format(BOOLEAN))
     text = cells.without_missing(text)
     # One look at one value spares most text columns all the rest.
     first = text.first(ignore_nulls=True)

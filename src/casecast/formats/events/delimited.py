@@ -31,11 +31,12 @@ from casecast.support.text import (
     tidy,
 )
 from casecast.support.wording import counted, quoted
+from casecast.support.workers import Threads, in_order, read_ahead
 
 HEADER_ROWS = 50  # how far down a header is looked for
 DATED = "[0-9][-/. ](?:[0-9]{1,2}|[A-Za-z]{3})[-/. ][0-9]|^[0-9]{8}"  # looks like a time
 _HEAD_CHARACTERS = 2**17 - 1  # the csv module refuses longer cells
-_BLOCK = 2**23
+_BLOCK = 2**22
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _QUOTE, _NEWLINE = b'"\n'
 _TABLE_REMEDY = "check that it is a table"
@@ -107,12 +108,13 @@ def _read(text: TextIO, source: str, settings: Settings) -> Table:
     types: list[pl.DataType] = []
     lines: list[Ints] = []
     rows = short = 0
-    for block in _blocks(rest, text, header, source):
+    for block in read_ahead(_blocks(rest, text, header, source)):
         rows += len(block.lines)
         check_table_size(source, rows, width)
         cells = _cells(block, header, source)
         types = types or [private_categories() if repeats(c) else pl.String() for c in cells]
-        pieces.append([column.cast(dtype) for column, dtype in zip(cells, types, strict=True)])
+        casts = (pl.nth(number).cast(dtype) for number, dtype in enumerate(types))
+        pieces.append(pl.DataFrame(cells).select(casts).get_columns())  # on all cores
         lines.append(block.lines)
         short += int(((block.widths > 1) & (block.widths < width)).sum())
     own = ROW_KIND in header.names
@@ -123,9 +125,10 @@ def _read(text: TextIO, source: str, settings: Settings) -> Table:
     if short:
         notes.append(f"Read the missing last cells of {counted(short, 'short row')} as empty.")
     names = clean_cells(pl.Series(header.names), verbatim=own).cast(pl.String).fill_null("")
-    joined = [pl.concat(parts) for parts in zip(*pieces, strict=True)]
+    joined = dict(enumerate(map(pl.concat, zip(*pieces, strict=True))))
     pieces.clear()
-    cells = [clean_cells(joined.pop(0), verbatim=own) for _ in range(width)]
+    numbers = [(number,) for number in joined]  # each column is freed once it is clean
+    cells = in_order(Threads(), lambda n: clean_cells(joined.pop(n), verbatim=own), numbers)
     columns = named_columns(names.to_list(), cells, notes)
     line_of = np.concatenate(lines)
     decimal_point = header.separator != ";" and not any(map(shows_decimal_comma, cells))
@@ -184,14 +187,17 @@ def _blocks(start: str, text: TextIO, header: _Header, source: str) -> Iterator[
         if not _quotes_are_regular(data, separator):
             data = _repair_quotes(data, header.separator)
         array = np.frombuffer(data, np.uint8)
-        newlines, separators = (np.flatnonzero(array == byte) for byte in (_NEWLINE, separator))
-        ends = np.arange(len(newlines))
+        stops = np.flatnonzero((array == _NEWLINE) | (array == separator))  # each ends a cell
+        breaks = np.flatnonzero(array[stops] == _NEWLINE)
+        newlines, ends = stops[breaks], np.arange(len(breaks))
         if b'"' in data:
-            inside = np.logical_xor.accumulate(array == _QUOTE)
-            _check_line_breaks(data, newlines, separators, inside[newlines], header, source, line)
-            ends, separators = ends[~inside[newlines]], separators[~inside[separators]]
+            outside = ~np.logical_xor.accumulate(array == _QUOTE)[stops]
+            is_full = np.diff(breaks, prepend=-1) == len(header.names)
+            _check_line_breaks(data, newlines, is_full, ~outside[breaks], header, source, line)
+            ends = ends[outside[breaks]]
+            breaks = np.flatnonzero(array[stops[outside]] == _NEWLINE)
         if len(ends):
-            widths = np.diff(np.searchsorted(separators, newlines[ends]), prepend=0) + 1
+            widths = np.diff(breaks, prepend=-1)
             lines = (line + np.append(0, ends[:-1] + 1)).astype(np.int32)
             size, line = newlines[ends[-1]] + 1, line + int(ends[-1]) + 1
             is_short = 1 < widths[-1] < widths[:-1].min(initial=len(header.names))
@@ -215,7 +221,7 @@ def _blocks(start: str, text: TextIO, header: _Header, source: str) -> Iterator[
 def _check_line_breaks(
     data: bytes,
     newlines: Ints,
-    separators: Ints,
+    is_full: Bools,
     in_cell: Bools,
     header: _Header,
     source: str,
@@ -225,7 +231,6 @@ def _check_line_breaks(
     if not in_cell.any() or header.names[0] == CASE:  # pm4py and casecast do quote
         return
     width, starts = len(header.names), np.append(0, newlines + 1)
-    is_full = np.diff(np.searchsorted(separators, starts)) + 1 == width
     opens = in_cell & ~np.append(False, in_cell[:-1])
     opens[np.flatnonzero(~in_cell).max(initial=0) :] = False  # not closed in this block
     filled = np.append(np.flatnonzero(np.diff(starts) > 1), len(newlines) - 1)

@@ -84,7 +84,7 @@ def _lookalikes(rows: Rows, events: Ints, *, across_files: bool) -> tuple[Ints, 
     values = {name: pl.Series(key[places]) for name, key in keys.items()}
     for name, column in rows.columns.items() if len(places) else ():
         if not across_files:
-            values[f":{name}"] = column.gather(events[places])
+            values[f":{name}"] = column[events[places]]
         elif (
             case_attribute(name) is None
             and _in_every_file(column, rows.files)

@@ -16,10 +16,18 @@ from casecast.formats.events.columns import joined_series, role_columns
 from casecast.formats.events.layout import object_centric
 from casecast.formats.events.settings import Settings
 from casecast.formats.events.source import open_log
-from casecast.formats.events.tags import Elements, line_of, read_elements
+from casecast.formats.events.tags import Elements, read_elements
+from casecast.formats.events.wellformed import line_of
 from casecast.support.arrays import Bools, Ints
 from casecast.support.files import StrPath
-from casecast.support.text import blank_to_null, compact, decode, encode, unique_names
+from casecast.support.text import (
+    blank_to_null,
+    compact,
+    decode,
+    encode,
+    private_categories,
+    unique_names,
+)
 from casecast.support.wording import counted, listed, quoted
 
 _TYPES = ("string", "date", "int", "float", "boolean", "id", "list", "container")
@@ -176,8 +184,10 @@ class _Document:
                     last = np.append(~twice, True)
                     own, tags = own[last], tags[last]
             index = np.full(count, -1, np.int32)
-            index[own] = tags
-            columns[name] = compact(decode(index, values)).alias(name)
+            index[own] = np.arange(len(own))
+            filled, is_sparse = values[tags].alias(name), 2 * len(own) < count
+            filled = filled.cast(private_categories()) if is_sparse else compact(filled)
+            columns[name] = decode(index, filled)
         if repeated:
             self.notes.append(f"Kept the last value where one element repeats {listed(repeated)}.")
         return columns, types
