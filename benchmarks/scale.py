@@ -1,7 +1,8 @@
-"""One and ten million simulated events: time, peak memory, and how the time grows.
+"""Millions of simulated events: time, bytes read, peak memory, and how the time grows.
 
 `python benchmarks/scale.py [JOB ...] [--events N ...] [--folder KEEP]`. Each job runs in a new
 process, and its time leaves out Python's start-up. `predict` needs the model that `train` saves.
+The jobs `threads` and `cluster` never hold the log, so they also take `--events 100000000`.
 """
 
 import argparse
@@ -23,21 +24,20 @@ from harness import print_header, print_row
 import casecast as cc
 from casecast.cli import run
 from casecast.formats.logs import read_log
-from casecast.formats.shares import plan_shares
 from casecast.support.arrays import ranges
 
 ENDINGS = "Archive order,Order rejected,Cancel order,Hand over to debt collection"
 NOISE = 0.3
-SHARES = 8
+BATCH = 2_000_000  # events that are simulated at a time
 FILTERS = {"from_": "2025-02-01", "without": "Cancel order", "where": "amount > 100"}
 
 
-def write_logs(folder, events):
-    """A year of orders as CSV and Parquet, in order of time; the latest cases are still open.
+def simulated(events, seed=0):
+    """A year of orders, in order of time; the latest cases are still open.
 
     Three in ten of a case's events, never its last, are random, so most cases are distinct.
     """
-    random, orders = np.random.default_rng(0), cc.simulate_orders(5_000)
+    random, orders = np.random.default_rng(seed), cc.simulate_orders(5_000)
     cases = random.integers(len(orders), size=int(1.1 * events / orders.lengths.mean()))
     lengths = orders.lengths[cases]
     rows, case = ranges(orders.offsets[cases], lengths), np.repeat(np.arange(len(cases)), lengths)
@@ -49,17 +49,31 @@ def write_logs(folder, events):
     times = pl.Series(orders.times[rows] + delays[case]).cast(pl.Datetime("us", "UTC"))
     frame = pl.DataFrame(
         {
-            "case_id": "order-2025-" + pl.Series(case).cast(pl.String),
+            "case_id": f"order-{2025 + seed}-" + pl.Series(case).cast(pl.String),
             "activity": names.gather(codes),
             "timestamp": times.dt.convert_time_zone("Europe/Berlin"),
             "resource": orders.event_attributes["org:resource"].gather(rows),
             "amount": random.lognormal(5.5, 0.9, len(cases)).round(2)[case],
         }
     )
-    frame = frame.sort("timestamp", maintain_order=True).head(events)
+    return frame.sort("timestamp", maintain_order=True).head(events)
+
+
+def write_logs(folder, events):
+    frame = simulated(events)
     folder.mkdir(parents=True, exist_ok=True)
     frame.write_csv(folder / "log.csv", datetime_format="%Y-%m-%dT%H:%M:%S%.3f%:z")
     frame.write_parquet(folder / "log.parquet")
+
+
+def write_parts(folder, events):
+    """A folder in order of quarter, so that cases span files, and a model of a small such log."""
+    (folder / "parts").mkdir(parents=True)
+    for seed, start in enumerate(range(0, events, BATCH)):
+        frame = simulated(min(BATCH, events - start), seed)
+        for quarter, part in enumerate(frame.iter_slices(-(-len(frame) // 4))):
+            part.write_parquet(folder / "parts" / f"{quarter}-{seed}.parquet")
+    cc.train(simulated(100_000), "context", ends_with=ENDINGS).save(folder / "small.casecast")
 
 
 def command(*words):
@@ -92,11 +106,6 @@ def parquet_filtered(folder):
     return partial(read_log, folder / "log.parquet", **FILTERS)
 
 
-def share(folder):
-    """plan eight shares of Parquet and read one"""
-    return lambda: plan_shares(folder / "log.parquet", SHARES).read(0)
-
-
 def imf(folder):
     """IMf on the log in memory"""
     cc.discover_inductive(cc.simulate_orders(50), noise=0.2)  # loads the compiled code
@@ -119,32 +128,51 @@ def train(folder):
     return command("train", folder / "log.parquet", *options)
 
 
-def predict(folder, *more):
+def predict(folder):
     """`predict --all-cases`, from Parquet"""
-    options = "--all-cases", "-o", folder / "forecasts.parquet", *more
+    options = "--all-cases", "-o", folder / "forecasts.parquet"
     return command("predict", folder / "model.casecast", folder / "log.parquet", *options)
 
 
+def threads(folder):
+    """`predict_parquet`, in threads"""
+    return partial(cc.load(folder / "small.casecast").predict_parquet, folder / "parts")
+
+
 def cluster(folder):
-    """the same on two Dask workers; CPU and memory are the caller's"""
-    from distributed import LocalCluster
+    """`predict_parquet`, on two Dask workers of 4 GB; summed over them and the caller"""
+    from distributed import Client
 
-    workers = LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None)
-    job = predict(folder, "--cluster", workers.scheduler_address)
-    return lambda: (job(), workers.close())
+    workers = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": "4GB"}
+    client = Client(host="127.0.0.1", dashboard_address=None, **workers)
+    job = partial(threads(folder), cluster=client)
+    job.usage = lambda: usage() + sum(client.run(usage).values())
+    job.close = client.shutdown
+    return job
 
 
-READING = (csv, csv_filtered, parquet, parquet_filtered, share)
-JOBS = {job.__name__: job for job in (*READING, imf, discover, explore, train, predict, cluster)}
+READING, PARTITIONED = (csv, csv_filtered, parquet, parquet_filtered), (threads, cluster)
+JOBS = {
+    job.__name__: job for job in (*READING, imf, discover, explore, train, predict, *PARTITIONED)
+}
+
+
+def usage():
+    """This process's CPU seconds, bytes read from files (Linux only) and peak memory so far."""
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    counters = Path("/proc/self/io")
+    read = int(counters.read_text().split()[1]) if counters.exists() else np.nan
+    return np.array([time.process_time(), read, peak * (1 if sys.platform == "darwin" else 1024)])
 
 
 def measure(prepare, folder):
     job = prepare(folder)
-    wall, cpu = time.perf_counter(), time.process_time()
+    used = getattr(job, "usage", usage)
+    before, start = used(), time.perf_counter()
     job()
-    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return wall, cpu, peak * (1 if sys.platform == "darwin" else 1024)
+    wall, (cpu, read, peak) = time.perf_counter() - start, used()
+    getattr(job, "close", tuple)()
+    return wall, cpu - before[0], read - before[1], peak
 
 
 def in_new_process(job, *arguments):
@@ -154,16 +182,20 @@ def in_new_process(job, *arguments):
 
 def main(jobs, sizes, root):
     for events in sizes:
-        if not (root / str(events) / "log.parquet").exists():
-            in_new_process(write_logs, root / str(events), events)
-    print_header("job", "events", "seconds", "CPU seconds", "peak memory GB", "growth", "in CPU")
+        folder = root / str(events)
+        if set(jobs) - set(PARTITIONED) and not (folder / "log.parquet").exists():
+            in_new_process(write_logs, folder, events)
+        if set(jobs) & set(PARTITIONED) and not (folder / "parts").exists():
+            in_new_process(write_parts, folder, events)
+    figures = "seconds", "CPU seconds", "GB read", "peak memory GB"
+    print_header("job", "events", *figures, "growth", "in CPU")
     for job in jobs:
         first = None
         for events in sizes:
-            wall, cpu, peak = in_new_process(measure, job, root / str(events))
+            wall, cpu, read, peak = in_new_process(measure, job, root / str(events))
             growth = (f"{wall / first[0]:.1f}", f"{cpu / first[1]:.1f}") if first else ("", "")
             first = first or (wall, cpu)
-            figures = f"{wall:.2f}", f"{cpu:.2f}", f"{peak / 1e9:.2f}"
+            figures = f"{wall:.2f}", f"{cpu:.2f}", f"{read / 1e9:.2f}", f"{peak / 1e9:.2f}"
             print_row(job.__doc__, f"{events:,}", *figures, *growth)
 
 

@@ -76,8 +76,8 @@ def test_the_place_in_the_queue_sets_the_remaining_time(desk, tmp_path):
     only_open = log.to_polars().filter(pl.nth(0).str.starts_with("49-"))
     assert_frame_equal(model.predict(only_open, remaining_time=True, deadline="2d"), table)
     cc.write_log(log, tmp_path / "log.parquet")
-    shares = model.predict_parquet(tmp_path / "log.parquet", remaining_time=True, deadline="2d")
-    assert_frame_equal(shares, table)
+    parts = model.predict_parquet(tmp_path / "log.parquet", remaining_time=True, deadline="2d")
+    assert_frame_equal(parts, table)
 
 
 def test_one_case_alone_is_not_first_in_an_empty_queue(desk):

@@ -193,14 +193,14 @@ def changing(pace, seed=0):
 
 @pytest.mark.parametrize(("pace", "words"), [(1, "still holds"), (3, "slower"), (1 / 3, "faster")])
 def test_predict_says_when_to_retrain(pace, words, tmp_path):
-    log, notes, in_shares = changing(pace), [], []
+    log, notes, in_parts = changing(pace), [], []
     model = cc.train(log, "markov1", ends_with="Close", as_of=at(200))
     model.predict(log, notes=notes)
     [verdict] = [note for note in notes if "expected" in note]
     assert words in verdict and verdict.startswith("Retrain") == (pace != 1)
     cc.write_log(log, tmp_path / "log.parquet")
-    model.predict_parquet(tmp_path / "log.parquet", notes=in_shares)
-    assert verdict in in_shares
+    model.predict_parquet(tmp_path / "log.parquet", notes=in_parts)
+    assert verdict in in_parts
 
 
 def test_an_export_of_open_cases_or_of_known_days_shows_no_change():

@@ -54,7 +54,7 @@ def test_a_few_planned_events_change_nothing_and_their_rows_are_named(export, mo
     assert any(f"row {len(export) + 1} (case" in note for note in notes)
 
 
-def test_shares_find_the_same_day(export, model, tmp_path):
+def test_partitions_find_the_same_day(export, model, tmp_path):
     with_events(export, at([230, 500])).write_parquet(path := tmp_path / "log.parquet")
     notes = []
     table = model.predict_parquet(path, deadline="60d", notes=notes)

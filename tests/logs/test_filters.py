@@ -124,7 +124,7 @@ def test_a_filter_lists_cases_and_changes_no_forecast(cli, orders):
 
 
 @pytest.mark.parametrize("reading", [{"with_": "Packing goods"}, {"where": "amount > 300"}])
-def test_shares_are_filtered_like_the_whole_log(orders, reading):
+def test_partitions_are_filtered_like_the_whole_log(orders, reading):
     model, path, notes = cc.load(orders / "model"), orders / "log.parquet", []
     log = model.read_log(path, **reading)
     table = model.predict_parquet(path, reading=reading, remaining_time=True, notes=notes)
@@ -133,9 +133,10 @@ def test_shares_are_filtered_like_the_whole_log(orders, reading):
 
 
 @pytest.mark.parametrize(
-    ("where", "message"), [("amount > AVG(amount)", "in shares"), ("amount < 0", "leaves 0 of")]
+    ("where", "message"),
+    [("amount > AVG(amount)", "partitions do not"), ("amount < 0", "leaves 0 of")],
 )
-def test_filters_that_shares_refuse(orders, where, message):
+def test_filters_that_partitions_refuse(orders, where, message):
     with pytest.raises(cc.CasecastError, match=message):
         cc.load(orders / "model").predict_parquet(orders / "log.parquet", reading={"where": where})
 

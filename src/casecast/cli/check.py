@@ -64,8 +64,8 @@ def check(
     with open_workers(cluster) as workers:
         # Workers send back traces only, which a filter or a rule could not judge.
         needs_more = CaseFilter.of(reading.given) or rule.tells_finished or rule.dormant_after
-        in_shares = cluster is not None and is_parquet(log) and not needs_more
-        reader = partial(collect_traces, workers=workers) if in_shares else None
+        is_spread = cluster is not None and is_parquet(log) and not needs_more
+        reader = partial(collect_traces, workers=workers) if is_spread else None
         events = reading.read(log, reader=reader)
         for case in show or ():
             if case not in events.case_ids:

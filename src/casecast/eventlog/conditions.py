@@ -52,7 +52,7 @@ class Condition:
         if not self.names:
             raise UsageError(f"`where` names no column; {_EXAMPLE}.")
 
-    def cases(self, log: EventLog, *, is_share: bool = False) -> Bools:
+    def cases(self, log: EventLog, *, is_partition: bool = False) -> Bools:
         """Which cases have an event that matches."""
         found = {name: _column(log, name) for name in self.names}
         if all(per_case for _, per_case in found.values()):
@@ -65,9 +65,9 @@ class Condition:
             for name, (column, per_case) in found.items()
         }
         matches, is_row_wise = self._matches(log, columns)
-        if is_share and not is_row_wise:
+        if is_partition and not is_row_wise:
             raise UsageError(
-                "`where` compares events with each other, which a log in shares does not allow; "
+                "`where` compares events with each other, which partitions do not allow; "
                 "read it whole."
             )
         matching = np.zeros(len(log), np.bool_)

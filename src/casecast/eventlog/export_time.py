@@ -23,7 +23,7 @@ _AGE_DAYS = 5 * 365  # a gap this long is no pause, however small the log
 
 
 class Days(NamedTuple):
-    """The days that have events. Those of a log's shares add up to the whole log's."""
+    """The days that have events. Those of a log's partitions add up to the whole log's."""
 
     last: Ints  # each day's last timestamp, in order
     events: Ints

@@ -59,15 +59,15 @@ class CaseFilter:
         notes, filters = (*log.notes, f"Kept {text}."), (*log.filters, text)
         return replace(_kept(log, keep), notes=notes, filters=filters, whole=log.unfiltered)
 
-    def apply_to_share(self, log: EventLog, known: Collection[str]) -> EventLog:
+    def apply_to_partition(self, log: EventLog, known: Collection[str]) -> EventLog:
         """`apply` for a part of a log's cases, of which none may pass."""
         if not self or not len(log):
             return log
-        passed = self._passed(log, known, is_share=True)
+        passed = self._passed(log, known, is_partition=True)
         return _kept(log, np.logical_and.reduce(list(passed.values())))
 
-    def notes_on_shares(self, counts: Sequence[tuple[int, int]]) -> list[str]:
-        """From how many cases each share kept, and had."""
+    def notes_on_partitions(self, counts: Sequence[tuple[int, int]]) -> list[str]:
+        """From how many cases each partition kept, and had."""
         if not self:
             return []
         kept, total = map(sum, zip(*counts, strict=True))
@@ -96,7 +96,7 @@ class CaseFilter:
         return "; ".join(f"{word} {value}" for word, value in parts.items() if value is not None)
 
     def _passed(
-        self, log: EventLog, known: Collection[str], *, is_share: bool = False
+        self, log: EventLog, known: Collection[str], *, is_partition: bool = False
     ) -> dict[str, Bools]:
         passed = {}
         if self.from_ is not None or self.to is not None:
@@ -106,7 +106,7 @@ class CaseFilter:
         if self.without is not None:
             passed["without"] = ~_having(log, self.without, known)
         if self.where is not None:
-            passed["where"] = Condition(self.where).cases(log, is_share=is_share)
+            passed["where"] = Condition(self.where).cases(log, is_partition=is_partition)
         return passed
 
     def _in_period(self, log: EventLog) -> Bools:

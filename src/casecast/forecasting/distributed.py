@@ -1,10 +1,12 @@
-"""Forecasting a Parquet log share by share, in threads or on a Dask cluster.
+"""Forecasting a Parquet log by partitions, in threads or on a Dask cluster.
 
-A first pass finds what the whole log decides, above all its last timestamp. For risks and times,
-a second counts the queues. The last gives each share to the code that answers a whole log.
+The files are read once, and their rows shuffled by case. A first pass over the partitions finds
+what the whole log decides, above all its last timestamp. For risks and times, a second counts the
+queues. The last gives each partition to the code that answers a whole log.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from itertools import cycle, islice
 from typing import Any
@@ -23,12 +25,12 @@ from casecast.forecasting.options import PredictOptions
 from casecast.forecasting.predicting import Cutoff, Diagnostics, answer, reads_queues
 from casecast.forecasting.reading import Renaming, read_settings
 from casecast.forecasting.tables import ranked
-from casecast.formats.collecting import is_parquet, share_count, share_notes
+from casecast.formats.collecting import is_parquet
+from casecast.formats.partitions import PartitionPlan, plan_partitions
 from casecast.formats.renaming import renamed
-from casecast.formats.shares import SharePlan, plan_with
 from casecast.support.arrays import Ints
 from casecast.support.files import StrPath
-from casecast.support.workers import in_order, open_workers
+from casecast.support.workers import Piece, in_order, open_workers
 from casecast.survival.queues import Queues
 
 
@@ -44,14 +46,14 @@ def predict_distributed(
     """The table that the whole log would give. Every worker must see `path` under that name."""
     if not is_parquet(path):
         raise UsageError(
-            f"Shares are read from Parquet, and {path} is not; use `casecast convert`."
+            f"Partitions are read from Parquet, and {path} is not; use `casecast convert`."
         )
     chosen = CaseFilter.of(reading)
-    with open_workers(cluster) as workers:
-        count = share_count(path, workers)
-        plan = plan_with(path, count, read_settings(model.reading, model.columns, reading))
-        shares = range(count)
-        sketched = in_order(workers, _sketch, [(plan, index, options) for index in shares])
+    settings = read_settings(model.reading, model.columns, reading)
+    with open_workers(cluster) as workers, ExitStack() as stack:
+        plan = plan_partitions(path, workers.count, settings)
+        parts = stack.enter_context(plan.shuffled(workers))
+        sketched = in_order(workers, _sketch, [(plan, part, options) for part in parts])
         sketches = [sketch for sketch, _ in sketched]
         read = _joined(sketches, [days for _, days in sketched if days is not None])
         whole = Renaming.of(model.reading, reading).apply(read)
@@ -59,26 +61,28 @@ def predict_distributed(
         cutoff = Cutoff.of(model, whole, options)
         queues = None
         if reads_queues(options, cutoff):
-            counted = in_order(workers, _queues, [(plan, index, names, cutoff) for index in shares])
+            counted = in_order(workers, _queues, [(plan, part, names, cutoff) for part in parts])
             queues = Queues.joined(counted)
         sent = workers.broadcast(model)
-        tasks = [(sent, plan, index, names, options, cutoff, queues, chosen) for index in shares]
-        tables, places, found, counts = zip(*in_order(workers, _answer_share, tasks), strict=True)
+        tasks = [(sent, plan, part, names, options, cutoff, queues, chosen) for part in parts]
+        tables, places, found, counts = zip(*in_order(workers, _answer, tasks), strict=True)
 
     table = pl.concat(tables)
     for part in found:
         diagnostics.add(part)
-    notes += [*plan.notes, *share_notes(plan, sketches), *stray_note(whole), *whole.notes]
-    notes += chosen.notes_on_shares(counts)
+    notes += [*plan.notes_of(sketches), *stray_note(whole), *whole.notes]
+    notes += chosen.notes_on_partitions(counts)
     notes += diagnostics.notes(model, options, cutoff)
     if options.is_ranking:
         return ranked(table, options.top), cutoff
     return table[np.argsort(np.concatenate(places), kind="stable")], cutoff
 
 
-def _sketch(plan: SharePlan, index: int, options: PredictOptions) -> tuple[EventLog, Days | None]:
-    """A share's activities, columns and notes, with only the times that decide `as_of`."""
-    log = plan.read(index).log
+def _sketch(
+    plan: PartitionPlan, pieces: Sequence[Piece], options: PredictOptions
+) -> tuple[EventLog, Days | None]:
+    """A partition's activities, columns and notes, with only the times that decide `as_of`."""
+    log = plan.from_pieces(pieces).log
     events, empty = deciding_events(log, options.as_of), log.take(np.zeros(0, np.int64))
     name, values = parse_status(options.rule.finished, log) if options.rule.finished else ("", None)
 
@@ -119,33 +123,35 @@ def _joined(sketches: list[EventLog], days: list[Days]) -> EventLog:
     )
 
 
-def _read_share(
-    plan: SharePlan, index: int, names: dict[str, str], cutoff: Cutoff
+def _read(
+    plan: PartitionPlan, pieces: Sequence[Piece], names: dict[str, str], cutoff: Cutoff
 ) -> tuple[EventLog, Ints]:
-    log, places = plan.read(index)
+    log, places = plan.from_pieces(pieces)
     if cutoff.as_of is not None:
         log = replace(with_times(log), exported=cutoff.exported)
     return renamed(log, [names[name] for name in log.activities], ()), places
 
 
-def _queues(plan: SharePlan, index: int, names: dict[str, str], cutoff: Cutoff) -> Queues:
-    log, _ = _read_share(plan, index, names, cutoff)
+def _queues(
+    plan: PartitionPlan, pieces: Sequence[Piece], names: dict[str, str], cutoff: Cutoff
+) -> Queues:
+    log, _ = _read(plan, pieces, names, cutoff)
     return Queues.of(cutoff.rule.mark(log, cutoff.as_of))
 
 
-def _answer_share(
+def _answer(
     model: TrainedModel,
-    plan: SharePlan,
-    index: int,
+    plan: PartitionPlan,
+    pieces: Sequence[Piece],
     names: dict[str, str],
     options: PredictOptions,
     cutoff: Cutoff,
     queues: Queues | None,
     chosen: CaseFilter,
 ) -> tuple[pl.DataFrame, Ints, Diagnostics, tuple[int, int]]:
-    """The share's rows, each one's place in the whole log, and its cases: filtered, and all."""
-    (log, places), diagnostics = _read_share(plan, index, names, cutoff), Diagnostics()
-    kept = chosen.apply_to_share(log, (*names.values(), *model.activities))
+    """A partition's rows, each one's place in the whole log, and its cases: kept, and all."""
+    (log, places), diagnostics = _read(plan, pieces, names, cutoff), Diagnostics()
+    kept = chosen.apply_to_partition(log, (*names.values(), *model.activities))
     table = pl.concat(answer(model, kept, options, cutoff, diagnostics, queues))
     own = table["case"].replace_strict(log.case_ids, places, return_dtype=pl.Int64)
     return table, own.to_numpy().astype(np.int64), diagnostics, (len(kept), len(log))

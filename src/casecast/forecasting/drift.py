@@ -74,7 +74,7 @@ def check(
 
 
 def _counts(chances: Floats, happened: np.ndarray) -> Floats:
-    """Cases, expected, actual, and the variance of the latter. Those of a log's shares add up."""
+    """Cases, expected, actual, and the variance of the latter. Those of partitions add up."""
     return np.array([len(chances), chances.sum(), happened.sum(), (chances * (1 - chances)).sum()])
 
 

@@ -277,7 +277,7 @@ class Forecaster(TrainedModel):
         rule: CaseRule | None = None,
         notes: list[str] | None = None,
     ) -> pl.DataFrame:
-        """`predict` for a Parquet file or folder, read in shares of whole cases.
+        """`predict` for a Parquet file or folder, read in partitions of whole cases.
 
         `cluster` is a Dask scheduler's address or a `distributed.Client`; without one, threads
         do the work. `reading` holds keywords of `read_log`.

@@ -92,7 +92,7 @@ class Cutoff(NamedTuple):
 
 @dataclass
 class Diagnostics:
-    """What the notes are made from. Those of a log's shares add up."""
+    """What the notes are made from. Those of a log's partitions add up."""
 
     cases: Counter[str] = field(default_factory=Counter)
     activities: set[str] = field(default_factory=set)
@@ -163,7 +163,7 @@ def answer(
     diagnostics: Diagnostics,
     queues: Queues | None = None,
 ) -> Iterator[pl.DataFrame]:
-    """Rows for a log, or for a share with the whole log's `queues`. Adds to `diagnostics`."""
+    """Rows for a log, or a partition with the whole log's `queues`. Adds to `diagnostics`."""
     rule, as_of = cutoff.rule, cutoff.as_of
     builder = TableBuilder(model, log, options, rule, None if options.every_prefix else as_of)
     then = rule.mark(log, as_of)

@@ -1,6 +1,6 @@
 """Collecting the control flow of a Parquet log whose attributes would not fit on one machine."""
 
-import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
@@ -9,14 +9,11 @@ import polars as pl
 
 from casecast.eventlog.log import EventLog
 from casecast.formats.events.files import is_parquet_folder
-from casecast.formats.events.parquet import ParquetFiles
-from casecast.formats.events.settings import ReadKeywords
-from casecast.formats.shares import Share, SharePlan, plan_shares
+from casecast.formats.events.settings import ReadKeywords, Settings
+from casecast.formats.partitions import Partition, PartitionPlan, plan_partitions
 from casecast.support.arrays import offsets_of
 from casecast.support.files import StrPath, is_pattern, open_input
-from casecast.support.workers import Workers, in_order
-
-SHARE_EVENTS = 5_000_000
+from casecast.support.workers import Piece, Workers, in_order
 
 
 def is_parquet(path: StrPath) -> bool:
@@ -26,24 +23,11 @@ def is_parquet(path: StrPath) -> bool:
         return file.read(4) == b"PAR1"
 
 
-def share_count(path: StrPath, workers: Workers) -> int:
-    return max(workers.count, math.ceil(int(ParquetFiles(path).offsets[-1]) / SHARE_EVENTS))
-
-
-def share_notes(plan: SharePlan, logs: list[EventLog]) -> list[str]:
-    return [
-        f"Share {number} of {len(logs)}: {note}"
-        for number, log in enumerate(logs, 1)
-        for note in log.notes
-        if note not in plan.notes
-    ]
-
-
 def collect_traces(path: StrPath, workers: Workers, **options: Unpack[ReadKeywords]) -> EventLog:
     """`read_log` without times and attributes. Every worker must see `path` under that name."""
-    plan = plan_shares(path, share_count(path, workers), **options)
-    shares = in_order(workers, _traces, [(plan, index) for index in range(plan.count)])
-    logs = [share.log for share in shares]
+    plan = plan_partitions(path, workers.count, Settings.of(options))
+    with plan.shuffled(workers) as parts:
+        logs, rows = zip(*in_order(workers, _traces, [(plan, part) for part in parts]), strict=True)
     activities = tuple(sorted({name for log in logs for name in log.activities}))
     joined = EventLog(
         activities=activities,
@@ -51,12 +35,12 @@ def collect_traces(path: StrPath, workers: Workers, **options: Unpack[ReadKeywor
         offsets=offsets_of(np.concatenate([log.lengths for log in logs])),
         case_ids=pl.concat([log.case_ids for log in logs]),
         finished=np.concatenate([log.finished for log in logs]),
-        notes=(*plan.notes, *share_notes(plan, logs)),
+        notes=tuple(plan.notes_of(logs)),
     )
-    return joined.take(np.argsort(np.concatenate([share.first_rows for share in shares])))
+    return joined.take(np.argsort(np.concatenate(rows)))
 
 
-def _traces(plan: SharePlan, index: int) -> Share:
-    log, first_rows = plan.read(index)
+def _traces(plan: PartitionPlan, pieces: Sequence[Piece]) -> Partition:
+    log, first_rows = plan.from_pieces(pieces)
     columns = log.activities, log.codes, log.offsets, log.case_ids, log.finished
-    return Share(EventLog(*columns, notes=log.notes), first_rows)
+    return Partition(EventLog(*columns, notes=log.notes), first_rows)

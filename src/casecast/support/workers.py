@@ -2,18 +2,23 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from importlib.metadata import version
 from itertools import islice
+from operator import getitem
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from casecast.errors import CasecastError, UsageError
+from casecast.errors import CasecastError, OutputError, UsageError
+from casecast.support.files import scratch_folder
 from casecast.support.limits import whole_number
 
 T = TypeVar("T")
 Tasks = Sequence[tuple[Any, ...]]
+Piece = bytes | Path
 
 CONNECT_SECONDS = 15
 
@@ -28,6 +33,19 @@ class Workers(Protocol):
     def run(self, function: Callable[..., T], tasks: Tasks) -> Iterator[tuple[int, T]]:
         """Call a function with each task's arguments; give its index and result when it ends."""
         ...
+
+    def shuffled(
+        self, split: Callable[..., list[bytes]], tasks: Tasks
+    ) -> AbstractContextManager[list[list[Piece]]]:
+        """Each of n tasks gives n pieces. Keep them out of this process's memory, and regroup them.
+
+        The i-th list stands for every task's i-th piece, as an argument of later tasks.
+        """
+        ...
+
+
+def bytes_of(piece: Piece) -> bytes:
+    return piece.read_bytes() if isinstance(piece, Path) else piece
 
 
 def in_order(workers: Workers, function: Callable[..., T], tasks: Tasks) -> list[T]:
@@ -56,6 +74,27 @@ class Threads:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
+    @contextmanager
+    def shuffled(
+        self, split: Callable[..., list[bytes]], tasks: Tasks
+    ) -> Iterator[list[list[Piece]]]:
+        def spill(number: int, task: tuple[Any, ...]) -> list[Path]:
+            files = [folder / f"{number}-{index}" for index in range(len(tasks))]
+            for file, piece in zip(files, split(*task), strict=True):
+                file.write_bytes(piece)
+            return files
+
+        with ExitStack() as stack:
+            try:
+                folder = stack.enter_context(scratch_folder())
+                files = in_order(self, spill, list(enumerate(tasks)))
+            except OSError as error:
+                raise OutputError(
+                    f"Cannot write temporary files ({error.strerror}); set TMPDIR to a folder "
+                    "with room for a copy of the log."
+                ) from None
+            yield [list(pieces) for pieces in zip(*files, strict=True)]
+
 
 def read_ahead(items: Iterator[T]) -> Iterator[T]:
     """The items, each made in another thread while the one before it is in use."""
@@ -82,7 +121,9 @@ class Cluster:
 
     def broadcast(self, value: T) -> T:
         # Unlike scattered data, a task's result can be made again when its worker dies.
-        return self._client.submit(_same, value, pure=False)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self._client.submit(_same, value, pure=False)
 
     def run(self, function: Callable[..., T], tasks: Tasks) -> Iterator[tuple[int, T]]:
         import distributed
@@ -100,6 +141,19 @@ class Cluster:
             ) from None
         except CancelledError:
             raise CasecastError("The cluster dropped the work; check its scheduler.") from None
+
+    @contextmanager
+    def shuffled(
+        self, split: Callable[..., list[bytes]], tasks: Tasks
+    ) -> Iterator[list[list[Piece]]]:
+        """Workers hold the pieces, spill them to their disks, and make lost ones again."""
+        client, count = self._client, len(tasks)
+
+        def pieces(number: int) -> list[Any]:
+            whole = client.submit(split, *tasks[number], pure=False, priority=-number)
+            return client.map(getitem, [whole] * count, range(count), pure=False, priority=1)
+
+        yield [list(group) for group in zip(*map(pieces, range(count)), strict=True)]
 
 
 def _same(value: T) -> T:

@@ -34,12 +34,12 @@ class Queues(NamedTuple):
         return cls(since, len(log))
 
     @classmethod
-    def joined(cls, shares: Sequence[Self]) -> Self:
+    def joined(cls, parts: Sequence[Self]) -> Self:
         since = {
-            name: np.sort(np.concatenate([s.since[name] for s in shares if name in s.since]))
-            for name in sorted({name for share in shares for name in share.since})
+            name: np.sort(np.concatenate([s.since[name] for s in parts if name in s.since]))
+            for name in sorted({name for part in parts for name in part.since})
         }
-        return cls(since, sum(share.cases for share in shares))
+        return cls(since, sum(part.cases for part in parts))
 
 
 class QueueHistory:

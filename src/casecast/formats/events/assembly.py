@@ -67,7 +67,7 @@ class RawLog:
 
 
 class Decisions(NamedTuple):
-    """What was decided from a whole log, for reading a share of its cases."""
+    """What was decided from a whole log, for reading a partition of its cases."""
 
     times: TimeReading | None
     direction: Direction

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -33,16 +34,26 @@ class ParquetFiles:
             raise InputError(f"{path} is a folder without .parquet files; name a log file.")
         self.has_fixed_zone = False
         self.offsets = offsets_of([self._height(file) for file in self.files])
-        self.notes: list[str] = []
+        self.height, self.notes = int(self.offsets[-1]), list[str]()
         with parquet_errors(self.source):
-            self.columns = plain_columns(self._scan_all(), self.source, self.notes)
+            whole = pl.concat(map(self._scan, self.files), how="diagonal_relaxed")
+            numbers = plain_columns(with_nulls(whole), self.source, self.notes)
+            stored = list(whole.collect_schema().items())
+        self.columns, self.schema = list(numbers), dict(stored[n] for n in numbers.values())
 
-    def scan(self) -> pl.LazyFrame:
-        named = (pl.nth(number).alias(name) for name, number in self.columns.items())
-        return self._scan_all().select(named)
+    def scan(self, start: int = 0, stop: int | None = None) -> pl.LazyFrame:
+        """These rows, with the columns and types of all. Only the files that hold them are read."""
+        stop, parts = self.height if stop is None else stop, [pl.LazyFrame(schema=self.schema)]
+        for file, (first, end) in zip(self.files, pairwise(self.offsets.tolist()), strict=True):
+            if start <= first and end <= stop and first < end:
+                parts.append(self._scan(file))
+            elif (length := min(end, stop) - max(first, start)) > 0:
+                parts.append(self._scan(file).slice(max(start - first, 0), length))
+        named = (pl.nth(number).alias(name) for number, name in enumerate(self.columns))
+        return with_nulls(pl.concat(parts, how="diagonal_relaxed")).select(named)
 
     def read(self) -> Table:
-        check_table_size(self.source, int(self.offsets[-1]), len(self.columns))
+        check_table_size(self.source, self.height, len(self.columns))
         with parquet_errors(self.source):
             scan = self.scan()
             # Column by column, so that only one is ever held without a dictionary.
@@ -50,7 +61,7 @@ class ParquetFiles:
                 name: compact(scan.select(pl.nth(number)).collect().to_series())
                 for number, name in enumerate(self.columns)
             }
-        if any(len(column) != self.offsets[-1] for column in columns.values()):
+        if any(len(column) != self.height for column in columns.values()):
             raise InputError(f"{self.source} is damaged Parquet (uneven columns); export it again.")
         return Table(self.source, columns, self.locate, list(self.notes))
 
@@ -64,9 +75,6 @@ class ParquetFiles:
         with open_input(name), parquet_errors(name):  # opened for its plainer errors
             self.has_fixed_zone |= _has_fixed_zone(file)
             return self._scan(file).select(pl.len()).collect().item()
-
-    def _scan_all(self) -> pl.LazyFrame:
-        return with_nulls(pl.concat(map(self._scan, self.files), how="diagonal_relaxed"))
 
     def _scan(self, file: Path) -> pl.LazyFrame:
         if self.has_fixed_zone:  # or Polars panics; set here, since workers must know it too

@@ -77,7 +77,7 @@ def table_events(table: Table, settings: Settings, layout: Layout | None = None)
     if layout is None:
         layout = find_layout(Columns(pl.LazyFrame(columns)), table.source, settings, table.notes)[0]
     for name, group in layout.joined.items():
-        if name not in columns:  # a share was chosen by it
+        if name not in columns:  # a partition was chosen by it
             columns[name] = compact(joined_series([columns[part] for part in group]))
     if not layout.own:
         table.keep_rows(~_non_events(columns, layout))

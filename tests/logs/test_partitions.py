@@ -1,4 +1,4 @@
-"""Folders of Parquet files, read whole and in shares."""
+"""Folders of Parquet files, read whole and in partitions."""
 
 import pickle
 from dataclasses import replace
@@ -12,8 +12,11 @@ from logs.samples import content
 from casecast.errors import InputError, UsageError
 from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.log import EventLog
+from casecast.formats import partitions
+from casecast.formats.events.parquet import ParquetFiles
 from casecast.formats.logs import read_log, write_log
 from casecast.formats.shares import plan_shares
+from casecast.support.workers import Threads
 
 ROWS = 18
 
@@ -33,15 +36,17 @@ def write_parts(frame, folder, height=7):
         part.write_parquet(folder / f"part.{number}.parquet")
 
 
-def assert_shares_make_the_whole(path, count=4, **options):
+def assert_partitions_make_the_whole(path, count=4, **options):
     whole = read_log(path, **options)
     plan = pickle.loads(pickle.dumps(plan_shares(path, count, **options)))
-    shares = [plan.read(index) for index in range(count)]
-    ids = pl.concat(share.log.case_ids for share in shares)
-    order = np.argsort(np.concatenate([share.first_rows for share in shares]))
+    with plan.shuffled(Threads()) as pieces:
+        parts = list(map(plan.from_pieces, pieces))
+    assert content(plan.read(1).log) == content(parts[1].log)
+    ids = pl.concat(part.log.case_ids for part in parts)
+    order = np.argsort(np.concatenate([part.first_rows for part in parts]))
     assert ids.gather(order).to_list() == whole.case_ids.to_list()
-    assert sum(len(share.log) > 0 for share in shares) > 1
-    for log, _ in shares:
+    assert sum(len(part.log) > 0 for part in parts) > 1
+    for log, _ in parts:
         expected = whole.take(np.flatnonzero(whole.case_ids.is_in(log.case_ids.implode())))
         assert content(log) == content(expected)
         assert log.event_attributes.schema == whole.event_attributes.schema
@@ -78,6 +83,7 @@ TABLES = {
     "one start event": events(
         lifecycle=["Start", *column("suspend", "COMPLETE")[6:], *["complete"] * 5]
     ),
+    "a late pair": events(lifecycle=[*["start"] * 15, *["suspend"] * 2, None]),
     "no pair": events(lifecycle=column("start", "suspend")),
     "joined files": pl.concat([events(n=column("1", "2"))] * 2).with_columns(
         pl.when(pl.int_range(pl.len()) == ROWS).then(pl.lit(name)).otherwise(name).alias(name)
@@ -87,37 +93,39 @@ TABLES = {
 
 
 @pytest.mark.parametrize("name", TABLES)
-def test_each_guess_is_made_from_the_whole(tmp_path, name):
+def test_each_guess_is_made_from_the_whole(tmp_path, name, monkeypatch):
+    monkeypatch.setattr(partitions, "PARTITION_EVENTS", 5)
     write_parts(TABLES[name], tmp_path)
-    assert content(assert_shares_make_the_whole(tmp_path)) == content(read_log(TABLES[name]))
+    assert content(assert_partitions_make_the_whole(tmp_path)) == content(read_log(TABLES[name]))
 
 
-def test_options_and_empty_shares(tmp_path):
+def test_options_and_empty_partitions(tmp_path):
     stages = column("complete", "COMPLETE")
     times = [None if n % 6 == 0 else "2024-01-01" for n in range(ROWS)]
     write_parts(events(lifecycle=stages, time=times), tmp_path)
-    log = assert_shares_make_the_whole(tmp_path, 12, lifecycle="combine", drop_bad_rows=True)
+    log = assert_partitions_make_the_whole(tmp_path, 12, lifecycle="combine", drop_bad_rows=True)
     assert (len(log), log.activities) == (5, ("a+complete", "b+complete", "c+complete"))
 
 
-def test_joined_columns_order_and_repeated_rows_in_shares(tmp_path):
+def test_joined_columns_order_and_repeated_rows_in_partitions(tmp_path):
     frame = events(item=[n % 2 for n in range(ROWS)], rank=[-n for n in range(ROWS)])
     write_parts(pl.concat([frame, frame.head(4)]), tmp_path)
     options = {"case": ["case", "item"], "activity": "activity+item", "order": "rank"}
     assert (
-        len(assert_shares_make_the_whole(tmp_path, drop_duplicates=True, **options).codes) == ROWS
+        len(assert_partitions_make_the_whole(tmp_path, drop_duplicates=True, **options).codes)
+        == ROWS
     )
-    with pytest.raises(UsageError, match="not read in shares"):
+    with pytest.raises(UsageError, match="not read in partitions"):
         plan_shares(tmp_path, 2, wide=True)
 
 
-def test_our_own_file_in_shares(tmp_path):
+def test_our_own_file_in_partitions(tmp_path):
     log = EventLog.from_traces([["a", "b"], [], ["b"], [], ["a"], ["c"]])
     log = replace(
         log, times=np.array([1, 2, NO_TIME, 3, 4]), utc_offsets=np.full(5, 3600, np.int32)
     )
     write_log(log, tmp_path / "log.parquet")
-    assert content(assert_shares_make_the_whole(tmp_path / "log.parquet")) == content(log)
+    assert content(assert_partitions_make_the_whole(tmp_path / "log.parquet")) == content(log)
 
 
 def test_files_come_in_natural_order_and_may_differ_in_columns(tmp_path):
@@ -128,6 +136,18 @@ def test_files_come_in_natural_order_and_may_differ_in_columns(tmp_path):
     log = read_log(tmp_path)
     assert list(log.traces()) == [("a", "b", "c")]
     assert log.event_attributes["cost"].to_list() == [1.0, 1.5, None]
+    with (plan := plan_shares(tmp_path, 3)).shuffled(Threads()) as pieces:
+        assert content(log) in [content(plan.from_pieces(part).log) for part in pieces]
+
+
+def test_a_shuffle_reads_each_file_once_and_leaves_nothing(tmp_path, monkeypatch):
+    write_parts(events(), tmp_path, height=3)
+    plan, opened, scan = plan_shares(tmp_path, 3), [], ParquetFiles._scan
+    monkeypatch.setattr(ParquetFiles, "_scan", lambda *given: opened.append(given) or scan(*given))
+    with plan.shuffled(Threads()) as pieces:
+        assert sum(len(plan.from_pieces(part).log.codes) for part in pieces) == ROWS
+    assert sorted(file for _, file in opened) == plan.files.files
+    assert not pieces[0][0].parent.exists()
 
 
 def test_hive_folders_are_columns(tmp_path):
