@@ -303,6 +303,19 @@ def test_a_wide_table_has_an_event_for_each_date_that_has_come(read):
     assert traces(read(WIDE, wide=True, activity="Closed,Opened"))["7"] == ("Opened", "Closed")
 
 
+@pytest.mark.parametrize(
+    "none", ["1900-01-01", "12/30/1899", "19000101", "1753-01-01T00:00:00", "1970-01-01"]
+)
+def test_a_wide_tables_placeholder_may_be_spelt_unlike_its_dates(read, none):
+    text = table(f"1,14.05.2024,{none}", "2,15.05.2024,16.05.2024", header="case,Opened,Closed")
+    assert list(read(text, wide=True).traces()) == [("Opened",), ("Opened", "Closed")]
+
+
+def test_a_wide_table_may_really_be_of_1900(read):
+    text = table("1,1899-12-12,1900-01-01", "2,1900-03-01,1900-05-02", header="case,Sent,Filed")
+    assert set(read(text, wide=True).traces()) == {("Sent", "Filed")}
+
+
 def test_equal_dates_in_a_wide_table_follow_the_other_cases_also_for_a_model(read, tmp_path):
     rows = ("1,2024-05-02,2024-05-01,2024-05-03", "2,2024-05-01,2024-05-01,2024-05-01")
     log = read(table(*rows, header="case,Approved,Created,Shipped"), wide=True)

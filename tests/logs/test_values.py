@@ -12,6 +12,7 @@ import pytest
 import casecast as cc
 from casecast.errors import InputError
 from casecast.formats.events import excel
+from casecast.formats.logs import read_without_attributes
 from casecast.formats.shares import plan_shares
 
 openpyxl = pytest.importorskip("openpyxl")
@@ -223,3 +224,20 @@ def test_decimals_keep_their_digits_or_are_named(parquet):
 )
 def test_a_valid_parquet_file_is_read(parquet, dtype):
     assert list(cc.read_log(parquet(extra=pa.nulls(2, dtype))).traces()) == [("a", "b")]
+
+
+def test_reading_without_attributes_changes_nothing_else(tmp_path):
+    (path := tmp_path / "log.csv").write_text(
+        "case,activity,time,lifecycle,_SORTING,cost,case:size\n"
+        "1,b,2024-05-01,complete,3,1.5,2.5\n"
+        "1,a,2024-05-01,start,1,2.5,2.5\n"
+        "1,a,2024-05-01,complete,2,3.5,2.5\n"
+        "1,a,2024-05-01,complete,2,3.5,2.5\n"
+        "2,a,2024-05-02,complete,1,ask,big\n"
+        "3,a,2024-05-02,complete,1,1.5,3.5\n"
+    )
+    whole, bare = cc.read_log(path), read_without_attributes(path)
+    assert list(bare.traces()) == list(whole.traces()) == [("a", "a", "b"), ("a",), ("a",)]
+    assert bare.notes == whole.notes
+    assert sum("stays text" in note or "repeated row" in note for note in bare.notes) == 3
+    assert bare.event_attributes.width == bare.case_attributes.width == 0

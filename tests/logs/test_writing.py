@@ -16,7 +16,7 @@ from logs.samples import CSV, content
 
 from casecast.errors import OutputError, UsageError
 from casecast.eventlog.durations import DAY
-from casecast.eventlog.events import NO_TIME
+from casecast.eventlog.events import DONE, NO_TIME, UNDATED
 from casecast.eventlog.frames import log_frame
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.placeholders import placeholders
@@ -237,3 +237,15 @@ def test_converting_does_not_replace_the_mapping(cli, tmp_path):
     names.write_text("activity,merge_into\npay,settle\n")
     assert "also an input" in cli("convert", log, "--map", names, "-o", names).err
     assert names.read_text().endswith("settle\n")
+
+
+@pytest.mark.parametrize("suffix", [".xes", ".csv", ".parquet"])
+@pytest.mark.parametrize("zone", ["", "+01:00"])
+def test_a_placeholder_time_stays_one(read, tmp_path, suffix, zone):
+    """An ordinary event without a time has happened, and would close its case."""
+    rows = ["1,Open,2024-05-01", "1,Close,9999-12-31", "2,Open,2024-05-02", "2,Close,1900-01-01"]
+    log = read("case,activity,time\n" + "".join(f"{row} 00:00:00{zone}\n" for row in rows))
+    write_log(log, tmp_path / f"out{suffix}")
+    again = read_log(tmp_path / f"out{suffix}")
+    assert again.stages.tolist() == [DONE, UNDATED, DONE, UNDATED]
+    assert again.times.tolist() == log.times.tolist()

@@ -66,7 +66,7 @@ def check(
         needs_more = CaseFilter.of(reading.given) or rule.tells_finished or rule.dormant_after
         is_spread = cluster is not None and is_parquet(log) and not needs_more
         reader = partial(collect_traces, workers=workers) if is_spread else None
-        events = reading.read(log, reader=reader)
+        events = reading.read(log, attributes=rule.finished is not None, reader=reader)
         for case in show or ():
             if case not in events.case_ids:
                 raise UsageError(f"{log} has no case {case!r}; give its id as the log spells it.")

@@ -77,8 +77,9 @@ def discover(
     if ".csv" in suffixes.values() and not has_rules:
         raise UsageError(f"Only an automaton has a table, and {miner} finds none; write .pnml.")
 
+    events = reading.read(log, attributes=has_rules or cases.finished is not None)
     # An automaton forecasts, so it infers open cases as `train` does. Other models cover them all.
-    events = cases.mark(reading.read(log), infer=has_rules)
+    events = cases.mark(events, infer=has_rules)
     model = _mined(mine, events)
     drawn, annotations = model, dict[str, Any]()
     if has_rules and notation is None:  # its own picture always has probabilities

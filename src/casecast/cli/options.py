@@ -81,19 +81,28 @@ class ReadOptions:
         return {name: value for name, value in vars(self).items() if value is not None}
 
     def read(
-        self, path: StrPath, *, named: bool = False, reader: "Callable[..., EventLog] | None" = None
+        self,
+        path: StrPath,
+        *,
+        named: bool = False,
+        attributes: bool = True,
+        reader: "Callable[..., EventLog] | None" = None,
     ) -> "EventLog":
-        """Read the log, and print its notes to standard error, if `named` after its path."""
+        """Read the log, and print its notes to standard error, if `named` after its path.
+
+        A command that reads no `attributes` is spared them, unless a filter needs them.
+        """
         # Imported here so that a command's --help does not wait for Polars.
         from casecast.eventlog.filters import FILTERS, CaseFilter
-        from casecast.formats.logs import read_log
+        from casecast.formats.logs import read_log, read_without_attributes
         from casecast.formats.mappings import read_mapping
         from casecast.formats.renaming import map_activities
 
         chosen = CaseFilter.of(self.given)
         options = {k: v for k, v in self.given.items() if k not in ("map", "group_by", *FILTERS)}
         mapping = None if self.map is None else read_mapping(self.map)
-        log = (reader or read_log)(path, **options)
+        usual = read_log if attributes or self.where is not None else read_without_attributes
+        log = (reader or usual)(path, **options)
         if mapping is not None:
             log = map_activities(log, mapping)
         if self.group_by:

@@ -5,7 +5,7 @@ import polars as pl
 
 from casecast.eventlog import roles
 from casecast.eventlog.durations import SECOND
-from casecast.eventlog.events import NO_TIME, UNDER_WAY, Events
+from casecast.eventlog.events import NO_TIME, UNDATED, UNDER_WAY, Events
 from casecast.eventlog.roles import ACTIVITY, CASE, TIMESTAMP
 from casecast.support.text import decode, is_text, per_value, tidy, unique_names
 
@@ -39,8 +39,10 @@ def log_frame(log: Events, *, times_as_text: bool = False) -> pl.DataFrame:
     ]
     untimed = np.append(log.times == NO_TIME, False)[events] if log.times is not None else False
     if not is_event.all() or np.any(untimed) or _could_be_misread(log):
-        kinds = pl.Series(roles.ROW_KIND, [roles.EMPTY_CASE, roles.EVENT, roles.UNTIMED_EVENT])
-        columns.append(kinds.gather(is_event.astype(np.int32) + untimed))
+        kinds = [roles.EMPTY_CASE, roles.EVENT, roles.UNTIMED_EVENT, roles.UNDATED_EVENT]
+        undated = log.stages is not None and np.append(log.stages == UNDATED, False)[events]
+        kind = is_event.astype(np.int32) + untimed + undated
+        columns.append(pl.Series(roles.ROW_KIND, kinds).gather(kind))
     if times_as_text:
         columns = [datetime_text(c) if c.dtype == pl.Datetime else c for c in columns]
     names = unique_names(column.name for column in columns)

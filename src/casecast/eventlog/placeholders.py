@@ -1,9 +1,13 @@
 """Dates that systems write where they have none, such as 1900-01-01 and 9999-12-31."""
 
+from collections.abc import Sequence
+
 import numpy as np
+import polars as pl
 
 from casecast.eventlog.durations import DAY
 from casecast.eventlog.events import NO_TIME
+from casecast.eventlog.timestamps import TimeReading, parse_times
 from casecast.support.arrays import Bools, Ints
 
 # Those that no calendar holds, or that lie outside the years that are read.
@@ -26,6 +30,9 @@ _LIMITS = _days(
 )
 _ORDINARY = _days("1980-01-03", "2038-01-17").tolist()
 _NEAR = 365 * DAY
+_YEARS = np.datetime_as_string(np.append(_LIMITS - DAY, _LIMITS).astype("datetime64[us]"), "Y")
+_LIMIT_YEAR = f"(?:^|[./ -])(?:{'|'.join(_YEARS)})(?:[0-9]{{4}})?(?:$|[^0-9])"
+_CONTEXT = 1000  # values of each column
 
 
 def placeholders(times: Ints, context: Ints | None = None) -> Bools:
@@ -49,6 +56,26 @@ def placeholders(times: Ints, context: Ints | None = None) -> Bools:
         if (at := found & _on(times, limit)).any() and (abs(ordinary - limit) <= _NEAR).any():
             found &= ~at
     return found
+
+
+def placeholder_spellings(columns: Sequence[pl.Series]) -> pl.Series:
+    """The `placeholders` among texts, each read by itself: it may be spelt unlike the real dates.
+
+    >>> placeholder_spellings([pl.Series(["14.03.2024", "1900-01-01", "12/30/1899"])]).to_list()
+    ['1900-01-01', '12/30/1899']
+    """
+
+    def read(text: pl.Series) -> Ints:
+        orders = ("day-first", "month-first")
+        one, other = (parse_times(text, like=TimeReading(o, False, 0)).instants for o in orders)
+        return np.where(one == NO_TIME, other, one)
+
+    none = pl.Series(dtype=pl.String)
+    odd = pl.concat([none, *(text.filter(text.str.contains(_LIMIT_YEAR)) for text in columns)])
+    if odd.is_empty():
+        return odd
+    context = pl.concat([odd, *(text.head(_CONTEXT) for text in columns)])
+    return odd.filter(placeholders(read(odd), read(context)))
 
 
 def is_placeholder(time: int, context: Ints) -> bool:

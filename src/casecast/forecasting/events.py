@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache, partial
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,7 +28,7 @@ from casecast.forecasting.event_keys import unknown_keys
 from casecast.forecasting.reading import Column, Renaming, read_settings, saved_formats
 from casecast.formats.events.clocks import clock_format, joined_time
 from casecast.formats.events.columns import Columns, joined_series
-from casecast.formats.events.lifecycle import is_complete, is_start
+from casecast.formats.events.lifecycle import is_complete, is_start, paired_starts
 from casecast.formats.events.tables import Table
 from casecast.formats.events.ties import REVERSED, sorted_by
 from casecast.formats.events.values import DATE, NUMBER, TWO_READINGS, format_key, read_cells
@@ -354,14 +354,17 @@ def _start_key(keys: tuple[str, ...]) -> str:
 
 def _paired(events: list[_Event]) -> list[_Event]:
     """Each start joins the complete that follows it. After the last complete, it is under way."""
-    begun, steps = dict[str, _Event](), []
-    for event in events:
-        if event.stage == UNDER_WAY:
-            begun[event.activity] = event
-        else:
-            steps.append(event._replace(start=begun.pop(event.activity, event).start))
-    latest = max((event.time for event in steps), default=NO_TIME)
-    return steps + [event for event in begun.values() if event.time > latest]
+    started = np.array([event.stage == UNDER_WAY for event in events], np.bool_)
+    if not started.any():
+        return events
+    codes = np.unique([event.activity for event in events], return_inverse=True)[1]
+    times = np.array([event.time for event in events])
+    partners, pending = paired_starts(started, ~started, np.zeros_like(codes), codes, times)
+    steps = [
+        event if partner < 0 else event._replace(start=events[partner].start)
+        for event, partner in compress(zip(events, partners, strict=True), ~started)
+    ]
+    return [*steps, *compress(events, pending)]
 
 
 def _merged(trace: list[_Event]) -> Mapping[str, Any]:

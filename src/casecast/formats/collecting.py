@@ -25,7 +25,7 @@ def is_parquet(path: StrPath) -> bool:
 
 def collect_traces(path: StrPath, workers: Workers, **options: Unpack[ReadKeywords]) -> EventLog:
     """`read_log` without times and attributes. Every worker must see `path` under that name."""
-    plan = plan_partitions(path, workers.count, Settings.of(options))
+    plan = plan_partitions(path, workers.count, Settings.of({**options, "attributes": False}))
     with plan.shuffled(workers) as parts:
         logs, rows = zip(*in_order(workers, _traces, [(plan, part) for part in parts]), strict=True)
     activities = tuple(sorted({name for log in logs for name in log.activities}))

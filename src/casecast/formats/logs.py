@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Unpack
 
 from casecast.errors import InputError, UsageError
 from casecast.eventlog.filters import CaseFilter
@@ -116,6 +117,11 @@ def filter_log(
     ('Kept 2 of 3 cases: without cancel.',)
     """
     return CaseFilter.of(locals()).apply(as_log(log))
+
+
+def read_without_attributes(path: StrPath, **options: Unpack[ReadKeywords]) -> EventLog:
+    """`read_log` for work on activities and times alone. The notes are the same."""
+    return read_with(path, Settings.of({**options, "attributes": False}))
 
 
 def read_with(source: StrPath | Frame, settings: Settings) -> EventLog:

@@ -22,7 +22,7 @@ from casecast.eventlog.timestamps import (
     parse_times_as_saved,
 )
 from casecast.formats.events import lifecycle
-from casecast.formats.events.attributes import Kind, formats_state, typed
+from casecast.formats.events.attributes import Kind, formats_state, may_get_note, typed
 from casecast.formats.events.duplicates import Rows, note_repeats, without_duplicates
 from casecast.formats.events.ordering import order_events
 from casecast.formats.events.settings import ReadKeywords, Settings
@@ -58,6 +58,7 @@ class RawLog:
     files: Ints | None = None  # per event, in a log of several
     utc_offsets: pl.Series | None = None  # for times that are stored in UTC
     may_lack_time: Bools | bool = False
+    undated: Bools | bool = False  # had a placeholder for its time before casecast wrote it
     event_columns: dict[str, pl.Series]
     case_columns: dict[str, pl.Series]
     event_types: dict[str, str] = field(default_factory=dict)  # as XES declares them
@@ -137,7 +138,11 @@ def assemble(raw: RawLog, settings: Settings, decided: Decisions | None = None) 
             )
             return decode(at, column)
 
-        return pl.DataFrame(read(name) for name in list(columns))
+        if settings.attributes:
+            return pl.DataFrame(read(name) for name in list(columns))
+        for name in [name for name in columns if may_get_note(columns[name], types.get(name))]:
+            read(name)
+        return pl.DataFrame()
 
     event_kinds, case_kinds = (decided.event_kinds, decided.case_kinds) if decided else ({}, {})
     event_attributes = attributes(raw.event_columns, raw.event_types, event_kinds, events)
@@ -265,7 +270,7 @@ def _event_times(
     if times.offsets is not None and raw.utc_offsets is not None:
         times = times._replace(offsets=raw.utc_offsets.fill_null(0).to_numpy())
     is_saved = start is not None and start.name == settings.start
-    steps = step_times(times, ends, start, raw.cases, is_sure=is_saved)
+    steps = step_times(times, ends, start, raw.cases, raw.undated, is_sure=is_saved)
     if start is None or steps.starts is None:
         return steps, {}
     saved = settings.milestones if is_saved else None
@@ -333,10 +338,10 @@ def _with_lifecycle_starts(
     settings: Settings,
 ) -> StepTimes:
     """Start events become the starts of steps. For a model's forecast, so do those under way."""
-    column, instants = raw.event_columns[choice.column].gather(events), steps.times.instants
-    begun, pending = lifecycle.paired_starts(
-        column, raw.cases[events], codes[events], instants[events]
-    )
+    marks = lifecycle.starts_and_completes(raw.event_columns[choice.column].gather(events))
+    instants = steps.times.instants[events]
+    partners, pending = lifecycle.paired_starts(*marks, raw.cases[events], codes[events], instants)
+    begun = np.where(partners < 0, NO_TIME, instants[partners])
     if steps.starts is not None or (begun == NO_TIME).all():
         return steps
     starts, stages = np.full(len(codes), NO_TIME), steps.stages

@@ -19,6 +19,7 @@ MAX_CATEGORIES = 100_000  # text with more distinct values gains nothing from a 
 
 _MAYBE_DATE = re.compile(r"[0-9]([-/.])[0-9]+\1[0-9]{1,2}(\b|T|[0-9]{2})|[a-zA-Z]{3}\W.*[0-9]{2}")
 _MAYBE_TYPED = re.compile(r"\W{0,3}\d|(?:true|false|wahr|falsch)$|[a-z]{3,9}\W.*\d{2}", re.I)
+_DECIMAL = "^-?[0-9]+[.,][0-9]+$"
 _STRAY_VALUES = 2  # so few that are no numbers do not make a column one of text
 
 
@@ -79,6 +80,13 @@ def typed(
         found = _as_text(values, dates[1].format)  # for the options that ask for dates
     result, kind = found or _as_text(values)
     return (result if codes is None else decode(codes, result)).alias(column.name), kind
+
+
+def may_get_note(column: pl.Series, declared: str | None) -> bool:
+    """Whether `typed`, without a saved format, may have something to say about the column."""
+    if declared is not None or not is_text(column):
+        return False
+    return (column if column.dtype == pl.String else encode(column)[1]).str.contains(_DECIMAL).any()
 
 
 def formats_state(
@@ -204,7 +212,7 @@ def _note_near_numbers(name: str, values: pl.Series, notes: list[str]) -> None:
     sample = values.drop_nulls().head(1000)
     sample = sample.filter(~sample.is_in(MISSING))
     numeric = sample.str.contains("^-?[0-9]+([.,][0-9]+)?$")
-    if sample.str.contains("^-?[0-9]+[.,][0-9]+$").any() and 2 * numeric.sum() > len(sample):
+    if sample.str.contains(_DECIMAL).any() and 2 * numeric.sum() > len(sample):
         odd = sample.filter(~numeric)
         why = f"{quoted(odd[0])} is no number" if len(odd) else "its numbers have two readings"
         notes.append(f"{quoted(name)} stays text, because {why}.")

@@ -91,8 +91,7 @@ def has_pairs(column: pl.Series, cases: Ints, codes: Ints) -> bool:
     """Whether some case both starts and completes one activity."""
     work = pl.Series(cases.astype(np.int64) << 32 | codes)
     started, completed = (
-        work.filter(_is_among(column, stages) & (cases >= 0) & (codes >= 0))
-        for stages in (_START, _COMPLETE)
+        work.filter(marks & (cases >= 0) & (codes >= 0)) for marks in starts_and_completes(column)
     )
     return completed.is_in(started.implode()).any()
 
@@ -120,32 +119,31 @@ def complete_events(
     return complete
 
 
+def starts_and_completes(column: pl.Series) -> tuple[Bools, Bools]:
+    return _is_among(column, _START), _is_among(column, _COMPLETE)
+
+
 def paired_starts(
-    column: pl.Series, cases: Ints, codes: Ints, instants: Ints
+    started: Bools, done: Bools, cases: Ints, codes: Ints, instants: Ints
 ) -> tuple[Ints, Bools]:
-    """Per event, the time of the start that it completes, and whether it is a start under way.
+    """Per event, the index of the start that it goes with or -1, and whether it is under way.
 
     A start is under way if its activity has no later event, and its case no later complete.
+
+    >>> started, zeros = np.array([True, False, False, True]), np.zeros(4, np.int32)
+    >>> [part.tolist() for part in paired_starts(started, ~started, zeros, zeros, np.arange(4))]
+    [[0, 0, -1, 3], [False, False, False, True]]
     """
-    started, done, time = pl.col("started"), pl.col("done"), pl.col("time")
-    events = pl.DataFrame(
-        {
-            "work": cases.astype(np.int64) << 32 | codes,
-            "time": instants,
-            "started": _is_among(column, _START),
-            "done": _is_among(column, _COMPLETE),
-        }
-    ).with_row_index()
-    events = events.sort("work", "time", maintain_order=True)
-    first, last = (pl.col("work").ne_missing(pl.col("work").shift(step)) for step in (1, -1))
-    begun = pl.when(started).then(time).when(first | done.shift()).then(NO_TIME).forward_fill()
-    found = events.select("index", begun=begun, pending=started & last)
-    starts, pending = np.empty_like(instants), np.empty(len(cases), np.bool_)
-    rows = found["index"].to_numpy()
-    starts[rows], pending[rows] = found["begun"].to_numpy(), found["pending"].to_numpy()
-    latest, complete = np.full(cases.max(initial=0) + 1, NO_TIME), _is_among(column, _COMPLETE)
-    np.maximum.at(latest, cases[complete], instants[complete])
-    return starts, pending & (instants > latest[cases])
+    work = cases.astype(np.int64) << 32 | codes
+    order = np.lexsort((instants, work))
+    is_first = np.diff(work[order], prepend=-1) != 0
+    begins = started[order] | is_first | np.roll(done[order], 1)
+    opening = order[np.maximum.accumulate(np.where(begins, np.arange(len(order)), 0))]
+    starts, is_last = np.empty_like(order), np.empty_like(started)
+    starts[order], is_last[order] = np.where(started[opening], opening, -1), np.roll(is_first, -1)
+    latest = np.full(cases.max(initial=0) + 1, NO_TIME)
+    np.maximum.at(latest, cases[done], instants[done])
+    return starts, started & is_last & (instants > latest[cases])
 
 
 def _stages(column: pl.Series) -> tuple[Ints, list[str]]:

@@ -52,6 +52,7 @@ class Settings:
     sheet: str | None = None
     drop_bad_rows: bool = False
     drop_duplicates: bool = False
+    attributes: bool = True  # without them, the log and its notes are otherwise the same
     clock: str | None = None  # how the training log wrote its time of day, if in digits only
     ties: str | None = None  # what became of its ties, if it ran newest first
     start: str | None = None  # the column of its steps' starts

@@ -38,11 +38,20 @@ def start_column(columns: Mapping[str, pl.Series], end: str, saved: str | None) 
 
 
 def step_times(
-    times: Times, ends: pl.Series, start: pl.Series | None, cases: Ints, *, is_sure: bool
+    times: Times,
+    ends: pl.Series,
+    start: pl.Series | None,
+    cases: Ints,
+    marked: Bools | bool,
+    *,
+    is_sure: bool,
 ) -> StepTimes:
-    """`times` are those of `ends`, or those of `start` if no step has ended."""
+    """`times` are those of `ends`, or those of `start` if no step has ended.
+
+    A blank end that is `marked` counts as a placeholder.
+    """
     instants = times.instants if ends.count() else np.full(len(ends), NO_TIME)
-    undated = _are_placeholders(instants, ends)
+    undated = _are_placeholders(instants, ends) | (marked & ends.is_null().to_numpy())
     if undated.any():
         instants = np.where(undated, NO_TIME, instants)
     stages = np.where(undated, np.int8(UNDATED), np.int8(DONE))

@@ -87,11 +87,13 @@ def table_events(table: Table, settings: Settings, layout: Layout | None = None)
         for attribute, name in layout.case_attributes.items()
     }
     may_lack_time: Bools | bool = False
+    undated: Bools | bool = False
     if layout.own:
         is_event = as_text(columns[ROW_KIND]).ne_missing(roles.EMPTY_CASE).to_numpy()
         table.keep_rows(is_event)
         cases = cases[is_event]
         may_lack_time = as_text(columns[ROW_KIND]).eq_missing(roles.UNTIMED_EVENT).to_numpy()
+        undated = as_text(columns[ROW_KIND]).eq_missing(roles.UNDATED_EVENT).to_numpy()
     offsets = None
     if UTC_OFFSET in columns and layout.time == (TIMESTAMP,):
         seconds = as_text(columns[UTC_OFFSET]).cast(pl.String).cast(pl.Int32, strict=False)
@@ -110,6 +112,7 @@ def table_events(table: Table, settings: Settings, layout: Layout | None = None)
         files=table.files,
         utc_offsets=offsets,
         may_lack_time=may_lack_time,
+        undated=undated,
         event_columns={name: columns[name] for name in layout.event_attributes},
         case_columns=case_columns,
         event_types=table.types,

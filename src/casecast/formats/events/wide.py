@@ -10,7 +10,7 @@ from casecast.errors import InputError, UsageError
 from casecast.eventlog import roles
 from casecast.eventlog.attributes import CASE_PREFIX, MISSING
 from casecast.eventlog.events import NO_TIME
-from casecast.eventlog.placeholders import PLACEHOLDER_TEXT, placeholders
+from casecast.eventlog.placeholders import PLACEHOLDER_TEXT, placeholder_spellings, placeholders
 from casecast.eventlog.roles import ACTIVITY, CASE, TIMESTAMP
 from casecast.eventlog.timestamps import parse_times
 from casecast.formats.events.assembly import check_table_size
@@ -22,7 +22,7 @@ from casecast.formats.events.stacking import one_column
 from casecast.formats.events.tables import Table
 from casecast.formats.events.ties import FIRST_ROWS, LOPSIDED
 from casecast.support.arrays import Ints
-from casecast.support.text import as_text, compact, per_value
+from casecast.support.text import as_text, compact, encode, per_value
 from casecast.support.wording import counted, listed, quoted
 
 _NO_STEP = re.compile(
@@ -30,8 +30,6 @@ _NO_STEP = re.compile(
     "|^(last|sys)?(updated?|modified|changed|edited|exported|extracted)(at|on|date|time)?$"
     "|^last(update|modif|change|activity)|snapshot"
 )
-# These may be spelt unlike the real dates, so they go before the dates are read.
-_NO_DATE = f"{PLACEHOLDER_TEXT}|^(1753|1899|1900)-|^19000101$|[./-](1753|1899|1900)\\b"
 
 
 def is_wide(table: Table, settings: Settings) -> bool:
@@ -58,11 +56,9 @@ def long_table(table: Table, settings: Settings) -> tuple[Table, str]:
     parts = [table.columns[name] for name in case]
     ids = joined_series(parts) if len(parts) > 1 else parts[0]
     is_header = (as_text(ids).cast(pl.String) == "+".join(case)).fill_null(False)
-    cells = {
-        name: _dates_only(column.filter(~is_header))
-        for name, column in table.columns.items()
-        if name not in case
-    }
+    cells = {n: as_text(c.filter(~is_header)) for n, c in table.columns.items() if n not in case}
+    no_dates = [*MISSING, *placeholder_spellings([encode(text)[1] for text in cells.values()])]
+    cells = {name: _dates_only(text, no_dates) for name, text in cells.items()}
     table.keep_rows(~is_header.to_numpy())
     ids, dates = ids.filter(~is_header), Columns(pl.LazyFrame(cells))
     steps = _steps(dates, settings, source, notes)
@@ -128,13 +124,13 @@ def _usual_order(instants: Ints) -> Ints:
     return np.array(order)
 
 
-def _dates_only(column: pl.Series) -> pl.Series:
+def _dates_only(column: pl.Series, no_dates: list[str]) -> pl.Series:
     def blanked(text: pl.Series) -> pl.Series:
         is_midnight = text.str.contains("^0+(:00)*$") & bool(roles.names_clock(column.name))
-        is_none = text.is_in(MISSING) | (text.str.contains(_NO_DATE) & ~is_midnight)
+        is_none = text.is_in(no_dates) | (text.str.contains(PLACEHOLDER_TEXT) & ~is_midnight)
         return text.set(is_none.fill_null(False), None)
 
-    return per_value(as_text(column), blanked).alias(column.name)
+    return per_value(column, blanked).alias(column.name)
 
 
 def _steps(

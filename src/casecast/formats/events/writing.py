@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from casecast.errors import OutputError
+from casecast.eventlog.events import UNDATED
 from casecast.eventlog.frames import datetime_text, time_text
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.roles import ACTIVITY, LIFECYCLE, candidates
@@ -14,6 +15,7 @@ from casecast.support.text import unique_names
 from casecast.support.wording import quoted
 
 _EVENTS_PER_WRITE = 100_000
+_PLACEHOLDER = "9999-12-31T00:00:00"
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"} | {
     character: f"&#{ord(character)};" for character in "\t\n\r"
 }
@@ -46,7 +48,11 @@ def _traces(log: EventLog) -> str:
         attributes = attributes.rename({found[0]: LIFECYCLE})
     own = [(pl.Series(ACTIVITY, log.activities, pl.String).gather(log.codes), "string")]
     if log.times is not None:
-        own.append((time_text(log), "date"))
+        times = time_text(log)
+        if log.stages is not None:  # XES has no other way to say that a time is yet to come
+            zone = "" if log.utc_offsets is None else "+00:00"
+            times = times.set(pl.Series(log.stages == UNDATED), _PLACEHOLDER + zone)
+        own.append((times, "date"))
     events = _elements(own, attributes, "\t\t\t")
     traces = _elements([(log.case_ids.alias(ACTIVITY), "string")], log.case_attributes, "\t\t")
     closings = pl.repeat("\t</trace>\n", len(log), eager=True)
