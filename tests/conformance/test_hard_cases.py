@@ -94,12 +94,18 @@ def test_a_case_has_the_same_answer_among_many_hard_ones(finished, monkeypatch):
     net, random = net_of("a s p", "b p q", "c q s", "d s e"), np.random.default_rng(0)
     traces = [random.choice([*"abc"], size).tolist() for size in [20] * 2 + [400] * 10]
 
+    def log_of(some):
+        return replace(cc.EventLog.from_traces(some), finished=np.full(len(some), finished))
+
     def answers(some):
-        log = replace(cc.EventLog.from_traces(some), finished=np.full(len(some), finished))
-        aligned = cc.check(log, net, max_states=300).alignments
+        aligned = cc.check(log_of(some), net, max_states=300).alignments
         bounds = aligned.variant_bounds[aligned.variants.of_case].tolist()
         return [(aligned[case], bounds[case]) for case in range(len(some))]
 
     together = answers(traces)
     assert [found is not None for found, _ in together] == [True] * 2 + [False] * 10
+    exact = cc.check(log_of(traces), net).cases["cost"]
+    assert all(
+        0 < low <= cost <= high for (_, (low, high)), cost in zip(together, exact, strict=True)
+    )
     assert together[:3] == [answers([trace])[0] for trace in traces[:3]]

@@ -44,7 +44,7 @@ class Results(Struct):
 
     outcome: Ints
     cost: Ints
-    lower: Ints  # no full alignment costs less
+    lower: Ints  # no alignment of the whole trace costs less
     upper: Ints  # the cost of the cheapest one that was found, or NO_BOUND
     move_count: Ints
     proven: Ints  # how many of its prefixes, shortest first, have a proven cheapest alignment
@@ -113,8 +113,9 @@ def _align_trace(tables: Tables, query: Query, batch: Batch, number: int, writte
         for position in range(length - done):
             search.trace[position] = batch.labels[start + done + position]
         outcome = run_search(tables, query, length - done, marking, final)
-        if not query.prefixes:
-            results.lower[number], results.upper[number] = search.counts[LOWER], NO_BOUND
+        if proven > length:  # the first search, which starts from the initial marking
+            results.lower[number] = search.counts[LOWER] * (search.counts[UNPROVEN] > length)
+            results.upper[number] = NO_BOUND
         if outcome >= AUTOMATON_FULL or (outcome != FOUND and not query.prefixes):
             return outcome
         solved = search.counts[SOLVED] if query.prefixes else length + 1

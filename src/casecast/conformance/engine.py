@@ -20,9 +20,7 @@ from casecast.support.arrays import Ints
 from casecast.support.workers import Workers
 
 _KEPT_CAPACITY = 1 << 18  # a larger workspace is freed after use
-_WORK_PER_PART = (
-    600_000  # events times the net's nodes; for less, a thread costs more than it saves
-)
+_WORK_PER_PART = 600_000  # events times the net's nodes; less is not worth a thread
 _PARTS_PER_WORKER = 4
 
 

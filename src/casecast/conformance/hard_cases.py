@@ -13,16 +13,14 @@ from casecast.support.arrays import Ints
 _LEAST_STATES, _STATES_PER_NODE, _LEAST_EVENTS = 20_000, 10, 20
 _GROWTH = 4  # of the budget, from round to round
 _SAMPLED_STATES = 8
-_GREED = 2, 1, 0.5, 0.25
+_GREED = 2, 1, 0.5, 0.25  # log moves that each event ahead is expected to cost
 _SLACK = 2  # moves by which a greedy alignment may be too dear, when hope is judged
 
 
 def first_budget(net: NetArrays, query: Query, events: int = 0) -> int:
     """States that do for most traces of this length, and take as long as a linear program."""
-    nodes = len(net.label) + len(net.place_key)
-    return min(
-        query.max_states, max(_LEAST_STATES, _STATES_PER_NODE * nodes * max(events, _LEAST_EVENTS))
-    )
+    states = _STATES_PER_NODE * (len(net.label) + len(net.place_key)) * max(events, _LEAST_EVENTS)
+    return min(query.max_states, max(_LEAST_STATES, states))
 
 
 class _HardCase:
@@ -36,10 +34,8 @@ class _HardCase:
         self._best: Job | None = None
 
     def _search(self, states: int, potentials: Potentials, max_cost: int) -> Job:
-        job = self._new_job()
-        self._workspace.run(
-            job, self._query._replace(max_states=states, max_cost=max_cost), potentials
-        )
+        job, query = self._new_job(), self._query._replace(max_states=states, max_cost=max_cost)
+        self._workspace.run(job, query, potentials)
         if job.results.outcome[0] == FOUND and job.results.cost[0] < self.upper:
             self._best, self.upper = job, int(job.results.cost[0])
         return job
@@ -57,10 +53,8 @@ class _HardCase:
     def search_greedily(self, states: int) -> None:
         """Lower the upper bound, with less and less greed for as long as that finds a run."""
         for greed in _GREED:
-            if (
-                self._search(states, self.bounds.greedy(greed), NO_BOUND).results.outcome[0]
-                != FOUND
-            ):
+            job = self._search(states, self.bounds.greedy(greed), NO_BOUND)
+            if job.results.outcome[0] != FOUND:
                 break
         if self.lower >= self.upper:
             self.outcome = FOUND
@@ -76,12 +70,8 @@ class _HardCase:
 
     def result(self) -> Job:
         job = self._best if self._best and self.outcome == FOUND else self._new_job()
-        results = job.results
-        results.outcome[0], results.lower[0], results.upper[0] = (
-            self.outcome,
-            self.lower,
-            self.upper,
-        )
+        job.results.outcome[0] = self.outcome
+        job.results.lower[0], job.results.upper[0] = self.lower, self.upper
         return job
 
 
@@ -92,7 +82,7 @@ def align_hard(workspace: Workspace, trace: Ints, query: Query) -> Job:
     failed = first == first_budget(workspace.net, query) < query.max_states
     states = first // _GROWTH if failed else first
     case.search_exactly(states, NO_POTENTIALS)
-    gained = 0
+    gained = 0  # by the lower bound in the last round
     while case.outcome == OVER_BUDGET and states < query.max_states:
         case.bounds.learn(*workspace.sample(_SAMPLED_STATES))
         if states > first:

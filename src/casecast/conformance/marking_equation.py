@@ -16,6 +16,7 @@ from casecast.models.petri import PetriNet
 from casecast.support.arrays import Bools, Ints
 
 _MAX_WEIGHT = 100  # of a token, in moves
+_DENSE_CELLS = 50_000
 _PROBE_ROUNDS, _PROBED_ROWS = 4, 8_000  # a row per transition and question
 
 
@@ -91,15 +92,30 @@ def _usable(incidence: Any, change: Ints) -> Bools:
     usable, splits = np.ones(incidence.shape[0], np.bool_), incidence.sum(axis=1) > 0
     for _ in range(_PROBE_ROUNDS):
         rows = np.flatnonzero(usable)
-        asked = splits[rows]
-        dead, fires = _probe(incidence[rows], change, asked[None])
+        asked, left = splits[rows], incidence if usable.all() else incidence[rows]
+        if _all_fire(left, change, asked):
+            break
+        dead, fires = _probe(left, change, asked[None])
         doubtful = np.flatnonzero(asked & ~fires & ~dead)[: _PROBED_ROWS // len(rows)]
         if len(doubtful):
-            dead |= _probe(incidence[rows], change, np.arange(len(rows)) == doubtful[:, None])[0]
+            dead |= _probe(left, change, np.arange(len(rows)) == doubtful[:, None])[0]
         usable[rows[dead]] = False
         if not (dead.any() and splits[usable].any()):  # else the rest may have needed those
             break
     return usable
+
+
+def _all_fire(incidence: Any, change: Ints, asked: Bools) -> bool:
+    """Whether one solution fires them all. In a small net this takes a tenth of a program."""
+    from scipy.optimize import nnls
+
+    if len(asked) * len(change) > _DENSE_CELLS:
+        return False
+    dense = incidence.toarray().T
+    try:
+        return bool(nnls(dense, change - dense @ asked)[1] < 1e-6)
+    except RuntimeError:  # it did not converge
+        return False
 
 
 def _probe(incidence: Any, change: Ints, asked: Bools) -> tuple[Bools, Bools]:

@@ -42,7 +42,7 @@ def prefix_parts(
         proven = job.results.proven > some.variants.lengths
         outcomes = np.where(proven, Outcome.OPTIMAL, Outcome.OVER_BUDGET)
         greedy = np.where(job.results.outcome == Outcome.OPTIMAL, job.results.cost, NO_BOUND)
-        bounds = np.column_stack((np.zeros_like(greedy), greedy))
+        bounds = np.column_stack((job.results.lower, greedy))
         yield cases, replace(alignments_of(some, engine, job), outcomes=outcomes, bounds=bounds)
         in_reach = some.variants.lengths < job.results.proven * (max_states / states)
         cases = cases[(~proven & in_reach & (states < max_states))[some.variants.of_case]]
