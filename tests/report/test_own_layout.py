@@ -6,6 +6,7 @@ import pytest
 from lxml import etree, html
 
 import casecast as cc
+from casecast.formats.bpmn_elements import MODEL
 from casecast.report.svg import lines_within
 
 NAME = '<b onclick="x">&amp; pay'
@@ -48,9 +49,8 @@ def read(tmp_path):
             + "</BPMNPlane></BPMNDiagram>"
             for boxes in planes
         )
-        namespace = "http://www.omg.org/spec/BPMN/20100524/MODEL"
         path = tmp_path / "model.bpmn"
-        path.write_text(f'<definitions xmlns="{namespace}">{PROCESS}{drawing}</definitions>')
+        path.write_text(f'<definitions xmlns="{MODEL}">{PROCESS}{drawing}</definitions>')
         return cc.read_model(path)
 
     return read
@@ -91,6 +91,16 @@ def test_the_page_marks_what_deviates(read, tmp_path):
     assert order.get("fill") == pay.get("fill") == "#ffa8a8"
     assert order.get("stroke-dasharray") and not pay.get("stroke-dasharray")
     assert page.find(".//*[@onclick]") is None
+
+
+def test_the_page_says_which_pool_was_checked(tmp_path):
+    pools = "".join(f'<process id="{n}"><task id="t{n}" name="{n}"/></process>' for n in "pq")
+    path = tmp_path / "pools.bpmn"
+    path.write_text(f'<definitions xmlns="{MODEL}">{pools}</definitions>')
+    result = cc.check(cc.EventLog.from_traces(["q"]), cc.read_model(path))
+    cc.write_check_report(result, tmp_path / "check.html")
+    [notice] = html.parse(tmp_path / "check.html").getroot().find_class("notice")
+    assert "the pool 'q'" in notice.text_content()
 
 
 def test_a_collapsed_sub_process_shows_its_own_sheet_or_what_is_inside(read):

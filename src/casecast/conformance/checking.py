@@ -26,7 +26,7 @@ from casecast.eventlog.durations import Duration
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.open_cases import CaseRule, marked
 from casecast.formats.logs import LogLike, as_log
-from casecast.models.binding import bind
+from casecast.models.binding import bind, notes_on
 from casecast.models.petri import ProcessModel, as_net
 from casecast.support.arrays import Bools, Ints
 from casecast.support.display import Tabular
@@ -107,9 +107,9 @@ class Conformance(Tabular):
 
     @property
     def notes(self) -> list[str]:
-        """On open cases, and on names that keep the model and the log apart."""
-        aligned = self.alignments
-        return [*self.case_notes, *name_notes(aligned.net.labels, aligned.log.activities)]
+        """On open cases, on how the model was read, and on names that do not match."""
+        names = name_notes(self.alignments.net.labels, self.alignments.log.activities)
+        return [*self.case_notes, *notes_on(self.model), *names]
 
     @cached_property
     def cases(self) -> pl.DataFrame:

@@ -117,8 +117,9 @@ class _Painter:
             self._edge(edge)
         for shape in sorted(nodes, key=lambda shape: shape.kind == "boundaryEvent"):
             self._node(shape)
+        tips = [edge.points[-1] for edge in plane.edges if edge.kind == "sequenceFlow"]
         for shape in plane.shapes:
-            self._badges(shape)
+            self._badges(shape, tips)
 
     def label(self, lines: Sequence[str], at: Point, size: float, **look: object) -> None:
         """Text on the background."""
@@ -199,15 +200,17 @@ class _Painter:
             at = box.centre[0], box.centre[1] + side * more
         self.label(lines, at, _LABEL)
 
-    def _badges(self, shape: Shape) -> None:
+    def _badges(self, shape: Shape, tips: Sequence[Point]) -> None:
+        """On the upper border, beside any arrow that ends in its middle."""
         found = self.annotations.deviations(self.steps.get(shape.element, ()))
         within = self.annotations.deviations(self.hidden.get(shape.element, ()))
         found += [(kind, f"{kind} inside") for kind in dict(within)]
-        height = _BADGE + 4
+        height, top = _BADGE + 4, (shape.box.centre[0], shape.box.y)
+        aside = bool(found) and any(math.dist(tip, top) < height for tip in tips)
         for row, (kind, text) in enumerate(reversed(found)):
             group = add(self.svg.graph, "g", class_=f"badge {kind}")
             width = text_width(text) * _BADGE + 12
-            x, y = shape.box.centre[0], shape.box.y - 3 - row * (height + 1)
+            x, y = top[0] + aside * (width / 2 + 8), top[1] - 3 - row * (height + 1)
             box = Box(x - width / 2, y - height / 2, width, height)
             add(group, "rect", **box._asdict(), rx=height / 2, fill=_BADGES[kind])
             self.svg.text(group, [text], (x, y), _BADGE, fill="white")
