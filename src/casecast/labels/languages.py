@@ -23,9 +23,7 @@ LANGUAGES: tuple[Language, ...] = get_args(Language)
 _SHORTEST = 4
 _LONG = 7
 _MOST_VOTES = 200
-_GERMAN_SHAPE = re.compile(
-    r"[äöüß]|(?:[elr]n|ung|iert|\bge\w+t|\bde[mrs])(?![^\W_])", re.IGNORECASE
-)
+_GERMAN_ENDING = re.compile(r".{3,}(?:en|ern|eln|ung|iert)|ge.{3,}t")
 _LONG_WORD = re.compile(r"[A-Z]?[^\W\d_A-Z]{3,}|[A-ZÄÖÜ]{4,}")
 _ENGLISH_LINKS = {"the", "of", "to", "for", "and", "with", "from", "is", "are", "by", "or", "not"}
 _GERMAN_LINKS = {"der", "des", "dem", "und", "im", "vom", "von", "zum", "zur", "auf", "mit", "ist"}
@@ -72,20 +70,21 @@ def find_german(
         group: set[str]() for text, group in zip(texts, groups, strict=True) if text in suspects
     }
     for text, group in zip(texts, groups, strict=True):
-        if group in members and (text in suspects or _LONG_WORD.search(text)):
+        if group in members:
             members[group].add(text)
 
     def is_mostly_german(own: set[str]) -> bool:
-        if 2 * len(own & suspects) <= len(own):
-            return False
         sample = sorted(own)[:: 1 + len(own) // _MOST_VOTES]
+        sample = [text for text in sample if text in suspects or _LONG_WORD.search(text)]
+        if 2 * len(suspects.intersection(sample)) <= len(sample):
+            return False
         return sum(max(-1, min(sign(text), 1)) if text in suspects else -1 for text in sample) > 0
 
     def is_german(text: str, in_german_group: bool) -> bool:
         if in_german_group:
             may_be_english = text not in suspects or _ENGLISH_LINKS & set(text.lower().split())
             return not may_be_english or sign(text) > _Sign.ENGLISH
-        return text in suspects and bool(_GERMAN_SHAPE.search(text)) and sign(text) == _Sign.GERMAN
+        return text in suspects and _has_german_shape(text, english) and sign(text) == _Sign.GERMAN
 
     german = {group for group, own in members.items() if is_mostly_german(own)}
     return [is_german(text, group in german) for text, group in zip(texts, groups, strict=True)]
@@ -121,6 +120,16 @@ def _may_be_german(label: str, english: Lexicon) -> bool:
         return False
     strange = [word.lower() not in english.entries for word in _LONG_WORD.findall(label)]
     return bool(strange) and (strange[-1] or 2 * sum(strange) >= len(strange))
+
+
+def _has_german_shape(label: str, english: Lexicon) -> bool:
+    """Among English labels, only such a one is worth the German lexicon's loading."""
+    words = label.lower().replace("_", " ").split()
+    if not _ENGLISH_LINKS.isdisjoint(words) or sum(map(english.knows, words)) > 2:
+        return False
+    if re.search("[äöüß]| de[mrs] ", " ".join(words)):
+        return True
+    return bool(_GERMAN_ENDING.fullmatch(words[-1])) and words[-1] not in english.entries
 
 
 def _sign(label: str, english: Lexicon) -> _Sign:
