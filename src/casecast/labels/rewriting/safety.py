@@ -66,10 +66,7 @@ class Reading:
         if first.isalpha() or first.replace("-", "").isalpha():
             if self._is_unknown(first) or missed_verb(first, self.lexicon):
                 return f"{self.words[0].text!r} may be a verb that is new or misspelt"
-            phrasal = first not in self.usage.nouns and _PHRASAL_NOUN.fullmatch(first)
-            if (phrasal and self.lexicon.verb(phrasal[1])) or " " in (
-                self.lexicon.verb(first) or ""
-            ):
+            if self._is_phrasal(first):
                 return "it may be verb-object already"
         is_verdict = not (_VERDICTS - {"check"}).isdisjoint(self.parsed.actions)
         if self.parsed.style != "DES" and is_verdict and last in self.usage.departments:
@@ -126,9 +123,9 @@ class Reading:
             phrase = self._phrase(self.after[1:])
             if not phrase or self.lexicon.entry(phrase[-1]).main_pos == form.PARTICIPLE:
                 return False  # "Confirmation of order received"
-            head = phrase[-1]
+            head = self._compound(phrase[-2:]) or phrase[-1]
             # "Of" may give who acts, as in "Approval of CAB", or the topic of a notification.
-            is_name = self._is_acronym(head) or not self.lexicon.knows(head)
+            is_name = self._is_acronym(head) or not self.lexicon.knows(phrase[-1])
             may_act = self._is_verdict and (is_name or head in self.usage.means)
             is_open = may_act or self._is_party(head) or "notify" in self.parsed.actions
             is_open |= len(phrase) > 1 and head in _FORMS  # "Change of address form"
@@ -240,6 +237,11 @@ class Reading:
     def _is_unknown(self, key: str) -> bool:
         listed = self.lexicon.entries, self.usage.nouns, self.usage.words
         return not any(key in words for words in listed) and not self._is_acronym(key)
+
+    def _is_phrasal(self, key: str) -> bool:
+        """As "rollback" is, and "layout" is not."""
+        parts = key not in self.usage.nouns and _PHRASAL_NOUN.fullmatch(key)
+        return " " in (self.lexicon.verb(key) or "") or bool(parts and self.lexicon.verb(parts[1]))
 
     def _is_acronym(self, key: str) -> bool:
         text = self.words[self.keys.index(key)].text.removesuffix("s") if key in self.keys else ""
