@@ -39,6 +39,8 @@ def fixed(save, *labels, **options):
         ("invoiceCreation", "createInvoice"),
         ("invoice_creation", "create_invoice"),
         ("Order confirmation", "Confirm order"),
+        ("Cost analysis", "Analyze cost"),
+        ("Process optimization", "Optimize process"),
         ("Database backup", "Back up database"),
         ("Phone number verification", "Verify phone number"),
         ("Purchase order approval", "Approve purchase order"),

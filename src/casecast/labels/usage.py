@@ -35,6 +35,7 @@ class Usage(NamedTuple):
     terms: set[str]
     openers: set[str]
     nominals: set[str]
+    phrases: set[str]
     routines: set[str]
     gerunds: set[str]
     qualities: set[str]

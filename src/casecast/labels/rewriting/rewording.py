@@ -15,6 +15,7 @@ from casecast.labels.rewriting.safety import MANNERS, Reading
 from casecast.labels.tagging.parsing import tag_labels
 from casecast.labels.tagging.tagger import Tagger
 from casecast.labels.usage import english_usage
+from casecast.labels.words import spaced
 
 # Doubt about a label's tags is often about words that stay where they are.
 _SURE_TAGS, _SURE_STYLE, _CERTAIN = 0.45, 0.7, 0.9
@@ -99,6 +100,7 @@ def _is_noun_first(parsed: ParsedLabel, draft: Rewording, tagger: Tagger) -> boo
     usage = english_usage()
     is_command = first in usage.commands and first not in usage.nominals
     is_noun = tagger.lexicon.entry(first).verb_bias <= "1" or not is_command
+    is_noun |= spaced(parsed.label).lower() in usage.phrases
     return draft.safe and parsed.style == "AN-NP" and is_noun
 
 

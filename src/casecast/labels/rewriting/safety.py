@@ -109,6 +109,8 @@ class Reading:
         first, usage = before[0], self.usage
         if usage.routines.issuperset(self.parsed.actions) or self._compound(before[:2]):
             return False
+        if " ".join((*before, *self.actions)) in usage.phrases:
+            return False
         if first in usage.openers:
             return True
         is_thing = any(not _THINGS.isdisjoint(usage.classes.get(key, ())) for key in self._nouns)
