@@ -8,16 +8,18 @@ from casecast.labels.canonical import CanonicalForm, Normalizer, without_synonym
 from casecast.labels.parsed import ParsedLabel
 from casecast.labels.words import spaced
 
+Forms = dict[tuple[str, str, tuple[str, ...]], tuple[CanonicalForm, str]]
+"""By label, style and actions: the step that a label names, and its letters."""
+
 
 def usual_wordings(
-    labels: Sequence[ParsedLabel], normalizer: Normalizer, settled: Sequence[bool]
+    labels: Sequence[ParsedLabel], normalizer: Normalizer, settled: Sequence[bool], known: Forms
 ) -> list[str | None]:
     """For each label, the wording to use instead: verb-object if one is, then the most frequent.
 
     A tie goes to the wording of a `settled` label. Capitals, spaces and line breaks make no other
     wording.
     """
-    known: dict[tuple[str, str, tuple[str, ...]], tuple[CanonicalForm, str]] = {}
     steps: defaultdict[CanonicalForm, Counter[str]] = defaultdict(Counter)
     spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
     verb_object, forms = set(), []

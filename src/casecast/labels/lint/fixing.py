@@ -8,7 +8,7 @@ from typing import NamedTuple, NoReturn
 
 from casecast.errors import InputError, UsageError
 from casecast.labels.lint.baseline import new_findings
-from casecast.labels.lint.linter import Element, Verdicts, check
+from casecast.labels.lint.linter import Element, Known, check
 from casecast.labels.lint.settings import LintSettings, as_settings
 from casecast.labels.sources import Document, Node, read_collection
 from casecast.labels.sources.text import Span
@@ -104,7 +104,7 @@ def plan_changes(
 ) -> list[dict[Node, Change]]:
     """For each document, what becomes of the activities that need another wording."""
     documents = [replace(document, nodes=document.activities) for document in documents]
-    check_all = partial(check, settings=settings, tagger=tagger, known=Verdicts())
+    check_all = partial(check, settings=settings, tagger=tagger, known=Known())
     old = check_all(documents)
     chosen = _chosen(old, {spaced(name) for name in ([only] if isinstance(only, str) else only)})
     held = {} if chosen else _in_baseline(old, settings, baseline)

@@ -3,6 +3,7 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -12,7 +13,7 @@ from casecast.labels.canonical import Normalizer
 from casecast.labels.german.parsing import parse_german
 from casecast.labels.languages import Language, find_german, language_for
 from casecast.labels.lint.baseline import new_findings
-from casecast.labels.lint.consistency import usual_wordings
+from casecast.labels.lint.consistency import Forms, usual_wordings
 from casecast.labels.lint.german import GermanChecker
 from casecast.labels.lint.glossary import with_glossary
 from casecast.labels.lint.results import RULES, Finding, LintResult, StyleMix
@@ -143,8 +144,13 @@ class _Verdict(NamedTuple):
     violations: list[Violation]
 
 
-Verdicts = dict[tuple[Node, ...], list[_Verdict]]
-"""By the elements of a model."""
+@dataclass(frozen=True)
+class Known:
+    """What a check leaves to the next one with the same settings."""
+
+    verdicts: dict[tuple[Node, ...], list[_Verdict]] = field(default_factory=dict)
+    """By the elements of a model."""
+    forms: Forms = field(default_factory=dict)
 
 
 def check(
@@ -152,7 +158,7 @@ def check(
     settings: LintSettings,
     tagger: Tagger,
     context: Sequence[Document] = (),
-    known: Verdicts | None = None,
+    known: Known | None = None,
 ) -> list[Element]:
     """Each element of the documents, in order. Those of `context` only count as wordings.
 
@@ -163,11 +169,13 @@ def check(
     places = [(document, node) for document in documents for node in document.nodes]
     count = len(places)
     places += [(document, node) for document in context for node in document.activities]
-    verdicts = _verdicts(places, settings, tagger, {} if known is None else known)
+    known = known or Known()
+    verdicts = _verdicts(places, settings, tagger, known)
 
     sure = {at: own.parsed for at, own in enumerate(verdicts) if own.style and own.parsed}
     normalizer = Normalizer(tagger.lexicon, settings.glossary.preferred)
-    wordings = usual_wordings(list(sure.values()), normalizer, [at >= count for at in sure])
+    settled = [at >= count for at in sure]
+    wordings = usual_wordings(list(sure.values()), normalizer, settled, known.forms)
     usual = dict(zip(sure, wordings, strict=True))
     # One rule must not recommend a wording that another rejects.
     rejected = sure if settings.severity("not-verb-object") != "off" else {}
@@ -197,16 +205,16 @@ def check(
 
 
 def _verdicts(
-    places: Sequence[tuple[Document, Node]], settings: LintSettings, tagger: Tagger, known: Verdicts
+    places: Sequence[tuple[Document, Node]], settings: LintSettings, tagger: Tagger, known: Known
 ) -> list[_Verdict]:
     members = defaultdict(list)
     for document, node in places:
         members[document.path, node.model].append(node)
     models = {name: tuple(nodes) for name, nodes in members.items()}
-    new = [model for model in dict.fromkeys(models.values()) if model not in known]
+    new = [model for model in dict.fromkeys(models.values()) if model not in known.verdicts]
     judged = iter(_judge(new, settings, tagger))
-    known.update({model: list(islice(judged, len(model))) for model in new})
-    unused = {name: iter(known[model]) for name, model in models.items()}
+    known.verdicts.update({model: list(islice(judged, len(model))) for model in new})
+    unused = {name: iter(known.verdicts[model]) for name, model in models.items()}
     return [next(unused[document.path, node.model]) for document, node in places]
 
 
