@@ -1,7 +1,7 @@
 """Safe fixes, and merges of typos and abbreviations: `python benchmarks/lint_safety.py`.
 
-The word lists and rules were chosen with `--develop`, on a quarter of the labels that the final
-figures leave out, and on other typos in the same logs.
+The word lists and rules were chosen with `--develop`, on labels that the final figures leave out,
+and on other typos in the same logs.
 """
 
 import argparse
@@ -43,53 +43,80 @@ def checksum(text):
     return zlib.crc32(spaced(text).lower().encode())
 
 
+def as_document(rows):
+    """`rows` are pairs of a model's name and a label."""
+    nodes = [
+        Node(model, str(at), label, None, spans=(Span(at, at, verbatim),))
+        for at, (model, label) in enumerate(rows)
+    ]
+    return Document(Path(), nodes)
+
+
+def read_table(name):
+    with (OWN_DATA / name).open(encoding="utf-8") as file:
+        return list(csv.DictReader(line for line in file if not line.startswith("#")))
+
+
+def is_short_action_noun(label, lexicon):
+    found = PLAIN.fullmatch(spaced(label).lower())
+    return bool(found) and lexicon.verb(found[1] or found[2]) not in (None, *VAGUE_VERBS)
+
+
+def label_sets(lexicon, verdicts, develop):
+    """Each set's name, documents and plain labels, and a test for the labels that count."""
+    examples = read_corpus(DATA / "labels" / "leopold", lexicon)
+    corpus = as_document((f"{e.collection} {e.model}", e.label) for e in examples)
+    plain = [
+        e.label
+        for e in examples
+        if e.family == FAMILIES.index("AN") and e.object and is_short_action_noun(e.label, lexicon)
+        if verdicts.get(("plain", f"{checksum(e.label):08x}")) == "yes"
+    ]
+    public = [corpus, *read_collection(DATA / "collections").documents]
+    yield "public models", public, plain, lambda label: (checksum(label) % 4 == 0) == develop
+
+    rows = read_table("english_validation.csv" if develop else "english_test.csv")
+    nouns = [row["label"] for row in rows if row["style"].startswith("AN") and row["object"]]
+    plain = [label for label in nouns if is_short_action_noun(label, lexicon)]
+    document = as_document((row["collection"], row["label"]) for row in rows)
+    yield "the tagger's test labels", [document], plain, bool
+
+    if not develop:
+        lines = (OWN_DATA / "modern_labels.txt").read_text("utf-8").splitlines()
+        models = [line.split(": ", 1) for line in lines if not line.startswith("#")]
+        rows = [(str(at), text) for at, (_, own) in enumerate(models) for text in own.split("; ")]
+        plain = [text for model, text in rows if models[int(model)][0] == "plain"]
+        yield "modern labels", [as_document(rows)], plain, bool
+
+
 def score_fixes(develop):
     """Each label is read in its model. Fixes without a verdict are listed, to be labelled."""
-    tagger = load_tagger("default")
-    examples = read_corpus(DATA / "labels" / "leopold", tagger.lexicon)
-    nodes = [
-        Node(f"{e.collection} {e.model}", str(at), e.label, None, spans=(Span(at, at, verbatim),))
-        for at, e in enumerate(examples)
-    ]
-    documents = [Document(Path(), nodes), *read_collection(DATA / "collections").documents]
-    safe, suggested = {}, set()
-    for plan in plan_changes(documents, LintSettings(), tagger):
-        for change in plan.values():
-            key = spaced(change.label).lower()
-            if (checksum(key) % 4 == 0) == develop and change.replacement:
-                # The corpus has spaces around punctuation, and the models have none.
-                safe.setdefault(re.sub(r"\W", "", key), change)
-            elif change.suggestion:
-                suggested.add(key)
-    plain = {
-        key
-        for example in examples
-        if example.family == FAMILIES.index("AN") and example.object
-        if (found := PLAIN.fullmatch(key := spaced(example.label).lower()))
-        if (verb := tagger.lexicon.verb(found[1] or found[2])) and verb not in VAGUE_VERBS
-        if (checksum(key) % 4 == 0) == develop
-    }
-    fixed = {key for key in plain if key.replace(" ", "") in safe}
-    with (OWN_DATA / "lint_verdicts.csv").open(encoding="utf-8") as file:
-        rows = list(csv.DictReader(line for line in file if not line.startswith("#")))
-    verdicts, are_plain = (
-        {row["checksum"]: row["right"] for row in rows if row["rule"] == rule}
-        for rule in ("safe-fix", "plain")
-    )
-    changes = {f"{checksum(f'{c.label} {c.replacement}'):08x}": c for c in safe.values()}
-    sample = sorted(changes)
-    judged = Counter(verdicts.get(key) for key in sample)
-    print_header("measure", "result")
-    print_row("safe fixes of distinct labels", len(safe))
-    print_row("change the meaning", fraction(judged["no"], judged["no"] + judged["yes"]))
-    clear = {key for key in plain if are_plain.get(f"{checksum(key):08x}") == "yes"}
-    for name, own in (("short", plain), ("plain", clear)):
-        print_row(f"{name} action-noun labels fixed safely", fraction(len(own & fixed), len(own)))
-        print_row("fixed or suggested", fraction(len(own & (fixed | suggested)), len(own)))
-    for key in (key for key in sample if key not in verdicts):
-        print(key, spaced(changes[key].label), "→", spaced(changes[key].replacement))
-    if unjudged := sorted(key for key in plain if f"{checksum(key):08x}" not in are_plain):
-        print("Plain or not:", "; ".join(unjudged))
+    tagger, unjudged = load_tagger("default"), {}
+    verdicts = {(r["rule"], r["checksum"]): r["right"] for r in read_table("lint_verdicts.csv")}
+
+    def letters(label):  # the corpus has spaces around punctuation, and the models have none
+        return re.sub(r"\W", "", label.lower())
+
+    print_header("labels", "plain: safe", "safe or suggested", "wrong: fresh", "wrong: read before")
+    for name, documents, plain, counts in label_sets(tagger.lexicon, verdicts, develop):
+        safe, suggested = {}, set()
+        for plan in plan_changes(documents, LintSettings(), tagger):
+            for change in plan.values():
+                if change.replacement and counts(change.label):
+                    safe.setdefault(letters(change.label), change)
+                elif change.suggestion:
+                    suggested.add(letters(change.label))
+        changes = {f"{checksum(f'{c.label} {c.replacement}'):08x}": c for c in safe.values()}
+        own = {letters(label) for label in plain if counts(label)}
+        cells = [fraction(len(own & hits), len(own)) for hits in ({*safe}, {*safe, *suggested})]
+        for rule in ("fresh-fix", "safe-fix"):
+            judged = Counter(verdicts.get((rule, key)) for key in changes)
+            cells.append(fraction(judged["no"], judged["no"] + judged["yes"]))
+        print_row(name, *cells)
+        read = {key for rule, key in verdicts if rule.endswith("-fix")}
+        unjudged |= {key: change for key, change in changes.items() if key not in read}
+    for key, change in unjudged.items():
+        print(key, spaced(change.label), "→", spaced(change.replacement))
 
 
 def with_typo(name, rng):
