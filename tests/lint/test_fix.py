@@ -126,6 +126,7 @@ def test_without_evidence_a_new_wording_is_only_suggested(save, old, new):
         "Salary deduction", "Passport identification", "Microscope examination", "Drone inspection",
         "Warranty repair", "Schema validation", "Safety training", "Priority review",
         "Detail analysis", "Fine adjustment", "Part delivery", "Plastic wrapping", "Registry check",
+        "Defect inspection",
         # The action noun is a thing.
         "Doctor appointment", "Payment issue", "Refund check", "Job opening", "Storage location",
         "Order confirmations", "Change of address form",
@@ -134,6 +135,7 @@ def test_without_evidence_a_new_wording_is_only_suggested(save, old, new):
         # An earlier word says how or who.
         "Batch invoice creation", "Email invoice delivery", "Legal contract review",
         "Manager expense approval", "Approval of CAB", "Insurance approval",
+        "Individual cost confirmation", "Distributor inspection",
         # It happened by itself, or by accident.
         "Symptoms resolved", "Parcel crushed",
     ],

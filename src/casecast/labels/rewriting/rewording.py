@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from casecast.labels import lexicon as form
@@ -252,7 +252,7 @@ class _Sentence:
 
     def _verbs(self) -> list[_Piece]:
         verbs: list[_Piece] = []
-        for piece in self.actions:
+        for previous, piece in pairwise([self.actions[0], *self.actions]):
             assert piece.word
             key = re.sub(r"[-\u00ad]\s+|\u00ad", "", piece.text.lower())
             if piece.word.role not in ("action", "connective", "symbol"):
@@ -260,6 +260,8 @@ class _Sentence:
             if piece.word.role != "action" or self.lexicon.entry(key).main_pos.isupper():
                 verbs.append(piece._replace(text=key, word=None))
                 continue
+            if verbs and previous.word and previous.word.role == "action":
+                raise _ObstacleError("it has several clauses")
             verb = self.lexicon.verb(key)
             if phrasal := split_phrasal(key, self.lexicon):
                 space = " " if self.joint.isspace() else None

@@ -178,6 +178,7 @@ class Reading:
         is_noun = entry.main_pos in (form.NOUN, form.PLURAL)
         is_noun |= form.NOUN in entry.forms and entry.main_pos == form.VERB
         is_noun |= entry.main_pos == form.GERUND and self.lexicon.verb(key) not in usage.commands
+        is_noun &= form.ADJECTIVE not in entry.forms  # "Individual time confirmation"
         return is_noun and entry.sense != "time" and not self._is_acronym(key)
 
     def _compound(self, keys: Sequence[str]) -> str | None:
@@ -223,6 +224,8 @@ class Reading:
         entry = self.lexicon.entries.get(noun, form.UNKNOWN)
         is_noun = entry.main_pos == form.NOUN and not {form.ADJECTIVE, form.GERUND} & {*entry.forms}
         is_other = self._says_how(key) or not usage.departments.isdisjoint((key, noun))
+        # "Regulator" is a device first, and may be who acts.
+        is_other |= noun.endswith(("er", "or")) and not entry.is_party
         is_plain = is_noun and not is_other and not self._is_acronym(key)
         return {noun, f"noun.{entry.sense}"} if is_plain else {noun}
 
