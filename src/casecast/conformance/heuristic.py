@@ -28,7 +28,9 @@ def place_heuristics(net: PetriNet, *, ignore_final: bool) -> Ints:
     consumers: list[list[int]] = [[] for _ in net.places]
     upstream: list[set[int]] = [set() for _ in net.places]
     for number, transition in enumerate(net.transitions):
-        for place, _ in transition.inputs:
+        # A place that is marked all along, such as a lock, says nothing about what comes next.
+        inputs = [place for place, _ in transition.inputs]
+        for place in [p for p in inputs if not (net.initial[p] and net.final[p])] or inputs:
             consumers[place].append(number)
             for output, _ in transition.outputs:
                 upstream[output].add(place)

@@ -301,11 +301,11 @@ class _Flows:
         source, target, _ = self.level.graph.flows[number]
         if nodes[target].kind is Kind.AND or target in self.level.waiting_joins:
             return net.place(f"{source}_to_{target}", nodes[target])
-        if target == self.level.end and self.diagram.audit and not self.level.safe:
+        if nodes[target].kind is Kind.END and self.diagram.audit and not self.level.safe:
             place = net.place(f"after_{source}")
             net.silent("end", [place], [self.before[target]])
             alarm = net.silent("alarm", [place] * 2, [place, place, net.fresh("alarmed")])
-            self.diagram.alarms[alarm.id] = nodes[source]
+            self.diagram.alarms[alarm.id] = nodes[source if target == self.level.end else target]
             return place
         return self.before[target]
 
