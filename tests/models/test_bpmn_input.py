@@ -125,6 +125,11 @@ MEANINGS = {
     "terminate beside a branch": (
         TERMINATE + tasks("abc") + flows("s a c e", "s b stop"), "b ab ba acb abc bac",
     ),
+    "terminate beside a stuck token": (
+        TERMINATE + XOR + '<exclusiveGateway id="m"/><parallelGateway id="j"/>' + tasks("ab")
+        + flows("s x a j m stop", "x j", "s b m"),
+        "b ab ba",
+    ),
     "interrupted branches": (
         CONCURRENT + tasks("c") + boundary("p") + flows("s p e", "on c e"), "ab ba c ac bc",
     ),

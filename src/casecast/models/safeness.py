@@ -13,6 +13,8 @@ _Tokens = tuple[int, ...]  # the flows that hold them, the newest first
 def can_double(graph: FlowGraph, repeating: Container[int], at: str | None = None) -> bool:
     """Whether a flow can hold two tokens, or the node `at` can get a second; True if in doubt.
 
+    Without `at`, it is also true if one token can end while another is stuck.
+
     A flow in `repeating` gets two tokens for one. Nodes never compete for a token, so it is enough
     to fire them in one order, and an inclusive split may as well take all its flows.
     """
@@ -81,4 +83,6 @@ def can_double(graph: FlowGraph, repeating: Container[int], at: str | None = Non
             for flows in gives(firing[0]):
                 # Two tokens stand for many, so that there are only so many states.
                 pending.append((*(flow for flow in flows if rest.count(flow) < 2), *rest))
+        elif at is None and len({not graph.outflows[graph.flows[f].target] for f in tokens}) > 1:
+            return True
     return False
