@@ -4,7 +4,8 @@ python benchmarks/interchange.py [FOLDER ...]
 
 Each pool gets a log of its tasks, read from the XML without casecast's reader: one case in the
 file's order and one in reverse. A file with several pools also gets a log of all its tasks. A file
-counts if every one of these gives a cost, a fitness, a precision and a verdict on soundness.
+counts if every one of these gives a verdict on soundness, and a cost, a fitness and a precision or
+the proof that no run of the pool can finish.
 """
 
 import sys
@@ -14,6 +15,7 @@ from harness import DATA, print_header, print_row
 from lxml import etree
 
 import casecast as cc
+from casecast.conformance.alignments import Outcome
 
 
 def task_names(element):
@@ -35,7 +37,11 @@ def obstacle(path):
         model = cc.read_model(path)
         for log in logs_of(path):
             result = cc.check(log, model)
-            for figure in ("total_cost", "fitness", "precision", "sound"):
+            figures = ["sound", "total_cost", "fitness", "precision"]
+            if (result.alignments.outcomes == Outcome.UNREACHABLE).all():
+                print(f"{path.name}: a pool cannot finish; {result.soundness}")
+                figures = ["sound"]
+            for figure in figures:
                 if getattr(result, figure) is None:
                     return f"no {figure}; {result.soundness}"
     except cc.CasecastError as error:

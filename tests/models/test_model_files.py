@@ -13,6 +13,7 @@ from casecast.errors import CasecastError, InputError, LimitError, OutputError, 
 from casecast.formats import xml
 from casecast.formats.models import read_model, write_model
 from casecast.models.petri import NetBuilder
+from casecast.models.stochastic import StochasticNet
 from casecast.models.tree import TAU, Operator, leaf, node
 
 reuses_files = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -55,6 +56,43 @@ def nets(draw):
 def test_pnml_round_trip(tmp_path, net):
     write_model(net, tmp_path / "a.pnml")
     assert read_model(tmp_path / "a.pnml") == net
+
+
+# Our own reading of the standard's grammar for place/transition nets, without graphics.
+ISO_GRAMMAR = """
+<grammar xmlns="http://relaxng.org/ns/structure/1.0"
+  ns="http://www.pnml.org/version-2009/grammar/pnml"
+  datatypeLibrary="http://www.w3.org/2001/XMLSchema-datatypes">
+<start><element name="pnml"><element name="net"><ref name="object"/>
+  <attribute name="type"><value>http://www.pnml.org/version-2009/grammar/ptnet</value></attribute>
+  <element name="page"><ref name="object"/><zeroOrMore><choice>
+    <element name="place"><ref name="object"/><optional><element name="initialMarking">
+      <element name="text"><data type="nonNegativeInteger"/></element></element></optional>
+      <ref name="tools"/></element>
+    <element name="transition"><ref name="object"/><ref name="tools"/></element>
+    <element name="arc"><ref name="object"/><attribute name="source"/><attribute name="target"/>
+      <optional><element name="inscription">
+      <element name="text"><data type="positiveInteger"/></element></element></optional></element>
+  </choice></zeroOrMore></element><ref name="tools"/></element></element></start>
+<define name="object"><attribute name="id"><data type="NCName"/></attribute>
+  <optional><element name="name"><element name="text"><text/></element></element></optional>
+</define>
+<define name="tools"><zeroOrMore><element name="toolspecific"><attribute name="tool"/>
+  <attribute name="version"/><zeroOrMore><ref name="any"/></zeroOrMore></element></zeroOrMore>
+</define>
+<define name="any"><element><anyName/><zeroOrMore><choice>
+  <attribute><anyName/></attribute><text/><ref name="any"/></choice></zeroOrMore></element></define>
+</grammar>"""
+
+
+@reuses_files
+@given(nets())
+def test_iso_pnml_keeps_to_the_grammar_and_loses_nothing(tmp_path, net):
+    grammar, path = etree.RelaxNG(etree.fromstring(ISO_GRAMMAR)), tmp_path / "iso.pnml"
+    write_model(StochasticNet(net, (1.0,) * len(net.transitions)), path, iso_pnml=True)
+    grammar.assertValid(etree.parse(path))
+    write_model(net, path, iso_pnml=True)
+    assert read_model(path) == net
 
 
 @reuses_files

@@ -31,6 +31,7 @@ def discover(
     notation: Literal["bpmn", "net", "tree"] | None = None,
     frequencies: bool = False,
     probabilities: bool = False,
+    iso_pnml: bool = False,
     seed: int = 0,
     parameters: MinerOptions = DEFAULT_MINER_OPTIONS,
     columns: ColumnOptions = DEFAULT_COLUMNS,
@@ -47,6 +48,7 @@ def discover(
         frequencies: Show in a picture how often each activity happened, and how often it was
             missing or extra.
         probabilities: Show in a picture the trained chance of each branch.
+        iso_pnml: Write PNML by the ISO grammar, instead of in the dialect of ProM and pm4py.
         seed: Fixes every random choice; only etm and automaton make any.
     """
     from casecast.eventlog.log import EventLog
@@ -98,7 +100,7 @@ def discover(
         elif suffix == ".csv":
             write_table(model.to_polars(), path)
         else:
-            write_model(model, path)
+            write_model(model, path, iso_pnml=iso_pnml)
         note(f"Wrote {path}: {shown}; as a net, {size}.")
     if lacking := sorted({*events.activities} - {*net.labels}):
         note(f"The model lacks {listed(lacking)}.")

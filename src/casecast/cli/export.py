@@ -11,13 +11,18 @@ from casecast.support.files import check_output
 
 
 def export(
-    model: Annotated[Path, Parameter(name="FILE")], /, *, output: Annotated[list[Path], SHORT_O]
+    model: Annotated[Path, Parameter(name="FILE")],
+    /,
+    *,
+    output: Annotated[list[Path], SHORT_O],
+    iso_pnml: bool = False,
 ) -> None:
     """Write a trained net with its weights, for other tools.
 
     Args:
         model: A model that `train` saved, of a miner or a net.
         output: The file to write: stochastic .pnml, or Ebi's .slpn. Repeat it for both.
+        iso_pnml: Write PNML by the ISO grammar, instead of in the dialect of ProM and pm4py.
     """
     from casecast.forecasting.forecaster import load
     from casecast.formats.models import write_model
@@ -29,7 +34,7 @@ def export(
     trained = load(model)
     stochastic = trained.stochastic_net()
     for path in output:
-        write_model(stochastic, path)
+        write_model(stochastic, path, iso_pnml=iso_pnml)
         note(f"Wrote {path}, with {len(stochastic.weights):,} weighted transitions.")
     if trained.name.startswith("automaton"):
         note("The weights count each arrow's events; the automaton's rules and smoothing are lost.")

@@ -54,20 +54,22 @@ def read_model(
         raise type(error)(f"{path}{joint} {error}") from None
 
 
-def write_model(model: ProcessModel, path: StrPath, *, inclusive_gateways: bool = False) -> None:
+def write_model(
+    model: ProcessModel, path: StrPath, *, inclusive_gateways: bool = False, iso_pnml: bool = False
+) -> None:
     """Write the model in the format that the suffix names: .pnml, .ptml or .bpmn.
 
     A `StochasticNet` keeps its weights in .pnml, and can also be written as Ebi's .slpn.
 
     Every model can be written as PNML. A format that cannot keep the model's meaning is refused.
     BPMN spells an inclusive choice with exclusive and parallel gateways, which every tool reads
-    alike; `inclusive_gateways` keeps the shorter form.
+    alike; `inclusive_gateways` keeps the shorter form. PNML is in ProM's dialect, which process
+    mining tools expect; `iso_pnml` keeps to the grammar of the ISO standard instead.
     """
     suffix = Path(path).suffix.lower()
     if suffix == ".pnml":
-        content = write_pnml(
-            as_net(model), model.weights if isinstance(model, StochasticNet) else None
-        )
+        weights = model.weights if isinstance(model, StochasticNet) else None
+        content = write_pnml(as_net(model), weights, iso=iso_pnml)
     elif suffix == ".slpn":
         if not isinstance(model, StochasticNet):
             raise UsageError(

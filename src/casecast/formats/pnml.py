@@ -17,7 +17,7 @@ MAX_TOKENS = 1_000_000
 
 _SILENT = "$invisible$"
 _SPACE = "{http://www.w3.org/XML/1998/namespace}space"
-_CORE_MODEL = "http://www.pnml.org/version-2009/grammar/pnmlcoremodel"
+_GRAMMAR = "http://www.pnml.org/version-2009/grammar/"
 _COLOURED = ("{*}hlinitialMarking", "{*}hlinscription")
 _COLOUR = r"\s*[^\d,\s][^,]*,\s*[0-9]+\s*"
 _BY_COLOUR = re.compile(rf"{_COLOUR}(?:,{_COLOUR})*")
@@ -208,7 +208,8 @@ def transition_label(transition: Element) -> str | None:
             # These versions tie a visible transition to an event, and spell a line break as \n.
             name = _text(tool.find("{*}logevent/{*}name"))
             return name and name.replace("\\n", " ")
-    return _text(transition.find("{*}name"))
+    exact = transition.find("{*}toolspecific[@tool='casecast']/{*}name")
+    return _text(transition.find("{*}name") if exact is None else exact)
 
 
 def _final_markings(net: Element, places: dict[str, Element]) -> list[Marking]:
@@ -247,12 +248,19 @@ def _given(tokens: Tokens, places: dict[str, Element]) -> Marking:
     return tuple(marking)
 
 
-def write_pnml(net: PetriNet, weights: Sequence[float] | None = None) -> bytes:
-    """PNML with ProM's spelling of silent transitions, of the final marking and of weights."""
+def write_pnml(
+    net: PetriNet, weights: Sequence[float] | None = None, *, iso: bool = False
+) -> bytes:
+    """PNML with ProM's spelling of silent transitions, of the final marking and of weights.
+
+    The grammar of ISO/IEC 15909-2 has neither of the first two. With `iso`, a silent transition
+    has no name, and the final marking stands in a tool-specific element.
+    """
     ids = xml_ids([*net.places, *(transition.id for transition in net.transitions)])
     places, names = [ids[place] for place in net.places], Names(ids.values())
-    root = etree.Element("pnml")
-    body = etree.SubElement(root, "net", id=names.fresh("net"), type=_CORE_MODEL)
+    root = etree.Element("pnml", {"xmlns": f"{_GRAMMAR}pnml"} if iso else {})
+    type = _GRAMMAR + ("ptnet" if iso else "pnmlcoremodel")
+    body = etree.SubElement(root, "net", id=names.fresh("net"), type=type)
     page = etree.SubElement(body, "page", id=names.fresh("page"))
     for id, tokens in zip(places, net.initial, strict=True):
         place = etree.SubElement(page, "place", id=id)
@@ -262,8 +270,12 @@ def write_pnml(net: PetriNet, weights: Sequence[float] | None = None) -> bytes:
     for number, transition in enumerate(net.transitions):
         id, label = ids[transition.id], transition.label
         element = etree.SubElement(page, "transition", id=id)
-        _add_label(element, "name", id if label is None else label)
-        if label is None:
+        if label is not None:
+            text = _add_label(element, "name", label)[0]
+            if iso and text.attrib.pop(_SPACE, None):  # the grammar allows it only in our own part
+                _add_label(_add_own(element), "name", label)
+        elif not iso:
+            _add_label(element, "name", id)
             etree.SubElement(element, "toolspecific", tool="ProM", version="6.4", activity=_SILENT)
         if weights is not None:
             tool = etree.SubElement(
@@ -284,12 +296,19 @@ def write_pnml(net: PetriNet, weights: Sequence[float] | None = None) -> bytes:
             arc = etree.SubElement(page, "arc", id=names.fresh("arc"), source=source, target=target)
             if weight != 1:
                 _add_label(arc, "inscription", str(weight))
-    marking = etree.SubElement(etree.SubElement(body, "finalmarkings"), "marking")
+    marking = etree.SubElement(
+        etree.SubElement(_add_own(body) if iso else body, "finalmarkings"), "marking"
+    )
     for id, tokens in zip(places, net.final, strict=True):
         if tokens:
             _add_label(marking, "place", str(tokens)).set("idref", id)
-    etree.SubElement(body, "toolspecific", tool="casecast", version="1")
+    if not iso:
+        _add_own(body)
     return serialise(root)
+
+
+def _add_own(parent: Element) -> Element:
+    return etree.SubElement(parent, "toolspecific", tool="casecast", version="1")
 
 
 def _add_label(parent: Element, name: str, text: str) -> Element:

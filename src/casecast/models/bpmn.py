@@ -84,7 +84,7 @@ class Bpmn(ShownAsPicture):
         return Translation(self.graph(), self._labels()).to_net()
 
     def audit(self) -> Audit:
-        return Translation(self.graph(), self._labels(), audit=True).to_audit()
+        return Translation(self.graph(), self._labels(), audit=True, plain=self.is_plain).to_audit()
 
     def _labels(self) -> dict[str, str]:
         return {

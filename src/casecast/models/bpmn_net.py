@@ -51,8 +51,10 @@ class _Context:
 
 
 class Translation:
-    def __init__(self, graph: FlowGraph, labels: dict[str, str], *, audit: bool = False) -> None:
-        """`labels` has the visible steps, by element."""
+    def __init__(
+        self, graph: FlowGraph, labels: dict[str, str], *, audit: bool = False, plain: bool = False
+    ) -> None:
+        """`labels` has the visible steps, by element. See `Bpmn.is_plain` for `plain`."""
         self.graph, self.audit = graph, audit
         self.children: dict[str | None, list[Node]] = defaultdict(list)
         for node in graph.nodes.values():
@@ -61,11 +63,16 @@ class Translation:
         self.net = net = Parts(graph, labels, self.level(None).end, audit=audit)
         self.alarms: dict[str, Node] = {}
         memory = self._remember()
-        self.process, self.end = Region(None, False), [net.fresh("ended") if audit else net.sink]
+        # Counters hide from a search that tokens grow, so an audit does without them if it can.
+        counts = audit and not (plain and not self.level(None).waiting_joins)
+        self.process = Region(None, False)
+        self.end = [net.fresh("ended")] if counts else [] if audit else [net.sink]
         with net.filling(self.process):
-            self.scope(None, _Context(), net.source, self.end, free=not audit)
-        if audit:
+            self.scope(None, _Context(), net.source, self.end, free=not counts)
+        if counts:
             net.silent("finish", self.end, [net.sink]).empty = memory
+        elif audit:
+            net.final.clear()
         elif not self.level(None).ends_once:
             net.silent("end_together", [net.sink, net.sink], [net.sink])
         for place in memory:
