@@ -81,6 +81,14 @@ def test_any_model_can_have_silent_steps(read):
         cc.train(log, silent="b")
 
 
+def test_a_picture_counts_the_chosen_pool_and_every_run_of_a_loop(read):
+    twice = '<task id="b" name="b"><standardLoopCharacteristics loopMaximum="2"/></task>'
+    pools, log = read(POOLS.replace(tasks("b"), twice)), log_of("a Paid b b c")
+    picture = cc.draw(pools, "dot", counts=cc.observed_counts(log, pools)).decode()
+    assert '"Paid\\n1"' in picture
+    assert '"b\\n2\\n↻"' in picture
+
+
 def test_commands_say_which_pool_and_take_silent_steps(cli, tmp_path):
     log, model = tmp_path / "log.csv", tmp_path / "shop.bpmn"
     log.write_text("case,activity\n" + "".join(f"{n},a\n{n},Paid\n" for n in range(10)))

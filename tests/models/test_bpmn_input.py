@@ -174,6 +174,16 @@ MEANINGS = {
             + flows("a b")) + flows("s p e"),
         "ab aab aba abab aabb",
     ),
+    "ends noted only at the nodes": (
+        '<task id="a" name="a"><outgoing>f</outgoing></task><sequenceFlow id="f" targetRef="b"/>'
+        + tasks("b") + flows("s a", "b e"),
+        "ab",
+    ),
+    "event sub-process without its flag": (
+        sub(f'<startEvent id="h">{TIMER}</startEvent>' + tasks("x") + flows("h x"))
+        + tasks("a") + flows("s a e"),
+        "a x",
+    ),
     "no quantity": ('<task id="a" name="a" startQuantity="0"/>' + flows("s a e"), "a"),
     "instantiating task": (
         '<receiveTask id="b" name="b" instantiate="true"/>' + tasks("ac") + flows("s a c e", "b c"),

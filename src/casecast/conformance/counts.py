@@ -19,3 +19,4 @@ class ObservedCounts:
     passes: Mapping[str, int]  # firings in the alignments, of silent transitions too
     unmodelled: Mapping[str, int]  # events of each activity that the model lacks, commonest first
     unaligned: int  # cases past the search budget, which only `events` and `unmodelled` include
+    activities: tuple[str, ...] = ()  # of the log; they say which pool and events are counted

@@ -87,6 +87,7 @@ def counts_from(aligned: Alignments, *, leave_out: Bools | None = None) -> Obser
         passes={t.id: count for t, count in zip(net.transitions, passes.tolist(), strict=True)},
         unmodelled=dict(sorted(unmodelled.items(), key=lambda item: (-item[1], item[0]))),
         unaligned=aligned.unaligned,
+        activities=log.activities,
     )
 
 

@@ -36,7 +36,7 @@ _NOT_NODES = {
     *("ioSpecification", "ioBinding", "dataInputAssociation", "dataOutputAssociation"),
     *("resourceRole", "performer", "humanPerformer", "potentialOwner"),
     *("correlationSubscription", "supports", "supportedInterfaceRef", *LOOPS),
-    *("completionCondition", "dataStore", "dataInput", "dataOutput", "lane", "message"),
+    *("completionCondition", "dataStore", "dataInput", "dataOutput", "lane", "messageFlow"),
 }
 _THROWING = ("endEvent", "intermediateThrowEvent")
 # An event with several results acts by the first of these. Any other comes from or goes outside.
@@ -64,6 +64,27 @@ def flag(element: Element, attribute: str) -> bool:
 def reference(element: Element, attribute: str) -> str:
     """The id in an attribute that may carry a namespace prefix."""
     return element.get(attribute, "").rpartition(":")[2]
+
+
+def called(call: Element) -> str:
+    """The id of the process that a call activity names. Camunda 8 has its own place for it."""
+    zeebe = call.find("{*}extensionElements/{*}calledElement")
+    return reference(call, "calledElement") or ("" if zeebe is None else zeebe.get("processId", ""))
+
+
+def is_event_subprocess(activity: Element) -> bool:
+    """Only there can a sub-process start with a trigger, so that is as good as the flag."""
+    starts = children(activity, "startEvent")
+    return flag(activity, "triggeredByEvent") or any(map(definitions, starts))
+
+
+def flow_end(flow: Element, end: str) -> str:
+    """The id of its "source" or "target". Some tools note that only at the node."""
+    if id := flow.get(f"{end}Ref"):
+        return id
+    side = "outgoing" if end == "source" else "incoming"
+    path = "../*[*[local-name() = $side and normalize-space() = $id]]/@id"
+    return str(next(iter(flow.xpath(path, side=side, id=flow.get("id", "-"))), ""))
 
 
 def describe(element: Element) -> str:
@@ -116,7 +137,7 @@ def trigger_of(event: Element) -> Trigger:
     for declared in event.xpath("/*/*[@id = $id]", id=code) if code else ():
         code = declared.get(f"{type}Code", "").strip() or code
     stays = {event.get("cancelActivity"), event.get("isInterrupting")} & {"false", "0"}
-    listens = tag(event) == "boundaryEvent" or flag(event.getparent(), "triggeredByEvent")
+    listens = tag(event) in ("boundaryEvent", "startEvent")
     if not (stays and listens) or type in ("error", "cancel"):
         return Trigger(type, code, throws)
     return Trigger(type, code, interrupts=False, times=_times(found))

@@ -71,7 +71,7 @@ class _File:
     def body(self, activity: Element) -> Element | None:
         """What a sub-process or call activity consists of, if the file says."""
         if tag(activity) == "callActivity":
-            activity = self.processes.get(reference(activity, "calledElement"), activity)
+            activity = self.processes.get(elements.called(activity), activity)
         return activity if elements.has_activities(activity) else None
 
     def diagram(self, process: str) -> Bpmn:
@@ -154,7 +154,7 @@ class _Scope:
         strays = (flow for id in self.elements for flow in self.file.flows[self.process, id])
         leaving: dict[str, dict[int, Element]] = defaultdict(dict)
         for flow in dict.fromkeys([*listed, *strays]):
-            source, target = flow.get("sourceRef", ""), flow.get("targetRef", "")
+            source, target = elements.flow_end(flow, "source"), elements.flow_end(flow, "target")
             if source not in self.ids and self._is_elsewhere(source):
                 continue  # it is read with its source, if that is a flow node
             if source not in self.ids or target not in self.ids:
@@ -201,13 +201,14 @@ class _Scope:
             graph.connect(choice, self._add(Kind.END, element))
 
     def _connect_links(self) -> None:
-        links = [element for element in self.elements.values() if "link" in definitions(element)]
-        catches = [link for link in links if tag(link) == "intermediateCatchEvent"]
-        for link in links:
-            node = self.ids[link.get("id")]
-            if tag(link) == "intermediateThrowEvent" and not self.graph.outflows[node]:
-                self.graph.connect(node, self.ids[elements.link_target(link, catches).get("id")])
-            self.graph.edit(node, trigger=Trigger(throws=True))  # neither end waits for anything
+        """Tools disagree on the tags of a link's ends, so their flows tell them apart."""
+        graph = self.graph
+        links = {e: self.ids[id] for id, e in self.elements.items() if "link" in definitions(e)}
+        catches = [link for link, node in links.items() if graph.outflows[node]]
+        for link, node in links.items():
+            graph.edit(node, kind=Kind.EVENT, trigger=Trigger(throws=True))  # nothing is awaited
+            if graph.inflows[node] and link not in catches and "Catch" not in tag(link):
+                graph.connect(node, links[elements.link_target(link, catches)])
 
     def _attach(self, id: str, element: Element) -> None:
         graph, node, host = self.graph, self.ids[id], reference(element, "attachedToRef")
@@ -230,7 +231,7 @@ class _Scope:
         self._check_quantities(node, element)
         runs = elements.runs_of(element)
         connected = graph.inflows[node] or graph.outflows[node]
-        if flag(element, "triggeredByEvent") and not connected:
+        if elements.is_event_subprocess(element) and not connected:
             graph.edit(node, kind=Kind.EVENT_SUBPROCESS)
             body, runs = element, None
         elif body is not None:

@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from casecast.conformance.counts import ObservedCounts
 from casecast.errors import InputError, LimitError, OutputError, UsageError
+from casecast.models.binding import bind
 from casecast.models.bpmn import Bpmn, Kind
 from casecast.models.conversion import to_bpmn
 from casecast.models.petri import PetriNet, ProcessModel, as_net
@@ -94,6 +95,7 @@ def draw(
     """
     if f".{format}" not in PICTURE_SUFFIXES:
         raise UsageError(f"{format!r} is not a picture format; choose svg, png or dot.")
+    model = bind(model, counts.activities) if counts else model
     annotations = _annotations(model, prefix, counts, frequencies, probabilities)
     shown = _shown(model, notation, annotations)
     notes = [*_key(shown), *(_count_notes(counts) if counts else ())]

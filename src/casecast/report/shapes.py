@@ -96,10 +96,15 @@ class Annotations:
     def identity(self, id: str) -> dict[str, object]:
         return {"id": self.elements[id], "class": "transition"} if id in self.elements else {}
 
-    def activity(self, id: str, name: str) -> dict[str, object]:
-        fill, stroke, width = self.paint([id])
+    def activity(self, id: str, name: str, copies: Sequence[str] = ()) -> dict[str, object]:
+        """`copies` are further transitions that the box stands for."""
+        ids, text = [id, *copies], self.text(id)
+        if copies:
+            counts = [self.frequencies[each] for each in ids if each in self.frequencies]
+            text = f"{sum(counts):,.0f}" if counts else ""
+        fill, stroke, width = self.paint(ids)
         border = {"color": stroke, "penwidth": width} if stroke else {}
-        figures = filter(None, [self.text(id), *(text for _, text in self.deviations([id]))])
+        figures = filter(None, [text, *(text for _, text in self.deviations(ids))])
         return (
             self.identity(id)
             | border
@@ -208,8 +213,9 @@ def bpmn_graph(diagram: Bpmn, annotations: Annotations, *, flows: bool) -> Dot:
     dot = canvas(rankdir="LR", nodesep=0.3, ranksep=0.28)
     nodes = sorted(diagram.nodes, key=lambda node: node.kind is not Kind.START)
     names = {node.id: f"n{number}" for number, node in enumerate(nodes)}
+    steps = _steps_of(diagram) if flows else {}
     for node in nodes:
-        dot.node(names[node.id], **_bpmn_shape(node, annotations))
+        dot.node(names[node.id], **_bpmn_shape(node, annotations, steps.get(node.id, [])))
     for node in nodes:
         holder = node.parent if node.kind is Kind.START else node.trigger.host or node.compensates
         if holder is not None and holder != node.id:
@@ -264,9 +270,19 @@ def _flow_tokens(diagram: Bpmn, passes: Mapping[str, int]) -> dict[int, int]:
     return tokens if len(tokens) == len(graph.flows) else {}
 
 
-def _bpmn_shape(node: Node, annotations: Annotations) -> dict[str, object]:
-    if node.kind is Kind.TASK:
-        look = annotations.activity(node.id, node.name or "")
+def _steps_of(diagram: Bpmn) -> dict[str, list[str]]:
+    """The visible transitions of each node: its own, and the copies made for its element."""
+    first = {node.element or node.id: node.id for node in reversed(diagram.nodes)}
+    steps: dict[str, list[str]] = {node.id: [] for node in diagram.nodes}
+    for t in diagram.to_net().transitions:
+        if t.element is not None:
+            steps[t.id if t.id in steps else first[t.element]].append(t.id)
+    return steps
+
+
+def _bpmn_shape(node: Node, annotations: Annotations, steps: Sequence[str]) -> dict[str, object]:
+    if node.kind is Kind.TASK or steps:
+        look = annotations.activity(steps[0] if steps else node.id, node.name or "", steps[1:])
         return look | {"label": f"{look['label']}\n↻"} if node.loops else look
     if node.kind in CONTAINERS:
         lines = [*wrap(node.name or "", _LINE_LENGTH), "[+] ↻" if node.loops else "[+]"]
