@@ -189,6 +189,17 @@ def test_libxml2_passes_nothing_that_expat_refuses(prefix, monkeypatch):
             assert found <= expected if prefix else found == expected, damaged
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_an_events_line_counts_those_of_comments_and_values(read, monkeypatch, end):
+    before = "<!-- <event>\n\n -->\n" + event("a\nb") + "<![CDATA[\n]]>\n"
+    text = "<?xml version='1.0'?>\n<!--\n-->" + xes(before * 3 + "<event\n/>" + event("c"))
+    line = text[: text.index("<event\n")].count("\n") + 1
+    for block in (7, 40, 1000):
+        monkeypatch.setattr(wellformed, "_BLOCK", block)
+        with pytest.raises(InputError, match=f"line {line}: the event has no activity"):
+            read(text.replace("\n", end))
+
+
 def test_stray_quotes_in_many_events_are_named_by_their_first_line(read):
     with pytest.raises(InputError, match="line 2: not well-formed"):
         read(xes(("\n" + event('5" disk')) * 300))

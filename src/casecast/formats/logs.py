@@ -188,7 +188,7 @@ def _read_file(path: StrPath, settings: Settings, unnamed: str = "") -> Table | 
     with open_log(path) as stream:
         start = stream.peek()
         if declared := xml_encoding(start, settings.encoding or "utf-8"):
-            return read_xes(stream, path, declared, settings, unnamed)
+            return read_xes(stream, source, declared, settings, unnamed)
         if start.startswith(b"PAR1"):
             return ParquetFiles(path).read()
         if start.startswith(b"PK\x03\x04"):

@@ -19,7 +19,7 @@ from casecast.errors import CasecastError
 from casecast.formats.events.source import open_log
 from casecast.formats.events.wellformed import Checker, QuickChecker, open_text
 from casecast.support import limits
-from casecast.support.arrays import Ints
+from casecast.support.arrays import Ints, offsets_of
 from casecast.support.text import encode
 
 _SPACE = r"[ \t\r\n]"
@@ -37,6 +37,17 @@ class Elements(NamedTuple):
     rows: Ints
     tags: pl.DataFrame  # `name` without its prefix, and the XML attributes `key` and `value`
     classifiers: dict[str, str]  # `keys` by `name`
+    event_lines: Ints  # where each element named `event` starts
+
+
+class _Block(NamedTuple):
+    """A stretch of the document. The other arrays have a row for each distinct tag."""
+
+    codes: Ints  # each tag's row
+    steps: Ints  # the change of depth
+    breaks: Ints  # the line ends up to the next tag
+    tags: pl.DataFrame
+    classifiers: dict[str, str]
 
 
 def read_elements(stream: io.BufferedReader, source: str, encoding: str) -> Elements:
@@ -52,10 +63,15 @@ def read_elements(stream: io.BufferedReader, source: str, encoding: str) -> Elem
 
 
 def _elements(stream: io.BufferedReader, encoding: str, checker: Checker) -> Elements:
-    depths, rows, tables, classifiers = [], [], [], dict[str, str]()
-    depth, known, source = 0, 0, checker.source
-    for block in checker.blocks(open_text(stream, source, encoding)):
-        steps, codes, tags, found = _split(block, checker.prolog or "")
+    depths, rows, tables, lines, classifiers = [], [], [], [], dict[str, str]()
+    depth, known, line, source = 0, 0, 1, checker.source
+    for text in checker.blocks(open_text(stream, source, encoding)):
+        codes, steps, breaks, tags, found = _split(text, checker.prolog or "")
+        starts = offsets_of(breaks.take(codes))
+        starts += line + text.count("\n", 0, text.find("<") if len(codes) else None)
+        is_event = (tags["name"] == "event").fill_null(False).to_numpy() & (steps >= 0)
+        lines.append(starts[:-1][is_event.take(codes)])
+        line = int(starts[-1])
         steps = steps.take(codes)
         after = depth + np.cumsum(steps, dtype=np.int32)
         depth = int(after[-1]) if len(after) else depth
@@ -69,12 +85,15 @@ def _elements(stream: io.BufferedReader, encoding: str, checker: Checker) -> Ele
         tables.append(tags)
         known += len(tags)
         classifiers |= found
-    return Elements(np.concatenate(depths), np.concatenate(rows), pl.concat(tables), classifiers)
+    event_lines = np.concatenate(lines) + (checker.prolog or "").count("\n")
+    return Elements(
+        np.concatenate(depths), np.concatenate(rows), pl.concat(tables), classifiers, event_lines
+    )
 
 
-def _split(text: str, prolog: str) -> tuple[Ints, Ints, pl.DataFrame, dict[str, str]]:
-    """Each distinct tag's change of depth, each tag's index among those, and their parts."""
+def _split(text: str, prolog: str) -> _Block:
     codes, tags = encode(pl.Series([text]).str.split("<")[0].slice(1))
+    breaks = tags.str.count_matches("\n", literal=True).to_numpy()
     # Nearly all distinct tags have the usual form, whose parts lie between its quotes.
     start, key, _, value, _ = tags.str.splitn('"', 5).struct.unnest()
     name = start.str.strip_suffix(" key=")
@@ -94,7 +113,7 @@ def _split(text: str, prolog: str) -> tuple[Ints, Ints, pl.DataFrame, dict[str, 
         "value": value.scatter(others, _unescape(parts["value"], prolog)),
     }
     classifiers = _classifiers(tags.filter(parts["name"] == "classifier"), prolog)
-    return steps, codes, pl.DataFrame(table), classifiers
+    return _Block(codes, steps, breaks, pl.DataFrame(table), classifiers)
 
 
 def _classifiers(tags: pl.Series, prolog: str) -> dict[str, str]:

@@ -43,27 +43,12 @@ def xml_encoding(start: bytes, default: str) -> str | None:
 
 def open_text(stream: io.BufferedReader, source: str, encoding: str) -> TextIO:
     try:
-        return io.TextIOWrapper(stream, encoding, newline="")
+        return io.TextIOWrapper(stream, encoding)  # makes every line end LF, as XML does
     except (LookupError, ValueError):
         raise InputError(
             f"{source} has the unknown encoding {quoted(encoding)}; "
             "correct its first line or `encoding`."
         ) from None
-
-
-def line_of(stream: io.BufferedReader, source: str, encoding: str, name: str, index: int) -> int:
-    """The line of the element with this name and index. Slow, and meant for error messages."""
-    parser, lines = expat.ParserCreate(), []
-
-    def start(tag: str, _: object) -> None:
-        if tag.rpartition(":")[2] == name:
-            lines.append(parser.CurrentLineNumber)
-
-    parser.StartElementHandler = start
-    text = open_text(stream, source, encoding)
-    while len(lines) <= index and (block := text.read(2**16)):
-        parser.Parse(block)
-    return lines[index]
 
 
 class Checker:
@@ -198,7 +183,8 @@ def _whole_tags(text: str) -> tuple[str, str]:
     def remove(found: re.Match[str]) -> str:
         if found[1]:
             unfinished.append(found[0])
-        return ""
+            return ""
+        return "\n" * found[0].count("\n")  # so that lines can still be counted
 
     # Far quicker than the pattern, and most blocks have neither.
     if any(mark in text and re.search(f"[{mark}](?<=<.)", text) for mark in "!?"):

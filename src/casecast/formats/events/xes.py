@@ -3,7 +3,6 @@
 import io
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +14,8 @@ from casecast.formats.events.assembly import RawLog, check_table_size
 from casecast.formats.events.columns import joined_series, role_columns
 from casecast.formats.events.layout import object_centric
 from casecast.formats.events.settings import Settings
-from casecast.formats.events.source import open_log
 from casecast.formats.events.tags import Elements, read_elements
-from casecast.formats.events.wellformed import line_of
 from casecast.support.arrays import Bools, Ints
-from casecast.support.files import StrPath
 from casecast.support.text import (
     blank_to_null,
     compact,
@@ -50,21 +46,13 @@ class _Level(NamedTuple):
 
 
 def read_xes(
-    stream: io.BufferedReader, path: StrPath, encoding: str, settings: Settings, unnamed: str = ""
+    stream: io.BufferedReader, source: str, encoding: str, settings: Settings, unnamed: str = ""
 ) -> RawLog:
-    source = str(path)
-
-    def locate(event: int) -> str:
-        if not Path(path).is_file():  # a pipe cannot be read again
-            return f"event {event + 1}"
-        with open_log(path) as again:
-            return f"line {line_of(again, source, encoding, 'event', event)}"
-
     elements = read_elements(stream, source, encoding)
     document = _Document(elements, source)
     events, event_types = document.columns(_EVENT, len(document.cases))
     traces, case_types = document.columns(_TRACE, document.trace_count)
-    notes, cases = document.notes, document.cases
+    notes, cases, lines = document.notes, document.cases, elements.event_lines
     keys = [CASE, *traces, *(f"case:{key}" for key in traces), *events, *elements.classifiers]
     settings = settings.for_columns(keys, notes)
     case_ids = _case_ids(traces, document.trace_count, settings, source, notes, unnamed)
@@ -78,7 +66,7 @@ def read_xes(
         times = events.pop(_key("timestamp", wanted, events, source))
     return RawLog(
         source=source,
-        locate=locate,
+        locate=lambda event: f"line {lines[event]}",
         cases=cases,
         case_ids=case_ids,
         activities=activities,
