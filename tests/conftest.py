@@ -65,3 +65,11 @@ def browser():
         pytest.skip("no chromium on PATH")
     with api.sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture(scope="module")
+def by_search():
+    """Align every net by the search, also one whose blocks would make that needless."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("casecast.conformance.blocks.aligner.BlockAligner.of", lambda net: None)
+        yield

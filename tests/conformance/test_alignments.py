@@ -13,6 +13,7 @@ from casecast.conformance.search import AUTOMATON_FULL, STATES_FULL
 from casecast.errors import InputError, LimitError, UsageError
 from casecast.models.tree import TAU, Operator, leaf, node
 
+pytestmark = pytest.mark.usefixtures("by_search")
 models = small_nets() | trees(list(Operator)).map(lambda tree: tree.to_net())
 traces = st.text("abcx", max_size=6)
 costs = st.sampled_from([(1, 1), (5, 2), (1, 3)])

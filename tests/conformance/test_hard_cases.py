@@ -16,6 +16,7 @@ from casecast.conformance.marking_equation import conserves_tokens, trimmed
 from casecast.conformance.net_arrays import net_arrays
 from casecast.models.tree import Operator
 
+pytestmark = pytest.mark.usefixtures("by_search")
 # Any number of tokens can pile up in p, so every cost has endlessly many states.
 PILING = net_of(". s sp", "a p .", "b s t", "c t s", "d t e")
 

@@ -8,6 +8,7 @@ from model_support import trees
 from net_support import FIGURE_2, net_of, reachability, small_nets
 
 import casecast as cc
+from casecast.conformance.blocks.aligner import BlockAligner
 from casecast.eventlog.prefixes import in_batches
 from casecast.models.tree import TAU, Operator, leaf, node
 from casecast.predictors import nets, walks
@@ -92,6 +93,7 @@ def test_a_chain_too_large_to_solve_is_sampled_and_reported(monkeypatch):
 
 
 def test_a_net_too_hard_to_align_is_followed_greedily_and_says_so(monkeypatch):
+    monkeypatch.setattr(BlockAligner, "of", lambda net: None)
     monkeypatch.setattr(nets, "_MOST_HARD_EVENTS", 0)
     monkeypatch.setattr(nets, "MAX_STATES", 20)
     monkeypatch.setattr(nets, "_FEW_STATES", 16)

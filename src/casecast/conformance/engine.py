@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from casecast.conformance.blocks.aligner import BlockAligner
 from casecast.conformance.hard_cases import align_hard, first_budget
 from casecast.conformance.heuristic import place_heuristics
 from casecast.conformance.jobs import Job, MarkingList
@@ -22,13 +23,15 @@ from casecast.support.workers import Workers
 _KEPT_CAPACITY = 1 << 18  # a larger workspace is freed after use
 _WORK_PER_PART = 600_000  # events times the net's nodes; less is not worth a thread
 _PARTS_PER_WORKER = 4
+_Task = Callable[["Engine", Job, Query], Job]
 
 
 class Engine:
     """Aligns traces with one net. Several threads may use it at once."""
 
-    def __init__(self, net: PetriNet, *, ignore_final: bool = False) -> None:
+    def __init__(self, net: PetriNet, *, ignore_final: bool = False, blocks: bool = True) -> None:
         self.net, self._ignore_final = net, ignore_final
+        self.blocks = BlockAligner.of(net) if blocks and not ignore_final else None
         self.arrays = net_arrays(net)
         self.code = {label: number for number, label in enumerate(net.labels)}
         self._free: list[Workspace] = []
@@ -42,8 +45,8 @@ class Engine:
 
     @cached_property
     def _trimmed(self) -> "Engine | None":
-        net = trimmed(self.net, self.arrays)
-        return None if net is self.net else Engine(net)
+        net = self.net if self.blocks else trimmed(self.net, self.arrays)
+        return None if net is self.net else Engine(net, blocks=False)
 
     @property
     def trimmed(self) -> "Engine":
@@ -52,16 +55,21 @@ class Engine:
 
     def run(self, labels: Ints, offsets: Ints, query: Query, workers: Workers) -> Job:
         """Align every trace. Its outcome depends neither on the workers nor on the other traces."""
+        if self.blocks is None:
+            return self._search(labels, offsets, query, workers)
+        job = self._spread(Engine._by_blocks, Job.of(labels, offsets, query), query, workers)
+        if len(left := np.flatnonzero(job.results.outcome == OVER_BUDGET)):
+            part = job.part(left, query)
+            job.absorb(self._search(part.labels, part.offsets, query, workers), left)
+        return job
+
+    def _search(self, labels: Ints, offsets: Ints, query: Query, workers: Workers) -> Job:
         # Saved predictors must align prefixes as they always did, so others ask for `trimmed`.
         engine = self if query.prefixes else self.trimmed
         job, quick = Job.of(labels, offsets, query), query
         if not query.prefixes:
             quick = query._replace(max_states=first_budget(engine.arrays, query))
-        parts = len(labels) * (len(self.net.places) + len(self.net.transitions)) // _WORK_PER_PART
-        if workers.count == 1 or parts <= 1:
-            engine._fill(job, quick)
-        else:
-            engine._divide(Engine._fill, job, quick, np.arange(len(offsets) - 1), parts, workers)
+        engine._spread(Engine._fill, job, quick, workers)
         hard = np.flatnonzero(job.results.outcome == OVER_BUDGET)
         if len(hard):
             engine._divide(Engine._retry, job, query, hard, len(hard), workers)
@@ -77,9 +85,17 @@ class Engine:
             runs.append(job.moves()[0][:, 1])
         return runs
 
+    def _spread(self, task: _Task, job: Job, query: Query, workers: Workers) -> Job:
+        nodes = len(self.net.places) + len(self.net.transitions)
+        parts = len(job.labels) * nodes // _WORK_PER_PART
+        if workers.count == 1 or parts <= 1:
+            return task(self, job, query)
+        self._divide(task, job, query, np.arange(len(job.offsets) - 1), parts, workers)
+        return job
+
     def _divide(
         self,
-        task: Callable[["Engine", Job, Query], Job],
+        task: _Task,
         job: Job,
         query: Query,
         numbers: Ints,
@@ -91,6 +107,10 @@ class Engine:
         tasks = [(engine, job.part(piece, query), query) for piece in pieces]
         for index, part in workers.run(task, tasks):
             job.absorb(part, pieces[index])
+
+    def _by_blocks(self, job: Job, query: Query) -> Job:
+        assert self.blocks is not None
+        return self.blocks.fill(job, query)
 
     def _fill(self, job: Job, query: Query) -> Job:
         with self._workspace() as workspace:

@@ -9,6 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from casecast.conformance.alignments import Alignments
+from casecast.conformance.blocks.aligner import BlockAligner
+from casecast.conformance.blocks.allowed import count_allowed
 from casecast.conformance.markings import (
     FULL,
     PLACE_MASK,
@@ -73,6 +75,20 @@ def precision(alignments: Alignments) -> float | None:
         ranges(traces.offsets[traces.of_case] + traces.of_case, np.diff(offsets) + 1)
     ]
 
+    if blocks := BlockAligner.of(alignments.net):
+        sizes: Ints | None = count_allowed(blocks.arrays, runs, run_offsets, nodes)
+    else:
+        sizes = _count_allowed(net, runs, run_offsets, nodes)
+    if sizes is None:
+        return None
+    weights, last = tree.counts.copy(), nodes[offsets[1:] + np.arange(len(offsets) - 1)]
+    np.subtract.at(weights, last, alignments.variants.counts * alignments.is_prefix)
+    total = int(weights @ sizes)
+    return int(weights[tree.parent[1:]].sum()) / total if total else 1.0
+
+
+def _count_allowed(net: NetArrays, runs: Ints, run_offsets: Ints, nodes: Ints) -> Ints | None:
+    """Per node of the prefix tree, how many labels the net allows next; None past the budget."""
     table, reached = new_markings(net, 1 << 12), np.empty(len(nodes), np.int64)
     waiting, due = np.empty((2, _MAX_POSTPONED), np.int64)
     while not _replay(
@@ -96,10 +112,7 @@ def precision(alignments: Alignments) -> float | None:
     node, marking = np.divmod(np.unique(nodes * len(distinct) + marking), len(distinct))
     first = np.flatnonzero(np.diff(node, prepend=-1))
     sizes = np.bitwise_count(np.bitwise_or.reduceat(allowed[marking], first).view(np.uint64))
-    weights, last = tree.counts.copy(), nodes[offsets[1:] + np.arange(len(offsets) - 1)]
-    np.subtract.at(weights, last, alignments.variants.counts * alignments.is_prefix)
-    total = int(weights @ sizes.sum(axis=1, dtype=np.int64))
-    return int(weights[tree.parent[1:]].sum()) / total if total else 1.0
+    return sizes.sum(axis=1, dtype=np.int64)
 
 
 @kernel

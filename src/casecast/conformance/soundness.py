@@ -6,6 +6,7 @@ from functools import reduce
 
 import numpy as np
 
+from casecast.conformance.blocks.structure import find_structure
 from casecast.conformance.markings import (
     FULL,
     PLACE_MASK,
@@ -99,6 +100,8 @@ def soundness(model: ProcessModel) -> Soundness:
     if isinstance(model, Bpmn):
         return _of_diagram(model.audit())
     net = as_net(model)
+    if find_structure(net) is not None:
+        return Soundness(True)
     reduced = reduce_net(net)
     verdict, unfired = _decide(net, reduced)
     if unfired:

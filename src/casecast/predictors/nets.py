@@ -200,6 +200,8 @@ class PetriNetPredictor:
 
     def _budget(self, probe: EventLog, events: int) -> int:
         """MAX_STATES, unless a sample shows that they would mostly be spent in vain."""
+        if self._engine.blocks is not None:
+            return MAX_STATES
         hard_events, most = float(events), max(_MOST_HARD_EVENTS, _MOST_HARD_FRACTION * events)
         for states in (_FEW_STATES, MAX_STATES):
             if hard_events > most:
@@ -290,6 +292,7 @@ class PetriNetPredictor:
             "finishes": bool(self.finishes_),
             "ignores_final": self.ignores_final_,
             "weighs_runs": self._chain is not None,
+            "by_blocks": self._engine.blocks is not None,
             "solvable": self.solvable_,
             "max_states": self.max_states_,
             "summary": self.summary_,
@@ -311,7 +314,9 @@ class PetriNetPredictor:
         predictor.solvable_, predictor.summary_ = state["solvable"], state["summary"]
         predictor.max_states_ = min(max(int(state["max_states"]), 1), MAX_STATES)
         predictor.counts_ = _saved_counts(state["counts"], len(transitions) + 1)
-        predictor._engine = Engine(net, ignore_final=predictor.ignores_final_)
+        # Format 1 searched in every net, which can break a tie another way.
+        blocks = bool(state.get("by_blocks", False))
+        predictor._engine = Engine(net, ignore_final=predictor.ignores_final_, blocks=blocks)
         predictor._weigh_runs(bool(state.get("weighs_runs", False)))
         return predictor
 

@@ -1,0 +1,1 @@
+"""Process trees and other block-structured nets, checked without a search over markings."""
