@@ -1,12 +1,18 @@
 import inspect
 import sys
+from collections import Counter
 from itertools import pairwise
 from random import Random
 
+import numpy as np
 import pytest
 from discovery_support import flaw, language, log_of, random_log, random_tree
 
 from casecast import EventLog, align, discover_inductive
+from casecast.discovery.inductive import concurrent_activity
+from casecast.discovery.inductive.concurrent_activity import exposing_activity
+from casecast.discovery.inductive.cuts import Graph, find_cut
+from casecast.discovery.inductive.sublog import Sublog
 from casecast.models.tree import Operator
 
 
@@ -124,3 +130,37 @@ def test_removing_one_activity_can_expose_a_cut():
     assert discover_inductive(log).operator is Operator.PARALLEL
     assert discover_inductive(sparse).operator is Operator.PARALLEL
     assert discover_inductive(sparse, concurrent_activity=False).operator is Operator.LOOP
+
+
+def sparse_traces(rng, activities, traces):
+    return [rng.choices(range(activities), k=rng.randint(1, 7)) for _ in range(traces)]
+
+
+def test_ruling_out_activities_never_misses_the_first_that_exposes_a_cut():
+    found = Counter()
+    for seed in range(700):
+        rng = Random(seed)
+        traces = sparse_traces(rng, size := rng.randint(3, 14), rng.randint(2, 2 * size))
+        log = Sublog.of(EventLog.from_traces([[f"{a:02}" for a in trace] for trace in traces]))
+        graph = Graph.of(size := len(log.activities), log.follows().pairs())
+        if size < 3 or find_cut(graph):
+            continue
+        cuts = []
+        for activity in range(size):
+            rest = [
+                [size, *t[t != activity], size + 1] for t in np.split(log.codes, log.offsets[1:-1])
+            ]
+            without = Graph.of(size, [(int(a), int(b)) for t in rest for a, b in pairwise(t)])
+            cuts.append(find_cut(without._replace(activities=graph.activities ^ 1 << activity)))
+        first = next((activity for activity, cut in enumerate(cuts) if cut), None)
+        assert exposing_activity(graph, log.without_repeats()) == first
+        found[first is not None and cuts[first].operator] += 1
+    assert len(found) == 5  # each kind of cut, and none
+
+
+def test_a_sparse_log_needs_few_looks_for_a_cut(monkeypatch):
+    looks = []
+    monkeypatch.setattr(concurrent_activity, "find_cut", lambda g: looks.append(g) or find_cut(g))
+    log = EventLog.from_traces([[*map(str, t)] for t in sparse_traces(Random(0), 300, 150)])
+    assert align(log, discover_inductive(log)).total_cost == 0
+    assert 0 < len(looks) < 300

@@ -89,6 +89,30 @@ def reachability(successors: Sequence[int], ordered_parts: Sequence[int]) -> lis
     return reached
 
 
+def cut_nodes(graph: Sequence[int], nodes: int) -> dict[int, list[int]]:
+    """The nodes that hold a connected symmetric graph together, each with the parts it joins.
+
+    >>> cut_nodes([0b010, 0b101, 0b010], 0b111)
+    {1: [1, 4]}
+    """
+    root = nodes.bit_length() - 1
+    unseen, hanging = nodes ^ 1 << root, dict[int, list[int]]()
+    path = [[root, nodes, graph[root]]]  # a node, what was unseen before it, what its subtree meets
+    while len(path) > 1 or unseen:
+        if options := graph[path[-1][0]] & unseen:
+            child = options.bit_length() - 1
+            path.append([child, unseen, graph[child]])
+            unseen ^= 1 << child
+        else:
+            (_, earlier, met), parent = path.pop(), path[-1]
+            if met & nodes & ~earlier == 1 << parent[0]:
+                hanging.setdefault(parent[0], []).append(earlier ^ unseen)
+            parent[2] |= met
+    for member, parts in hanging.items():
+        parts += filter(None, [nodes ^ 1 << member ^ sum(parts)])
+    return {member: parts for member, parts in hanging.items() if len(parts) > 1}
+
+
 def connect(edges: Bools, follows: Ints, strength: Floats | Ints) -> None:
     """Add observed edges, strongest first, until every node is on a path from start to end.
 

@@ -29,8 +29,9 @@ def directly_follows(log: EventLog) -> Ints:
     [[0, 1, 0, 1], [0, 0, 0, 1], [2, 0, 0, 0], [0, 0, 0, 0]]
     """
     check_activities(log)
-    variants = log.variants
-    return count_follows(variants.codes, variants.offsets, variants.counts, len(log.activities))
+    variants, size = log.variants, len(log.activities) + 2
+    cells, cases = follow_cells(variants.codes, variants.offsets, variants.counts, size - 2)
+    return np.bincount(cells, cases, size * size).astype(np.int64).reshape(size, size)
 
 
 def round_trips(log: EventLog) -> Ints:
@@ -46,23 +47,24 @@ def round_trips(log: EventLog) -> Ints:
 
 def wrapped_variants(log: EventLog) -> tuple[Ints, Ints]:
     """The variants' codes and offsets, with the start and the end node around each."""
-    variants, start = log.variants, len(log.activities)
-    offsets = variants.offsets + 2 * np.arange(len(variants) + 1)
-    codes = np.full(offsets[-1], -1, np.int32)
-    codes[offsets[:-1]] = start
-    codes[offsets[1:] - 1] = start + 1
-    codes[codes < 0] = variants.codes
-    return codes, offsets
+    return wrapped(log.variants.codes, log.variants.offsets, len(log.activities))
 
 
-def count_follows(codes: Ints, offsets: Ints, counts: Ints, activities: int) -> Ints:
-    """`directly_follows` for counted traces."""
+def wrapped(codes: Ints, offsets: Ints, activities: int) -> tuple[Ints, Ints]:
+    offsets = offsets + 2 * np.arange(len(offsets))
+    nodes = np.full(offsets[-1], -1, np.int32)
+    nodes[offsets[:-1]] = activities
+    nodes[offsets[1:] - 1] = activities + 1
+    nodes[nodes < 0] = codes
+    return nodes, offsets
+
+
+def follow_cells(codes: Ints, offsets: Ints, counts: Ints, activities: int) -> tuple[Ints, Ints]:
+    """For each step of these counted traces, its cell in the flat matrix and its count."""
     size, lengths = activities + 2, offsets[1:] - offsets[:-1]
     previous = np.empty(len(codes) + 1, np.int64)
     previous[1:] = codes
     last = np.where(lengths > 0, previous[offsets[1:]], activities)
     previous[offsets] = activities
-    cells = np.bincount(previous[:-1] * size + codes, counts.repeat(lengths), size * size)
-    follows = cells.astype(np.int64).reshape(size, size)
-    follows[:, -1] = np.bincount(last, counts, size)
-    return follows
+    cells = np.concatenate((previous[:-1] * size + codes, last * size + size - 1))
+    return cells, np.concatenate((counts.repeat(lengths), counts))

@@ -1,13 +1,10 @@
 """Cuts: partitions of a directly-follows graph that reveal an operator."""
 
-from collections.abc import Callable, Iterable
-from itertools import pairwise
-from typing import NamedTuple, Self
-
-import numpy as np
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice, pairwise
+from typing import NamedTuple
 
 from casecast.discovery.graphs import (
-    bit_rows,
     components,
     flood,
     members,
@@ -16,9 +13,9 @@ from casecast.discovery.graphs import (
     strong_components,
 )
 from casecast.models.tree import Operator
-from casecast.support.arrays import Bools
 
 Groups = list[int]  # sets of activities, as in `graphs`
+_SOURCES_TRIED = 4
 
 
 class Graph(NamedTuple):
@@ -29,10 +26,9 @@ class Graph(NamedTuple):
     predecessors: list[int]
 
     @classmethod
-    def of(cls, edges: Bools) -> Self:
-        size = len(edges)
-        rows = bit_rows(np.concatenate((edges, edges.T)))
-        return cls((1 << size - 2) - 1, rows[:size], rows[size:])
+    def of(cls, activities: int, edges: Iterable[tuple[int, int]]) -> "Graph":
+        nodes = [0] * (activities + 2)
+        return cls((1 << activities) - 1, nodes, nodes).joined(edges)
 
     @property
     def starts(self) -> int:
@@ -42,13 +38,17 @@ class Graph(NamedTuple):
     def ends(self) -> int:
         return self.predecessors[-1] & self.activities
 
-    def without(self, activity: int, bridges: Iterable[tuple[int, int]]) -> "Graph":
-        """The graph once an activity is gone and `bridges` join the events around it."""
+    @property
+    def linked(self) -> list[int]:
+        """The graph without directions."""
+        return [a | b for a, b in zip(self.successors, self.predecessors, strict=True)]
+
+    def joined(self, edges: Iterable[tuple[int, int]]) -> "Graph":
         successors, predecessors = self.successors.copy(), self.predecessors.copy()
-        for source, target in bridges:
+        for source, target in edges:
             successors[source] |= 1 << target
             predecessors[target] |= 1 << source
-        return Graph(self.activities ^ 1 << activity, successors, predecessors)
+        return Graph(self.activities, successors, predecessors)
 
 
 class Cut(NamedTuple):
@@ -68,9 +68,9 @@ def find_cut(graph: Graph, repetitions: Callable[[], list[int]] | None = None) -
         == graph.activities
         == flood(graph.predecessors, first, graph.activities)
     ):
-        if len(groups := _choice_groups(graph, graph.activities)) > 1:
+        if len(groups := components(graph.linked, graph.activities)) > 1:
             return Cut(Operator.CHOICE, groups)
-        if len(groups := _sequence_groups(graph)) > 1:
+        if not unreached_sink(graph) and len(groups := _sequence_groups(graph)) > 1:
             return Cut(Operator.SEQUENCE, _strict(graph, groups))
 
     ordered = [~(a & b) for a, b in zip(graph.successors, graph.predecessors, strict=True)]
@@ -86,22 +86,36 @@ def find_cut(graph: Graph, repetitions: Callable[[], list[int]] | None = None) -
     return None
 
 
-def _choice_groups(graph: Graph, activities: int) -> Groups:
-    linked = [a | b for a, b in zip(graph.successors, graph.predecessors, strict=True)]
-    return components(linked, activities)
+def unreached_sink(graph: Graph) -> int:
+    """Two activities that rule out a sequence, if a quick look finds them, or else none.
+
+    Nothing precedes the one and nothing follows the other, yet no path joins them.
+    """
+    nodes, forward, backward = graph
+    sinks = sum(1 << end for end in members(graph.ends) if not forward[end] & nodes)
+    sources = (start for start in members(graph.starts) if not backward[start] & nodes)
+    for source in islice(sources, _SOURCES_TRIED if sinks else 0):
+        if missed := sinks & ~flood(forward, 1 << source, nodes):
+            return 1 << source | missed & -missed
+    return 0
+
+
+def unreached(successors: list[int], ordered_parts: list[int]) -> Iterator[int]:
+    """After each strongly connected part, the later activities that some earlier one misses."""
+    reached = reachability(successors, ordered_parts)
+    left = common = sum(ordered_parts)
+    for part in ordered_parts:
+        left ^= part
+        common &= reached[part.bit_length() - 1]
+        yield left & ~common
 
 
 def _sequence_groups(graph: Graph) -> Groups:
     parts = strong_components(graph.successors, graph.predecessors, graph.activities)
-    reached = reachability(graph.successors, parts)
-    # A group ends where everything so far reaches everything that is left.
     groups, group = [], 0
-    left = common = graph.activities
-    for part in parts:
+    for part, missed in zip(parts, unreached(graph.successors, parts), strict=True):
         group |= part
-        left ^= part
-        common &= reached[part.bit_length() - 1]
-        if not left & ~common:
+        if not missed:
             groups.append(group)
             group = 0
     return groups
@@ -168,5 +182,5 @@ def _loop_groups(graph: Graph) -> Groups:
             for activity in members(part)
         )
 
-    redos = list(filter(is_redo, _choice_groups(graph, graph.activities ^ body)))
+    redos = list(filter(is_redo, components(graph.linked, graph.activities ^ body)))
     return [graph.activities ^ sum(redos), *redos]

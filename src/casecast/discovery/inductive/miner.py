@@ -5,14 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from casecast.discovery.cases import finished_cases
+from casecast.discovery.graphs import neighbours
+from casecast.discovery.inductive.concurrent_activity import exposing_activity
 from casecast.discovery.inductive.cuts import Cut, Graph, find_cut
-from casecast.discovery.inductive.kernels import once_per_trace
-from casecast.discovery.inductive.sublog import Sublog
+from casecast.discovery.inductive.sublog import Follows, Sublog
 from casecast.discovery.parameters import ROUNDING, check_fractions
-from casecast.eventlog.dfg import check_activities, count_follows
+from casecast.eventlog.dfg import check_activities
 from casecast.formats.logs import LogLike
 from casecast.models.tree import TAU, Operator, ProcessTree, leaf, node
-from casecast.support.arrays import Bools, Ints
+from casecast.support.arrays import Bools
 
 # An operator, and what remains to be mined for each child.
 _Step = tuple[Operator, list[Sublog | ProcessTree]]
@@ -72,46 +73,41 @@ class _Miner:
             once = (log.events - log.traces) / (log.events + log.traces) <= 2 * self.noise
             return only if once else node(Operator.LOOP, only, TAU)
 
-        follows = count_follows(log.codes, log.offsets, log.counts, len(log.activities))
-        graph = Graph.of(follows > 0)
+        follows, size = log.follows(), len(log.activities)
+        graph = Graph.of(size, follows.pairs())
         cut = find_cut(graph, log.repetitions)
-        if cut is None and self.noise:
-            cut = find_cut(Graph.of(_frequent(follows, self.noise - ROUNDING)), log.repetitions)
+        if cut is None and not (keep := _frequent(follows, self.noise - ROUNDING)).all():
+            cut = find_cut(Graph.of(size, follows.pairs(keep)), log.repetitions)
         if cut := cut or self._lone_activity(log, graph):
             # The filter can leave a choice or a redo that no trace takes.
             return cut.operator, [part for part in log.split(cut) if part.traces or part.empty]
-        return self._loop(log, follows)
+        return self._loop(log, graph)
 
     def _lone_activity(self, log: Sublog, graph: Graph) -> Cut | None:
         """The fall-throughs that set one activity in parallel with the rest."""
-        lone = once_per_trace(log.codes, log.offsets, len(log.activities))
-        if lone < 0 and self.concurrent_activity and len(log.activities) > 2:
-            exposing = (
-                activity
-                for activity, bridges in enumerate(log.bridges())
-                if find_cut(graph.without(activity, bridges))
-            )
-            lone = next(exposing, -1)
-        if lone < 0:
+        lone = log.once_per_trace()
+        if lone is None and self.concurrent_activity and len(log.activities) > 2:
+            lone = exposing_activity(graph, log.without_repeats())
+        if lone is None:
             return None
         return Cut(Operator.PARALLEL, [1 << lone, graph.activities ^ 1 << lone])
 
-    def _loop(self, log: Sublog, follows: Ints) -> ProcessTree | _Step:
+    def _loop(self, log: Sublog, graph: Graph) -> ProcessTree | _Step:
         """The fall-throughs that repeat part of the log silently."""
-        starts, ends = follows[-2, :-2] > 0, follows[:-2, -1] > 0
-        restarts = follows[:-2, :-2] @ starts > 0
-        for before in (restarts & ends, restarts):
-            if before.any():
-                return Operator.LOOP, [log.split_between(before, starts), TAU]
+        restarts = neighbours(graph.predecessors, graph.starts) & graph.activities
+        if before := restarts & graph.ends or restarts:
+            return Operator.LOOP, [log.split_between(before, graph.starts), TAU]
         petals = (leaf(self.names[code]) for code in log.activities)
         return node(Operator.LOOP, node(Operator.CHOICE, *petals), TAU)
 
 
-def _frequent(follows: Ints, noise: float) -> Bools:
+def _frequent(follows: Follows, noise: float) -> Bools:
     """IMf's filter. A start is measured against the other starts, and an end against ends."""
-    keep = follows >= np.maximum(noise * follows.max(axis=1, keepdims=True), 1)
-    keep[:, -1] = follows[:, -1] >= max(noise * follows[:, -1].max(), 1)
-    return keep
+    end = follows.target.max()
+    strongest = np.zeros(end + 1)
+    np.maximum.at(strongest, follows.source, follows.counts)
+    strongest[end] = follows.counts[follows.target == end].max()
+    return follows.counts >= noise * strongest[np.where(follows.target == end, end, follows.source)]
 
 
 def _combine(operator: Operator, children: list[ProcessTree]) -> ProcessTree:
