@@ -1,4 +1,6 @@
-"""Discovery beside pm4py and Ebi; with the argument `known`, ETM on known trees instead.
+"""Discovery beside pm4py and Ebi.
+
+The argument `known` runs ETM on known trees instead, and `sparse` logs of many rare activities.
 
 Each miner starts from its library's own log in memory, with nothing derived from it yet.
 """
@@ -139,5 +141,17 @@ def known():
         print_row(tree, *(f"{x:.3f}" for x in (own.precision, found.fitness, found.precision)))
 
 
+def sparse():
+    """Each activity is in one case in order, and half of the cases draw five at random."""
+    miners = "imf20", "heuristics", "split", "ilp"
+    print_header("activities", "events", *(f"{miner} s" for miner in miners))
+    for size in (500, 1_000, 2_000):
+        random, names = Random(0), [f"Step {number}" for number in range(size)]
+        middles = [names[start : start + 5] for start in range(0, size, 5)]
+        middles += [random.sample(names, 5) for _ in middles]
+        log = cc.EventLog.from_traces(["Open", *middle, "Close"] for middle in middles)
+        print_row(size, len(log.codes), *(f"{best_of(ours(m, log))[0]:.2f}" for m in miners))
+
+
 if __name__ == "__main__":
-    known() if sys.argv[1:] == ["known"] else peers()
+    {"known": known, "sparse": sparse, "": peers}["".join(sys.argv[1:])]()

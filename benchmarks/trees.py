@@ -40,7 +40,13 @@ def row(path, log, noise, file):
     cc.write_model(net, file)
     seconds, found = best_of(lambda: checked(path, file), runs=2, patience=10)
     figures = (f"{found[name]:.4f}" for name in ("fitness", "precision"))
-    return len(net.transitions), found["total_cost"], *figures, f"{seconds:.1f}", agreement(log, net)
+    return (
+        len(net.transitions),
+        found["total_cost"],
+        *figures,
+        f"{seconds:.1f}",
+        agreement(log, net),
+    )
 
 
 if __name__ == "__main__":

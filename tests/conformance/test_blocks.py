@@ -13,7 +13,7 @@ from net_support import FIGURE_2, cheapest, net_of, reachability, replayed, smal
 import casecast as cc
 from casecast.conformance import precision, soundness
 from casecast.conformance.alignments import alignments_of, make_query, run_variants
-from casecast.conformance.blocks import aligner
+from casecast.conformance.blocks import aligner, runs
 from casecast.conformance.blocks.aligner import BlockAligner
 from casecast.conformance.engine import Engine
 from casecast.conformance.net_arrays import PLACE_BITS, marking_key
@@ -162,6 +162,19 @@ def test_a_long_case_keeps_its_least_cost_where_ties_are_too_many():
     aligned = alignments_of(log, blocks, run_variants(log, blocks, make_query()))
     assert aligned.total_cost == 3
     assert replayed(net, aligned[0], trace) == net.final
+
+
+def test_costs_stay_least_when_silent_moves_are_not_compared(monkeypatch):
+    monkeypatch.setattr(runs, "MAX_RIVALS", 0)
+    for seed in range(60):
+        net, traces, prices = random_pair(seed, 12, 25)
+        log, costs = cc.EventLog.from_traces(traces), cc.MoveCosts(*prices)
+        searched = run_variants(log, Engine(net, blocks=False), make_query(costs))
+        with monkeypatch.context() as patch:  # compiled code would not see the constant
+            patch.setattr(aligner, "align_traces", aligner.align_traces.py_func)
+            aligned = cc.align(log, net, costs=costs)
+        assert aligned.costs.tolist() == searched.results.cost.tolist()
+        assert replayed(net, aligned[1], traces[1], *prices) == net.final
 
 
 def test_the_search_takes_a_case_that_is_too_large_for_the_tables(monkeypatch):

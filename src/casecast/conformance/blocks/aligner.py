@@ -65,14 +65,14 @@ class BlockAligner:
             batch = Batch(job.labels, job.offsets, job.results, moves, numbers)
             done, written = align_traces(net, runs, out, query, batch)
             finished, numbers = numbers[:done], numbers[done:]
-            job.move_pieces.append(
-                (finished[job.results.move_count[finished] > 0], moves[:written])
-            )
+            aligned = finished[job.results.move_count[finished] > 0]
+            job.move_pieces.append((aligned, moves[:written]))
             if query.prefixes:
                 keys = job.results.prefix_marking[job.prefixes(finished)]
                 reached = MarkingList(keys, out.marked, out.marked_at)
                 reached = reached.take(np.unique(keys, return_index=True)[1])
                 job.marking_pieces.append(reached._replace(marked=reached.marked | 1 << PLACE_BITS))
+            # An event can add a note for each run, so half of the cells in use means a full table.
             if len(numbers) and 2 * runs.counts[USED] > len(runs.cells) - 8:
                 runs = _new_runs(net, 4 * len(runs.cells))
             elif not done:

@@ -21,7 +21,8 @@ SOURCE, TARGET, LEFT, RIGHT, MACHINE, LABEL, SAME_LABEL, AHEAD, BEHIND = range(9
 ENTRY, EXIT, BLOCK, SHORTEST = range(4)  # columns of `machines`; BLOCK is the edge that holds it
 ROW, COLUMN, OPENS = range(3)  # columns of `places`; a block's source OPENS it
 
-_MAX_PATH_WORK = 2_500_000  # places times edges, summed over machines
+# Places times edges, summed over machines. Without concurrency the search is quick at any size.
+_MAX_PATH_WORK, _MAX_PATH_WORK_ALONE = 2_500_000, 100_000
 
 
 class BlockArrays(Struct):
@@ -47,7 +48,8 @@ def is_separable(net: PetriNet, structure: Structure) -> bool:
                     return False
                 labels |= left | right
         alphabets.append(labels - {None})
-    return sum(len(m.places) * len(m.edges) for m in structure.machines) <= _MAX_PATH_WORK
+    most = _MAX_PATH_WORK if len(structure.machines) > 1 else _MAX_PATH_WORK_ALONE
+    return sum(len(m.places) * len(m.edges) for m in structure.machines) <= most
 
 
 def block_arrays(net: PetriNet, structure: Structure, model_cost: int) -> BlockArrays:

@@ -1,7 +1,7 @@
 """Alignment by dynamic programming over blocks, one event at a time.
 
 Concurrent branches share no label, so each aligns its own events alone (Schwanen, Pakusa and
-van der Aalst, "Process tree alignments"). What is open is where a block begins and ends:
+van der Aalst). What is open is where a block begins and ends:
 
 - A *run* holds the best alignments of one machine with the events from one position on. Every
   alignment that starts the machine there shares it.
@@ -72,10 +72,8 @@ def list_readers(net: BlockArrays, runs: Runs, label: int) -> None:
         while edge != NONE:
             machine = net.edges[edge, MACHINE]
             if runs.machines[machine, LISTED] == listed:
-                runs.edges[edge, NEXT], runs.machines[machine, FIRST] = (
-                    runs.machines[machine, FIRST],
-                    edge,
-                )
+                runs.edges[edge, NEXT] = runs.machines[machine, FIRST]
+                runs.machines[machine, FIRST] = edge
                 break
             runs.edges[edge, NEXT], runs.machines[machine, FIRST] = NONE, edge
             runs.machines[machine, FRESH], runs.machines[machine, LISTED] = NONE, listed

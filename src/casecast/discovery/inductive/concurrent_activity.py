@@ -85,14 +85,9 @@ def _for_parallel_or_loop(graph: Graph, occurrences: Ints) -> int:
     """
     (nodes, forward, backward), starts, ends = graph, graph.starts, graph.ends
     mutual = max((a & b).bit_count() for a, b in zip(forward, backward, strict=True))
-    for_parallel = (nodes.bit_count() - 1) // 2 - mutual
-    inner = list(members(nodes & ~starts & ~ends))
-    for_loop = (
-        max(
-            min((side & ~rows[activity]).bit_count() - 1 for activity in inner)
-            for rows, side in ((forward, starts), (backward, ends))
-        )
-        if inner
-        else for_parallel
-    )
-    return bit_rows(occurrences[None] >= min(for_parallel, for_loop))[0]
+    needed = (nodes.bit_count() - 1) // 2 - mutual
+    if inner := list(members(nodes & ~starts & ~ends)):
+        to_starts = min((starts & ~forward[activity]).bit_count() for activity in inner)
+        from_ends = min((ends & ~backward[activity]).bit_count() for activity in inner)
+        needed = min(needed, max(to_starts, from_ends) - 1)  # the one that goes may be among them
+    return bit_rows(occurrences[None] >= needed)[0]
