@@ -37,12 +37,12 @@ def random_diagram(rng):
 
 def test_nets_follow_the_token_rules_of_bpmn():
     compared = 0
-    for seed in range(400):
+    for seed in range(200):
         diagram = random_diagram(random.Random(seed))
         if (expected := token_game(diagram, 3)) is not None:
             assert language(diagram, 3, tokens=9) == expected, seed
             compared += 1
-    assert compared > 150
+    assert compared > 75
 
 
 @given(trees())

@@ -15,6 +15,10 @@ VERDICTS = {
     "reminder": (tasks("ar") + REMINDER + flows("s a e", "on r e"), "sound"),
     "reminder in a loop": (XOR + tasks("ar") + REMINDER + flows("s a x e", "x a", "on r"), "sound"),
     "terminate": (STOP + tasks("abc") + flows("s a c e", "s b stop"), "sound"),
+    "terminate beside many": (
+        STOP + tasks("abcdfghijklm") + flows("s a stop", *(f"s {c} e" for c in "bcdfghijklm")),
+        "sound",
+    ),
     "separate flows to one end": (tasks("ab") + flows("s a e", "s b e"), "sound"),
     "merge": (
         XOR + tasks("ab") + flows("s a x e", "s b x"),
@@ -49,6 +53,21 @@ def test_endless_reminders_do_not_stall_the_search(read):
         cc.EventLog.from_traces(traces), read(bpmn_text(ENDS + body)), max_states=50_000
     )
     assert result.cases["cost"].to_list() == [0, 3, 3, 2]
+
+
+def test_many_branches_and_instances_do_not_stall_the_search(read):
+    letters = "bcdfghijklmnopq"
+    wide = STOP + tasks("a" + letters) + flows("s a stop", *(f"s {c} e" for c in letters))
+    marker = "<multiInstanceLoopCharacteristics><loopCardinality>{}</loopCardinality>"
+    many = f'<subProcess id="p">{marker}</multiInstanceLoopCharacteristics>{tasks("ab")}'
+    many += flows("a b") + "</subProcess>" + flows("s p e")
+    for body, trace, cost in (
+        (wide, "bcd", 1),
+        (many.format("n"), "a" * 20 + "b" * 19, 1),
+        (many.format(20), "ab", 38),
+    ):
+        log = cc.EventLog.from_traces([trace])
+        assert cc.align(log, read(bpmn_text(ENDS + body)), max_states=50_000).total_cost == cost
 
 
 def test_a_diagram_that_cancels_is_written_as_it_was_read(read, tmp_path):

@@ -306,7 +306,7 @@ class _Scope:
         graph = self.graph
         by_node = {node: self.elements[id] for id, node in self.ids.items()}
         plain = [node for node in starts if node not in by_node or not definitions(by_node[node])]
-        if not plain:
+        if len(plain) in (0, len(starts)):
             return
         kept = graph.reach(plain)
         while events := [

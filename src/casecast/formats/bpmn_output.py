@@ -36,7 +36,7 @@ def write_bpmn(diagram: Bpmn, *, inclusive_gateways: bool = False) -> bytes:
         try:
             diagram = to_bpmn(diagram.to_net())
         except InputError:
-            if diagram.source is None:
+            if diagram.source is None or diagram.silent:
                 raise
             return diagram.source  # nothing simpler says the same
     diagram = _explicit(diagram if inclusive_gateways else _local(diagram))

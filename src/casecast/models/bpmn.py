@@ -81,18 +81,14 @@ class Bpmn(ShownAsPicture):
 
     @cached_property
     def _net(self) -> PetriNet:
-        return Translation(self.graph(), self._labels()).to_net()
+        return Translation(self.graph(), self._label).to_net()
 
     def audit(self) -> Audit:
-        return Translation(self.graph(), self._labels(), audit=True, plain=self.is_plain).to_audit()
+        return Translation(self.graph(), self._label, audit=True, plain=self.is_plain).to_audit()
 
-    def _labels(self) -> dict[str, str]:
-        return {
-            node.element or node.id: node.name
-            for node in self.nodes
-            if node.name is not None and node.name not in self.silent
-            if node.kind is Kind.TASK or (node.kind in EVENTS and node.name in self.recorded)
-        }
+    def _label(self, node: Node) -> str | None:
+        visible = node.kind is Kind.TASK or (node.kind in EVENTS and node.name in self.recorded)
+        return node.name if visible and node.name not in self.silent else None
 
 
 class Pool(NamedTuple):

@@ -10,7 +10,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from casecast.models.bpmn_level import Level
-from casecast.models.bpmn_parts import Catcher, Parts, Region, overlapping
+from casecast.models.bpmn_parts import Catcher, Labeller, Parts, Region, overlapping
 from casecast.models.flowgraph import CONTAINERS, FlowGraph, Kind, Node, Runs, Trigger
 from casecast.models.inclusive import choose_some, wait_for_all
 from casecast.models.petri import PetriNet
@@ -52,15 +52,15 @@ class _Context:
 
 class Translation:
     def __init__(
-        self, graph: FlowGraph, labels: dict[str, str], *, audit: bool = False, plain: bool = False
+        self, graph: FlowGraph, label: Labeller, *, audit: bool = False, plain: bool = False
     ) -> None:
-        """`labels` has the visible steps, by element. See `Bpmn.is_plain` for `plain`."""
+        """For `audit` see `Audit`, and for `plain` see `Bpmn.is_plain`."""
         self.graph, self.audit = graph, audit
         self.children: dict[str | None, list[Node]] = defaultdict(list)
         for node in graph.nodes.values():
             self.children[node.parent].append(node)
-        self._labels, self._levels = labels, dict[str | None, Level]()
-        self.net = net = Parts(graph, labels, self.level(None).end, audit=audit)
+        self._label, self._levels = label, dict[str | None, Level]()
+        self.net = net = Parts(graph, label, self.level(None).end, audit=audit)
         self.alarms: dict[str, Node] = {}
         memory = self._remember()
         # Counters hide from a search that tokens grow, so an audit does without them if it can.
@@ -84,10 +84,12 @@ class Translation:
         return self.net.to_net()
 
     def to_audit(self) -> Audit:
+        owners, waits = self.net.owners, self.net.fuse(spared=self.net.happenings)
+        owners = owners | {place: owners[at] for place, at in waits.items() if at in owners}
         drawn = {node.element or node.id: node for node in reversed(self.graph.nodes.values())}
         steps, places, alarms = (
             {id: drawn[key] for id, node in of.items() if (key := node.element or node.id) in drawn}
-            for of in (self.net.happenings, self.net.owners, self.alarms)
+            for of in (self.net.happenings, owners, self.alarms)
         )
         return Audit(self.net.to_net(), steps, places, alarms)
 
@@ -121,9 +123,7 @@ class Translation:
 
     def level(self, parent: str | None) -> Level:
         def keeps(node: Node) -> bool:
-            return (
-                self.audit or bool(node.trigger.type) or (node.element or node.id) in self._labels
-            )
+            return self.audit or bool(node.trigger.type) or self._label(node) is not None
 
         if parent not in self._levels:
             part = self.graph.part(
@@ -227,8 +227,9 @@ class Translation:
                 done = [net.place(f"after_{node.id}")]
             else:
                 entry, done = stack.enter_context(net.until_empty(region, entry, outputs)), []
-            starts = [net.place(f"start_{node.id}", node) for _ in range(runs.most or 1)]
-            more = [] if runs.most else net.any_number(node, starts[0])
+            copies = 1 if runs.most is None or self._is_simple(node) else runs.most
+            starts = [net.place(f"start_{node.id}", node) for _ in range(copies)]
+            more = starts * (runs.most - copies) if runs.most else net.any_number(node, starts[0])
             net.silent(f"all_{node.id}", [entry], starts + more)
             for start in starts:
                 self._run(node, context.sharing(not runs.most), start, done)
@@ -236,6 +237,14 @@ class Translation:
             net.cancel(net.silent(f"{node.id}_done", done, outputs), region)
         elif runs.most:
             net.silent(f"{node.id}_done", done * runs.most, outputs)
+
+    def _is_simple(self, container: Node) -> bool:
+        """Whether its runs can share one part of the net, as none must tell its tokens apart."""
+        level = self.level(container.id)
+        return (level.ends_once and not (level.joins or level.skips or level.boundaries)) and all(
+            node.kind not in CONTAINERS and not node.trigger.type
+            for node in self.children[container.id]
+        )
 
     def _run(self, node: Node, context: _Context, entry: str, outputs: list[str]) -> None:
         outputs = [*outputs, self.done[node.id]] if node.id in self.done else outputs
@@ -309,10 +318,11 @@ class _Flows:
         if nodes[target].kind is Kind.AND or target in self.level.waiting_joins:
             return net.place(f"{source}_to_{target}", nodes[target])
         if nodes[target].kind is Kind.END and self.diagram.audit and not self.level.safe:
-            place = net.place(f"after_{source}")
+            ending = nodes[source if target == self.level.end else target]
+            place = net.place(f"after_{source}", ending)
             net.silent("end", [place], [self.before[target]])
             alarm = net.silent("alarm", [place] * 2, [place, place, net.fresh("alarmed")])
-            self.diagram.alarms[alarm.id] = nodes[source if target == self.level.end else target]
+            self.diagram.alarms[alarm.id] = ending
             return place
         return self.before[target]
 

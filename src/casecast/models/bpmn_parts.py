@@ -4,7 +4,7 @@ Events can interrupt or accompany an activity or a process while a task or a cat
 is waiting.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -14,6 +14,8 @@ from casecast.models.reset_net import ResetNet, Step
 from casecast.support.limits import check_limit
 
 MAX_STEPS = 500_000
+
+Labeller = Callable[[Node], str | None]  # the activity of a node that is a visible step
 
 
 @dataclass
@@ -46,9 +48,9 @@ def overlapping(node: Node | None, construct: str) -> InputError:
 
 
 class Parts(ResetNet):
-    def __init__(self, graph: FlowGraph, labels: dict[str, str], sink: str, *, audit: bool) -> None:
+    def __init__(self, graph: FlowGraph, label: Labeller, sink: str, *, audit: bool) -> None:
         super().__init__(graph.names, graph.names.fresh("source"), sink)
-        self.labels, self.audit = labels, audit
+        self.label, self.audit = label, audit
         self.places: list[str] = []
         self.waits: list[str] = []
         self.owners: dict[str, Node] = {}  # of places
@@ -59,9 +61,6 @@ class Parts(ResetNet):
         self._cancellations: list[tuple[Step, Region]] = []
         self._paced: list[tuple[Step, str]] = []
         self._named: set[str] = set()
-
-    def label(self, node: Node) -> str | None:
-        return None if node.name is None else self.labels.get(node.element or node.id)
 
     def place(self, name: str, owner: Node | None = None) -> str:
         self.places.append(self.fresh(name))
