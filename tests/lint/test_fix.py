@@ -39,6 +39,8 @@ def fixed(save, *labels, **options):
         ("invoiceCreation", "createInvoice"),
         ("invoice_creation", "create_invoice"),
         ("Order confirmation", "Confirm order"),
+        ("Calculation of interest", "Calculate interest"),
+        ("Informing the applicant", "Inform the applicant"),
         ("Cost analysis", "Analyze cost"),
         ("Process optimization", "Optimize process"),
         ("Database backup", "Back up database"),
@@ -97,6 +99,11 @@ def test_rewording(save, old, new):
         "Rechnung prüfen",
         "A_PARTLYSUBMITTED",
         "😀",
+        "Timestamp submission",
+        "Reservation of rights",
+        "Vehicle collision",
+        "Saturday delivery",
+        "CFO authorization",
     ],
 )
 def test_what_would_change_its_meaning_stays(save, label):
@@ -138,6 +145,9 @@ def test_without_evidence_a_new_wording_is_only_suggested(save, old, new):
         "Individual cost confirmation", "Distributor inspection",
         # It happened by itself, or by accident.
         "Symptoms resolved", "Parcel crushed",
+        "Retention of title",
+        "Attribute inspection",
+        "Gauge inspection",
     ],
 )  # fmt: skip
 def test_a_second_reading_makes_a_change_unsafe(save, label):
@@ -172,6 +182,14 @@ def test_baselined_labels_stay(cli, save):
     assert path.read_text() == "Invoice creation\nApprove loan"
     cli("labels", "fix", path, "--write", "--ignore-baseline")
     assert path.read_text() == "Create invoice\nApprove loan"
+
+
+def test_a_missing_baseline_stops_a_fix(cli, save):
+    save("casecast.toml", 'baseline = "known.jsonl"')
+    path = save("a.txt", "Invoice creation")
+    done = cli("labels", "fix", path, "--write")
+    assert done.status == 2 and "known.jsonl does not exist" in done.err
+    assert path.read_text() == "Invoice creation"
 
 
 @pytest.mark.parametrize(

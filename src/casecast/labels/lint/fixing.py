@@ -177,8 +177,7 @@ def _in_baseline(
     elements: Sequence[Element], settings: LintSettings, baseline: StrPath | None
 ) -> dict[_Place, str]:
     """A label with any accepted finding stays: under a new name, that finding would be new."""
-    if baseline is None and settings.baseline and settings.baseline.exists():
-        baseline = settings.baseline
+    baseline = baseline or settings.baseline
     if baseline is None:
         return {}
     findings = [(e, e.finding(violation, settings)) for e in elements for violation in e.violations]

@@ -25,8 +25,14 @@ _VERDICTS = {
     "deny", "refuse", "reject", "request", "review", "sign",
 }  # fmt: skip
 _THINGS = {"agreement", "case", "data", "document", "particular", "result"}
+# After "of" and without an article, these often end a term of law: "Retention of title".
+_LEGAL = {
+    "authority", "benefit", "care", "debt", "duty", "interest", "law", "liability", "power",
+    "premium", "right", "risk", "title", "trust",
+}  # fmt: skip
 _FORMS = {"certificate", "form", "letter"}
 _LONGEST_ACRONYM = 5
+_SHORTEST_PART, _LONGEST_COMPOUND = 4, 20
 # No plural: "Order confirmations" are papers.
 _ACTION_NOUN = re.compile(r"(ion|ment|al|[ae]nce|ing|sis|very|sure|age)$")
 _PHRASAL_NOUN = re.compile(r"(\w{3,}?)-?(?:up|out|down|off|back|over)")
@@ -66,7 +72,7 @@ class Reading:
         if first.isalpha() or first.replace("-", "").isalpha():
             if self._is_unknown(first) or missed_verb(first, self.lexicon):
                 return f"{self.words[0].text!r} may be a verb that is new or misspelt"
-            if self._is_phrasal(first):
+            if self._is_phrasal(first) or self._is_compound_verb(first):
                 return "it may be verb-object already"
         is_verdict = not (_VERDICTS - {"check"}).isdisjoint(self.parsed.actions)
         if self.parsed.style != "DES" and is_verdict and last in self.usage.departments:
@@ -131,6 +137,7 @@ class Reading:
             may_act = self._is_verdict and (is_name or head in self.usage.means)
             is_open = may_act or self._is_party(head) or "notify" in self.parsed.actions
             is_open |= len(phrase) > 1 and head in _FORMS  # "Change of address form"
+            is_open |= len(phrase) == 1 and self._singular(head) in _LEGAL
             return not is_open or self._takes(head)
         phrase = self._phrase(self.after)
         if not phrase or not self.actions[0].endswith("ing"):
@@ -247,6 +254,13 @@ class Reading:
         """As "rollback" is, and "layout" is not."""
         parts = key not in self.usage.nouns and _PHRASAL_NOUN.fullmatch(key)
         return " " in (self.lexicon.verb(key) or "") or bool(parts and self.lexicon.verb(parts[1]))
+
+    def _is_compound_verb(self, key: str) -> bool:
+        """A noun and a verb make a verb long before a dictionary says so: "timestamp"."""
+        nouns, commands = self.usage.nouns, self.usage.commands
+        cuts = range(_SHORTEST_PART, min(len(key), _LONGEST_COMPOUND) - _SHORTEST_PART + 1)
+        is_compound = any(self.lexicon.knows(key[:n]) and key[n:] in commands for n in cuts)
+        return is_compound and key not in nouns and len(self.before) == 1
 
     def _is_acronym(self, key: str) -> bool:
         text = self.words[self.keys.index(key)].text.removesuffix("s") if key in self.keys else ""
