@@ -22,6 +22,8 @@ def test_good_labels_have_no_findings():
         ("Prüfung des neuen Angebots", "not-verb-object", 'the verb "prüfen"'),
         ("Analyse von Fehlern", "not-verb-object", 'the verb "analysieren"'),
         ("Antragsbearbeitung", "not-verb-object", "then a verb"),
+        ("Kundenberatung", "not-verb-object", "Kunden beraten"),
+        ("Zahlungseingang", "not-verb-object", "then a verb"),
         ("Kundendaten", "no-action", "verb"),
         ("Genehmigen", "no-object", "genehmigen"),
         ("Antrag bearbeiten", "vague-verb", "bearbeiten"),
@@ -59,6 +61,25 @@ def test_french_read_as_german_gets_no_all_clear():
     assert [rule for rule, _ in found(labels, language="de")] == ["not-judged"]
 
 
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["Liste des clients"],
+        ["Gestion des contrats"],
+        ["Archiver le dossier"],
+        ["Imprimer rapport"],
+        ["Analyse des besoins", "Import des articles", "Relance client"],
+        ["Klant bellen"],
+        ["Order verwerken"],
+        ["Prijs bepalen", "Software testen"],
+        ["Wachtwoord resetten", "Klant helpen", "Documenten scannen"],
+    ],
+)
+def test_french_and_dutch_get_no_all_clear(labels):
+    assert cc.parse_labels(labels[:1])[0].language != "de"
+    assert [rule for rule, _ in found(labels)] == ["not-judged"]
+
+
 def test_fix_leaves_german_and_says_so(cli, save):
     save("casecast.toml", '[glossary.terms]\ncase = ["ticket"]')
     text = "Rechnungsprüfung\nTicket anlegen\nSoftware Installation\nPrüfung der Ware\n"
@@ -82,3 +103,11 @@ def test_merging_and_grouping():
     merges = {merge.activity: merge.merge_into for merge in cc.propose_merges(log)}
     assert merges == dict.fromkeys(others, "Rechnung prüfen")
     assert set(group_activities(log, "object").activities) == {"Rechnung"}
+
+
+def test_typos_and_abbreviations_merge():
+    slips = ["Unterlagen püfen", "Unterlgen prüfen", "Unterl. prüfen"]
+    steps = ["Unterlagen prüfen"] * 2 + slips + ["Konto sperren", "Konto entsperren"]
+    log = cc.EventLog.from_traces([["Antrag erfassen", step, "Akte schließen"] for step in steps])
+    merges = {merge.activity: merge.merge_into for merge in cc.propose_merges(log)}
+    assert merges == dict.fromkeys(slips, "Unterlagen prüfen")

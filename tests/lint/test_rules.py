@@ -45,7 +45,7 @@ def test_activities(label, expected):
 
 
 def test_unsure_labels_are_counted_and_listed_only_if_strict():
-    quiet, strict = (lint_names(["Vérifier facture"], strict=flag) for flag in (False, True))
+    quiet, strict = (lint_names(["Zorblax"], strict=flag) for flag in (False, True))
     assert (quiet.findings, quiet.unsure, quiet.collections[0].unsure) == ([], 1, 1)
     assert [finding.rule for finding in strict.findings] == ["unsure"]
     assert strict.fails("info") and not strict.fails()

@@ -22,11 +22,20 @@ LANGUAGES: tuple[Language, ...] = get_args(Language)
 # Shorter words are as often abbreviations.
 _SHORTEST = 4
 _LONG = 7
-_MOST_VOTES = 200
+_MOST_VOTES = 60
 _GERMAN_ENDING = re.compile(r".{3,}(?:en|ern|eln|ung|iert)|ge.{3,}t")
 _LONG_WORD = re.compile(r"[A-Z]?[^\W\d_A-Z]{3,}|[A-ZÄÖÜ]{4,}")
 _ENGLISH_LINKS = {"the", "of", "to", "for", "and", "with", "from", "is", "are", "by", "or", "not"}
 _GERMAN_LINKS = {"der", "des", "dem", "und", "im", "vom", "von", "zum", "zur", "auf", "mit", "ist"}
+# French and Dutch share the most words with English and German.
+_FOREIGN_LINKS = {
+    "à", "au", "aux", "avec", "dans", "de", "des", "du", "la", "le", "les", "une",
+    "aan", "bij", "een", "het", "naar", "voor",
+}  # fmt: skip
+_DUTCH_VERB = re.compile(r"[a-z]{3,}en")
+_FRENCH_VERB = re.compile(r"\w{3,}[ei]r")
+_GERMAN_SPELLING = re.compile(r"[äöüß]|ung|sch|ck|tz|ieren|e[lr]n$")
+_DOUBLED_END = re.compile(r"(.)\1$")
 
 
 class _Sign(IntEnum):
@@ -111,6 +120,25 @@ def parse_mixed(
     return ParsedLabels(next(sources[own]) for own in is_german)
 
 
+def is_foreign(label: str, english: Lexicon) -> bool:
+    """Whether a label that is not German shows that it is not English either.
+
+    >>> labels = ["Analyse des besoins", "Order verwerken", "Update Salesforce"]
+    >>> [is_foreign(label, english_lexicon()) for label in labels]
+    [True, True, False]
+    """
+    words = label.split() if label[1:2].islower() else label.lower().split()
+    keys = [word.lower() for word in words]
+    if len(words) < 2 or not _ENGLISH_LINKS.isdisjoint(keys):
+        return False
+    if not _FOREIGN_LINKS.isdisjoint(words[1:-1]):
+        return True
+    ends = (_FRENCH_VERB, keys[0]), (_DUTCH_VERB, keys[0]), (_DUTCH_VERB, words[-1])
+    if any(verb.fullmatch(key) and not english.knows(key) for verb, key in ends):
+        return True
+    return all(key.isalpha() and not english.knows(key) for key in keys)
+
+
 def _may_be_german(label: str, english: Lexicon) -> bool:
     """It has a German link, or the English lexicon lacks its last long word or half of them."""
     words = label.lower().split()
@@ -153,6 +181,13 @@ def _sign(label: str, english: Lexicon) -> _Sign:
     ends_in_verb = kinds[-1] == "grammar" and last.is_verb
     if any(key in _ENGLISH_LINKS for key, _ in words) and not ends_in_verb:
         return _Sign.ENGLISH
+    if not _GERMAN_SPELLING.search(label.lower()):
+        if any(key in _FOREIGN_LINKS and key != "des" for key, _ in words[1:-1]):
+            return _Sign.OTHER
+        if _has_small_noun(words):
+            return _Sign.NONE
+        if foreign and ends_in_verb and not nouns and _is_loan(last.key, english):
+            return _Sign.NONE  # "Klant bellen", "Documenten scannen"
     if grammar and (ends_in_verb or grammar + nouns > english_only):
         if foreign:
             return _Sign.GERMAN_WORDS if grammar + nouns + ends_in_verb > foreign else _Sign.OTHER
@@ -163,6 +198,21 @@ def _sign(label: str, english: Lexicon) -> _Sign:
     if not (grammar or nouns or foreign) and (english_only > 1 or is_command):
         return _Sign.ENGLISH
     return _Sign.OTHER
+
+
+def _has_small_noun(words: Sequence[tuple[str, str]]) -> bool:
+    """Its last word lacks the capital of a German noun: "Liste des clients"."""
+    first, last = (german_lexicon().read(words[at][0]) for at in (0, -1))
+    if not (words[0][1].istitle() and words[-1][1].islower()):
+        return False
+    is_command = first.imperative and not first.noun and len(first.key) >= _LONG
+    is_noun = last.noun and not (last.is_verb or last.is_adverb or last.is_adjective)
+    return bool(is_noun or words[-2][0] == "des") and not is_command
+
+
+def _is_loan(verb: str, english: Lexicon) -> bool:
+    """Dutch borrows the same verbs from English as German does."""
+    return any(stem in english.entries for stem in (verb[:-2], _DOUBLED_END.sub(r"\1", verb[:-2])))
 
 
 def _kind(key: str, text: str, english: Lexicon, *, commands: bool, is_inner: bool) -> str:

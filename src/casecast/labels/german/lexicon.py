@@ -88,6 +88,7 @@ class GermanLexicon(Lexicon):
         spelled = " ".join((verbs, table["verbs"], *(row[0] for row in strong)))
         self.infinitives = dict(zip(fold(spelled).split(), spelled.split(), strict=True))
         self._participles = {fold(row[1]).removeprefix("ge"): fold(row[0]) for row in strong}
+        del self._participles["legen"]  # "verlegen" and "überlegen" are no forms of "liegen"
         self._participles |= {fold(row[1]): fold(row[0]) for row in strong}
         self._strong = {fold(row[0]) for row in strong} - _ALSO_WEAK
         self._thirds = {fold(row[2]): fold(row[0]) for row in strong if row[2:]}
@@ -137,7 +138,7 @@ class GermanLexicon(Lexicon):
         with_zu = "" if whole in self.infinitives else self._with_zu(whole)
         infinitive, participle = "" if with_zu else self._infinitive(whole), self._participle(whole)
         # The list of verbs has some strays, such as "bestanden".
-        if participle not in ("", infinitive):
+        if participle not in ("", infinitive) and whole not in self.lists["verbs"]:
             infinitive = ""
         action = self._action_noun(word)
         inflected = _INFLECTED.fullmatch(key.rpartition("-")[2])

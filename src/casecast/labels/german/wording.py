@@ -105,9 +105,11 @@ def as_object_and_verb(parsed: ParsedLabel) -> str | None:
     assert parsed.action and parsed.object
     words, noun = parsed.words[-len(roles) :], parsed.object
     is_dative = key_of(words[1]) == "von" and re.search("(?<!ung)en$|[lr]n$", noun)
-    if is_dative or " " in parsed.action:
+    lexicon, text = german_lexicon(), words[roles.index("object")].text
+    if is_dative or " " in parsed.action or parsed.action in lexicon.lists["happenings"]:
         return None
-    text = words[roles.index("object")].text
+    if text.lower().endswith("en") and lexicon.has_head(fold(noun), "parties"):
+        noun = text.lower()  # "Kunden beraten"
     same = next((n for n, (a, b) in enumerate(zip(text.lower(), noun.lower())) if a != b), None)  # noqa: B905
     same = min(len(text), len(noun)) if same is None else same
     label = f"{text[0].upper()}{text[1:same]}{noun[max(same, 1) :]} {parsed.action}"

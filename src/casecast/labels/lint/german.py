@@ -70,7 +70,8 @@ class GermanChecker:
         elif (new := as_object_and_verb(parsed)) and not self._vague_verb(parsed):
             yield Violation("not-verb-object", spaced(new), new)
         else:
-            is_plain = parsed.action not in ("sein", "haben") and not self._vague_verb(parsed)
+            is_work = parsed.action not in ("sein", "haben", *self._lexicon.lists["happenings"])
+            is_plain = is_work and not self._vague_verb(parsed)
             verb = f'the verb "{parsed.action}"' if is_plain else "a verb"
             yield Violation("not-verb-object", f"Name the object, then {verb}.")
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from casecast.labels.canonical import Normalizer
 from casecast.labels.german.parsing import parse_german
-from casecast.labels.languages import Language, find_german, language_for
+from casecast.labels.languages import Language, find_german, is_foreign, language_for
 from casecast.labels.lint.baseline import new_findings
 from casecast.labels.lint.consistency import Forms, usual_wordings
 from casecast.labels.lint.german import GermanChecker
@@ -41,6 +41,8 @@ class Element(NamedTuple):
     obstacle: str
     """Why an activity that is not verb-object has no new wording."""
     is_german: bool = False
+    is_foreign: bool = False
+    """Neither English nor German."""
 
     def finding(self, violation: Violation, settings: LintSettings) -> Finding:
         node, (rule, *advice) = self.node, violation
@@ -142,6 +144,7 @@ class _Verdict(NamedTuple):
     style: str | None
     reworded: Rewording
     violations: list[Violation]
+    is_foreign: bool = False
 
 
 @dataclass(frozen=True)
@@ -187,7 +190,7 @@ def check(
 
     elements, first_uses = [], dict[tuple[Path, str, Kind, str], Node]()
     for at, (document, node) in enumerate(places[:count]):
-        label, style, reworded, own = verdicts[at]
+        label, style, reworded, own, foreign = verdicts[at]
         violations = list(own)
         if wording := usual.get(at):
             advice = f'Keep to one wording; the usual one is "{wording}".'
@@ -200,7 +203,8 @@ def check(
             advice = f"Tell it apart from {which} on line {first.line}."
             violations.append(Violation("duplicate-name", advice))
         is_german = label is not None and label.language == "de"
-        elements.append(Element(document, node, style, violations, reworded.obstacle, is_german))
+        judged = style, violations, reworded.obstacle
+        elements.append(Element(document, node, *judged, is_german, foreign))
     return elements
 
 
@@ -242,8 +246,15 @@ def _judge(
     rewordings = reword(activities, groups, tagger, glossary.names, glossary.verbs)
     reworded = dict(zip(tasks, rewordings, strict=True))
     _withdraw_flawed(reworded, parsed, checker, settings, tagger)
+    # A team's own tagger may be for that language.
+    foreign = {
+        at: _Verdict(parsed[at], None, Rewording(None, "it is not English"), [UNSURE], True)
+        for at in (tasks if settings.language == "auto" else ())
+        if is_foreign(nodes[at].label, tagger.lexicon)
+    }
     return [
         german.get(at)
+        or foreign.get(at)
         or _Verdict(
             parsed.get(at),
             checker.style(parsed[at]) if at in reworded else None,
@@ -305,12 +316,14 @@ def _withdraw_flawed(
 def _unjudged(elements: Sequence[Element], settings: LintSettings) -> Iterator[Finding]:
     """A file in another language must not pass for one with good labels."""
     rule, totals, unsure = "not-judged", Counter[Path](), Counter[Path]()
+    foreign = Counter(element.document.path for element in elements if element.is_foreign)
     for element in elements:
         if element.node.kind is Kind.ACTIVITY and element.node.label:
             totals[element.document.path] += 1
             unsure[element.document.path] += UNSURE in element.violations
     for path, count in unsure.items() if settings.severity(rule) != "off" else ():
-        if count >= _FEWEST_UNJUDGED and 2 * count > totals[path]:
+        is_most = count >= _FEWEST_UNJUDGED and 2 * count > totals[path]
+        if is_most or (foreign[path] and 2 * count >= totals[path]):
             advice = (
                 f"{count:,} of its {totals[path]:,} activities cannot be judged, so it is not"
                 " known whether they are well named. The rules are for English and German."

@@ -212,10 +212,17 @@ def _meanings(
     respeller, by_stem_bag = Respeller(labels, tagger.lexicon), defaultdict(list)
     for at, name in enumerate(names):
         by_stem_bag[name.stem_bag].append(at)
-    english = [at for at, name in enumerate(names) if name.parsed.language == "en"]
-    texts = [(at, text) for at in english for text in respeller.respellings(labels[at])]
+    respelt: list[tuple[int, _Activity]] = []
+    for language in ("en", "de"):
+        own = (at for at, name in enumerate(names) if name.parsed.language == language)
+        is_german = language == "de"
+        texts = [
+            (at, t) for at in own for t in respeller.respellings(labels[at], is_german=is_german)
+        ]
+        read = _read((text for _, text in texts), tagger, preferred, language)
+        respelt += zip((at for at, _ in texts), read, strict=True)
     meanings = defaultdict(list)
-    for (at, _), new in zip(texts, _read((t for _, t in texts), tagger, preferred), strict=True):
+    for at, new in respelt:
         for other in by_stem_bag.get(new.stem_bag, [])[:_MAX_CANDIDATES]:
             if other != at and new.is_compatible(names[other]) and not new.swaps(names[other]):
                 meanings[at].append(other)

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import islice, product
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from casecast.labels import lexicon as form
+from casecast.labels.german.lexicon import fold, german_lexicon
 from casecast.labels.lexicon import Lexicon
 from casecast.labels.spelling import missed_verb
 from casecast.labels.usage import english_usage
@@ -16,6 +18,7 @@ from casecast.labels.words import split_words
 _MOST_INITIALS = 4
 _SHORTEST_CUT = 3
 _SHORTEST_TYPO, _TWO_SLIPS = 4, 8
+_SHORTEST_GERMAN_TYPO = 6
 # Dictionaries list many short abbreviations, and rare words that look like them.
 _LONGEST_LISTED = 4
 _LONGEST_ACRONYM = 5
@@ -26,7 +29,7 @@ class Respeller:
     """Only a word that the dictionary lacks is respelt, so "Unlock" never becomes "Lock"."""
 
     def __init__(self, labels: Sequence[str], lexicon: Lexicon) -> None:
-        self._lexicon, self._usage = lexicon, english_usage()
+        self._labels, self._lexicon, self._usage = labels, lexicon, english_usage()
         self._words, self._phrases = (
             defaultdict[str, set[str]](set),
             defaultdict[str, set[str]](set),
@@ -45,14 +48,18 @@ class Respeller:
 
         self._all_words = sorted(set().union(*self._words.values()))
 
-    def respellings(self, label: str) -> list[str]:
+    def respellings(self, label: str, *, is_german: bool) -> list[str]:
         spans, keys, codes = split_words(label, self._lexicon)
         options, done = [], 0
         for (start, end), key in zip(spans[codes:], keys[codes:], strict=True):
             has_dot = label.startswith(".", end)
             text = label[start:end].removesuffix("s")
             is_acronym = text.isupper() and len(text) <= _LONGEST_ACRONYM and not label.isupper()
-            if longer := sorted(set(self._meanings(key, has_dot, is_acronym))):
+            if is_german:
+                meanings = self._german_meanings(key, has_dot)
+            else:
+                meanings = self._meanings(key, has_dot, is_acronym)
+            if longer := sorted(set(meanings)):
                 stop = end + has_dot
                 options += [[label[done:start]], [*(f" {w} " for w in longer), label[start:stop]]]
                 done = stop
@@ -72,6 +79,26 @@ class Respeller:
         yield from (word for word in words if _is_short_for(key, word, is_acronym))
         if not is_acronym and key not in self._lexicon.entries:
             yield from self._corrections(key)
+
+    def _german_meanings(self, key: str, has_dot: bool) -> Iterator[str]:
+        """Compounds are never all listed, so an unknown word may differ by just one slip."""
+        key = fold(key)
+        may_be_typo = len(key) >= _SHORTEST_GERMAN_TYPO and not german_lexicon().knows(key)
+        for word, text in self._german_words[key[0]].items() if has_dot or may_be_typo else ():
+            is_cut = has_dot and _is_short_for(key, word, is_acronym=False)
+            if is_cut or (may_be_typo and OSA.distance(key, word) == 1):
+                yield text
+
+    @cached_property
+    def _german_words(self) -> dict[str, dict[str, str]]:
+        """The log's known words as spelled, by their first letter and their folded form."""
+        words = defaultdict[str, dict[str, str]](dict)
+        for label in self._labels:
+            spans, keys, _ = split_words(label, self._lexicon)
+            for (start, end), key in zip(spans, map(fold, keys), strict=True):
+                if key.isalpha() and german_lexicon().knows(key):
+                    words[key[0]].setdefault(key, label[start:end])
+        return words
 
     def _is_word(self, key: str) -> bool:
         entry = self._lexicon.entries.get(key)
