@@ -1,8 +1,8 @@
 """How often style, action and object are all right on model-labelled German labels, and the speed.
 
-`python benchmarks/german.py [validation|test]`. Choose designs on the validation labels only. The
-style is one of seven. Objects are compared letter for letter, but for case and the spelling of
-umlauts; a label without an action has none to compare. The language is not given.
+`python benchmarks/german.py [validation|test|blind]`. Choose designs on the validation labels
+only. The style is one of seven. Objects are compared letter for letter, but for case and the
+spelling of umlauts; a label without an action has none to compare. The language is not given.
 """
 
 import sys

@@ -81,12 +81,12 @@ def label_sets(lexicon, verdicts, develop):
     document = as_document((row["collection"], row["label"]) for row in rows)
     yield "the tagger's test labels", [document], plain, bool
 
-    if not develop:
-        lines = (OWN_DATA / "modern_labels.txt").read_text("utf-8").splitlines()
+    for name in () if develop else ("modern_labels", "blind_labels_1", "blind_labels_2"):
+        lines = (OWN_DATA / f"{name}.txt").read_text("utf-8").splitlines()
         models = [line.split(": ", 1) for line in lines if not line.startswith("#")]
         rows = [(str(at), text) for at, (_, own) in enumerate(models) for text in own.split("; ")]
         plain = [text for model, text in rows if models[int(model)][0] == "plain"]
-        yield "modern labels", [as_document(rows)], plain, bool
+        yield name.replace("_", " "), [as_document(rows)], plain, bool
 
 
 def score_fixes(develop):
