@@ -29,6 +29,7 @@ from casecast.labels import train_tagger
         ("Termin verlegen", "VO", "verlegen", "termin"),
         ("Röntgenbild befunden", "VO", "befunden", "röntgenbild"),
         ("Antrag für vollständig befunden", "DES", "befinden", "antrag"),
+        ("Termin für Kunden vergeben", "VO", "vergeben", "termin"),
         ("Verordnung der Heilmittel", "AN-OF", "verordnen", "heilmittel"),
         ("Pull Request mergen", "VO", "mergen", "pull request"),
         ("Prüfung der Unterlagen", "AN-OF", "prüfen", "unterlagen"),

@@ -94,7 +94,8 @@ def _verb_last(label: Sentence, part: Part) -> bool:
         if label.is_noun(at) or is_nominalised:
             continue
         is_state = label.is_in(at, "states") or not label.is_infinitive(at)
-        is_state |= bool(word.participle) and label.keys[at - 2 : at - 1] == ["fuer"]  # "für gut"
+        if word.participle and at > 1 and label.keys[at - 2] == "fuer":
+            is_state |= label.is_adverb(at - 1)  # "für vollständig befunden"
         if _add_verb(label, at, word.participle if is_state else word.infinitive or word.with_zu):
             style = DES if is_state else VO
     if style is None:
