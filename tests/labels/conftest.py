@@ -1,6 +1,9 @@
+import gzip
 from pathlib import Path
 
 import pytest
+
+from casecast.labels.training import fitting
 
 
 @pytest.fixture(scope="session")
@@ -19,3 +22,13 @@ def write(tmp_path):
         return path
 
     return save
+
+
+@pytest.fixture
+def few_bundled_labels(tmp_path, monkeypatch):
+    """A folder that stands in for the package's data, as training on all of that takes seconds."""
+    for name, opener in (("model_labelled.txt", open), ("teacher_labelled.txt.gz", gzip.open)):
+        with opener(fitting.DATA / name, "rb") as whole, opener(tmp_path / name, "wb") as part:
+            part.writelines(whole.readlines()[::100])
+    monkeypatch.setattr(fitting, "DATA", tmp_path)
+    return tmp_path

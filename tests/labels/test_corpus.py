@@ -1,4 +1,5 @@
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -90,6 +91,11 @@ def test_a_bad_corpus_is_refused_with_its_cause(write, name, text, message):
         read(write(name, text, "latin-1"))
 
 
+def test_a_damaged_packed_corpus_is_refused(write):
+    with pytest.raises(CasecastError, match="not UTF-8 text"):
+        read(write("c.txt.gz", "Pay/A-VO"))
+
+
 def test_the_published_corpus(data):
     examples = read(data / "labels" / "leopold")
     styles = Counter(FAMILIES[example.family] for example in examples)
@@ -98,5 +104,7 @@ def test_the_published_corpus(data):
     assert collections == {"SAP": 2_433, "telecom": 8_134, "academic": 4_887}
     assert sum(example.fully_tagged for example in examples) > 0.95 * len(examples)
     # Bundled labels join the training of every fold, so none may be a test label.
-    bundled = {example.words for example in read(DATA / "model_labelled.txt")}
-    assert bundled.isdisjoint(example.words for example in examples)
+    tests = Path(__file__).parents[2] / "benchmarks" / "data"
+    examples += read(tests / "english_test.csv") + read(tests / "english_validation.csv")
+    bundled = read(DATA / "model_labelled.txt") + read(DATA / "teacher_labelled.txt.gz")
+    assert {own.words for own in bundled}.isdisjoint(own.words for own in examples)

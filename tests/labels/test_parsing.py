@@ -36,7 +36,6 @@ PAPER = [
     ("Bill of exchange presentation", "AN-NP", "present", "bill of exchange", None),
     ("Product delivery to client", "AN-NP", "deliver", "product", "to client"),
 ]
-# Listed in docs/labels.md.
 MISSES = {
     "default": [],
     "hmm": ["Invoice: Creation", "Bill of exchange presentation"],
@@ -53,7 +52,7 @@ def components(parsed):
 
 
 @pytest.mark.parametrize("tagger", TAGGERS)
-def test_the_papers_examples_but_for_the_documented_misses(tagger):
+def test_the_papers_examples_but_for_the_known_misses(tagger):
     wrong = [row[0] for row in PAPER if components(parse(row[0], tagger)) != row]
     assert wrong == MISSES[tagger]
 
@@ -92,6 +91,14 @@ def test_the_papers_tags(tagger, label, tags):
         ("Receive goods and check quality", ["receive", "check"], ["goods", "quality"]),
         ("Update name and address", ["update"], ["name and address"]),
         ("Hand over new laptop", ["hand over"], ["new laptop"]),
+        ("Deprovision tablet", ["deprovision"], ["tablet"]),
+        ("Put away cartons", ["put away"], ["cartons"]),
+        ("Bring forward meeting", ["bring forward"], ["meeting"]),
+        ("Photos uploaded", ["upload"], ["photos"]),
+        ("Pro forma invoice", [], ["pro forma invoice"]),
+        ("Director sign-off", ["sign off"], []),
+        ("Monthly stock valuation", ["value"], ["stock"]),
+        ("ERP: Document Archived", ["archive"], ["document"]),
         ("Error found", ["find"], ["error"]),
         ("Found a company", ["found"], ["company"]),
     ],

@@ -11,7 +11,7 @@ import pytest
 from casecast import CasecastError, parse_labels
 from casecast.formats.archive import read_archive, write_archive
 from casecast.labels import load_tagger, save_tagger, train_tagger
-from casecast.labels.tagging.storage import DATA
+from casecast.labels.tagging.storage import first_tagger
 
 SAVED = Path(__file__).with_name("saved")
 KINDS = ["default", "hmm"]
@@ -49,12 +49,12 @@ def test_gateways(corpora, kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_going_on_from_the_shipped_tagger_learns_and_remembers(write, kind):
-    assert tags("Ship maintenance", kind) == "A-VO BO-VO"
-    corpus = write("c.txt", "Ship/BO-NP maintenance/A-NP\n" * (1 if kind == "default" else 50))
+def test_going_on_from_the_shipped_tagger_learns_and_remembers(write, kind, few_bundled_labels):
+    assert tags("Book transfer", kind) == "A-VO BO-VO"
+    corpus = write("c.txt", "Book/BO-NP transfer/A-NP\n" * (1 if kind == "default" else 50))
     tagger = train_tagger(corpus, base=kind)
-    assert tags("Ship maintenance", tagger) == "BO-NP A-NP"
-    assert tags("Ship maintenance", kind) == "A-VO BO-VO"
+    assert tags("Book transfer", tagger) == "BO-NP A-NP"
+    assert tags("Book transfer", kind) == "A-VO BO-VO"
     for label in ("Send offer to customer", "Creation of invoice", "Clerk creates invoice"):
         assert tags(label, tagger) == tags(label, kind)
 
@@ -66,26 +66,34 @@ def test_a_saved_tagger_parses_the_same(corpora, tmp_path, kind):
     labels = ["Prüfung der Ware", "Kunde prüft Vertrag", "Etwas Neues"]
     assert parse_labels(labels, tagger=tmp_path / "t") == parse_labels(labels, tagger=tagger)
     with zipfile.ZipFile(tmp_path / "t") as archive:
-        assert json.loads(archive.read("manifest.json"))["version"] == 1
+        assert json.loads(archive.read("manifest.json"))["version"] == 2
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_version_1_files_still_give_the_same_answers(kind):
+@pytest.mark.parametrize(("kind", "version"), [("default", 1), ("hmm", 1), ("default", 2)])
+def test_saved_files_still_give_the_same_answers(kind, version):
     """They were trained on corpora/rentals.txt with a cut-down lexicon. Never make them anew."""
-    expected = json.loads((SAVED / "version-1.json").read_text())[kind]
-    tagger = load_tagger(SAVED / f"{kind}-version-1.tagger")
+    folder = SAVED if version == 1 else SAVED.with_name(f"saved-{version}")
+    expected = json.loads((folder / f"version-{version}.json").read_text())[kind]
+    tagger = load_tagger(folder / f"{kind}-version-{version}.tagger")
     for parsed in parse_labels(expected, tagger=tagger, context=False):
         words, action, confidence = expected[parsed.label]
         assert (" ".join(word.tag for word in parsed.words), parsed.action) == (words, action)
         assert parsed.confidence == pytest.approx(confidence, abs=0.002)
 
 
-def test_every_process_trains_the_same_bytes(corpora, tmp_path):
-    bundled = (DATA / "model_labelled.txt").read_text().splitlines()
-    (tmp_path / "model_labelled.txt").write_text("\n".join(bundled[::50]))  # all take seconds
+def test_a_version_1_tagger_keeps_its_context_and_its_features(write, tmp_path):
+    """The confidences are those of release 0.1.0."""
+    parsed = parse_labels(["Process documentation", "Budget approval"], tagger=first_tagger())
+    assert [own.confidence for own in parsed] == [0.591, 0.998]
+    corpus = write("c.txt", "Pay/A-VO rent/BO-VO")
+    save_tagger(train_tagger(corpus, base=first_tagger(), augment=False), tmp_path / "t")
+    assert load_tagger(tmp_path / "t").version == 1
+
+
+def test_every_process_trains_the_same_bytes(corpora, tmp_path, few_bundled_labels):
     code = (
         "import pathlib, sys; from casecast.labels.training import fitting;"
-        f"fitting.DATA = pathlib.Path({str(tmp_path)!r});"
+        f"fitting.DATA = pathlib.Path({str(few_bundled_labels)!r});"
         "from casecast.cli import run; run(sys.argv[1:])"
     )
     for seed in "12":
@@ -126,7 +134,7 @@ def test_training_never_replaces_its_corpus(cli, write):
 
 @pytest.mark.parametrize(
     ("kind", "version", "message"),
-    [("tagger", 2, "upgrade"), ("tagger", 1, "damaged"), ("predictor", 1, "not a tagger")],
+    [("tagger", 3, "upgrade"), ("tagger", 1, "damaged"), ("predictor", 1, "not a tagger")],
 )
 def test_other_files_are_refused(tmp_path, kind, version, message):
     write_archive(tmp_path / "t", kind, version, {"model": "crf"})
@@ -181,6 +189,12 @@ def test_damaged_word_lists_are_refused(tmp_path, kind):
         assert_refused(state | {"words": damaged}, tmp_path / "t")
     for damaged in ({"words": 7}, {"verbs": ""}, {"kinds": [[7]] * len(lexicon["kinds"])}):
         assert_refused(state | {"lexicon": lexicon | damaged}, tmp_path / "t")
+
+
+@pytest.mark.parametrize("version", [0, 3, "2", None, []])
+def test_unknown_features_are_refused(tmp_path, version):
+    state = read_archive(SAVED / "default-version-1.tagger", "tagger", 1)
+    assert_refused(state | {"version": version}, tmp_path / "t")
 
 
 def test_a_style_prior_of_zero_is_refused(tmp_path):

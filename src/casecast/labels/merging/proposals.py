@@ -33,7 +33,7 @@ SUGGESTED = "as verb and object, if that says the same"
 
 _TWO_SENSES = {("apply",), ("appeal",), ("ask",)}  # "Apply discount", "Apply for discount"
 _MIN_SIMILARITY = 0.4
-_CONFIDENT = 0.9
+_CONFIDENT = 0.7
 _MAX_CANDIDATES = 50  # steps that differ only in their code
 
 

@@ -22,14 +22,15 @@ from casecast.support.arrays import Floats, Ints
 _ROUNDS = 3
 # The CRF is overconfident, as its features overlap.
 _TEMPERATURE = 1.2
-_STYLE_WEIGHT = 0.9
+# By the version of the tagger.
+_STYLE_WEIGHTS = {1: 0.9, 2: 0.55}
 _PRIOR_LABELS = 1.5
 _TERM_WEIGHT = 0.7
 _PRIOR_USES = 0.5
 
 
 def style_probabilities(
-    paths: BestPaths, sentences: Sentences, groups: Ints, style_priors: Reals
+    paths: BestPaths, sentences: Sentences, groups: Ints, style_priors: Reals, version: int
 ) -> Reals:
     """Style × sentence. `style_priors` holds each style's fraction of the training labels."""
     alone = paths.totals / _TEMPERATURE
@@ -52,7 +53,7 @@ def style_probabilities(
         log_odds = log((as_action + _PRIOR_USES) / (as_object + _PRIOR_USES))
         by_term = np.add.reduceat(is_action * log_odds, sentences.offsets[:-1], axis=1)
         # A label without others has no context, even if it repeats a word.
-        context = (_STYLE_WEIGHT * by_style + _TERM_WEIGHT * by_term) * (others > 0)
+        context = (_STYLE_WEIGHTS[version] * by_style + _TERM_WEIGHT * by_term) * (others > 0)
         probabilities = softmax(alone + context)
     return probabilities
 

@@ -10,7 +10,7 @@ from casecast.labels.lexicon import Lexicon, saved_words
 from casecast.labels.tagging.arithmetic import EXP_LIMIT, Reals, sum_groups
 from casecast.labels.tagging.chain import IMPOSSIBLE, Chain
 from casecast.labels.tagging.context import style_probabilities
-from casecast.labels.tagging.features import SLOT_BITS, Hashes, extract, word_attributes
+from casecast.labels.tagging.features import SLOT_BITS, VERSION, Hashes, extract, word_attributes
 from casecast.labels.tagging.tagger import BestPaths, Sentences, Tagger, Tagging
 from casecast.labels.tags import EXISTS, FAMILY_OF, SHAPE
 from casecast.support.arrays import Ints
@@ -23,7 +23,7 @@ _MIN_PRIOR = 1e-12
 
 
 class CrfTagger(Tagger):
-    """`weights` has a row of tag weights for each of the feature `slots`."""
+    """`weights` has a row of tag weights for each of the feature `slots` of its `version`."""
 
     def __init__(
         self,
@@ -33,10 +33,11 @@ class CrfTagger(Tagger):
         weights: Ints,
         chain: Chain,
         style_priors: Reals,
+        version: int = VERSION,
     ) -> None:
         self.lexicon, self.chain, self.style_priors = lexicon, chain, style_priors
         self.vocabulary: frozenset[str] = frozenset(words)
-        self.slots, self.weights = slots, weights
+        self.slots, self.weights, self.version = slots, weights, version
         # Features that training never saw get a first row of zeros.
         self._row_of_slot = np.zeros(1 << SLOT_BITS, dtype=np.int32)
         self._row_of_slot[slots] = np.arange(1, len(slots) + 1)
@@ -46,7 +47,7 @@ class CrfTagger(Tagger):
         """Style × item × word. A label's own features count towards its first word."""
         by_word, by_label = (
             self._rows.take(self._row_of_slot.take(slots), axis=0).sum(axis=0, dtype=np.int16)
-            for slots in extract(attributes, sentences)
+            for slots in extract(attributes, sentences, self.version)
         )
         by_word[sentences.offsets[:-1]] += by_label
         scores = by_word.T.astype(np.float32, order="C").reshape(*SHAPE, -1)
@@ -58,7 +59,9 @@ class CrfTagger(Tagger):
         """The likeliest of the four styles, its likeliest sub-style, and the best tags in that."""
         attributes = word_attributes(sentences.vocabulary, self.lexicon)
         paths = BestPaths.of(self.chain, partial(self.word_scores, attributes), sentences)
-        probabilities = style_probabilities(paths, sentences, groups, self.style_priors)
+        probabilities = style_probabilities(
+            paths, sentences, groups, self.style_priors, self.version
+        )
         family = sum_groups(probabilities, FAMILY_OF).argmax(axis=0)
         styles = (probabilities * (FAMILY_OF[:, None] == family)).argmax(axis=0)
         return paths.choose(styles, probabilities, sentences)
@@ -70,6 +73,7 @@ class CrfTagger(Tagger):
             "weights": self.weights,
             "chain": self.chain,
             "style_shares": self.style_priors,
+            "version": self.version,
         }
 
     @classmethod
@@ -80,4 +84,5 @@ class CrfTagger(Tagger):
         priors = saved_array(state["style_shares"], np.float64, SHAPE[0], within=range(1))
         if priors.min() < _MIN_PRIOR:
             raise ValueError("a style has no prior")
-        return cls(lexicon, saved_words(state["words"]), slots, weights, chain, priors)
+        version = range(1, VERSION + 1).index(state.get("version", 1)) + 1  # or a ValueError
+        return cls(lexicon, saved_words(state["words"]), slots, weights, chain, priors, version)

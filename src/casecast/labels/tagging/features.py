@@ -1,6 +1,7 @@
 """The CRF's features, hashed to slots with NumPy for a whole batch at once.
 
-Saved weights refer to these slots, so any change here needs a new format version.
+Saved weights refer to these slots, so any change here needs a new `VERSION`, and older taggers
+keep the features of theirs.
 """
 
 from collections.abc import Sequence
@@ -16,11 +17,15 @@ from casecast.labels.tagging.tagger import Sentences
 from casecast.labels.words import is_number, is_symbol
 from casecast.support.arrays import Ints
 
+VERSION = 2
 SLOT_BITS = 22
 
 Hashes = NDArray[np.uint64]
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _CONTENT, _BREAK, _JOINT = range(3)
+_HEADING_MARKS = frozenset(":-–—")
+_LONGEST_HEADING = 3
+_LONGEST_ACRONYM = 4
 
 
 def word_attributes(vocabulary: Sequence[str], lexicon: Lexicon) -> Hashes:
@@ -54,8 +59,11 @@ def word_attributes(vocabulary: Sequence[str], lexicon: Lexicon) -> Hashes:
             else _CONTENT
         )  # fmt: skip
         hashes = [crc32(attribute.encode("utf-8", "replace")) for attribute in attributes]
-        rows.append([*hashes, role, form.GENITIVE in forms, form.PHRASAL in forms])
-    return np.array([*rows, [0] * 9 + [_BREAK, 0, 0]], dtype=np.uint64).T.copy()
+        is_acronym = not forms and len(word) <= _LONGEST_ACRONYM
+        is_prefix = is_acronym or main_pos in (form.ADVERB, form.PREFIX)
+        flags = form.GENITIVE in forms, form.PHRASAL in forms, word in _HEADING_MARKS, is_prefix
+        rows.append([*hashes, role, *flags])
+    return np.array([*rows, [0] * 9 + [_BREAK, 0, 0, 0, 0]], dtype=np.uint64).T.copy()
 
 
 class _WordColumns:
@@ -65,10 +73,10 @@ class _WordColumns:
         columns = attributes.take(words, axis=1)
         self.word, self.verb, self.suffix, self.ending, self.forms = columns[:5]
         self.verb_bias, self.main_pos, self.sense, self.shape, self.role = columns[5:10]
-        self.of, self.phrasal = columns[10:]
+        self.of, self.phrasal, self.ends_heading, self.is_prefix = columns[10:]
 
 
-def extract(attributes: Hashes, sentences: Sentences) -> tuple[Ints, Ints]:
+def extract(attributes: Hashes, sentences: Sentences, version: int) -> tuple[Ints, Ints]:
     """The slots of every word's features (feature × word) and label's (feature × label)."""
     words, sentence_ids = sentences.words, sentences.sentence_ids
     starts, ends = sentences.offsets[:-1], sentences.offsets[1:]
@@ -154,6 +162,39 @@ def extract(attributes: Hashes, sentences: Sentences) -> tuple[Ints, Ints]:
         (last.forms, last.verb_bias),
         (np.add.reduceat(_hash([(this.word, _codes(position))], 0)[0], starts),),
     ]
+    if version > 1:
+        # The main phrase again, without what systems put in front: "ERP: Post invoice", "WF_START".
+        has_heading = (link.ends_heading > 0) & (main_length <= _LONGEST_HEADING)
+        has_heading &= starts + main_length + 1 < ends
+        has_prefix = (first.is_prefix > 0) & (main_length > 1)
+        body = starts + np.where(has_heading, main_length + 1, has_prefix)
+        in_body = index >= body[sentence_ids]
+        stops = np.where(breaks & (index > body[sentence_ids]), index, ends[sentence_ids])
+        length = np.minimum.reduceat(stops, starts) - body
+        heads = body + length - 1
+        first, second, head = (view(places, labels) for places in (body, body + 1, heads))
+        size, alone = _codes(np.minimum(length, 4)), _codes(length == 1)
+        to_head = _codes(np.clip(heads[sentence_ids] - index, -1, 2) + 1)
+        word_features += [
+            (this.word, to_head),
+            (this.suffix, to_head),
+            (this.forms, to_head, head.forms[sentence_ids]),
+            (this.sense, to_head, head.sense[sentence_ids]),
+            (this.shape, to_head, _codes(in_body)),
+            (this.phrasal, before.verb, after.role),
+        ]
+        label_features += [
+            (first.word, alone),
+            (first.word, head.word),
+            (first.word, head.forms),
+            (first.verb_bias, head.word),
+            (first.verb_bias, second.forms, size),
+            (first.forms, first.verb_bias, size),
+            (first.forms, first.suffix, alone),
+            (first.forms, head.forms, alone),
+            (head.word, alone),
+            (head.forms, head.suffix, alone),
+        ]
     return _slots(word_features, 0), _slots(label_features, len(word_features))
 
 

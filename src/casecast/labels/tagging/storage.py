@@ -7,6 +7,7 @@ from casecast.errors import InputError, UsageError
 from casecast.formats.archive import read_archive, write_archive
 from casecast.labels.lexicon import Lexicon
 from casecast.labels.tagging.crf import CrfTagger
+from casecast.labels.tagging.features import VERSION
 from casecast.labels.tagging.hmm import HmmTagger
 from casecast.labels.tagging.rules import RuleTagger
 from casecast.labels.tagging.tagger import Tagger
@@ -16,7 +17,6 @@ DATA = Path(__file__).parents[1] / "data"
 TAGGERS = ("default", "hmm", "rules")
 
 _KIND = "tagger"
-_VERSION = 1
 _MODELS: dict[str, type[CrfTagger | HmmTagger]] = {"crf": CrfTagger, "hmm": HmmTagger}
 
 
@@ -38,7 +38,7 @@ def save_tagger(tagger: Tagger, path: StrPath) -> None:
     for name, model in _MODELS.items():
         if isinstance(tagger, model):
             state = {"model": name, "lexicon": tagger.lexicon.to_state(), **tagger.to_state()}
-            return write_archive(path, _KIND, _VERSION, state)
+            return write_archive(path, _KIND, VERSION, state)
     raise UsageError("Only a trained tagger can be saved; the rules need no file.")
 
 
@@ -61,7 +61,7 @@ def _shipped(name: str) -> Tagger:
 
 
 def _read(path: StrPath) -> Tagger:
-    state = read_archive(path, _KIND, _VERSION)
+    state = read_archive(path, _KIND, VERSION)
     try:
         return _MODELS[state["model"]].from_state(state, Lexicon.from_state(state["lexicon"]))
     except (AttributeError, LookupError, TypeError, ValueError):

@@ -1,8 +1,10 @@
 """Reading annotated labels: tagged text, tables of components, and the published corpus."""
 
 import csv
+import gzip
 import io
 import re
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -46,9 +48,10 @@ Row = dict[str, str]
 def _read_text(path: Path) -> str:
     """A text file's content, with every kind of line end as a line feed."""
     try:
-        with io.TextIOWrapper(open_input(path), encoding="utf-8-sig") as file:
-            text = file.read()
-    except UnicodeError:
+        with open_input(path) as file:
+            content = gzip.decompress(file.read()) if path.match("*.txt.gz") else file.read()
+        text = io.StringIO(content.decode("utf-8-sig"), newline=None).read()
+    except (UnicodeError, EOFError, gzip.BadGzipFile, zlib.error):
         text = "\0"
     if "\0" in text:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8.")

@@ -10,7 +10,7 @@ from casecast.labels.lexicon import Lexicon
 from casecast.labels.tagging.arithmetic import Reals, sum_groups
 from casecast.labels.tagging.chain import CHAIN_SHAPES, IMPOSSIBLE, Chain, ForwardBackward, Packing
 from casecast.labels.tagging.crf import WEIGHT_UNIT, CrfTagger
-from casecast.labels.tagging.features import SLOT_BITS, Hashes, extract, word_attributes
+from casecast.labels.tagging.features import SLOT_BITS, VERSION, Hashes, extract, word_attributes
 from casecast.labels.tagging.tagger import Sentences
 from casecast.labels.tags import EXISTS, FAMILIES, FAMILY_OF, SHAPE
 from casecast.labels.training.examples import Example, allowed_tags
@@ -21,6 +21,8 @@ _WORDS_PER_UPDATE = 1024
 _LEARNING_RATE = 0.04
 _INITIAL_ACCUMULATOR = 0.3
 _DROPOUT = 0.5
+# In weight units. Leaving out the features with no larger weight about halves a file.
+_NEGLIGIBLE = 8
 
 # A tag's weight is the sum of four parameters, so that rare styles learn from the common ones:
 # its own, its item's in any style, its style's and its family's.
@@ -42,9 +44,14 @@ def _by_parameter(errors: Reals) -> Reals:
 
 class _Batch:
     def __init__(
-        self, examples: Sequence[Example], weights: Reals, sentences: Sentences, attributes: Hashes
+        self,
+        examples: Sequence[Example],
+        weights: Reals,
+        sentences: Sentences,
+        attributes: Hashes,
+        version: int,
     ) -> None:
-        by_word, by_label = extract(attributes, sentences)
+        by_word, by_label = extract(attributes, sentences, version)
         self.slots, columns = np.unique(np.append(by_word, by_label), return_inverse=True)
         words = np.append(
             np.tile(np.arange(by_word.shape[1]), len(by_word)),
@@ -83,8 +90,9 @@ def train_crf(
     sample_weights = np.array([weighted[example] for example in examples])
     sentences = Sentences.of([example.words for example in examples])
     attributes = word_attributes(sentences.vocabulary, lexicon)
+    version = base.version if base else VERSION
     batches = [
-        _Batch(examples[chosen], sample_weights[chosen], part, attributes)
+        _Batch(examples[chosen], sample_weights[chosen], part, attributes, version)
         for chosen, part in sentences.batches(_WORDS_PER_UPDATE)
     ]
 
@@ -116,12 +124,12 @@ def train_crf(
 
     by_tag = _by_tag(weights.T).reshape(EXISTS.size, -1)
     rounded = np.rint(by_tag / WEIGHT_UNIT).clip(-127, 127).astype(np.int8).T
-    kept = np.abs(rounded).max(axis=1) > 2
+    kept = np.abs(rounded).max(axis=1) > _NEGLIGIBLE
     styles = allowed_tags(examples)[:, :, sentences.offsets[:-1]].any(axis=1)
     counts = (styles / styles.sum(axis=0) * sample_weights).sum(axis=1) + 1
     words = [*sentences.vocabulary, *(base.vocabulary if base else ())]
     priors = base.style_priors if base else counts / counts.sum()
-    return CrfTagger(lexicon, words, slots[kept], rounded[kept], chain, priors)
+    return CrfTagger(lexicon, words, slots[kept], rounded[kept], chain, priors, version)
 
 
 def _adagrad_step(values: Reals, squares: Reals, gradient: Reals) -> None:

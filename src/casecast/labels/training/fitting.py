@@ -12,7 +12,7 @@ from casecast.labels.tagging.crf import CrfTagger
 from casecast.labels.tagging.hmm import HmmTagger
 from casecast.labels.tagging.storage import DATA, english_lexicon, load_tagger
 from casecast.labels.tagging.tagger import Tagger
-from casecast.labels.tags import ANY_STYLE
+from casecast.labels.tags import ANY_STYLE, NA, VO, bits
 from casecast.labels.training.augmentation import reworded
 from casecast.labels.training.corpus import read_corpus
 from casecast.labels.training.examples import Example
@@ -22,6 +22,10 @@ from casecast.support.files import StrPath
 TRAINABLE = ("default", "hmm")
 
 _REWORDED_WEIGHT = 0.3
+_DERIVED_WEIGHT = 0.17
+# A corpus's own labels in the rare styles must hold their ground against the many added ones.
+_OWN_WEIGHT = 2
+_OWN_WEIGHTS = {bits(VO): 1, bits(NA): 4}
 
 
 def train_tagger(
@@ -75,22 +79,33 @@ def fit(
     if kind == "default" and (base is None or isinstance(base, CrfTagger)):
         from casecast.labels.training.crf_training import train_crf  # loads SciPy
 
-        return train_crf(_weighted(examples, lexicon, augment, seed), lexicon, base=base, seed=seed)
+        weights = _weighted(examples)
+        if augment and lexicon.entries:
+            weights = _augmented(weights, lexicon, seed, afresh=base is None)
+        return train_crf(weights, lexicon, base=base, seed=seed)
     raise UsageError(f"`base` is not a {kind} tagger; give one of the same kind as `tagger`.")
 
 
-def _weighted(
-    examples: Sequence[Example], lexicon: Lexicon, augment: bool, seed: int
-) -> dict[Example, float]:
+def _weighted(examples: Sequence[Example]) -> dict[Example, float]:
     """Distinct labels. One that a corpus repeats counts more, but not in proportion."""
     counts = Counter(Example("", own.words, own.styles, own.items) for own in examples)
-    weights = {example: math.sqrt(count) for example, count in counts.items()}
-    if augment and lexicon.entries:
-        seen = {example.words for example in counts}
-        bundled = read_corpus(DATA / "model_labelled.txt", lexicon)
-        for extra, weight in (
-            (reworded([*counts, *bundled], lexicon, seed), _REWORDED_WEIGHT),
-            (bundled, 1.0),
-        ):
-            weights |= {example: weight for example in extra if example.words not in seen}
-    return weights
+    return {example: math.sqrt(count) for example, count in counts.items()}
+
+
+def _augmented(
+    weights: dict[Example, float], lexicon: Lexicon, seed: int, *, afresh: bool
+) -> dict[Example, float]:
+    """With reworded and bundled labels. A base tagger only needs reminding of the written ones."""
+    written = read_corpus(DATA / "model_labelled.txt", lexicon)
+    extras: list[tuple[Iterable[Example], float]]
+    extras = [(reworded(list(weights), lexicon, seed), _REWORDED_WEIGHT)]
+    if afresh:
+        taught = read_corpus(DATA / "teacher_labelled.txt.gz", lexicon)
+        extras += [(reworded(written, lexicon, seed), _DERIVED_WEIGHT), (taught, _DERIVED_WEIGHT)]
+    seen = {example.words for example in weights}
+    augmented = {
+        own: weight * _OWN_WEIGHTS.get(own.styles, _OWN_WEIGHT) for own, weight in weights.items()
+    }
+    for extra, weight in (*extras, (written, 1.0)):
+        augmented |= {example: weight for example in extra if example.words not in seen}
+    return augmented
