@@ -9,8 +9,10 @@ INSTALL := $(BIN)/uv pip install --quiet --system-certs --compile-bytecode -c co
 demo: $(VENV)/installed
 	$(BIN)/casecast demo
 
+# Each worker has a core, so a library's own threads would only wait for each other.
 test: lint
-	$(BIN)/pytest -n auto --dist loadfile
+	$(BIN)/casecast compile
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist loadfile
 
 lint: $(VENV)/installed-for-tests
 	$(BIN)/ruff check .

@@ -1,10 +1,12 @@
 """Compiling ahead: the list of kernels, and the processes that work through it."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
+import casecast
 from casecast.cli import kernels
 
 ROOT = Path(__file__).parents[1]
@@ -19,6 +21,19 @@ def test_the_list_of_kernels_is_current():
     """If not, run tools/list_kernels.py as its docstring says."""
     stored = Path(kernels.__file__).with_suffix(".jsonl").read_text()
     assert python(ROOT / "tools" / "list_kernels.py").splitlines() == stored.splitlines()
+
+
+def test_every_kernel_is_listed():
+    package = Path(casecast.__file__).parent
+    defined = {
+        f"casecast.{'.'.join(path.relative_to(package).with_suffix('').parts)}:{name}"
+        for path in package.rglob("*.py")
+        for name in re.findall(r"^@kernel\ndef (\w+)", path.read_text(), re.MULTILINE)
+    }
+    unlisted = defined - {kernel["kernel"] for kernel in kernels.listed()}
+    # ETM's are compiled with the kernel that calls them. Only a huge net's walks are sampled.
+    inner = {name for name in unlisted if ".evolutionary.replay:" in name}
+    assert unlisted - inner == {"casecast.predictors.walks:_sample"}
 
 
 def test_a_type_survives_the_list():

@@ -20,6 +20,7 @@ from casecast.support import workers
 
 RULE = "--ends-with=Archive order,Cancel order,Order rejected"
 RISK = "--risk-of=Send payment reminder"
+MINERS = "heuristics(long_distance=0.9),split,ilp,etm(generations=2)"
 # What each command calls by default. It is worth compiling on the other cores.
 USUAL = [
     ["discover", "log.csv", "-o", "net.pnml"],
@@ -31,7 +32,10 @@ USUAL = [
 ]
 ALIKE = {"compare": ["demo"], "predict": ["serve"]}
 OTHERS = [
-    ["compare", "log.csv", "--repeats=1", "--methods=heuristics,split,ilp,etm(generations=2)"],
+    ["compare", "log.csv", "--repeats=1", f"--methods={MINERS}"],
+    ["discover", "loops.csv", "-o", "loops.pnml"],
+    ["discover", "log.csv", "--miner=heuristics", "-o", "unsound.pnml"],
+    ["check", "log.csv", "unsound.pnml"],
     ["predict", "model", "log.csv", "--all-cases", "--reasons"],
 ]
 
@@ -60,6 +64,7 @@ def calls_of(arguments: list[str]) -> list[str]:
 def main() -> None:
     workers._usable_cores = lambda: 1  # so that the calls come in one order
     cc.write_log(cc.simulate_orders(80), "log.csv")
+    cc.write_log(cc.EventLog.from_traces(["a", "aba", "ababa"]), "loops.csv")
     commands: dict[str, dict[str, int]] = {}
     for arguments in USUAL + OTHERS:
         for place, call in enumerate(calls_of(arguments)):

@@ -219,7 +219,7 @@ def test_the_lint_page_lists_each_finding(visit, tmp_path):
     write_lint_report(result, tmp_path / "a.html")
     page = visit(tmp_path / "a.html")
     labels = shown(page, "section:has(h2:text-is('Findings')) td:first-child")
-    assert labels == [finding.label for finding in result.findings]
+    assert labels == [finding.label or "the whole file" for finding in result.findings]
     assert "</script>" in labels
     assert "create invoice" in map(str.lower, shown(page, ".better"))
 

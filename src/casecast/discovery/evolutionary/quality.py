@@ -5,12 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casecast.conformance.alignments import Alignments, MoveCosts, align
+from casecast.conformance.alignments import (
+    Alignments,
+    MoveCosts,
+    alignments_of,
+    make_query,
+    run_variants,
+)
+from casecast.conformance.engine import Engine
 from casecast.discovery.evolutionary.editing import parents_of, useless_nodes
 from casecast.discovery.evolutionary.replay import KINDS, Replay, TreeArrays, replay
 from casecast.discovery.evolutionary.sample import Sample
 from casecast.models.tree import Operator, ProcessTree
 from casecast.support.arrays import Floats, Ints, offsets_of
+from casecast.support.workers import Threads
 
 COSTS = MoveCosts(log=5, model=2)
 MAX_STATES = 20_000  # per trace; a candidate that needs more drops out
@@ -40,7 +48,10 @@ class Evaluation(NamedTuple):
 
 def evaluate(tree: ProcessTree, sample: Sample) -> Evaluation | None:
     """None if some trace cannot be aligned within `MAX_STATES`."""
-    alignments = align(sample.log, tree, costs=COSTS, max_states=MAX_STATES, threads=1)
+    # Candidates are small and many have no blocks. One engine also breaks all their ties alike.
+    engine, query = Engine(tree.to_net(), blocks=False), make_query(COSTS, max_states=MAX_STATES)
+    job = run_variants(sample.log, engine, query, Threads(1))
+    alignments = alignments_of(sample.log, engine, job)
     if alignments.unaligned:
         return None
     parents = parents_of(nodes := list(tree.walk()))
