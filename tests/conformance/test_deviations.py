@@ -14,6 +14,7 @@ from net_support import net_of
 import casecast as cc
 from casecast.conformance import prefixes
 from casecast.conformance.alternatives import one_of
+from casecast.models.conversion import to_bpmn
 from casecast.models.tree import Operator, leaf, node
 
 
@@ -102,8 +103,16 @@ def test_open_cases_past_the_budget_are_counted_and_bounded(monkeypatch):
     assert cc.check(EXPORT, ABC, ends_with="c").cases["cost"].to_list() == [0] * 8 + [1, 1]
 
 
+def test_a_branch_that_may_never_finish_leaves_other_open_cases_exact():
+    # No search can tell that q never empties, since it holds any number of tokens.
+    net = net_of("a s p", "b p r", "z r e", "c p q", "d q qq", "d qq q", "d qu e")
+    result = cc.check(cc.EventLog.from_traces(["abz", "acb", "axc"]), net, ends_with="z")
+    assert result.cases["cost"].to_list() == [0, 1, None]
+    assert result.cost_bounds == (2, 3)
+
+
 @settings(max_examples=40)
-@given(trees([Operator.SEQUENCE, Operator.CHOICE, Operator.PARALLEL]), st.data())
+@given(trees([Operator.SEQUENCE, Operator.CHOICE, Operator.PARALLEL, Operator.OR]), st.data())
 def test_against_the_language(tree, data):
     runs = language(tree, 7)
     assume(runs and runs == language(tree, 12) and max(map(len, runs)))
@@ -151,6 +160,16 @@ def test_any_of_several_steps_would_do():
     counts = cc.observed_counts(log, result.model)
     assert sorted(counts.missing_one_of.values()) == [0, 0, 2, 2, 2]
     assert not any(counts.missing.values())
+
+
+@pytest.mark.parametrize("convert", [lambda tree: tree, to_bpmn])
+def test_any_branch_of_an_inclusive_choice_would_do(convert):
+    some = node(Operator.OR, leaf("a"), leaf("b"), sequence("c", "d"), choice("e", "f"))
+    model = convert(sequence("i", some, "o"))
+    result = cc.check(cc.EventLog.from_traces(["io", "ico", "iaco"]), model, all_finished=True)
+    missing = result.moves.filter(kind="model")["deviation"].to_list()
+    assert missing[0] == "one of a, b, e or f is missing"
+    assert set(missing[1:]) <= {"d is missing"}
 
 
 def test_the_alternatives_depend_on_what_the_case_did_next():

@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import replace
 
 import numpy as np
-import pytest
 from lxml import etree, html
+from net_support import net_of
 
 import casecast as cc
 from casecast.conformance import observed
@@ -53,9 +53,7 @@ def test_discover_and_both_reports_show_the_same_observed_counts(cli, tmp_path):
         assert "not in the model: phone (2)." in page.text_content()
 
 
-@pytest.mark.parametrize("states", [2, 4_096])
-def test_counts_add_up_to_the_log_and_to_the_alignments(states, monkeypatch):
-    monkeypatch.setattr(observed, "_FEW_STATES", states)
+def test_counts_add_up_to_the_log_and_to_the_alignments():
     random = np.random.default_rng(0)
     log = cc.EventLog.from_traces(
         random.choice([*"abcx"], size).tolist() for size in [0, 3, 6] * 30
@@ -72,11 +70,25 @@ def test_counts_add_up_to_the_log_and_to_the_alignments(states, monkeypatch):
 
 
 def test_cases_too_hard_to_align_still_count_as_events(monkeypatch):
-    monkeypatch.setattr(observed, "_FEW_STATES", 1)
-    monkeypatch.setattr(observed, "_MANY_STATES", 1)
+    monkeypatch.setattr(observed, "_CASE_STATES", 1)
     counts = cc.observed_counts(CLAIMS, CLAIM)
     assert counts.unaligned and list(counts.events.values()) == [45, 42, 47]
     assert f"leave out {counts.unaligned} cases".encode() in cc.draw(CLAIM, "dot", counts=counts)
+
+
+def test_hard_cases_do_not_keep_others_from_being_counted(monkeypatch):
+    monkeypatch.setattr(observed, "_CASE_STATES", 40)
+    net = node(Operator.PARALLEL, leaf("a"), leaf("a"), leaf("b")).to_net()
+    hard = ["ab" * (40 + n) for n in range(40)] * 2
+    counts = cc.observed_counts(cc.EventLog.from_traces([*hard, "aa"]), net)
+    assert counts.unaligned == 80 and by_label(net, counts.missing) == Counter("b")
+
+
+def test_open_cases_are_counted_as_check_aligns_them():
+    net = net_of("a s p", "b p e", "trap p nowhere")
+    log = cc.CaseRule("b").mark(cc.EventLog.from_traces([["a", "b"], ["a", "trap"]]))
+    assert cc.check(log, net).deviations["deviation"].to_list() == ["trap is extra"]
+    assert by_label(net, cc.observed_counts(log, net).extra) == Counter(["trap"])
 
 
 def test_steps_to_come_are_not_missing():

@@ -67,13 +67,10 @@ def _print_case(result: Conformance, index: int) -> None:
     verdict = "no alignment" if row["cost"] is None else f"cost {row['cost']}"
     state = ", open" if row["open"] else ", unfinished" * (row["status"] == "unfinished")
     print(f"\nCase {printable(row['case'])}: {verdict}{state}")
-    for move in _moves(result, index).filter(pl.col("kind") != "silent").iter_rows(named=True):
+    moves = result.variant_moves.filter(variant=result.alignments.variants.of_case[index])
+    for move in moves.filter(pl.col("kind") != "silent").iter_rows(named=True):
         doubt = " (only if finished)" * move["if_finished"]
         print(f"  {WORDS.get(move['kind'], ''):8}{printable(move['subject'])}{doubt}")
-
-
-def _moves(result: Conformance, index: int) -> pl.DataFrame:
-    return result.variant_moves.filter(variant=result.alignments.variants.of_case[index])
 
 
 def _figure(value: float | None, style: str, bounds: tuple[float, float] | None = None) -> str:
@@ -106,11 +103,16 @@ def _as_json(result: Conformance, shown: list[int], top: int) -> dict[str, Any]:
 
 
 def _case_json(result: Conformance, index: int) -> dict[str, Any]:
-    found = result.alignments[index]
-    words = _moves(result, index).select("kind", "deviation", "if_finished").to_dicts()
-    moves = found and [m._asdict() | more for m, more in zip(found.moves, words, strict=True)]
     row = result.cases.select("case", "cost", "status", "open").row(index, named=True)
-    return row | {"moves": moves}
+    if row["cost"] is None:
+        return row | {"moves": None}
+    moves = result.moves.filter(case=row["case"]).select(
+        pl.when(pl.col("kind") != "model").then("activity").name.keep(),
+        "transition",
+        pl.when(pl.col("kind") != "log").then("activity").alias("label"),
+        *("kind", "deviation", "if_finished"),
+    )
+    return row | {"moves": moves.to_dicts()}
 
 
 def _witness(soundness: Soundness) -> dict[str, Any] | None:

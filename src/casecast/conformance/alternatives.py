@@ -1,23 +1,27 @@
 """The activities that would fill a gap in a case as well as the one that its alignment chose."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from casecast.conformance.alignments import Alignments
-from casecast.models.petri import Arcs, PetriNet
+from casecast.models.petri import Arcs, PetriNet, Transition
 
 Options = tuple[int, ...]  # indices of transitions
 
 _MOST_NAMED = 6
+_MOST_STATES = 4_096  # of one inclusive choice; about seven branches
 
 
 def alternatives(alignments: Alignments) -> dict[int, Options]:
     """For each model move that another activity could replace, all transitions that would do.
 
     Such a transition takes the move's token from where a visible step left it to where the next
-    needs it, with the help of silent steps that only pass a token on. The rest of the alignment
+    needs it, with the help of silent steps that only pass a token on, or that make an inclusive
+    choice. The rest of the alignment
     stays as it is, and so does its cost. The keys index the moves of `alignments`.
     """
     net, offsets = alignments.net, alignments.offsets.tolist()
@@ -25,12 +29,14 @@ def alternatives(alignments: Alignments) -> dict[int, Options]:
     visible = [t.label is not None for t in net.transitions]
     missing = (alignments.events < 0) & np.array([*visible, False])[alignments.transitions]
     spans: dict[int, tuple[int, int]] = {}
+    detours = _detours(net) if missing.any() else {}
     variants = np.searchsorted(alignments.offsets, np.flatnonzero(missing), "right") - 1
     for variant in np.unique(variants).tolist():
         start, stop = offsets[variant : variant + 2]
         # Per place, where one of its tokens set out, and the model move that made it.
         tokens: dict[int, tuple[int, int | None]] = {}
-        for move, number in enumerate(alignments.transitions[start:stop].tolist(), start):
+        fired = alignments.transitions[start:stop].tolist()
+        for move, number in enumerate(fired, start):
             if number < 0:
                 continue
             if (passed := ends[number]) is None:
@@ -47,8 +53,12 @@ def alternatives(alignments: Alignments) -> dict[int, Options]:
                 tokens[target], spans[move] = (target, move), (origin, target)
             else:
                 tokens[target] = target, None
+        for at in np.flatnonzero(missing[start:stop]).tolist():
+            for detour in detours.get(fired[at], ()):
+                if detour.is_taken(net, fired, at):
+                    spans[start + at] = detour.source, detour.target
 
-    bridges, twins = _Bridges(net, ends), dict[tuple[Arcs, Arcs], list[int]]()
+    bridges, twins = _Bridges(net, ends, detours), dict[tuple[Arcs, Arcs], list[int]]()
     for number, transition in enumerate(net.transitions):
         if visible[number]:
             twins.setdefault((transition.inputs, transition.outputs), []).append(number)
@@ -73,10 +83,74 @@ def _ends(inputs: Arcs, outputs: Arcs) -> tuple[int, int] | None:
     return None
 
 
+class _Detour(NamedTuple):
+    """A token splits at one place and is whole again at another, as in an inclusive choice."""
+
+    source: int
+    target: int
+
+    def is_taken(self, net: PetriNet, fired: Sequence[int], at: int) -> bool:
+        """Whether `fired[at]` is the only visible step of the run between the two places."""
+        splits = (n for n in reversed(range(at)) if fired[n] >= 0 and self._starts(net, fired[n]))
+        tokens, seen = Counter([self.source]), list[int]()
+        for move in range(next(splits, len(fired)), len(fired)):
+            step = net.transitions[fired[move]]
+            if fired[move] >= 0 and (after := _fired(tokens, step)) is not None:
+                tokens, seen = after, seen + [move] * (step.label is not None)
+                if tokens == Counter([self.target]):
+                    return seen == [at]
+        return False
+
+    def _starts(self, net: PetriNet, number: int) -> bool:
+        return net.transitions[number].inputs == ((self.source, 1),)
+
+
+def _fired(tokens: Counter[int], step: Transition) -> Counter[int] | None:
+    taken = Counter(dict(step.inputs))
+    return tokens - taken + Counter(dict(step.outputs)) if taken <= tokens else None
+
+
+def _detours(net: PetriNet) -> dict[int, list[_Detour]]:
+    """Per visible transition, the choices between silent forks that it alone can get through."""
+    takers: list[list[int]] = [[] for _ in net.places]
+    for number, step in enumerate(net.transitions):
+        for place, _ in step.inputs[:1]:
+            takers[place].append(number)
+    found: dict[int, list[_Detour]] = {}
+    for source, numbers in enumerate(takers):
+        steps = (net.transitions[number] for number in numbers)
+        if sum(step.label is None and len(step.outputs) > 1 for step in steps) < 2:
+            continue
+        # A state is the tokens, and the one visible transition so far or else -1.
+        states: list[tuple[tuple[int, ...], int]] = [((source,), -1)]
+        seen = set(states)
+        for places, shown in states:
+            if len(places) == 1 and shown >= 0:
+                found.setdefault(shown, []).append(_Detour(source, places[0]))
+                continue
+            if len(states) > _MOST_STATES:
+                continue
+            for number in (n for place in dict.fromkeys(places) for n in takers[place]):
+                step = net.transitions[number]
+                after = _fired(Counter(places), step)
+                if after is None or (step.label is not None and shown >= 0):
+                    continue
+                state = (*sorted(after.elements()),), shown if step.label is None else number
+                if state not in seen and after.total() <= len(net.places):
+                    seen.add(state)
+                    states.append(state)
+    return found
+
+
 class _Bridges:
     """Ways for one token from place to place, by one visible transition and any silent ones."""
 
-    def __init__(self, net: PetriNet, ends: Sequence[tuple[int, int] | None]) -> None:
+    def __init__(
+        self,
+        net: PetriNet,
+        ends: Sequence[tuple[int, int] | None],
+        detours: Mapping[int, Sequence[_Detour]],
+    ) -> None:
         self._silent: list[list[int]] = [[] for _ in net.places]
         self._visible: list[list[tuple[int, int]]] = [[] for _ in net.places]
         self._reached: dict[int, set[int]] = {}
@@ -85,10 +159,12 @@ class _Bridges:
                 self._silent[passed[0]].append(passed[1])
             elif passed:
                 self._visible[passed[0]].append((number, passed[1]))
+            for detour in detours.get(number, ()):
+                self._visible[detour.source].append((number, detour.target))
 
     def between(self, source: int, target: int) -> list[int]:
         steps = (step for place in self._silently(source) for step in self._visible[place])
-        return sorted(number for number, after in steps if target in self._silently(after))
+        return sorted({number for number, after in steps if target in self._silently(after)})
 
     def _silently(self, start: int) -> set[int]:
         if start not in self._reached:

@@ -20,13 +20,13 @@ from casecast.conformance.deviations import tally, worded_moves
 from casecast.conformance.engine import Engine
 from casecast.conformance.names import name_notes
 from casecast.conformance.precision import precision
-from casecast.conformance.prefixes import joined, only_unfinished, prefix_parts
+from casecast.conformance.prefixes import align_so_far, only_unfinished
 from casecast.conformance.soundness import Soundness, soundness
 from casecast.eventlog.durations import Duration
-from casecast.eventlog.log import EventLog
 from casecast.eventlog.open_cases import CaseRule, marked
 from casecast.formats.logs import LogLike, as_log
 from casecast.models.binding import bind, notes_on
+from casecast.models.bpmn import Bpmn
 from casecast.models.petri import ProcessModel, as_net
 from casecast.support.arrays import Bools, Ints
 from casecast.support.display import Tabular
@@ -147,11 +147,20 @@ class Conformance(Tabular):
 
     @cached_property
     def moves(self) -> pl.DataFrame:
-        """The rows of `alignments.to_polars()`, with deviation, if_finished, status and open."""
+        """The rows of `alignments.to_polars()`, with deviation, if_finished, status and open.
+
+        With a BPMN diagram, `transition` is the id of its element, and silent moves are left out.
+        """
         moves = self.alignments.per_case(self.variant_moves.drop("subject", "one_of"))
         counts = np.diff(self.alignments.offsets)[self.alignments.variants.of_case]
         case = np.repeat(np.arange(len(counts)), counts)
-        return moves.hstack(self.cases.select("status", "open")[case])
+        moves = moves.hstack(self.cases.select("status", "open")[case])
+        if not isinstance(self.model, Bpmn):
+            return moves
+        elements = {t.id: t.element for t in self.alignments.net.transitions if t.element}
+        return moves.filter(pl.col("kind") != "silent").with_columns(
+            pl.col("transition").replace(elements), step=pl.int_range(1, pl.len() + 1).over("case")
+        )
 
     def to_polars(self) -> pl.DataFrame:
         return self.cases
@@ -223,16 +232,10 @@ def check(
         log = replace(log, finished=np.ones(len(log), np.bool_))
     finishes, shortest = cheapest_run(engine, max_states=max(max_states, MAX_STATES))
     with open_workers(cluster, threads) as workers:
-
-        def whole(some: EventLog) -> Alignments:
-            return alignments_of(some, engine, run_variants(some, engine, query, workers))
-
-        if log.finished.all() or finishes == Outcome.UNREACHABLE:
-            alignments = whole(log)
+        if finishes == Outcome.UNREACHABLE:
+            alignments = alignments_of(log, engine, run_variants(log, engine, query, workers))
         else:
-            ended, sound = np.flatnonzero(log.finished), bool(soundness(model).sound)
-            running = prefix_parts(log, engine, max_states, workers, sound=sound)
-            alignments = joined(log, [(ended, whole(log.take(ended))), *running])
+            alignments = align_so_far(log, model, engine, max_states, workers)
     return Conformance(
         model,
         alignments,

@@ -1,7 +1,5 @@
 """What a log holds at each step of a model, apart from what alignments add to it."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from casecast.conformance.alignments import (
@@ -15,16 +13,16 @@ from casecast.conformance.alignments import (
 from casecast.conformance.alternatives import alternatives
 from casecast.conformance.counts import ObservedCounts
 from casecast.conformance.engine import Engine
-from casecast.conformance.prefixes import Part, joined
-from casecast.eventlog.log import EventLog
+from casecast.conformance.prefixes import align_so_far
 from casecast.formats.logs import LogLike, as_log
 from casecast.models.binding import bind
 from casecast.models.petri import ProcessModel, as_net
-from casecast.support.arrays import Bools, Ints
+from casecast.support.arrays import Bools
+from casecast.support.workers import Threads
 
-_FEW_STATES, _MANY_STATES = 4_096, 100_000  # per case
+_CASE_STATES = 100_000
 _RUN_STATES = 500_000  # to show that the net can finish
-_RETRIED = 32  # variants at a time; once most of them fail, the rest are not tried again
+_GREEDY_STATES = 4_096  # per case, if it cannot
 
 
 def observed_counts(log: LogLike, model: ProcessModel) -> ObservedCounts:
@@ -32,6 +30,7 @@ def observed_counts(log: LogLike, model: ProcessModel) -> ObservedCounts:
 
     An open case does not lack the steps that are still to come.
 
+    >>> from casecast import EventLog
     >>> from casecast.models.tree import Operator, leaf, node
     >>> model = node(Operator.SEQUENCE, leaf("order"), leaf("pay"))
     >>> counts = observed_counts(EventLog.from_traces([["order", "pay"], ["order", "fax"]]), model)
@@ -39,16 +38,13 @@ def observed_counts(log: LogLike, model: ProcessModel) -> ObservedCounts:
     ({'n1': 2, 'n2': 1}, {'n1': 0, 'n2': 1}, {'fax': 1})
     """
     log = as_log(log)
-    net = as_net(bind(model, log.activities))
-    engine, finished = Engine(net), log.finished
-    if cheapest_run(engine, max_states=_RUN_STATES)[0] != Outcome.OPTIMAL:
-        engine, finished = Engine(net, ignore_final=True), np.zeros(len(log), np.bool_)
-    parts = list(_whole_alignments(log, np.flatnonzero(finished), engine))
-    if len(cases := np.flatnonzero(~finished)):
-        running = log.take(cases)
-        query = make_query(max_states=_FEW_STATES, prefixes=True)._replace(check_finishing=False)
-        parts.append((cases, alignments_of(running, engine, run_variants(running, engine, query))))
-    return counts_from(joined(log, parts))
+    model = bind(model, log.activities)
+    engine = Engine(as_net(model))
+    if cheapest_run(engine, max_states=_RUN_STATES)[0] == Outcome.OPTIMAL:
+        return counts_from(align_so_far(log, model, engine, _CASE_STATES, Threads()))
+    engine = Engine(engine.net, ignore_final=True)
+    query = make_query(max_states=_GREEDY_STATES, prefixes=True)._replace(check_finishing=False)
+    return counts_from(alignments_of(log, engine, run_variants(log, engine, query)))
 
 
 def counts_from(aligned: Alignments, *, leave_out: Bools | None = None) -> ObservedCounts:
@@ -89,21 +85,3 @@ def counts_from(aligned: Alignments, *, leave_out: Bools | None = None) -> Obser
         unaligned=aligned.unaligned,
         activities=log.activities,
     )
-
-
-def _whole_alignments(log: EventLog, cases: Ints, engine: Engine) -> Iterator[Part]:
-    """A quick pass, and then the hard variants, commonest first, while that mostly succeeds."""
-
-    def aligned(some: Ints, states: int) -> Alignments:
-        part = log.take(some)
-        job = run_variants(part, engine, make_query(max_states=states))
-        return alignments_of(part, engine, job)
-
-    yield cases, (quick := aligned(cases, _FEW_STATES))
-    hard = np.flatnonzero(quick.outcomes == Outcome.OVER_BUDGET)
-    hard = hard[np.argsort(-quick.variants.counts[hard], kind="stable")]
-    for start in range(0, len(hard), _RETRIED):
-        some = cases[np.isin(quick.variants.of_case, hard[start : start + _RETRIED])]
-        yield some, (again := aligned(some, _MANY_STATES))
-        if 2 * np.sum(again.outcomes == Outcome.OVER_BUDGET) > _RETRIED:
-            return

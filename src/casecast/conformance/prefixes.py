@@ -14,8 +14,10 @@ from casecast.conformance.alignments import (
 )
 from casecast.conformance.batch import NO_BOUND
 from casecast.conformance.engine import Engine
+from casecast.conformance.soundness import soundness
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.variants import Variants
+from casecast.models.petri import ProcessModel
 from casecast.support.arrays import Bools, Ints, offsets_of, ranges
 from casecast.support.workers import Workers
 
@@ -25,7 +27,21 @@ _FIRST_PASS_STATES = 20_000
 _GROWTH = 10
 
 
-def prefix_parts(
+def align_so_far(
+    log: EventLog, model: ProcessModel, engine: Engine, max_states: int, workers: Workers
+) -> Alignments:
+    """Finished cases in full and open ones as prefixes, with a model that can finish."""
+    ended = np.flatnonzero(log.finished)
+    some = log if len(ended) == len(log) else log.take(ended)
+    job = run_variants(some, engine, make_query(max_states=max_states), workers)
+    whole = alignments_of(some, engine, job)
+    if some is log:
+        return whole
+    running = _prefix_parts(log, engine, max_states, workers, sound=bool(soundness(model).sound))
+    return _joined(log, [(ended, whole), *running])
+
+
+def _prefix_parts(
     log: EventLog, engine: Engine, max_states: int, workers: Workers, *, sound: bool
 ) -> Iterator[Part]:
     """Prefix alignments of the open cases, with a net that can finish.
@@ -40,16 +56,24 @@ def prefix_parts(
         query = make_query(max_states=states, prefixes=True)._replace(check_finishing=not sound)
         job = run_variants(some, engine.trimmed, query, workers)
         proven = job.results.proven > some.variants.lengths
-        outcomes = np.where(proven, Outcome.OPTIMAL, Outcome.OVER_BUDGET)
         greedy = np.where(job.results.outcome == Outcome.OPTIMAL, job.results.cost, NO_BOUND)
-        bounds = np.column_stack((job.results.lower, greedy))
+        lower = job.results.lower
+        if not (sound or proven.all()):
+            # Whether a marking can finish may stay unknown. Not asking gives a lower bound.
+            free = query._replace(check_finishing=False)
+            lower = np.maximum(
+                lower, run_variants(some, engine.trimmed, free, workers).results.lower
+            )
+            proven |= greedy <= lower
+        outcomes = np.where(proven, Outcome.OPTIMAL, Outcome.OVER_BUDGET)
+        bounds = np.column_stack((lower, greedy))
         yield cases, replace(alignments_of(some, engine, job), outcomes=outcomes, bounds=bounds)
         in_reach = some.variants.lengths < job.results.proven * (max_states / states)
         cases = cases[(~proven & in_reach & (states < max_states))[some.variants.of_case]]
         states = min(max_states, _GROWTH * states)
 
 
-def joined(log: EventLog, parts: Sequence[Part]) -> Alignments:
+def _joined(log: EventLog, parts: Sequence[Part]) -> Alignments:
     """The parts, which cover the log, as one. Of a case's alignments, the last counts."""
 
     def stacked(field: Callable[[Alignments], Ints | Bools]) -> Ints:
