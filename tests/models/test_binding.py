@@ -39,6 +39,48 @@ def test_an_event_with_the_name_of_a_task_stays_silent(read):
     assert cc.align(log_of("a b c"), read(bpmn_text(SHOP.replace("Done", "c")))).total_cost == 0
 
 
+def test_a_log_may_keep_the_line_breaks_of_names(read):
+    text = POOLS.replace('name="b"', 'name="Check&#10;order"').replace("Paid", "Is  paid")
+    log = cc.EventLog.from_traces([["a", "Is  paid", "Check\norder", "c"]])
+    result = cc.check(log, read(text))
+    assert result.total_cost == 0 and cc.check(log, result.model).model == result.model
+
+
+def test_a_silent_subprocess_hides_all_that_is_inside(read):
+    inner = f'<subProcess id="q">{tasks("y")}</subProcess>'
+    outer = f'<subProcess id="p" name="Review">{tasks("x")}{inner}{flows("x q")}</subProcess>'
+    for others in ("", OTHERS):
+        model = read(bpmn_text(tasks("ab") + outer + flows("a p b"), others))
+        assert cc.align(log_of("a b"), model).total_cost == 2
+        assert cc.align(log_of("a b"), model, silent="Review").total_cost == 0
+
+
+@pytest.mark.parametrize("others", ["", OTHERS])
+def test_a_subprocess_is_one_step_if_the_log_records_only_that(read, others):
+    inner = f'<subProcess id="q" name="Read">{tasks("y")}</subProcess>'
+    outer = f'<subProcess id="p" name="Review">{tasks("x")}{inner}{flows("x q")}</subProcess>'
+    late = '<boundaryEvent id="t" attachedToRef="p"/>' + flows("t c")
+    model = read(bpmn_text(tasks("abc") + outer + late + flows("a p b"), others))
+    result = cc.check(log_of("a Review b", "a c", "a Review Review b"), model)
+    assert result.cases["cost"].to_list() == [0, 0, 1]
+    assert cc.check(result.alignments.log, result.model).model == result.model
+    assert cc.align(log_of("a x Read b"), model).total_cost == 0
+    assert cc.align(log_of("a x y Review b"), model).total_cost == 1
+
+
+def test_a_call_without_a_name_has_that_of_its_global_task(read):
+    call = '<callActivity id="k" calledElement="g"/>'
+    model = read(bpmn_text(tasks("a") + call + flows("a k"), '<globalTask id="g" name="sign"/>'))
+    assert model.to_net().labels == ("a", "sign")
+
+
+def test_the_moves_name_only_elements_of_the_diagram(read):
+    twice = '<task id="b" name="b"><standardLoopCharacteristics loopMaximum="2"/></task>'
+    result = cc.check(log_of("a b b x", "a"), read(bpmn_text(tasks("a") + twice + flows("a b"))))
+    assert result.moves["transition"].to_list() == ["a", "b", "b", None, "a", "b"]
+    assert result.moves["step"].to_list() == [1, 2, 3, 4, 1, 2]
+
+
 def test_the_log_chooses_the_pool(read):
     pools = read(POOLS)
     for trace, pool in (("a b c", "Shop"), ("a x", "Bank"), ("a", "Bank"), ("a Paid", "Shop")):

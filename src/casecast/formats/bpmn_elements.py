@@ -4,7 +4,7 @@ import re
 
 from casecast.errors import InputError
 from casecast.formats.xml import Element, fault, tag
-from casecast.models.flowgraph import Kind, Runs, Trigger
+from casecast.models.flowgraph import Kind, Runs, Trigger, one_line
 
 MODEL = "http://www.omg.org/spec/BPMN/20100524/MODEL"
 
@@ -88,7 +88,7 @@ def flow_end(flow: Element, end: str) -> str:
 
 
 def describe(element: Element) -> str:
-    name = " ".join(element.get("name", "").split()) or element.get("id", "")
+    name = one_line(element.get("name", "")) or element.get("id", "")
     return f"{re.sub('[A-Z]', lambda capital: ' ' + capital[0].lower(), tag(element))} {name!r}"
 
 
@@ -183,7 +183,7 @@ def link_target(throw: Element, catches: list[Element]) -> Element:
     def keys(event: Element, other: str) -> list[set[str]]:
         link = definitions(event)["link"]
         ids = {(e.text or "").strip().rpartition(":")[2] for e in children(link, other)}
-        names = (" ".join(e.get("name", "").split()) for e in (link, event))
+        names = (one_line(e.get("name", "")) for e in (link, event))
         return [ids, {link.get("id", ""), event.get("id", "")}, *({name} for name in names)]
 
     targets, ids, name, label = keys(throw, "target")

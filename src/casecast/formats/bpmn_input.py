@@ -11,7 +11,7 @@ from casecast.formats.bpmn_elements import children, definitions, describe, flag
 from casecast.formats.diagram_interchange import read_layout
 from casecast.formats.xml import MAX_MODEL_NODES, Element, by_id, fault, tag
 from casecast.models.bpmn import Bpmn, FlowGraph, Kind, Pool, Pools
-from casecast.models.flowgraph import CONTAINERS, EVENTS, Runs, Trigger
+from casecast.models.flowgraph import CONTAINERS, EVENTS, Runs, Trigger, one_line
 from casecast.support.limits import check_limit
 
 MAX_SUBPROCESS_DEPTH = 30
@@ -63,10 +63,12 @@ class _File:
             self.associated[ends[1]].append(ends[0])
 
     def name(self, element: Element) -> str | None:
-        """Line breaks and padding that only lay a label out are no part of it."""
+        """A call without a name has that of what it calls."""
         name = element.get("name", "")
+        if not name and tag(element) == "callActivity":
+            name = str(self.root.xpath("string(*[@id = $id]/@name)", id=elements.called(element)))
         literal = self.root.get("exporter") == "casecast"
-        return (name if literal else " ".join(name.split())) or None
+        return (name if literal else one_line(name)) or None
 
     def body(self, activity: Element) -> Element | None:
         """What a sub-process or call activity consists of, if the file says."""
@@ -90,8 +92,8 @@ class _File:
         except CasecastError as error:
             names = (self.name(element) for element in self.processes[id].iter("{*}*"))
             return Pool(id, self.pools[id], frozenset(filter(None, names)), frozenset(), error)
-        tasks, events = frozenset(found.names(Kind.TASK)), frozenset(found.names(*EVENTS))
-        return Pool(id, self.pools[id], tasks, events, found)
+        tasks, others = found.names(Kind.TASK), found.names(Kind.SUBPROCESS, *EVENTS)
+        return Pool(id, self.pools[id], frozenset(tasks), frozenset(others), found)
 
 
 @dataclass

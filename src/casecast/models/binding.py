@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from casecast.errors import CasecastError, InputError, UsageError
 from casecast.models.bpmn import Bpmn, Kind, Pool, Pools
-from casecast.models.flowgraph import EVENTS
+from casecast.models.flowgraph import EVENTS, one_line
 from casecast.models.petri import ProcessModel, as_net
 from casecast.models.tree import TAU, ProcessTree
 from casecast.support.names import Names, names_of, resolve_names
@@ -15,7 +15,8 @@ def bind(model: ProcessModel, activities: Collection[str], silent: Names = ()) -
     """The model as it applies to a log with these activities. Binding it again changes nothing.
 
     Of several pools, it is the one whose tasks match best. A diagram's named event is a step if
-    the log has that activity and no task has the name. The steps named in `silent` leave no event.
+    the log has that activity and no task has the name, and so is a sub-process whose tasks the log
+    lacks. The steps named in `silent` leave no event.
 
     >>> from casecast.models.tree import Operator, leaf, node
     >>> bind(node(Operator.SEQUENCE, leaf("order"), leaf("think")), ["order"], "think")
@@ -23,12 +24,40 @@ def bind(model: ProcessModel, activities: Collection[str], silent: Names = ()) -
     """
     (model,) = silenced([model], silent)
     if isinstance(model, Pools):
-        model = _matching_pool(model, set(activities))
+        model = _matching_pool(model, {*activities})
     if isinstance(model, Bpmn):
+        model = _collapsed(_spaced_as_in_log(model, activities), {*activities})
         recorded = (model.names(*EVENTS) - model.names(Kind.TASK)).intersection(activities)
         if recorded != model.recorded:
             return replace(model, recorded=frozenset(recorded))
     return model
+
+
+def _spaced_as_in_log(diagram: Bpmn, activities: Collection[str]) -> Bpmn:
+    """Reading drops the line breaks in a diagram's names, but an engine's log keeps them."""
+    names = diagram.names(Kind.TASK, Kind.SUBPROCESS, *EVENTS)
+    unmatched = names - diagram.silent - {*activities}
+    spelt = {one_line(name): name for name in sorted({*activities} - names)}
+    if not (respelt := {name: spelt[name] for name in unmatched if name in spelt}):
+        return diagram
+    nodes = (replace(node, name=respelt.get(node.name or "", node.name)) for node in diagram.nodes)
+    return replace(diagram, nodes=tuple(nodes))
+
+
+def _collapsed(diagram: Bpmn, activities: set[str]) -> Bpmn:
+    """A sub-process is one task if the log records it, and none of its own tasks."""
+    named = (activities - diagram.names(Kind.TASK)) & diagram.names(Kind.SUBPROCESS)
+    for node in diagram.nodes:
+        if node.kind is Kind.SUBPROCESS and node.name in named:
+            graph, inside = diagram.graph(), diagram.inside({node.id})
+            tasks = (graph.nodes[id] for id in inside if graph.nodes[id].kind is Kind.TASK)
+            if node.id in graph.nodes and activities.isdisjoint(task.name for task in tasks):
+                for id in inside:
+                    graph.remove(id)
+                graph.edit(node.id, kind=Kind.TASK)
+                parts = tuple(graph.nodes.values()), tuple(graph.flows.values())
+                diagram = replace(diagram, nodes=parts[0], flows=parts[1])
+    return diagram
 
 
 def silenced(models: Collection[ProcessModel], silent: Names) -> list[ProcessModel]:
@@ -44,8 +73,10 @@ def silenced(models: Collection[ProcessModel], silent: Names) -> list[ProcessMod
 
 def _step_names(model: ProcessModel) -> Collection[str]:
     if isinstance(model, Pools):
-        return {name for pool in model.pools for name in pool.tasks | pool.events}
-    return model.names(Kind.TASK, *EVENTS) if isinstance(model, Bpmn) else as_net(model).labels
+        return {name for pool in model.pools for name in pool.tasks | pool.others}
+    if isinstance(model, Bpmn):
+        return model.names(Kind.TASK, Kind.SUBPROCESS, *EVENTS)
+    return as_net(model).labels
 
 
 def _hiding(model: ProcessModel, hidden: frozenset[str]) -> ProcessModel:
@@ -72,9 +103,11 @@ def _structure(pool: Pool) -> object:
 
 
 def _matching_pool(pools: Pools, activities: set[str]) -> Bpmn:
+    names = activities | {*map(one_line, activities)}
+
     def match(pool: Pool) -> tuple[int, int, int]:
-        known = len(activities & (pool.tasks | pool.events))
-        return known, len(activities & pool.tasks), -len(pool.tasks - activities)
+        known = len(names & (pool.tasks | pool.others))
+        return known, len(names & pool.tasks), -len(pool.tasks - names)
 
     best = max(pools.pools, key=match)
     if not match(best)[0]:

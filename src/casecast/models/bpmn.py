@@ -30,7 +30,7 @@ class Bpmn(ShownAsPicture):
     flows: tuple[Flow, ...]
     layout: Layout | None = field(default=None, compare=False)  # as its file draws it
     recorded: frozenset[str] = frozenset()  # the names of the events that are visible steps
-    silent: frozenset[str] = frozenset()  # the names of the tasks and events that are not
+    silent: frozenset[str] = frozenset()  # the names of the activities and events that are not
     notes: tuple[str, ...] = field(default=(), compare=False)  # on how it was read
     source: bytes | None = field(default=None, compare=False)  # the file that it is from
 
@@ -88,14 +88,25 @@ class Bpmn(ShownAsPicture):
 
     def _label(self, node: Node) -> str | None:
         visible = node.kind is Kind.TASK or (node.kind in EVENTS and node.name in self.recorded)
-        return node.name if visible and node.name not in self.silent else None
+        return node.name if visible and node.id not in self._hidden else None
+
+    @cached_property
+    def _hidden(self) -> set[str]:
+        """The nodes that `silent` names, and all that is inside them."""
+        named = {node.id for node in self.nodes if node.name in self.silent}
+        return named | self.inside(named)
+
+    def inside(self, containers: set[str]) -> set[str]:
+        """The nodes in these sub-processes, at any depth."""
+        found = {node.id for node in self.nodes if node.parent in containers}
+        return found and found | self.inside(found)
 
 
 class Pool(NamedTuple):
     id: str
     name: str
     tasks: frozenset[str]  # their names
-    events: frozenset[str]
+    others: frozenset[str]  # the names of its events and sub-processes
     diagram: Bpmn | CasecastError  # or why there is none
 
 

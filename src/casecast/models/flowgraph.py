@@ -58,6 +58,11 @@ class Node:
         return f"{kind} {self.name or self.element or self.id!r}"
 
 
+def one_line(name: str) -> str:
+    """Line breaks and padding that only lay a label out are no part of it."""
+    return " ".join(name.split())
+
+
 class Flow(NamedTuple):
     source: str
     target: str
