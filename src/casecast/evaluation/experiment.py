@@ -199,6 +199,7 @@ def blaming(log: str | None) -> Iterator[None]:
 
 
 def _starting_order(trial: tuple[tuple[str, int, str], list[MethodSpec]]) -> tuple[int, bool]:
-    """Repeat by repeat, slow networks first: threads then compile different things at once."""
+    """Repeat by repeat, the slowest first, so that no thread is left to finish alone."""
     (_, repeat, _), specs = trial
-    return repeat, specs[0].family != NEURAL
+    is_boosted = specs[0].method is not None and specs[0].method.name in ("auto", "boosted")
+    return repeat, not (is_boosted or specs[0].family == NEURAL)

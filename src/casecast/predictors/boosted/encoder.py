@@ -25,11 +25,12 @@ from casecast.predictors.context.histories import VIEWS, history_keys, saved_vie
 from casecast.predictors.context.mixture import Mixture
 from casecast.support.arrays import Bools, Float32Array, Floats, Ints
 from casecast.support.state import State
+from casecast.support.workers import Threads, in_order
 
 FOLDS = 10
 MAX_PAIRS = 400_000  # past this, a learner sees a sample of the cases
 _SPARE = 1.2
-_CELLS = 1 << 22  # of priors at once
+_CELLS = 1 << 16  # of priors in one thread at once
 
 _CANDIDATE = (Feature("candidate", CATEGORY), Feature("prior", NUMBER), *OWN_PAST, *RATES)
 _CATEGORICAL = np.array([feature.unit == CATEGORY for feature in _CANDIDATE])
@@ -158,6 +159,12 @@ def _held_out_pairs(
 
     Also gives how many cases it took to reach `MAX_PAIRS`.
     """
+
+    def paired(some: Ints) -> tuple[Pairs, Float32Array]:
+        matched = matches.take(some, axis=1)
+        pairs = candidates(mixture.probabilities(matched))
+        return pairs, rates(mixture.table, matched, kinds, pairs)
+
     rows, parts = [np.empty(0, np.int64)], [candidates(np.empty((0, mixture.outcomes)))]
     ratios = [np.empty((0, len(RATES)), np.float32)]
     for number, held in enumerate(folds):
@@ -165,11 +172,11 @@ def _held_out_pairs(
             found = FOLDS * sum(len(part.prior) for part in parts)
             cases = min(cases, int(cases * _SPARE * MAX_PAIRS / (found + 1)) + FOLDS)
         held = held[place[held] < cases]
-        for some in np.array_split(held, len(held) * mixture.outcomes // _CELLS + 1):
-            matched = matches.take(some, axis=1)
-            rows.append(some)
-            parts.append(candidates(mixture.probabilities(matched)))
-            ratios.append(rates(mixture.table, matched, kinds, parts[-1]))
+        batches = np.array_split(held, len(held) * mixture.outcomes // _CELLS + 1)
+        for some, ratio in in_order(Threads(), paired, [(batch,) for batch in batches]):
+            parts.append(some)
+            ratios.append(ratio)
+        rows.append(held)
     row, pairs = np.concatenate(rows), Pairs.joined(parts)
     order, sizes = np.argsort(row), np.diff(pairs.offsets)
     per_case = np.bincount(place[row], sizes, cases)
