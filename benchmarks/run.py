@@ -18,7 +18,7 @@ from harness import print_header, print_row
 
 SCRIPTS = (
     *("commands", "reading", "exploring", "discovery", "alignments", "neural", "predictors"),
-    *("forecasts", "labels", "lint", "server", "scale"),
+    *("forecasts", "labels", "lint", "server", "trees", "scale"),
 )
 COLUMNS = ("job", "input", "casecast s", "peer", "peer s", "ratio", "MB", "first run s")
 
