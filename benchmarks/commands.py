@@ -30,7 +30,7 @@ PEERS = {
     + "net = pm4py.read_pnml('net.pnml')"
     + "; pm4py.fitness_alignments(log, *net); pm4py.precision_alignments(log, *net)",
     "pm4py's filter": PM4PY
-    + "pm4py.get_variants(pm4py.filter_event_attribute_values(log, 'concept:name', sys.argv[2:]))",
+    + "pm4py.filter_event_attribute_values(log, 'concept:name', sys.argv[2:], level='case')",
     "pm4py's graphs and variants": PM4PY
     + "pm4py.discover_dfg(log); pm4py.discover_performance_dfg(log); pm4py.get_variants(log)",
     "importing pm4py": "import pm4py",

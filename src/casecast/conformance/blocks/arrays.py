@@ -23,6 +23,7 @@ ROW, COLUMN, OPENS = range(3)  # columns of `places`; a block's source OPENS it
 
 # Places times edges, summed over machines. Without concurrency the search is quick at any size.
 _MAX_PATH_WORK, _MAX_PATH_WORK_ALONE = 2_500_000, 100_000
+_MAX_COPIES_ALONE = 3  # of a label, on average: an event weighs each against every earlier step
 
 
 class BlockArrays(Struct):
@@ -49,6 +50,9 @@ def is_separable(net: PetriNet, structure: Structure) -> bool:
                 labels |= left | right
         alphabets.append(labels - {None})
     most = _MAX_PATH_WORK if len(structure.machines) > 1 else _MAX_PATH_WORK_ALONE
+    visible = sum(transition.label is not None for transition in net.transitions)
+    if len(structure.machines) == 1 and visible > _MAX_COPIES_ALONE * len(net.labels):
+        return False
     return sum(len(m.places) * len(m.edges) for m in structure.machines) <= most
 
 

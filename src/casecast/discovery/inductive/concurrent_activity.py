@@ -18,7 +18,9 @@ from casecast.support.arrays import Ints
 def exposing_activity(graph: Graph, events: Ints) -> int | None:
     """The first such activity of a graph without a cut. `events` is `Sublog.without_repeats`."""
     size, held = len(graph.successors), cut_nodes(graph.linked, graph.activities)
-    suspects = _for_sequence(graph, events) | _for_parallel_or_loop(graph, np.bincount(events)[:-2])
+    suspects = _for_parallel_or_loop(graph, np.bincount(events)[:-2])
+    if suspects != graph.activities:
+        suspects |= _for_sequence(graph, events)
     for activity in members(suspects | sum(1 << activity for activity in held)):
         # Without the activity, the events around each occurrence follow each other directly.
         at = np.flatnonzero(events == activity)
