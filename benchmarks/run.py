@@ -52,7 +52,7 @@ def show(outputs):
     jobs, other, is_timing = defaultdict(list), [], False
     for line in "\n".join(outputs).splitlines():
         cells = [cell.strip() for cell in line.strip()[1:-1].split("|")]
-        if cells[0] == "job":
+        if cells[0] in ("job", "log"):
             is_timing = cells[5:6] == ["ratio"]
         if not (is_timing and line.startswith("|")):
             other.append(line)
