@@ -9,8 +9,10 @@ import pytest
 from forecasting_support import assert_refused, log_of, tickets
 from model_support import AWKWARD_NAMES
 from polars.testing import assert_frame_equal
+from scipy import stats
 
 import casecast as cc
+from casecast.exploration import statistics
 from casecast.exploration.maps import LEVELS, process_maps
 
 DAY = 86_400
@@ -128,6 +130,33 @@ def test_a_real_difference_comes_first():
 @pytest.mark.parametrize("seed", range(5))
 def test_chance_differences_are_not_reported(seed):
     assert not cc.explore(claims([0.2] * 6, seed), by="unit").differences["beyond_noise"].any()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_statistics_agree_with_scipy(seed):
+    rng = np.random.default_rng(seed)
+    cases = 30 * 4**seed
+    inside, finished = rng.random((2, cases)) < [[0.3], [0.8]]
+    took = rng.integers(0, 20 + 3 * inside).astype(float)
+    whole = statistics.LifeTable.of(took, finished)
+    own = statistics.LifeTable.of(took[inside], finished[inside], whole.durations)
+    samples = [stats.CensoredData.right_censored(took[s], ~finished[s]) for s in (inside, ~inside)]
+    z, theirs = statistics.log_rank_z(own, whole), stats.logrank(*samples)
+    assert (z, statistics.p_of_z(z)) == pytest.approx((theirs.statistic, theirs.pvalue), rel=1e-6)
+    for table, sample in zip((own, whole.without(own)), samples, strict=True):
+        curve = stats.ecdf(sample).cdf
+        assert table.quantiles([0.5]) == [curve.quantiles[curve.probabilities > 0.5 - 1e-11][0]]
+
+    ranks = stats.rankdata(took)
+    p = statistics.p_of_z(statistics.rank_sum_z(ranks[inside], cases, ranks.var()))
+    theirs = stats.mannwhitneyu(took[inside], took[~inside], False, method="asymptotic")
+    assert p == pytest.approx(theirs.pvalue, rel=1e-6, abs=0)
+
+    for hits in (took > 15, took > 0, inside):
+        found, chance = (hits & inside).sum(), stats.hypergeom(cases, hits.sum(), inside.sum())
+        p = min(1, 2 * chance.cdf(found), 2 * chance.sf(found - 1))
+        ours = statistics.fisher_test(found, inside.sum(), hits.sum(), cases)
+        assert ours == pytest.approx(((found - chance.mean()) / chance.std(), p), rel=1e-6, abs=0)
 
 
 def test_the_command_and_what_its_page_holds(cli, tmp_path):

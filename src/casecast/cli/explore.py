@@ -50,8 +50,8 @@ def explore(
         from casecast.report.pictures import PICTURE_SUFFIXES
 
         output_suffix(output, PICTURE_SUFFIXES)
-    cases.rule()  # refuses a bad rule before the log is read
-    result = exploring.explore(reading.read(log), by=by, **vars(cases))
+    reads_columns = cases.rule().finished is not None or by is not None
+    result = exploring.explore(reading.read(log, attributes=reads_columns), by=by, **vars(cases))
     for text in result.notes:
         note(text)
     if output is not None:
@@ -89,48 +89,28 @@ def _print(result: "Exploration") -> None:
     )
     if result.by is not None and not found:
         print(f"\nNothing differs by {printable(result.by)} beyond noise.")
-    _section(
-        ("slowest hand-overs", "of the time", "times", "median"),
-        [
-            (
-                f"{r['from']} > {r['to']}",
-                percent(r["fraction"]),
-                f"{r['count']:,}",
-                time_text(r.get("median_wait_seconds", r["median_seconds"])),
-            )
-            for r in result.handovers.head(_ROWS).to_dicts()
-        ],
-    )
-    _section(
-        ("open cases are at", "cases", "median so far"),
-        [
-            (
-                r["activity"] + " (under way)" * r["under_way"],
-                f"{r['cases']:,}",
-                time_text(r["median_seconds"]),
-            )
-            for r in result.waiting.head(_ROWS).to_dicts()
-        ],
-    )
-    _section(
-        ("rework", "repeats", "in cases"),
-        [
-            (name, f"{repeats:,}", f"{cases:,}")
-            for name, _, cases, repeats in result.rework.head(_ROWS).rows()
-        ],
-    )
-    _section(
-        ("cases", "commonest variants"),
-        [
-            (
-                f"{cases:,}",
-                " > ".join(steps[:_STEPS])
-                + f" and {len(steps) - _STEPS} more" * (len(steps) > _STEPS),
-            )
-            for steps, cases in result.variants.head(_ROWS).rows()
-        ],
-        "><",
-    )
+    wait = "median_seconds" if log.starts is None else "median_wait_seconds"
+    slowest = [
+        (f"{r['from']} > {r['to']}", percent(r["fraction"]), f"{r['count']:,}", time_text(r[wait]))
+        for r in result.handovers.head(_ROWS).to_dicts()
+    ]
+    _section(("slowest hand-overs", "of the time", "times", "median"), slowest)
+    waiting = [
+        (name + " (under way)" * under_way, f"{cases:,}", time_text(median))
+        for name, under_way, cases, median, _ in result.waiting.head(_ROWS).rows()
+    ]
+    _section(("open cases are at", "cases", "median so far"), waiting)
+    rework = [
+        (name, f"{repeats:,}", f"{cases:,}")
+        for name, _, cases, repeats in result.rework.head(_ROWS).rows()
+    ]
+    _section(("rework", "repeats", "in cases"), rework)
+    variants = [(f"{cases:,}", _path(steps)) for steps, cases in result.variants.head(_ROWS).rows()]
+    _section(("cases", "commonest variants"), variants, "><")
+
+
+def _path(steps: Sequence[str]) -> str:
+    return " > ".join(steps[:_STEPS]) + f" and {len(steps) - _STEPS} more" * (len(steps) > _STEPS)
 
 
 def _section(header: Sequence[str], rows: Sequence[Sequence[str]], align: str = "<") -> None:

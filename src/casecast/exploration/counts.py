@@ -10,6 +10,7 @@ from casecast.support.arrays import Ints
 
 
 def names(log: EventLog, codes: pl.Expr) -> pl.Expr:
+    """The activities that have these codes."""
     return pl.lit(pl.Series(log.activities, dtype=pl.String)).gather(codes)
 
 

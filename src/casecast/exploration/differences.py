@@ -1,18 +1,19 @@
 """Where a group of cases differs from the others by more than chance."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
-from scipy import stats
 
 from casecast.eventlog.durations import SECOND
+from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.log import EventLog
-from casecast.exploration.counts import names, occurrences, successions
+from casecast.exploration.counts import occurrences, successions
 from casecast.exploration.groups import Groups
 from casecast.exploration.over_time import Lifetimes, more_than_others
+from casecast.exploration.statistics import fisher_test, log_rank_z, p_of_z, rank_sum_z
 from casecast.exploration.wording import DURATION, HAS, REPEATS, TAKES
-from casecast.support.arrays import Ints
+from casecast.support.arrays import Floats, Ints
 
 _ACTIVITIES, _EDGES = 60, 20  # the most frequent are compared
 _LEVEL = 0.05  # the chance of any false finding in the whole table
@@ -23,27 +24,25 @@ _SCHEMA = {
     **dict.fromkeys(("group", "cases"), pl.Int64),
     **dict.fromkeys(("value", "others", "z", "p_value"), pl.Float64),
 }
+_Rows = Iterator[tuple[object, ...]]  # with those columns
 
 
-def differences(log: EventLog, groups: Groups) -> pl.DataFrame:
+def differences(log: EventLog, groups: Groups, lifetimes: Lifetimes) -> pl.DataFrame:
     """A row per figure and group, from a marked log. Figures that differ beyond noise come first.
 
     The `value` is the fraction of finished cases that have or repeat an activity, the median
     seconds that a succession takes in them, or the median duration of all cases.
     """
     group, count = groups.of_case, len(groups.names)
-    lifetimes = Lifetimes.of(log)
     too_recent = lifetimes.too_recent(group, count)
     # Where far more cases are open than elsewhere, the finished ones are the quick.
     is_mature = ~too_recent & ~more_than_others(~log.finished, group, count)
     cases = np.flatnonzero(log.finished & is_mature[group])
-    done = log if len(cases) == len(log) else log.take(cases)
-    parts = [pl.DataFrame(schema=_SCHEMA)]
-    if count > 1:
-        parts += [_durations(lifetimes, np.where(too_recent[group], -1, group), count)]
-    if len(np.unique(group[cases])) > 1:
-        parts += [*_fractions(done, group[cases]), _waits(done, group[cases])]
-    table = pl.concat(parts, how="diagonal_relaxed")
+    rows = [*_durations(lifetimes, np.where(too_recent[group], -1, group), count)]
+    if np.count_nonzero(np.bincount(group[cases])) > 1:
+        done = log if len(cases) == len(log) else log.take(cases)
+        rows += [*_fractions(done, group[cases]), *_waits(done, group[cases])]
+    table = pl.DataFrame(rows, _SCHEMA, orient="row")
 
     value, others, figure = pl.col("value"), pl.col("others"), ("figure", "activity", "to")
     gap, smaller = (value - others).abs(), pl.min_horizontal(value, others)
@@ -64,79 +63,57 @@ def differences(log: EventLog, groups: Groups) -> pl.DataFrame:
     return table.with_columns(group=labels.gather(table["group"])).drop("z", "real", "any")
 
 
-def _fractions(log: EventLog, group: Ints) -> list[pl.DataFrame]:
+def _fractions(log: EventLog, group: Ints) -> _Rows:
     """By Fisher's exact test."""
     seen = occurrences(log)
     case, code, events = (seen[name].to_numpy() for name in ("case", "code", "events"))
-    sizes, width = np.bincount(group), len(log.activities)
-    tables = []
+    sizes, width = np.bincount(group).tolist(), len(log.activities)
     for figure, rows in ((HAS, events > 0), (REPEATS, events > 1)):
         hits = np.bincount(group[case[rows]] * width + code[rows], None, len(sizes) * width)
         hits = hits.reshape(len(sizes), width)
         totals = hits.sum(axis=0)
         varies = np.flatnonzero((totals > 0) & (totals < len(log)))
-        codes = varies[np.argsort(-totals[varies], kind="stable")[:_ACTIVITIES]]
-        own, codes = (axis.ravel() for axis in np.meshgrid(np.flatnonzero(sizes), codes))
-        found, size = hits[own, codes], sizes[own]
-        chance = stats.hypergeom(len(log), totals[codes], size)
-        table = {
-            "code": codes,
-            "group": own,
-            "cases": size,
-            "value": found / size,
-            "others": (totals[codes] - found) / (len(log) - size),
-            "z": (found - size * totals[codes] / len(log)) / np.sqrt(chance.var()),
-            "p_value": np.minimum(2 * np.minimum(chance.cdf(found), chance.sf(found - 1)), 1),
-        }
-        named = {"figure": pl.lit(figure), "activity": names(log, pl.col("code"))}
-        tables.append(pl.DataFrame(table).with_columns(**named).drop("code"))
-    return tables
+        for activity in varies[np.argsort(-totals[varies], kind="stable")[:_ACTIVITIES]]:
+            name, total = log.activities[activity], int(totals[activity])
+            for number, size in enumerate(sizes):
+                if size:
+                    found = int(hits[number, activity])
+                    rates = found / size, (total - found) / (len(log) - size)
+                    test = fisher_test(found, size, total, len(log))
+                    yield figure, name, None, number, size, *rates, *test
 
 
-def _waits(log: EventLog, group: Ints) -> pl.DataFrame:
+def _waits(log: EventLog, group: Ints) -> _Rows:
     """By the rank-sum test, on each case's first such succession."""
-    steps, rows = successions(log).drop_nulls("took"), []
+    steps = successions(log).drop_nulls("took")
     edges = steps.group_by("from", "to").len().sort("len", "from", "to", descending=True)
     for source, target, _ in edges.head(_EDGES).rows():
         own = steps.filter(pl.col("from") == source, pl.col("to") == target)
-        own = own.filter(pl.col("case").ne_missing(pl.col("case").shift()))
+        own = own.filter(pl.col("case").ne_missing(pl.col("case").shift())).sort("took")
         took, ranks = own["took"].to_numpy() / SECOND, own["took"].rank().to_numpy()
-        member, spread = group[own["case"].to_numpy()], ranks.var()
-        for number in np.unique(member).tolist():
-            inside = member == number
-            if not (rest := len(took) - (size := int(inside.sum()))):
-                continue
-            z = None
-            if spread and min(size, rest) >= _MIN_CASES:
-                surplus = ranks[inside].sum() - size * (len(took) + 1) / 2
-                z = surplus / np.sqrt(size * rest * spread / (len(took) - 1))
-            figure = TAKES, log.activities[source], log.activities[target]
-            rows.append(
-                (*figure, number, size, np.median(took[inside]), np.median(took[~inside]), z)
-            )
-    return _with_p_values(rows)
+        member, variance = group[own["case"].to_numpy()], ranks.var()
+        names = log.activities[source], log.activities[target]
+        for number, size in enumerate(np.bincount(member).tolist()):
+            if 0 < size < len(took):
+                inside, z = member == number, None
+                if variance and min(size, len(took) - size) >= _MIN_CASES:
+                    z = rank_sum_z(ranks[inside], len(took), variance)
+                medians = _middle(took[inside]), _middle(took[~inside])
+                yield TAKES, *names, number, size, *medians, z, p_of_z(z)
 
 
-def _durations(lifetimes: Lifetimes, group: Ints, count: int) -> pl.DataFrame:
-    """By the log-rank test, which allows for open cases."""
-    rows = []
-    for number in range(count):
-        own, rest = (
-            lifetimes.take(group == number),
-            lifetimes.take((group != number) & (group >= 0)),
-        )
-        if not (sizes := min(len(own.starts), len(rest.starts))):
-            continue
-        z = None
-        if sizes >= _MIN_CASES and lifetimes.finished.any():
-            with np.errstate(invalid="ignore", divide="ignore"):  # all may take the same time
-                z = np.nan_to_num(stats.logrank(own.censored(), rest.censored()).statistic)
-        medians = (part.quantiles([0.5])[0] for part in (own, rest))
-        rows.append((DURATION, None, None, number, len(own.starts), *medians, z))
-    return _with_p_values(rows)
+def _middle(ordered: Floats) -> float:
+    return float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
 
 
-def _with_p_values(rows: Sequence[tuple[object, ...]]) -> pl.DataFrame:
-    table = pl.DataFrame(rows, dict(list(_SCHEMA.items())[:-1]), orient="row")
-    p_values = 2 * stats.norm.sf(table["z"].abs().to_numpy())
-    return table.with_columns(p_value=pl.Series(p_values, nan_to_null=True))
+def _durations(lifetimes: Lifetimes, group: Ints, count: int) -> _Rows:
+    """By the log-rank test, which allows for open cases. Cases in group -1 are left out."""
+    compared = (group >= 0) & (lifetimes.starts != NO_TIME)
+    whole, sizes = lifetimes.table(compared), np.bincount(group[compared], None, count).tolist()
+    for number, size in enumerate(sizes):
+        if 0 < size < sum(sizes):
+            own, z = lifetimes.table(group == number, whole.durations), None
+            if min(size, sum(sizes) - size) >= _MIN_CASES and lifetimes.finished.any():
+                z = log_rank_z(own, whole)
+            medians = (table.quantiles([0.5])[0] for table in (own, whole.without(own)))
+            yield DURATION, None, None, number, size, *medians, z, p_of_z(z)

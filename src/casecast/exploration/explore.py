@@ -13,6 +13,7 @@ from casecast.eventlog.log import EventLog
 from casecast.eventlog.open_cases import CaseRule
 from casecast.eventlog.times import known_end, require_times
 from casecast.exploration import counts, over_time
+from casecast.exploration.differences import differences
 from casecast.exploration.groups import QUARTER, Groups, groups_of
 from casecast.exploration.over_time import Lifetimes
 from casecast.formats.logs import LogLike, as_log
@@ -67,7 +68,7 @@ class Exploration(ShownAsHtml):
     @cached_property
     def durations(self) -> pl.DataFrame:
         """The `seconds` within which a `fraction` of cases finish, allowing for the open ones."""
-        seconds = self._lifetimes.take().quantiles(FRACTIONS)
+        seconds = self._lifetimes.table().quantiles(FRACTIONS)
         return pl.DataFrame(
             {"fraction": FRACTIONS, "seconds": pl.Series(seconds, dtype=pl.Float64)}
         )
@@ -92,7 +93,7 @@ class Exploration(ShownAsHtml):
         figures = pl.col("open", "events").sum(), pl.col("variant").n_unique().alias("variants")
         lifetimes, too_recent = self._lifetimes, self._lifetimes.too_recent(group, len(names))
         medians = [
-            None if too_recent[n] else lifetimes.take(group == n).quantiles([0.5])[0]
+            None if too_recent[n] else lifetimes.table(group == n).quantiles([0.5])[0]
             for n in range(len(names))
         ]
         return (
@@ -107,9 +108,7 @@ class Exploration(ShownAsHtml):
     @cached_property
     def differences(self) -> pl.DataFrame:
         """Per `figure` and `group`, its `value` and the `others`'. Those `beyond_noise` lead."""
-        from casecast.exploration.differences import differences
-
-        return differences(self.marked, self._groups)
+        return differences(self.marked, self._groups, self._lifetimes)
 
     def group(self, name: str) -> "Exploration":
         """The same frames for one group's cases."""

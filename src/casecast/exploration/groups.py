@@ -1,5 +1,7 @@
 """Dividing a log's cases into a few groups, by a column or by when they began."""
 
+from collections.abc import Iterable
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -31,9 +33,10 @@ def groups_of(log: EventLog, column: str | None) -> Groups:
     else:
         values = _first_values(log, column)
     if values.dtype == pl.Datetime:
-        years = values.dt.year()
-        quarters = years.cast(pl.String) + " Q" + values.dt.quarter().cast(pl.String)
-        return _in_order(quarters if quarters.n_unique() <= MAX_GROUPS else years.cast(pl.String))
+        quarters = values.dt.truncate("1q")
+        if quarters.n_unique() <= MAX_GROUPS:
+            return _in_order(quarters, "%Y Q%q")
+        return _in_order(values.dt.truncate("1y"), "%Y")
     if values.dtype.is_numeric() and values.n_unique() > MAX_GROUPS // 2:
         return _bands(values)
     text = as_text(values).cast(pl.String)
@@ -52,8 +55,9 @@ def _first_values(log: EventLog, column: str) -> pl.Series:
     return decode(np.where(first < log.offsets[1:], first, -1), values)
 
 
-def _in_order(periods: pl.Series) -> Groups:
-    return _numbered(periods, periods.drop_nulls().unique().sort().tail(MAX_GROUPS))
+def _in_order(periods: pl.Series, spelling: str) -> Groups:
+    kept = periods.drop_nulls().unique().sort().tail(MAX_GROUPS)
+    return _numbered(periods.to_physical(), kept.to_physical(), kept.dt.to_string(spelling))
 
 
 def _bands(values: pl.Series) -> Groups:
@@ -63,21 +67,18 @@ def _bands(values: pl.Series) -> Groups:
         np.where(np.isnan(numbers), np.nan, edges.searchsorted(numbers)), nan_to_null=True
     )
     ranges = pl.DataFrame({"band": band, "value": numbers}).drop_nulls().group_by("band")
-    limits = ranges.agg(low=pl.col("value").min(), high=pl.col("value").max()).sort("band").rows()
-    names = {
-        band: f"{low:,.10g}" + f" to {high:,.10g}" * (low < high) for band, low, high in limits
-    }
-    text = band.replace_strict(names, default=None, return_dtype=pl.String)
-    return _numbered(text, pl.Series(list(names.values())))
+    limits = ranges.agg(low=pl.col("value").min(), high=pl.col("value").max()).sort("band")
+    names = [f"{low:,.10g}" + f" to {high:,.10g}" * (low < high) for _, low, high in limits.rows()]
+    return _numbered(band, limits["band"], names)
 
 
-def _numbered(values: pl.Series, ordered: pl.Series) -> Groups:
+def _numbered(values: pl.Series, ordered: pl.Series, names: Iterable[str] = ()) -> Groups:
     """Values past the first `MAX_GROUPS` form one group, and missing ones another."""
     kept = ordered.head(MAX_GROUPS).to_list()
     numbers = values.replace_strict(
         kept, range(len(kept)), default=len(kept), return_dtype=pl.Int64
     )
     of_case = np.where(values.is_null().to_numpy(), len(kept) + 1, numbers.to_numpy())
-    used, of_case = np.unique(of_case, return_inverse=True)
-    names = unique_names([*kept, _OTHER, _NONE])
-    return Groups([names[number] for number in used], of_case)
+    occurs = np.bincount(of_case) > 0
+    distinct = unique_names([*([*names] or kept), _OTHER, _NONE])
+    return Groups([*compress(distinct, occurs)], (np.cumsum(occurs) - 1)[of_case])

@@ -1,7 +1,6 @@
 """How long cases take, how many there are at each time, and where the open ones wait."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -13,11 +12,13 @@ from casecast.eventlog.prefixes import last_codes, whole_cases
 from casecast.eventlog.steps import has_step_under_way
 from casecast.eventlog.times import end_of, last_times, start_times, with_times
 from casecast.exploration.counts import names
-from casecast.support.arrays import Bools, Ints, tied
+from casecast.exploration.statistics import LifeTable
+from casecast.support.arrays import Bools, Floats, Ints, tied
 
 _PERIODS = {"1h": DAY // 24, "1d": DAY, "1w": 7 * DAY, "1mo": 30 * DAY, "1q": 91 * DAY}
 _MAX_PERIODS = 120
-_FAR_MORE = 0.2
+_FAR_MORE = 0.2  # of a group's cases
+_LONG = 0.9  # the quantile of durations that a case should have had time for
 
 
 class Lifetimes(NamedTuple):
@@ -48,32 +49,20 @@ class Lifetimes(NamedTuple):
         timed = self.take()
         if not len(timed.starts) or not self.finished.all():
             return np.zeros(count, np.bool_)
-        long = np.quantile(timed.ends - timed.starts, 0.9, method="lower")
+        long = np.quantile(timed.ends - timed.starts, _LONG, method="lower")
         return more_than_others(self.starts > timed.ends.max() - long, group, count)
 
-    def censored(self) -> Any:
-        from scipy.stats import CensoredData
-
-        return CensoredData.right_censored((self.ends - self.starts) / SECOND, ~self.finished)
-
-    def quantiles(self, fractions: Sequence[float]) -> list[float | None]:
-        """Kaplan-Meier's, in seconds. None if so many cases have not finished yet."""
-        from scipy.stats import ecdf
-
-        if not len(self.starts):
-            return [None] * len(fractions)
-        curve = ecdf(self.censored()).cdf
-        places = tied(curve.probabilities).searchsorted(fractions).tolist()
-        return [float(curve.quantiles[n]) if n < len(curve.quantiles) else None for n in places]
+    def table(self, some: Bools | None = None, durations: Floats | None = None) -> LifeTable:
+        """In seconds."""
+        starts, ends, finished = self.take(some)
+        return LifeTable.of((ends - starts) / SECOND, finished, durations)
 
 
 def more_than_others(marked: Bools, group: Ints, count: int) -> Bools:
     """Per group, whether far more of its cases are marked than of the other groups'."""
     total, own = np.bincount(group, None, count), np.bincount(group, marked, count)
-    return (
-        tied(own / total - (own.sum() - own) / np.maximum(total.sum() - total, 1)) * (count > 1)
-        > _FAR_MORE
-    )
+    others = (own.sum() - own) / np.maximum(total.sum() - total, 1)
+    return (tied(own / total - others) > _FAR_MORE) & (count > 1)
 
 
 def timeline(lifetimes: Lifetimes) -> pl.DataFrame:
