@@ -13,7 +13,7 @@ from net_support import net_of
 
 import casecast as cc
 from casecast.conformance import prefixes
-from casecast.conformance.alternatives import one_of
+from casecast.conformance.deviations import one_of
 from casecast.models.conversion import to_bpmn
 from casecast.models.tree import Operator, leaf, node
 
@@ -99,7 +99,7 @@ def test_open_cases_past_the_budget_are_counted_and_bounded(monkeypatch):
     result = cc.check(EXPORT, ABC, ends_with="c", max_states=1)
     assert result.total_cost is None and result.cost_bounds[0] <= 2 <= result.cost_bounds[1]
     assert result.cases["status"].null_count() == result.alignments.unaligned
-    monkeypatch.setattr(prefixes, "_FIRST_PASS_STATES", 1)
+    monkeypatch.setattr(prefixes, "FIRST_PASS_STATES", 1)
     assert cc.check(EXPORT, ABC, ends_with="c").cases["cost"].to_list() == [0] * 8 + [1, 1]
 
 
@@ -109,6 +109,19 @@ def test_a_branch_that_may_never_finish_leaves_other_open_cases_exact():
     result = cc.check(cc.EventLog.from_traces(["abz", "acb", "axc"]), net, ends_with="z")
     assert result.cases["cost"].to_list() == [0, 1, None]
     assert result.cost_bounds == (2, 3)
+    [note] = result.unaligned_notes
+    assert "1 case still open" in note and "max_states" not in note
+    [note] = cc.check(result.alignments.log, net, max_states=1).unaligned_notes
+    assert "raise `max_states`" in note
+
+
+def test_a_token_left_over_at_the_end_never_finishes_however_it_multiplies():
+    steps = "a s p", "z p e", "c p qr", "y r e", "d qe qqe"
+    log = replace(cc.EventLog.from_traces(["ac"]), finished=np.array([False]))
+    assert cc.check(log, net_of(*steps)).total_cost == 1
+    # With a way for the token to go, however long, c may fit.
+    for way_out in (f"d {'q' * 3_000} .", f"d {'q' * 3_000}e e"):
+        assert cc.check(log, net_of(*steps, way_out)).cost_bounds == (0, 1)
 
 
 @settings(max_examples=40)

@@ -91,7 +91,7 @@ def test_a_greedy_search_gives_an_upper_bound_below_skipping_everything():
 def test_a_case_has_the_same_answer_among_many_hard_ones(finished, monkeypatch):
     monkeypatch.setattr(hard_cases, "_LEAST_STATES", 40)
     monkeypatch.setattr(hard_cases, "_STATES_PER_NODE", 0)
-    monkeypatch.setattr(prefixes, "_FIRST_PASS_STATES", 40)
+    monkeypatch.setattr(prefixes, "FIRST_PASS_STATES", 40)
     net, random = net_of("a s p", "b p q", "c q s", "d s e"), np.random.default_rng(0)
     traces = [random.choice([*"abc"], size).tolist() for size in [20] * 2 + [400] * 10]
 

@@ -22,7 +22,7 @@ def test_a_deviation_opens_all_its_cases(visit, tmp_path):
     cc.write_check_report(cc.check(replace(LOG, case_ids=ids), MODEL), path, show_cases=True)
     page = visit(path)
     assert (
-        "900 only look unfinished. The commonest deviation is that pay is missing (700"
+        "900 fit so far, and may still be running. The commonest deviation is that pay is missing"
         in page.inner_text(".lead")
     )
     page.locator("#deviations").get_by_text("Show cases").first.click()

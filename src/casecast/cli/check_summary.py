@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from casecast.cli.output import note, print_json, print_table, printable
@@ -15,24 +14,17 @@ from casecast.support.wording import as_flags
 
 
 def show_conformance(result: Conformance, *, cases: Sequence[str], top: int, json: bool) -> None:
-    log, unaligned = result.alignments.log, result.alignments.unaligned
-    for text in result.case_notes:
+    aligned, log = result.alignments, result.alignments.log
+    for text in (*result.case_notes, *result.unaligned_notes):
         note(text)
-    unreachable = np.any(result.alignments.outcomes == Outcome.UNREACHABLE)
-    if unreachable:
-        note("The model cannot reach its final marking, so no case has an alignment.")
-    elif unaligned:
-        note(
-            f"{unaligned:,} of {len(log):,} cases passed the search budget, so their cost is only"
-            " bounded; raise --max-states to narrow it."
-        )
     shown = [index for case in cases for index in (log.case_ids == case).arg_true()]
     if json:
         print_json(_as_json(result, shown, top))
         return
     fraction = result.fitting_cases / max(len(log), 1)
-    fitting = "at least " * bool(unaligned and not unreachable) + f"{result.fitting_cases:,}"
-    print(f"cases      {len(log):,}, of which {fitting} ({fraction:.1%}) fit")
+    at_least = "at least " * (aligned.unaligned > aligned.count(Outcome.UNREACHABLE))
+    fitting = f"{at_least}{result.fitting_cases:,} ({fraction:.1%})"
+    print(f"cases      {len(log):,}, of which {fitting} fit")
     if result.open_cases:
         so_far = len(result.cases.filter(open=True, status="fits"))
         print(f"open       {result.open_cases:,} of them, of which {so_far:,} fit so far")
@@ -80,7 +72,7 @@ def _figure(value: float | None, style: str, bounds: tuple[float, float] | None 
 
 
 def _as_json(result: Conformance, shown: list[int], top: int) -> dict[str, Any]:
-    answer = {
+    answer: dict[str, Any] = {
         "total_cost": result.total_cost,
         "fitness": result.fitness,
         "cost_bounds": result.cost_bounds,
@@ -97,9 +89,9 @@ def _as_json(result: Conformance, shown: list[int], top: int) -> dict[str, Any]:
         "if_finished": result.if_finished.head(top).to_dicts(),
         "notes": [as_flags(text) for text in result.notes],
     }
-    return answer | (
-        {"alignments": [_case_json(result, index) for index in shown]} if shown else {}
-    )
+    if shown:
+        answer["alignments"] = [_case_json(result, index) for index in shown]
+    return answer
 
 
 def _case_json(result: Conformance, index: int) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import IntEnum
+from enum import IntEnum, auto
 from functools import cached_property
 from typing import NamedTuple
 
@@ -27,7 +27,7 @@ from casecast.support.workers import Threads, Workers
 
 MAX_STATES = 2_000_000
 MAX_MOVE_COST = 100_000
-NO_CUT_OFF = 2**31 - 1
+_MOST_STATES = 2**29  # the heap has 30 bits for a state's number
 
 
 class Outcome(IntEnum):
@@ -35,6 +35,7 @@ class Outcome(IntEnum):
     CUT_OFF = search.CUT_OFF  # every alignment costs more than `max_cost`
     UNREACHABLE = search.UNREACHABLE  # the net cannot reach its final marking
     OVER_BUDGET = search.OVER_BUDGET
+    UNDECIDED = auto()  # a cheaper prefix alignment ends where the net may never finish
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ class Alignments(Tabular):
     transitions: Ints  # the move's index in `net.transitions`; -1 in a log move
     variants: Variants  # the log's, but open cases are apart if they were aligned as prefixes
     is_prefix: Bools  # per variant
-    bounds: Ints | None = None  # per variant: what its search proved, as in `variant_bounds`
+    bounds: Ints  # per variant: what its search proved, as in `variant_bounds`
 
     def __len__(self) -> int:
         return len(self.log)
@@ -99,7 +100,7 @@ class Alignments(Tabular):
     @cached_property
     def unaligned(self) -> int:
         """How many cases have no alignment; `outcomes` says why."""
-        return int(self.variants.counts[self.outcomes != Outcome.OPTIMAL].sum())
+        return len(self) - self.count(Outcome.OPTIMAL)
 
     @property
     def total_cost(self) -> int | None:
@@ -109,8 +110,23 @@ class Alignments(Tabular):
     @cached_property
     def variant_bounds(self) -> Ints:
         """Per variant, the least and the most that it can cost; NO_BOUND if no run was found."""
-        proved = (0, NO_BOUND) if self.bounds is None else self.bounds
-        return np.where((self.outcomes == Outcome.OPTIMAL)[:, None], self.costs[:, None], proved)
+        is_exact = self.outcomes == Outcome.OPTIMAL
+        return np.where(is_exact[:, None], self.costs[:, None], self.bounds)
+
+    @cached_property
+    def move_variants(self) -> Ints:
+        """Per move, its variant."""
+        return np.repeat(np.arange(len(self.variants)), np.diff(self.offsets))
+
+    @cached_property
+    def is_missing(self) -> Bools:
+        """Per move, whether it is a visible model move."""
+        visible = np.array([*(t.label is not None for t in self.net.transitions), False])
+        return (self.events < 0) & visible[self.transitions]
+
+    def count(self, outcome: Outcome) -> int:
+        """How many cases have it."""
+        return int(self.variants.counts[self.outcomes == outcome].sum())
 
     def __getitem__(self, case: int) -> Alignment | None:
         return self.of_variant(self.variants.of_case[case])
@@ -147,19 +163,18 @@ class Alignments(Tabular):
     def variant_moves(self) -> pl.DataFrame:
         """A row per variant and move."""
         variants, events, transitions = self.variants, self.events, self.net.transitions
-        variant = np.repeat(np.arange(len(variants)), np.diff(self.offsets))
+        variant = self.move_variants
         # Index -1 picks the extra last entry of each of these.
         codes = np.append(variants.codes, -1)
         names = pl.Series([*self.log.activities, None], dtype=pl.String)
         labels = pl.Series([*(t.label for t in transitions), None], dtype=pl.String)
         ids = pl.Series([*(t.id for t in transitions), None], dtype=pl.String)
         name = names.gather(codes[np.where(events < 0, -1, variants.offsets[variant] + events)])
-        label = labels.gather(self.transitions)
-        kind = np.where(events < 0, label.is_null().to_numpy(), 2 + (self.transitions < 0))
+        kind = np.select([self.is_missing, events < 0, self.transitions >= 0], [0, 1, 2], 3)
         columns = {
             "variant": variant,
             "kind": pl.Series(["model", "silent", "sync", "log"]).gather(kind),
-            "activity": name.fill_null(label),
+            "activity": name.fill_null(labels.gather(self.transitions)),
             "transition": ids.gather(self.transitions),
         }
         return pl.DataFrame(columns)
@@ -190,9 +205,8 @@ def align(
     """
     query = make_query(costs, max_cost=max_cost, max_states=max_states)
     log = as_log(log)
-    model = bind(model, log.activities, silent)
-    engine = Engine(as_net(model))
-    return alignments_of(log, engine, run_variants(log, engine, query, Threads(threads)))
+    engine = Engine(as_net(bind(model, log.activities, silent)))
+    return align_variants(log, engine, query, Threads(threads))
 
 
 def align_prefix(
@@ -240,6 +254,7 @@ def make_query(
     max_cost: int | None = None,
     max_states: int = MAX_STATES,
     prefixes: bool = False,
+    check_finishing: bool = True,
 ) -> Query:
     if max_states < 1:
         raise UsageError(f"Cannot search {max_states} states; give `max_states` 1 or more.")
@@ -248,11 +263,12 @@ def make_query(
     return Query(
         log_cost=int(costs.log),
         model_cost=int(costs.model),
-        max_cost=NO_CUT_OFF if max_cost is None else min(int(max_cost), NO_CUT_OFF),
-        max_states=min(int(max_states), 2**29),
+        max_cost=NO_BOUND if max_cost is None else min(int(max_cost), NO_BOUND),
+        max_states=min(int(max_states), _MOST_STATES),
         prefixes=prefixes,
         fewest_silent=prefixes,
-        check_finishing=prefixes,
+        check_finishing=prefixes and check_finishing,
+        prunes=True,
     )
 
 
@@ -261,6 +277,12 @@ def run_variants(
 ) -> Job:
     labels = np.array([engine.code.get(activity, -1) for activity in log.activities], np.int32)
     return engine.run(labels[log.variants.codes], log.variants.offsets, query, workers or Threads())
+
+
+def align_variants(
+    log: EventLog, engine: Engine, query: Query, workers: Workers | None = None
+) -> Alignments:
+    return alignments_of(log, engine, run_variants(log, engine, query, workers))
 
 
 def alignments_of(log: EventLog, engine: Engine, job: Job) -> Alignments:

@@ -12,7 +12,6 @@ from casecast.models.petri import Arcs, PetriNet, Transition
 
 Options = tuple[int, ...]  # indices of transitions
 
-_MOST_NAMED = 6
 _MOST_STATES = 4_096  # of one inclusive choice; about seven branches
 
 
@@ -21,17 +20,15 @@ def alternatives(alignments: Alignments) -> dict[int, Options]:
 
     Such a transition takes the move's token from where a visible step left it to where the next
     needs it, with the help of silent steps that only pass a token on, or that make an inclusive
-    choice. The rest of the alignment
-    stays as it is, and so does its cost. The keys index the moves of `alignments`.
+    choice. The rest of the alignment stays, and so does its cost. The keys index the moves.
     """
     net, offsets = alignments.net, alignments.offsets.tolist()
     ends = [_ends(t.inputs, t.outputs) for t in net.transitions]
     visible = [t.label is not None for t in net.transitions]
-    missing = (alignments.events < 0) & np.array([*visible, False])[alignments.transitions]
+    missing, moves = alignments.is_missing, np.flatnonzero(alignments.is_missing).tolist()
     spans: dict[int, tuple[int, int]] = {}
-    detours = _detours(net) if missing.any() else {}
-    variants = np.searchsorted(alignments.offsets, np.flatnonzero(missing), "right") - 1
-    for variant in np.unique(variants).tolist():
+    detours = _detours(net) if moves else {}
+    for variant in dict.fromkeys(alignments.move_variants[missing].tolist()):
         start, stop = offsets[variant : variant + 2]
         # Per place, where one of its tokens set out, and the model move that made it.
         tokens: dict[int, tuple[int, int | None]] = {}
@@ -69,10 +66,8 @@ def alternatives(alignments: Alignments) -> dict[int, Options]:
         found = twins[own.inputs, own.outputs] if span is None else bridges.between(*span)
         return tuple(found) if len({net.transitions[n].label for n in found}) > 1 else ()
 
-    moves = zip(
-        np.flatnonzero(missing).tolist(), alignments.transitions[missing].tolist(), strict=True
-    )
-    return {move: found for move, number in moves if (found := options(number, spans.get(move)))}
+    steps = zip(moves, alignments.transitions[missing].tolist(), strict=True)
+    return {move: found for move, number in steps if (found := options(number, spans.get(move)))}
 
 
 def _ends(inputs: Arcs, outputs: Arcs) -> tuple[int, int] | None:
@@ -175,30 +170,3 @@ class _Bridges:
                 pending += new
             self._reached[start] = seen
         return self._reached[start]
-
-
-def one_of(names: Sequence[str]) -> str:
-    """
-    >>> one_of(["Release B", "Release A", "Release C"]), one_of(["Release A", "Release C", "Stay"])
-    ('one of Release A to C', 'one of Release A, Release C or Stay')
-    >>> one_of([f"Test {number}" for number in range(8, 13)])
-    'one of Test 8 to 12'
-    """
-    stem = names[0].rpartition(" ")[0] + " "
-    tails = sorted((name.removeprefix(stem) for name in names), key=lambda t: (len(t), t))
-    if len(names) > 2 and all(name.startswith(stem) for name in names) and _count_up(tails):
-        return f"one of {stem}{tails[0]} to {tails[-1]}"
-    *first, last = sorted(names)
-    if len(names) > _MOST_NAMED:
-        first, last = first[: _MOST_NAMED - 1], f"{len(names) - _MOST_NAMED + 1:,} others"
-    return f"one of {', '.join(first)} or {last}"
-
-
-def _count_up(tails: Sequence[str]) -> bool:
-    if all(tail.isdecimal() and len(tail) < 10 for tail in tails):
-        values = [int(tail) for tail in tails]
-    elif all(len(tail) == 1 and tail.isalpha() for tail in tails):
-        values = [ord(tail) for tail in tails]
-    else:
-        return False
-    return values == list(range(values[0], values[0] + len(values)))

@@ -47,6 +47,7 @@ class Results(Struct):
     lower: Ints  # no alignment of the whole trace costs less
     upper: Ints  # the cost of the cheapest one that was found, or NO_BOUND
     move_count: Ints
+    cut_short: Ints  # whether its first search passed the budget
     proven: Ints  # how many of its prefixes, shortest first, have a proven cheapest alignment
     prefix_marking: Ints
 
@@ -107,6 +108,7 @@ def _align_trace(tables: Tables, query: Query, batch: Batch, number: int, writte
         query.prefixes,
         False,
         query.check_finishing,
+        query.prunes,
     )
     done, cost, end, proven = 0, 0, written, length + 1
     while True:
@@ -115,7 +117,7 @@ def _align_trace(tables: Tables, query: Query, batch: Batch, number: int, writte
         outcome = run_search(tables, query, length - done, marking, final)
         if proven > length:  # the first search, which starts from the initial marking
             results.lower[number] = search.counts[LOWER] * (search.counts[UNPROVEN] > length)
-            results.upper[number] = NO_BOUND
+            results.upper[number], results.cut_short[number] = NO_BOUND, outcome >= OVER_BUDGET
         if outcome >= AUTOMATON_FULL or (outcome != FOUND and not query.prefixes):
             return outcome
         solved = search.counts[SOLVED] if query.prefixes else length + 1

@@ -11,17 +11,17 @@ from casecast.conformance.alignments import (
     MAX_STATES,
     Alignments,
     Outcome,
-    alignments_of,
+    align_variants,
     cheapest_run,
     make_query,
-    run_variants,
 )
 from casecast.conformance.deviations import tally, worded_moves
 from casecast.conformance.engine import Engine
 from casecast.conformance.names import name_notes
 from casecast.conformance.precision import precision
-from casecast.conformance.prefixes import align_so_far, only_unfinished
+from casecast.conformance.prefixes import align_so_far
 from casecast.conformance.soundness import Soundness, soundness
+from casecast.conformance.unfinished import Unfinished, unfinished
 from casecast.eventlog.durations import Duration
 from casecast.eventlog.open_cases import CaseRule, marked
 from casecast.formats.logs import LogLike, as_log
@@ -31,7 +31,16 @@ from casecast.models.petri import ProcessModel, as_net
 from casecast.support.arrays import Bools, Ints
 from casecast.support.display import Tabular
 from casecast.support.names import Names
+from casecast.support.wording import counted
 from casecast.support.workers import open_workers
+
+_UNALIGNED = {
+    Outcome.UNREACHABLE: "The model cannot reach its final marking, so no case has an alignment.",
+    Outcome.OVER_BUDGET: "The search passed its budget on {}, whose cost is only bounded; raise"
+    " `max_states` to narrow it.",
+    Outcome.UNDECIDED: "The cost of {} still open is only bounded, since it is unknown whether the"
+    " model can finish from there. A sound model would settle it; a larger budget would not.",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,7 +112,13 @@ class Conformance(Tabular):
     @property
     def unfinished_cases(self) -> int:
         """Without a rule for open cases: those that fit as far as they go, but stop early."""
-        return int(self.alignments.variants.counts[self._unfinished].sum())
+        return int(self.alignments.variants.counts[self._stops_early].sum())
+
+    @property
+    def unaligned_notes(self) -> list[str]:
+        """Why some cases have no alignment, and what helps."""
+        counts = {outcome: self.alignments.count(outcome) for outcome in _UNALIGNED}
+        return [_UNALIGNED[why].format(counted(n, "case")) for why, n in counts.items() if n]
 
     @property
     def notes(self) -> list[str]:
@@ -122,7 +137,7 @@ class Conformance(Tabular):
         aligned = pl.Series(self.alignments.outcomes[variant] == Outcome.OPTIMAL)
         cost = pl.when(aligned).then(pl.Series(self.alignments.costs[variant]))
         worst = None if self.cheapest_run is None else pl.Series(self._worst[variant].clip(1))
-        status = pl.Series(["deviates", "fits", "unfinished"])[self._fits + 2 * self._unfinished]
+        status = pl.Series(["deviates", "fits", "unfinished"])[self._fits + 2 * self._stops_early]
         return pl.DataFrame({"case": log.case_ids, "events": log.lengths}).with_columns(
             cost=cost,
             fitness=1 - cost / pl.lit(worst, pl.Int64),
@@ -166,11 +181,12 @@ class Conformance(Tabular):
         return self.cases
 
     def tally(self, *, if_finished: bool) -> pl.DataFrame:
+        """`deviations` or `if_finished`, with the `variants` that have each."""
         return tally(self.alignments, self.variant_moves.filter(if_finished=if_finished))
 
     @cached_property
     def variant_moves(self) -> pl.DataFrame:
-        return worded_moves(self.alignments, None if self.knows_finished else self._unfinished)
+        return worded_moves(self.alignments, self._unfinished)
 
     @property
     def _fits(self) -> Bools:
@@ -182,11 +198,15 @@ class Conformance(Tabular):
         aligned = self.alignments
         return aligned.variants.lengths + (self.cheapest_run or 0) * ~aligned.is_prefix
 
+    @property
+    def _stops_early(self) -> Bools:
+        return np.zeros_like(self._fits) if self._unfinished is None else self._unfinished.variants
+
     @cached_property
-    def _unfinished(self) -> Bools:
+    def _unfinished(self) -> Unfinished | None:
         if self.knows_finished or not self.alignments.costs.any():
-            return np.zeros(len(self.alignments.variants), np.bool_)
-        return only_unfinished(self.alignments, sound=bool(self.sound))
+            return None
+        return unfinished(self.alignments, sound=bool(self.sound))
 
 
 def check(
@@ -233,7 +253,7 @@ def check(
     finishes, shortest = cheapest_run(engine, max_states=max(max_states, MAX_STATES))
     with open_workers(cluster, threads) as workers:
         if finishes == Outcome.UNREACHABLE:
-            alignments = alignments_of(log, engine, run_variants(log, engine, query, workers))
+            alignments = align_variants(log, engine, query, workers)
         else:
             alignments = align_so_far(log, model, engine, max_states, workers)
     return Conformance(

@@ -1,22 +1,24 @@
 """The moves of alignments in a user's words: what is extra, and what is missing."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
 from casecast.conformance.alignments import Alignments
-from casecast.conformance.alternatives import alternatives, one_of
-from casecast.conformance.prefixes import could_come_later
-from casecast.support.arrays import Bools
+from casecast.conformance.alternatives import alternatives
+from casecast.conformance.unfinished import Unfinished
 
 WORDS = {"log": "extra", "model": "missing"}  # for the kinds of move that deviate
 
+_MOST_NAMED = 6
 
-def worded_moves(alignments: Alignments, unfinished: Bools | None) -> pl.DataFrame:
+
+def worded_moves(alignments: Alignments, unfinished: Unfinished | None) -> pl.DataFrame:
     """`variant_moves` with the columns `subject`, `deviation`, `one_of` and `if_finished`.
 
-    `unfinished` holds the variants that fit as far as they go, or None if it is known which cases
-    are finished. Their deviations count only `if_finished`. So do the steps that another case
-    lacks after its last event, if that event fits and the step was not merely out of place.
+    The deviations of an unfinished variant count only `if_finished`. So do the steps that another
+    case may yet take, unless it took them out of place.
     """
     moves, transitions = alignments.variant_moves, alignments.net.transitions
     found = alternatives(alignments)
@@ -33,12 +35,9 @@ def worded_moves(alignments: Alignments, unfinished: Bools | None) -> pl.DataFra
     if unfinished is None:
         return moves.with_columns(if_finished=False)
 
-    variant, is_extra = moves["variant"].to_numpy(), alignments.transitions < 0
-    is_last = alignments.events == alignments.variants.lengths[variant] - 1
-    ends_on_extra = np.bincount(variant, is_extra & is_last, len(unfinished)) > 0
-    to_come = could_come_later(alignments) & ~ends_on_extra[variant]
+    whole, to_come = pl.Series(unfinished.variants[alignments.move_variants]), unfinished.to_come
     misplaced = (pl.col("kind") == "log").any().over("variant", "activity")
-    in_doubt = pl.lit(pl.Series(unfinished[variant])) | (pl.lit(pl.Series(to_come)) & ~misplaced)
+    in_doubt = pl.lit(whole) | (pl.lit(pl.Series(to_come)) & ~misplaced)
     return moves.with_columns(if_finished=pl.col("deviation").is_not_null() & in_doubt)
 
 
@@ -61,3 +60,31 @@ def tally(alignments: Alignments, moves: pl.DataFrame) -> pl.DataFrame:
         .sort(-pl.col("cases"), -pl.col("moves"), "kind", "deviation", maintain_order=True)
         .select("kind", "activity", "cases", "moves", "deviation", "one_of", "variants")
     )
+
+
+def one_of(names: Sequence[str]) -> str:
+    """Alternatives in words.
+
+    >>> one_of(["Release B", "Release A", "Release C"]), one_of(["Release A", "Release C", "Stay"])
+    ('one of Release A to C', 'one of Release A, Release C or Stay')
+    >>> one_of([f"Test {number}" for number in range(8, 13)])
+    'one of Test 8 to 12'
+    """
+    stem = names[0].rpartition(" ")[0] + " "
+    tails = sorted((name.removeprefix(stem) for name in names), key=lambda t: (len(t), t))
+    if len(names) > 2 and all(name.startswith(stem) for name in names) and _count_up(tails):
+        return f"one of {stem}{tails[0]} to {tails[-1]}"
+    *first, last = sorted(names)
+    if len(names) > _MOST_NAMED:
+        first, last = first[: _MOST_NAMED - 1], f"{len(names) - _MOST_NAMED + 1:,} others"
+    return f"one of {', '.join(first)} or {last}"
+
+
+def _count_up(tails: Sequence[str]) -> bool:
+    if all(tail.isdecimal() and len(tail) < 10 for tail in tails):
+        values = [int(tail) for tail in tails]
+    elif all(len(tail) == 1 and tail.isalpha() for tail in tails):
+        values = [ord(tail) for tail in tails]
+    else:
+        return False
+    return values == list(range(values[0], values[0] + len(values)))

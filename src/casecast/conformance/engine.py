@@ -1,4 +1,4 @@
-"""The alignment engine's Python side: threads and budgets around the compiled search."""
+"""The alignment engine's Python side: threads and budgets around the blocks and the search."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -94,13 +94,7 @@ class Engine:
         return job
 
     def _divide(
-        self,
-        task: _Task,
-        job: Job,
-        query: Query,
-        numbers: Ints,
-        parts: int,
-        workers: Workers,
+        self, task: _Task, job: Job, query: Query, numbers: Ints, parts: int, workers: Workers
     ) -> None:
         parts = min(parts, len(numbers), _PARTS_PER_WORKER * workers.count)
         pieces, engine = np.array_split(numbers, parts), workers.broadcast(self)

@@ -60,7 +60,7 @@ class _HardCase:
             self.outcome = FOUND
 
     def is_hopeless(self, gained: int, more: float) -> bool:
-        """Whether the bounds would stay apart even if `more` times the work gained as much more.
+        """Whether the bounds would stay apart even if the lower gained `more` times as much.
 
         Each further unit of cost mostly takes several times the states, so this is generous.
         """

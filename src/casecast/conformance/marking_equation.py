@@ -12,24 +12,25 @@ import numpy as np
 
 from casecast.conformance.net_arrays import SILENT, NetArrays
 from casecast.conformance.search import SCALE, Potentials, Query
-from casecast.models.petri import PetriNet
+from casecast.models.petri import PetriNet, Transition
 from casecast.support.arrays import Bools, Ints
 
 _MAX_WEIGHT = 100  # of a token, in moves
-_DENSE_CELLS = 50_000
+_DENSE_CELLS = 50_000  # a larger incidence matrix stays sparse
+_TOLERANCE = 1e-9
 _PROBE_ROUNDS, _PROBED_ROWS = 4, 8_000  # a row per transition and question
 
 
 def conserves_tokens(net: PetriNet) -> bool:
-    """Whether every transition keeps the tokens' weight, if each split shares it out evenly.
+    """Whether every transition keeps the tokens' weight, if each split divides it evenly.
 
     This holds in block-structured nets, so they need no linear program.
     """
     weight = {place: 1.0 for place, tokens in enumerate(net.initial) if tokens}
-    waiting: dict[int, list[Any]] = {}
+    waiting: dict[int, list[Transition]] = {}
     pending = deque(net.transitions)
     while pending:
-        transition, rest, sharing = pending.popleft(), 0.0, 0
+        transition, rest, unweighed = pending.popleft(), 0.0, 0
         for place, tokens in transition.inputs:
             if place not in weight:
                 waiting.setdefault(place, []).append(transition)
@@ -40,12 +41,12 @@ def conserves_tokens(net: PetriNet) -> bool:
                 if place in weight:
                     rest -= tokens * weight[place]
                 else:
-                    sharing += tokens
-            if (rest < 1e-9) if sharing else (abs(rest) > 1e-9):
+                    unweighed += tokens
+            if (rest < _TOLERANCE) if unweighed else (abs(rest) > _TOLERANCE):
                 return False
-            for place, _ in transition.outputs if sharing else ():
+            for place, _ in transition.outputs if unweighed else ():
                 if place not in weight:
-                    weight[place] = rest / sharing
+                    weight[place] = rest / unweighed
                     pending += waiting.pop(place, ())
     return True
 
@@ -80,8 +81,9 @@ def trimmed(net: PetriNet, arrays: NetArrays) -> PetriNet:
     if usable.all():
         return net
     empty = max([*net.places, *(t.id for t in net.transitions)], key=len) + "'"
+    needs, leaves = (((len(net.places), tokens),) for tokens in (2, 1))  # of that empty place
     transitions = tuple(
-        transition if fires else replace(transition, inputs=((len(net.places), 1),), outputs=())
+        transition if fires else replace(transition, inputs=needs, outputs=leaves)
         for transition, fires in zip(net.transitions, usable, strict=True)
     )
     return PetriNet((*net.places, empty), transitions, (*net.initial, 0), (*net.final, 0))

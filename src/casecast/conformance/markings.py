@@ -69,6 +69,23 @@ def _is_loaded(table: Markings, start: int, end: int) -> bool:
     return True
 
 
+@helper
+def covers(table: Markings, marked: Ints, start: int, stop: int) -> bool:
+    """Whether the loaded marking has at least the tokens of `marked[start:stop]`."""
+    for i in range(start, stop):
+        if table.tokens[marked[i] & PLACE_MASK] < marked[i] >> PLACE_BITS:
+            return False
+    return True
+
+
+@inlined
+def count_tokens(marked: Ints, start: int, stop: int) -> int:
+    tokens = 0
+    for i in range(start, stop):
+        tokens += marked[i] >> PLACE_BITS
+    return tokens
+
+
 @inlined
 def _has_room(table: Markings) -> bool:
     count, places = table.used[0], len(table.tokens)

@@ -5,10 +5,9 @@ import numpy as np
 from casecast.conformance.alignments import (
     Alignments,
     Outcome,
-    alignments_of,
+    align_variants,
     cheapest_run,
     make_query,
-    run_variants,
 )
 from casecast.conformance.alternatives import alternatives
 from casecast.conformance.counts import ObservedCounts
@@ -43,15 +42,15 @@ def observed_counts(log: LogLike, model: ProcessModel) -> ObservedCounts:
     if cheapest_run(engine, max_states=_RUN_STATES)[0] == Outcome.OPTIMAL:
         return counts_from(align_so_far(log, model, engine, _CASE_STATES, Threads()))
     engine = Engine(engine.net, ignore_final=True)
-    query = make_query(max_states=_GREEDY_STATES, prefixes=True)._replace(check_finishing=False)
-    return counts_from(alignments_of(log, engine, run_variants(log, engine, query)))
+    query = make_query(max_states=_GREEDY_STATES, prefixes=True, check_finishing=False)
+    return counts_from(align_variants(log, engine, query))
 
 
 def counts_from(aligned: Alignments, *, leave_out: Bools | None = None) -> ObservedCounts:
     """`leave_out` marks moves that count as no deviation."""
     log, net, variants, moves = aligned.log, aligned.net, aligned.variants, aligned.transitions
     activities, fires, reads = len(log.activities), moves >= 0, aligned.events >= 0
-    variant = np.repeat(np.arange(len(variants)), np.diff(aligned.offsets))
+    variant = aligned.move_variants
     cases = variants.counts[variant] * (True if leave_out is None else ~leave_out)
     passes, synced, missing, either = np.zeros((4, len(net.transitions)), np.int64)
     for total, some in ((passes, fires), (synced, fires & reads), (missing, ~reads)):

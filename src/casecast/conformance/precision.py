@@ -32,7 +32,7 @@ from casecast.support.structs import Struct
 
 MAX_PRECISION_FIRINGS = 100_000_000
 _SILENT_MARKINGS = 1 << 17  # explored from one marking
-_MAX_POSTPONED = 1_000
+_MAX_POSTPONED = 1_000  # silent transitions in a row
 
 
 class _Runs(Struct):
@@ -203,10 +203,8 @@ def _allow(net: NetArrays, known: Markings, work: _Closures) -> bool:
             if goal == SILENT or allowed[row, goal >> 6] >> (goal & 63) & 1:
                 continue
             clear(table)
-            stack[0], size = (
-                add(net, table, known.marked, known.marked_at[start], known.marked_at[start + 1]),
-                1,
-            )
+            first, end = known.marked_at[start], known.marked_at[start + 1]
+            stack[0], size = add(net, table, known.marked, first, end), 1
             while size:
                 size -= 1
                 marking = stack[size]

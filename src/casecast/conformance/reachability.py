@@ -4,10 +4,10 @@ import numpy as np
 
 from casecast.conformance.automaton import END, FIRST, TARGET, Automaton, expand
 from casecast.conformance.heap import new_heap, pop, push
-from casecast.conformance.markings import FULL
-from casecast.conformance.net_arrays import PLACE_BITS, NetArrays
+from casecast.conformance.markings import FULL, Markings, count_tokens, covers, load, unload
+from casecast.conformance.net_arrays import NetArrays
 from casecast.conformance.stubborn import FINISH
-from casecast.support.arrays import Ints
+from casecast.support.arrays import Ints, offsets_of
 from casecast.support.jit import helper
 from casecast.support.structs import Struct
 
@@ -20,24 +20,38 @@ class Reachability(Struct):
     visited_from: Ints  # per marking: one more than the last marking whose search visited it
     visited: Ints
     heap: Ints
+    keeps_tokens: Ints  # one number: whether no token can vanish, nor leave a final place
 
 
-def new_reachability(capacity: int) -> Reachability:
+def new_reachability(net: NetArrays, capacity: int) -> Reachability:
+    needed = np.diff(offsets_of(net.needs[:, 1])[net.needs_at])
+    outputs = needed + np.diff(offsets_of(net.changes[:, 1])[net.changes_at])
+    keeps_tokens = outputs.all() and not net.final_tokens[net.needs[:, 0]].any()
     return Reachability(
         answer=np.zeros(capacity, np.int8),
         visited_from=np.zeros(capacity, np.int32),
         visited=np.empty(MAX_VISITED, np.int64),
         heap=new_heap(MAX_VISITED),
+        keeps_tokens=np.array([keeps_tokens], np.int8),
     )
 
 
 @helper
+def _has_leftover(net: NetArrays, table: Markings, marking: int) -> bool:
+    load(table, marking)
+    covered = covers(table, net.final, 0, len(net.final))
+    unload(table, marking)
+    return covered
+
+
+@helper
 def can_finish(
-    net: NetArrays, automaton: Automaton, work: Reachability, start: int, final: int
+    net: NetArrays, automaton: Automaton, work: Reachability, start: int, final: int, prunes: bool
 ) -> int:
     """YES, NO, UNKNOWN or FULL. Markings with few tokens are tried first, then the newest.
 
     Earlier answers never shorten a search, so an answer does not depend on what was asked before.
+    If it `prunes`, it gives up on a marking with the final one's tokens and more that cannot go.
     """
     if start == final:
         return YES
@@ -48,8 +62,10 @@ def can_finish(
     push(work.heap, 0, 0, 0)
     size, visited = 1, 1
     while size:
-        row = expand(net, automaton, work.visited[-pop(work.heap, size)[1]], FINISH, final)
-        size -= 1
+        marking, size = work.visited[-pop(work.heap, size)[1]], size - 1
+        if prunes and work.keeps_tokens[0] and _has_leftover(net, table, marking):
+            continue
+        row = expand(net, automaton, marking, FINISH, final)
         if row == FULL:
             return FULL
         for step in range(automaton.expansions[row, FIRST], automaton.expansions[row, END]):
@@ -59,11 +75,9 @@ def can_finish(
             if target == final or visited == len(work.visited):
                 work.answer[start] = YES if target == final else UNKNOWN
                 return work.answer[start]
-            tokens = 0
-            for i in range(table.marked_at[target], table.marked_at[target + 1]):
-                tokens += table.marked[i] >> PLACE_BITS
+            start_at, end_at = table.marked_at[target], table.marked_at[target + 1]
             work.visited[visited], work.visited_from[target] = target, start + 1
-            push(work.heap, size, tokens, -visited)
+            push(work.heap, size, count_tokens(table.marked, start_at, end_at), -visited)
             size, visited = size + 1, visited + 1
     for i in range(visited):
         work.answer[work.visited[i]] = NO

@@ -36,12 +36,13 @@ from casecast.support.structs import Struct
 
 # How a search ends. The last two ask the caller for larger tables.
 FOUND, CUT_OFF, UNREACHABLE, OVER_BUDGET, AUTOMATON_FULL, STATES_FULL = 0, 1, 2, 3, 4, 5
+# Columns of `states`.
 MARKING, POSITION, PARENT, STEP, COST, SILENTS, LOST, CHAIN = 0, 1, 2, 3, 4, 5, 6, 7
 LOG_MOVE = -1  # in place of a step
 SEARCHES, USED, SOLVED, UNPROVEN, LOWER = 0, 1, 2, 3, 4  # entries of `counts`
 SCALE = 5_040  # makes whole numbers of most fractions that a linear program gives
 _STATE_MASK = (1 << 30) - 1
-_DEFERRED = 1 << 30
+_DEFERRED = 1 << 30  # in the heap: the state comes up again, for its model moves
 _OPEN, _TAKEN, _REPLACED = 0, 1, 2
 
 
@@ -53,6 +54,7 @@ class Query(NamedTuple):
     prefixes: bool
     fewest_silent: bool  # break ties by silent moves, not by progress in the trace
     check_finishing: bool
+    prunes: bool  # in that check, the markings with a leftover token
 
 
 class Search(Struct):
@@ -184,13 +186,8 @@ def run_search(tables: Tables, query: Query, length: int, start: int, final: int
     Results are in `search.best`: for prefixes at the first `counts[SOLVED]` positions, of which
     those from `counts[UNPROVEN]` on passed over a marking that might be able to finish.
     """
-    net, automaton, reachability, search = (
-        tables.net,
-        tables.automaton,
-        tables.reachability,
-        tables.search,
-    )
-    counts, states = search.counts, search.states
+    net, automaton, reachability = tables.net, tables.automaton, tables.reachability
+    search, counts, states = tables.search, tables.search.counts, tables.search.states
     steps, expansions = automaton.steps, automaton.expansions
     for state in range(counts[USED]):
         search.bucket[_slot(search, states[state, MARKING], states[state, POSITION])] = 0
@@ -218,7 +215,7 @@ def run_search(tables: Tables, query: Query, length: int, start: int, final: int
 
         if query.prefixes and position == counts[SOLVED]:
             if query.check_finishing and state:
-                answer = can_finish(net, automaton, reachability, marking, final)
+                answer = can_finish(net, automaton, reachability, marking, final, query.prunes)
                 if answer == FULL:
                     return AUTOMATON_FULL
                 if answer == UNKNOWN:
@@ -239,11 +236,8 @@ def run_search(tables: Tables, query: Query, length: int, start: int, final: int
             row = expand(net, automaton, marking, goal, final)
             if row == FULL:
                 return AUTOMATON_FULL
-            first, first_model, end = (
-                expansions[row, FIRST],
-                expansions[row, FIRST_MODEL],
-                expansions[row, END],
-            )
+            first, end = expansions[row, FIRST], expansions[row, END]
+            first_model = expansions[row, FIRST_MODEL]
             # Charged whether cached or not, so that no result depends on other traces.
             if expansions[row, CHARGED] != counts[SEARCHES]:
                 expansions[row, CHARGED] = counts[SEARCHES]

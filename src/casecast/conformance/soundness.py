@@ -9,23 +9,24 @@ import numpy as np
 from casecast.conformance.blocks.structure import find_structure
 from casecast.conformance.markings import (
     FULL,
-    PLACE_MASK,
     Markings,
     add,
+    count_tokens,
+    covers,
     fire,
     list_enabled,
     load,
     new_markings,
     unload,
 )
-from casecast.conformance.net_arrays import PLACE_BITS, NetArrays, net_arrays
+from casecast.conformance.net_arrays import NetArrays, net_arrays
 from casecast.conformance.reduction import Reduced, reduce_net
 from casecast.models.bpmn import Bpmn
 from casecast.models.bpmn_net import Audit
 from casecast.models.petri import PetriNet, ProcessModel, Transition, as_net
 from casecast.models.tree import ProcessTree
 from casecast.support.arrays import Ints
-from casecast.support.jit import helper, kernel
+from casecast.support.jit import kernel
 from casecast.support.structs import Struct
 
 MAX_SOUNDNESS_MARKINGS = 1 << 20
@@ -191,15 +192,6 @@ def _growing(net: PetriNet, sequence: tuple[Transition, ...], start: int) -> Sou
     return Soundness(False, UNBOUNDED, sequence, start, _surplus(net, after, before))
 
 
-@helper
-def _covers(table: Markings, marked: Ints, start: int, stop: int) -> bool:
-    """Whether the loaded marking has at least the tokens of `marked[start:stop]`."""
-    for i in range(start, stop):
-        if table.tokens[marked[i] & PLACE_MASK] < marked[i] >> PLACE_BITS:
-            return False
-    return True
-
-
 @kernel
 def _explore(
     net: NetArrays, table: Markings, graph: _Graph, depth_first: bool
@@ -208,17 +200,13 @@ def _explore(
     tree, fired, edges, queue = graph.tree, graph.fired, graph.edges, graph.queue
     queue[0], tree[0, _LAST_EDGE] = add(net, table, net.initial, 0, len(net.initial)), -1
     head, tail, edge, final = 0, 1, 0, -1
-    final_tokens = 0
-    for i in range(len(net.final)):
-        final_tokens += net.final[i] >> PLACE_BITS
+    final_tokens = count_tokens(net.final, 0, len(net.final))
     while head < tail:
         if depth_first:
             marking, tail = queue[tail - 1], tail - 1
         else:
             marking, head = queue[head], head + 1
-        tokens = 0
-        for i in range(table.marked_at[marking], table.marked_at[marking + 1]):
-            tokens += table.marked[i] >> PLACE_BITS
+        tokens = count_tokens(table.marked, table.marked_at[marking], table.marked_at[marking + 1])
         tree[marking, _TOKENS] = tokens
         load(table, marking)
         ancestor = marking
@@ -227,10 +215,10 @@ def _explore(
                 break
             ancestor = tree[ancestor, _PARENT]
             start, stop = table.marked_at[ancestor], table.marked_at[ancestor + 1]
-            if tree[ancestor, _TOKENS] < tokens and _covers(table, table.marked, start, stop):
+            if tree[ancestor, _TOKENS] < tokens and covers(table, table.marked, start, stop):
                 return _GROWS, marking, ancestor
         enabled = list_enabled(net, table, marking)
-        if _covers(table, net.final, 0, len(net.final)) and (final_tokens or not tokens):
+        if covers(table, net.final, 0, len(net.final)) and (final_tokens or not tokens):
             if tokens > final_tokens:
                 return _STUCK, marking, 0
             final = marking

@@ -40,7 +40,7 @@ class Workspace:
 
     def _renew_automaton(self, capacity: int) -> None:
         self.automaton = new_automaton(self.net, self._heuristics, capacity)
-        self.reachability = new_reachability(capacity)
+        self.reachability = new_reachability(self.net, capacity)
 
     def _renew_search(self, length: int, capacity: int) -> None:
         searches = self.search.counts[SEARCHES]  # the automaton remembers these numbers

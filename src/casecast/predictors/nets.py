@@ -212,7 +212,8 @@ class PetriNetPredictor:
         return _FEW_STATES if hard_events > most else MAX_STATES
 
     def _align_prefixes(self, log: EventLog, max_states: int) -> Job:
-        query = make_query(UNIT_COSTS, max_states=max_states, prefixes=True)
+        # Saved predictors must spend their budget as they always did.
+        query = make_query(UNIT_COSTS, max_states=max_states, prefixes=True)._replace(prunes=False)
         checked = query._replace(check_finishing=not (self.sound_ or self.ignores_final_))
         return run_variants(log, self._engine, checked)
 

@@ -51,7 +51,7 @@ def write_check_report(
         log_name=log_name,
         model_name=model_name,
         hash=input_hash(log),
-        unreachable=bool((aligned.outcomes == Outcome.UNREACHABLE).any()),
+        unreachable=bool(aligned.count(Outcome.UNREACHABLE)),
         unmodelled=sorted({*log.activities} - {*net.labels}),
         unlogged=sorted({*net.labels} - {*log.activities}),
         deviations=result.deviations.to_dicts(),

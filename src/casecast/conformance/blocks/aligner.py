@@ -11,7 +11,7 @@ from casecast.conformance.blocks.arrays import (
     SHORTEST,
     BlockArrays,
     block_arrays,
-    is_separable,
+    suits_blocks,
 )
 from casecast.conformance.blocks.runs import LAST_STEP, NOTES, OF, SEEN, STEPS, TO_EXIT, USED, Runs
 from casecast.conformance.blocks.structure import Structure, find_structure
@@ -38,7 +38,7 @@ class BlockAligner:
     def of(cls, net: PetriNet) -> Self | None:
         """None unless the method applies to the net."""
         structure = find_structure(net)
-        if structure is None or not is_separable(net, structure):
+        if structure is None or not suits_blocks(net, structure):
             return None
         return cls(net, structure, block_arrays(net, structure, 1))
 

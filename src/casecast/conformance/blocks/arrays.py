@@ -37,8 +37,8 @@ class BlockArrays(Struct):
     last_edge: Ints
 
 
-def is_separable(net: PetriNet, structure: Structure) -> bool:
-    """Whether no label is in two concurrent branches, and the machines' paths can be listed."""
+def suits_blocks(net: PetriNet, structure: Structure) -> bool:
+    """Whether no label is in two concurrent branches, and the search would not be quicker."""
     alphabets: list[set[str | None]] = []
     for machine in structure.machines:
         labels = {net.transitions[e].label for e in machine.edges if e < len(net.transitions)}

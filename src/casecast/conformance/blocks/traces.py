@@ -37,12 +37,12 @@ from casecast.conformance.blocks.runs import (
     new_run,
     settle,
 )
+from casecast.conformance.markings import FULL
 from casecast.conformance.search import CUT_OFF, FOUND, OVER_BUDGET, Query
 from casecast.support.arrays import Ints
 from casecast.support.jit import helper, kernel
 from casecast.support.structs import Struct
 
-FULL = -1  # in place of an outcome or a count: a table must grow
 _MAX_WORK = 1 << 26  # steps looked at for one trace
 
 _STEP, _PLACE, _ENTRY, _EVENT = range(4)  # columns of `stack`
@@ -194,10 +194,8 @@ def align_traces(
                 outcome = _read(net, runs, root, event, gain, query.max_states)
                 if outcome == FULL:
                     return done, written
-        cost = (
-            length * query.log_cost
-            + runs.cells[root, TO_ANY if query.prefixes else TO_EXIT] // UNIT
-        )
+        weight = runs.cells[root, TO_ANY if query.prefixes else TO_EXIT]
+        cost = length * query.log_cost + weight // UNIT
         if outcome == FOUND and cost > query.max_cost:
             outcome = CUT_OFF
         results.outcome[number] = outcome
