@@ -13,7 +13,7 @@ from casecast.errors import UsageError
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.open_cases import CaseRule
 from casecast.eventlog.splits import temporal_split
-from casecast.features import leaks
+from casecast.features import leaks, verdicts
 from casecast.features.leaks import choose_columns
 
 CASES, STEPS = 300, 6
@@ -49,13 +49,13 @@ def test_each_doubtful_column_is_left_out_with_its_reason(log):
     used, left_out = choose_columns(log)
     assert used == ("clerk", "measured later", "outcome on the last row")
     reasons = {
-        "system": leaks.ONE_VALUE,
-        "region": leaks.CONSTANT,
-        "closed": leaks.OUTCOME.format("gives away"),
+        "system": verdicts.ONE_VALUE,
+        "region": verdicts.CONSTANT,
+        "closed": verdicts.OUTCOME.format("gives away"),
         "refund": "gives away whether",
-        "event id": leaks.IDENTIFIER,
-        "changed on": leaks.LATER_DATES,
-        "amount": leaks.CONSTANT,
+        "event id": verdicts.IDENTIFIER,
+        "changed on": verdicts.LATER_DATES,
+        "amount": verdicts.CONSTANT,
     }
     assert {name: left_out[name][: len(reason)] for name, reason in reasons.items()} == reasons
 
@@ -90,13 +90,13 @@ def test_hospital_billing_gives_its_ending_away(data):
     whole = read_log(data / "logs" / "hospital_billing.csv.gz")
     for log in (whole, CaseRule("BILLED,DELETE,EMPTY,SET STATUS").mark(whole)):
         used, left_out = choose_columns(log)
-        named = leaks.OUTCOME.format(leaks.BRANCH.format("'DELETE'"))
-        assert left_out["isclosed"] in (named, leaks.DIFFERS)
+        named = verdicts.OUTCOME.format(verdicts.BRANCH.format("'DELETE'"))
+        assert left_out["isclosed"] in (named, verdicts.DIFFERS)
         assert {"resource", "casetype", "diagnosis"} <= set(used)
 
 
 @pytest.mark.parametrize("zone", [None, "UTC"])
-@pytest.mark.parametrize(("minutes", "verdict"), [(-5, None), (5, leaks.LATER_DATES)])
+@pytest.mark.parametrize(("minutes", "verdict"), [(-5, None), (5, verdicts.LATER_DATES)])
 def test_a_step_s_end_is_not_known_at_its_start(log, zone, minutes, verdict):
     east = np.full(len(log.times), 7200, np.int32)
     written = log.times + minutes * HOUR // 60 + (2 * HOUR if zone is None else 0)
@@ -126,7 +126,7 @@ def only(log, names):
 def test_open_cases_tell_honest_columns_from_leaks(process):
     used, left_out = choose_columns(exported(process))
     assert set(used) == set(HONEST_NAMES)
-    assert {left_out[name] for name in COUNTERS} <= {leaks.COUNTER, leaks.IDENTIFIER}
+    assert {left_out[name] for name in COUNTERS} <= {verdicts.COUNTER, verdicts.IDENTIFIER}
     assert len(LEAKS) >= 10 and all(left_out[name] != leaks.NO_GAIN for name in LEAKS)
 
 
@@ -163,7 +163,7 @@ def test_a_priority_is_used_although_nearly_all_open_cases_are_slow_ones():
     ]
     frame = pl.DataFrame(rows, ["case", "activity", "timestamp", "urgent", "late"], orient="row")
     log = CaseRule("Close").mark(read_log(frame))
-    assert choose_columns(log) == (("urgent",), {"late": leaks.TIME_TAKEN})
+    assert choose_columns(log) == (("urgent",), {"late": verdicts.TIME_TAKEN})
 
 
 def test_a_column_that_drifts_or_tells_nothing_is_no_leak():
@@ -180,7 +180,7 @@ def test_a_column_that_drifts_or_tells_nothing_is_no_leak():
 def test_row_numbers_are_known_by_their_names_too(log):
     shuffled = np.random.default_rng(0).permutation(len(log.codes))
     numbered = replace(log, event_attributes=pl.DataFrame({"@@index": shuffled}))
-    assert choose_columns(numbered)[1]["@@index"] == leaks.COUNTER
+    assert choose_columns(numbered)[1]["@@index"] == verdicts.COUNTER
 
 
 @pytest.mark.parametrize("traces", [[[]], [["a"]], [["a"], [], ["a", "b"]]])
@@ -213,7 +213,7 @@ def test_no_leak_flatters_a_comparison_and_the_honest_gain_is_kept(process, spli
 def test_no_leak_moves_the_forecasts_of_open_cases(process, as_of):
     log, rule = exported(process), {"ends_with": PROCESSES[process].endings, "as_of": as_of}
     with_leaks, without = (
-        cc.train(each, "boosted", **rule) for each in (log, only(log, HONEST_NAMES))
+        cc.train(each, "boosted(max_trees=20)", **rule) for each in (log, only(log, HONEST_NAMES))
     )
     assert set(with_leaks.columns) == set(HONEST_NAMES)
     tables = [m.predict(log, risk_of="Approve", remaining_time=True) for m in (with_leaks, without)]
@@ -222,9 +222,9 @@ def test_no_leak_moves_the_forecasts_of_open_cases(process, as_of):
 
 @pytest.mark.parametrize("complete", [False, True])
 def test_a_backtest_takes_its_evidence_from_the_day_of_the_export(complete):
-    verdicts, log = {}, exported("claims", complete=True) if complete else exported("claims")
-    cc.backtest(log, ends_with="Close", risk_of="Approve", mornings=date(150), columns=verdicts)
-    used = {name for name, why in verdicts.items() if why is None}
+    reasons, log = {}, exported("claims", complete=True) if complete else exported("claims")
+    cc.backtest(log, ends_with="Close", risk_of="Approve", mornings=date(150), columns=reasons)
+    used = {name for name, why in reasons.items() if why is None}
     assert used == set(HONEST_NAMES) - (NEED_OPEN_CASES if complete else set())
 
 
@@ -235,11 +235,11 @@ def test_commands_list_the_columns(cli, tmp_path):
         file
     )
     rule, gain = ("--ends-with", "Close"), "--use-columns product cuts errors by about"
-    compare = ("compare", file, "--methods", "boosted", "--repeats", "1", *rule)
+    compare = ("compare", file, "--methods", "boosted(max_trees=1)", "--repeats", "1", *rule)
     backtest = ("backtest", file, "--risk-of", "Inspect", "--mornings", "1", *rule)
     for out in (cli(*compare, "--report", page).out, cli(*backtest).out):
         assert "Columns used: 'clerk'." in out and gain in out
-        assert f"Left out 'hours in step': {leaks.NEXT_WAIT}." in out
+        assert f"Left out 'hours in step': {verdicts.NEXT_WAIT}." in out
     assert gain in page.read_text(encoding="utf-8")
     (listing,) = json.loads(cli(*compare, "--json").out)["columns"]
     for answer in (listing, json.loads(cli(*backtest, "--json").out)):

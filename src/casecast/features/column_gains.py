@@ -12,18 +12,18 @@ import polars as pl
 
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.times import has_times
-from casecast.features.column_levels import ColumnLevels
+from casecast.features.binned_column import BinnedColumn
 from casecast.features.stages import ages, comes_later, is_running, numbered, stage_keys
 from casecast.support.arrays import Bools, Floats, Ints, offsets_of
-from casecast.support.jit import kernel
+from casecast.support.jit import helper, kernel
 
 MAX_ACTIVITIES = 24  # the commonest next steps and the most even branches are looked at
 MIN_STAGE_ROWS = 20  # a rarer stage goes with its last activity
 MIN_BRANCH_CASES, MIN_BRANCH_FRACTION = 5, 0.01
-_PATIENCE = 3
-_MIN_ERROR = 2.5  # a target with less is no open question
+_PATIENCE = 3  # times the usual wait, after which an open case has stalled
+_MIN_ERROR = 2.5  # a target with less squared error has nothing left to explain
 _PEAK_FRACTION, _MIN_PEAK_ERROR = 0.05, 5.0  # of the error, that an activity must have
-_PRIOR_WEIGHT = 3.0
+_PRIOR_WEIGHT = 3.0  # rows that shrink a bin's effect towards zero
 _MIN_SCORE = 1.5  # standard errors by which a gain exceeds 0
 _CERTAIN, _MIN_CERTAIN_ROWS = 0.98, 8
 
@@ -51,9 +51,9 @@ class Gains(NamedTuple):
 
 class ColumnGains(NamedTuple):
     next_step: Gains  # per common activity, and then the end
-    branches: Gains  # per activity of `Futures.branches`: whether it comes later
-    # The same, but once the next step is known if the column is written with each event: telling
-    # that step is what such a column is for.
+    branches: Gains  # per activity of `Suffixes.branches`: whether it comes later
+    # The same, beyond the next step: a column that is written with each event may well tell that
+    # one. For a column that is copied from its case, this equals `branches`.
     foresight: Gains
     times: Gains  # for the ranks of the time until the next event, and until the end
 
@@ -63,7 +63,7 @@ class ColumnGains(NamedTuple):
 
 
 class _Targets:
-    """Some numbers per row, and their mean in the row's group."""
+    """Rows × targets to predict. Without the column, a row is predicted by its group's mean."""
 
     def __init__(self, values: Floats | Bools, groups: Ints, case: Ints, codes: Ints) -> None:
         self.groups, self.offsets, self.codes = groups, offsets_of(np.bincount(case)), codes
@@ -75,14 +75,15 @@ class _Targets:
         np.add.at(self.errors, codes, self.residuals**2)
         self.error = self.errors.sum(axis=0)
 
-    def gains(self, column: ColumnLevels, events: Ints) -> Gains:
-        """By level within each group. A weak constant may show more by its level alone."""
-        levels = column.levels[events]
-        # A limit on an amount may well decide a branch. An outcome is a flag, a zero or a blank.
+    def gains(self, column: BinnedColumn, events: Ints) -> Gains:
+        """Predict by bin within each group and, for a constant column, also by bin alone."""
+        bins = column.bins[events]
+        # Only exact values count as certain: a range of amounts may honestly decide a branch.
         exact = ~(column.is_range[events] & column.is_constant)
-        within = numbered(self.groups * (levels.max(initial=0) + 1) + levels)
+        within = numbered(self.groups * (bins.max(initial=0) + 1) + bins)
+        common = self.errors.round(6) >= np.maximum(_PEAK_FRACTION * self.error, _MIN_PEAK_ERROR)
         found = []
-        for cells in (within, levels) if column.is_constant else (within,):
+        for cells in (within, bins) if column.is_constant else (within,):
             sums = np.zeros((2 + len(self.errors), len(self.error)))
             totals = np.zeros((cells.max(initial=0) + 2, len(self.error)))
             counts = totals[:-1], np.bincount(cells).astype(np.float64), totals[-1]
@@ -90,16 +91,13 @@ class _Targets:
                 cells, self.offsets, self.codes, self.means, self.residuals, exact, counts, sums
             )
             (squares, certain), gain = sums[:2], sums[2:].sum(axis=0)
-            common = self.errors.round(6) >= np.maximum(
-                _PEAK_FRACTION * self.error, _MIN_PEAK_ERROR
-            )
             peak = (common * sums[2:] / np.maximum(self.errors, 1)).max(axis=0).round(6)
             is_real = (gain - _MIN_SCORE * np.sqrt(squares)).round(6) > 0
             found.append(Gains(self.error, *np.where(is_real, [gain, certain, peak], 0)))
         return found[0]._replace(gain=np.maximum(found[0].gain, found[-1].gain))
 
 
-class Futures:
+class Suffixes:
     """What followed each event of a log's finished cases."""
 
     def __init__(self, log: EventLog, cases: Bools, now: int | None) -> None:
@@ -126,11 +124,9 @@ class Futures:
         centred = ranks.select(pl.all() - pl.all().mean().over(pl.Series(stage))).fill_null(0)
         self._times = _Targets(centred.to_numpy() * has_times(log), stage, case, codes)
 
-    def gains(self, column: ColumnLevels) -> ColumnGains:
-        next_step, branches = (
-            self._next.gains(column, self.events),
-            self._later.gains(column, self.events),
-        )
+    def gains(self, column: BinnedColumn) -> ColumnGains:
+        next_step = self._next.gains(column, self.events)
+        branches = self._later.gains(column, self.events)
         beyond = branches if column.is_stamped else self._beyond.gains(column, self.events)
         return ColumnGains(next_step, branches, beyond, self._times.gains(column, self.events))
 
@@ -156,34 +152,42 @@ def _leave_case_out(
     counts: tuple[Floats, Floats, Floats],
     out: Floats,
 ) -> None:
-    """Adds to `out`, per target: the gain's squares by case, its certain part, and it by code.
+    """Predict each case's residuals by the mean of the other cases' in the same cell.
 
-    `counts` has zeros for the cells' sums, their sizes, and zeros for a case's own gain.
+    Per target, `out` gets the sum of the cases' squared gains, the gain from certain cells, and
+    then a row of gains per activity. `counts` has zeros for the cells' sums, their sizes, and
+    zeros for one case's gains.
     """
     (sums, sizes, own), targets = counts, residuals.shape[1]
     for row in range(len(cells)):
         for target in range(targets):
             sums[cells[row], target] += residuals[row, target]
     for case in range(len(offsets) - 1):
-        for sign in (-1, 1):
-            for row in range(offsets[case], offsets[case + 1]):
-                sizes[cells[row]] += sign
-                for target in range(targets):
-                    sums[cells[row], target] += sign * residuals[row, target]
-            if sign == 1:
-                break
-            for row in range(offsets[case], offsets[case + 1]):
-                cell, size = cells[row], sizes[cells[row]]
-                shrunk, plain = 1 / (size + _PRIOR_WEIGHT), 1 / max(size, 1)
-                may_be_certain = exact[row] and size >= _MIN_CERTAIN_ROWS
-                for target in range(targets):
-                    shift = sums[cell, target] * shrunk
-                    gain = shift * (2 * residuals[row, target] - shift)
-                    own[target] += gain
-                    out[2 + codes[row], target] += gain
-                    rate = means[row, target] + sums[cell, target] * plain
-                    if may_be_certain and abs(rate - 0.5) > _CERTAIN - 0.5 + 1e-9:
-                        out[1, target] += gain
+        rows = range(offsets[case], offsets[case + 1])
+        _add_rows(cells, residuals, rows, -1.0, sums, sizes)
+        for row in rows:
+            cell, size = cells[row], sizes[cells[row]]
+            shrunk, plain = 1 / (size + _PRIOR_WEIGHT), 1 / max(size, 1)
+            may_be_certain = exact[row] and size >= _MIN_CERTAIN_ROWS
+            for target in range(targets):
+                shift = sums[cell, target] * shrunk
+                gain = shift * (2 * residuals[row, target] - shift)
+                own[target] += gain
+                out[2 + codes[row], target] += gain
+                rate = means[row, target] + sums[cell, target] * plain
+                if may_be_certain and abs(rate - 0.5) > _CERTAIN - 0.5 + 1e-9:
+                    out[1, target] += gain
+        _add_rows(cells, residuals, rows, 1.0, sums, sizes)
         for target in range(targets):
             out[0, target] += own[target] ** 2
             own[target] = 0
+
+
+@helper
+def _add_rows(
+    cells: Ints, residuals: Floats, rows: range, sign: float, sums: Floats, sizes: Floats
+) -> None:
+    for row in rows:
+        sizes[cells[row]] += sign
+        for target in range(residuals.shape[1]):
+            sums[cells[row], target] += sign * residuals[row, target]

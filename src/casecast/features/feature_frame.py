@@ -10,7 +10,6 @@ import polars as pl
 from casecast.eventlog.attributes import find_column
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.times import with_times
-from casecast.features.blocks import blocks
 from casecast.features.columns import CATEGORY
 from casecast.features.leaks import column_choice
 from casecast.features.prefix_features import ACTIVITY, Features
@@ -31,10 +30,8 @@ class FeatureFrame:
         """With the columns that the leak guard allows under these `column_settings`."""
         columns, left_out = column_choice(log, settings)
         features = Features.of(log, columns, timed=not settings.get("control_flow_only"))
-        activities = (*log.activities, UNSEEN)
-        texts: dict[str | None, list[str]] = {
-            None: [activities[c] for c in features.ranks.argsort()]
-        }
+        activities = pl.Series([*log.activities, UNSEEN])[features.ranks.argsort()].to_list()
+        texts: dict[str | None, list[str]] = {None: activities}
         for column in features.columns:
             if column.kind == CATEGORY:
                 values = as_text(find_column(log, column.name)[0]).cast(pl.String).unique().sort()
@@ -44,18 +41,15 @@ class FeatureFrame:
 
     def frame(self, log: EventLog, rows: Prefixes) -> pl.DataFrame:
         """Activities and categories are text, the rest numbers. Null is unknown."""
-        features, log = self.features, with_times(log)
-        matrix = np.empty((len(rows.case), len(features.table)), np.float32)
-        for block in blocks(log, rows, features.activities):
-            matrix[block.asked] = features.of_block(block, features.observe(log, block))
+        features = self.features
+        matrix = features.matrix(with_times(log), rows, top_code=np.inf)
         columns: dict[str, pl.Series] = {}
         source = None  # a column's further features follow its own
         for (name, unit, column), values in zip(features.table, matrix.T, strict=True):
             series, source = pl.Series(values, nan_to_null=True), column or source
             if unit in (ACTIVITY, CATEGORY):
-                series = pl.Series(self.texts[source], dtype=pl.String).gather(
-                    series.cast(pl.Int64)
-                )
+                texts = pl.Series(self.texts[source], dtype=pl.String)
+                series = texts.gather(series.cast(pl.Int64))
             while name in (*KEYS, *TARGETS) or name in columns:
                 name += "_"
             columns[name] = series

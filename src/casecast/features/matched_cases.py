@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from casecast.eventlog.log import EventLog
-from casecast.features.column_levels import ColumnLevels
+from casecast.features.binned_column import BinnedColumn
 from casecast.features.columns import CATEGORY
 from casecast.features.stages import Ages, comes_later, is_running, numbered, stage_keys
 from casecast.support.arrays import Bools, Floats, Ints, ranges
@@ -24,9 +24,9 @@ _RECENT = 100  # finished cases, at most
 _FINISHED_FRACTION = 1 / 3  # of the controls; with fewer, the stage is one where cases stall
 _PRIOR_WEIGHT = 1.0
 _CHI_SQUARED = 15  # one test in 10,000 passes this by chance
-_RARE_END = 0.05
+_RARE_END = 0.05  # an activity hardly ends a case if less than this fraction of its events do
 _MIN_BLANKS = 3
-_SOME, _NEARLY_ALL = 0.1, 0.85  # fractions of the open cases
+_MIN_GAP, _NEARLY_ALL = 0.1, 0.85  # fractions of the open cases
 _STRAY = 0.05  # of open cases may be marked wrongly, so no single one decides
 
 
@@ -106,13 +106,17 @@ class Controls:
         # A case that is a control many times still counts once.
         self._once = 1 / np.bincount(case)[case]
         weights = np.where(self.is_open, 1, -1 / (np.bincount(matches.group) - 1)[matches.group])
+        # The design effect: controls that recur make a test statistic too large by this factor.
         self._inflation = max((np.bincount(case, weights) ** 2).sum() / (weights**2).sum(), 1)
 
-    def differences(self, column: ColumnLevels) -> Floats:
-        """Per level, range of levels and the rank: 1 if open cases have more, -1 if less."""
+    def differences(self, column: BinnedColumn) -> Floats:
+        """A sign per test: 1 if open cases have more of something, -1 if less, and else 0.
+
+        The tests are on each bin, on the bins up to each, on the values' ranks, and on blanks.
+        """
         events = self.matches.events
-        chances, size = (self.is_open, self.matches.mean(self.is_open)), column.levels.max() + 1
-        seen, due = (np.bincount(column.levels[events], each, size) for each in chances)
+        chances, size = (self.is_open, self.matches.mean(self.is_open)), column.bins.max() + 1
+        seen, due = (np.bincount(column.bins[events], each, size) for each in chances)
         seen, due = np.append(seen, np.cumsum(seen)), np.append(due, np.cumsum(due))
         signs = self._signs(seen.astype(np.float64), due.astype(np.float64))
         blank = np.isnan(column.latest[events])
@@ -120,11 +124,11 @@ class Controls:
         ranks = self._ranks(np.nan_to_num(column.latest[events], nan=-np.inf))
         total, variance = ranks[self.is_open].sum(), self.matches.mean(ranks**2)[self.is_open].sum()
         score = round(total**2 / max(variance, 1e-9) / self._inflation, 6)
-        is_shifted = score > _CHI_SQUARED and round(abs(total), 6) > _SOME * self.cases
+        is_shifted = score > _CHI_SQUARED and round(abs(total), 6) > _MIN_GAP * self.cases
         shift = np.sign(total) * (is_shifted and column.kind != CATEGORY)
         return np.append(signs, [shift, only_later and self.are_enough])
 
-    def marks_latest_rows(self, column: ColumnLevels) -> bool:
+    def marks_latest_rows(self, column: BinnedColumn) -> bool:
         """Whether open cases have a blank, or nearly all one value, where their controls do not.
 
         Unlike `differences`, this is not met by a column that drifts, as the people at work do.
@@ -136,18 +140,19 @@ class Controls:
             return True
         if sure.sum() < MIN_OPEN_CASES:
             return False
-        levels = np.where(blank | column.is_range[events], 0, column.levels[events])
-        marked = (levels == np.bincount(levels[sure]).argmax()) & (levels > 0)
+        bins = np.where(blank | column.is_range[events], 0, column.bins[events])
+        marked = (bins == np.bincount(bins[sure]).argmax()) & (bins > 0)
         usual = self.matches.mean(marked, ~self.is_open)[sure].mean()
         return bool(marked[sure].mean() >= _NEARLY_ALL and round(usual, 6) < 1 - _NEARLY_ALL)
 
     def _signs(self, seen: Floats, due: Floats) -> Floats:
-        """Whether the open cases seen are more or fewer than their sets would have by chance."""
+        """A G-test: 1 if more open cases are seen than their sets lead to expect, -1 if fewer."""
         scores = 2 * (_deviance(seen, due) + _deviance(self.cases - seen, self.cases - due))
         is_real = (scores / self._inflation).round(6) > _CHI_SQUARED
-        return np.sign(seen - due) * (is_real & (np.abs(seen - due).round(6) > _SOME * self.cases))
+        is_large = np.abs(seen - due).round(6) > _MIN_GAP * self.cases
+        return np.sign(seen - due) * (is_real & is_large)
 
-    def log_ratio(self, column: ColumnLevels, happens: Bools) -> float:
+    def log_ratio(self, column: BinnedColumn, happens: Bools) -> float:
         """The evidence that open cases look like only those controls for which something is true.
 
         An after-the-fact column cannot show what is yet to come, so its open cases look like the
@@ -155,11 +160,11 @@ class Controls:
         looking like all controls, as with an honest column.
         """
         matches, control = self.matches, ~self.is_open
-        levels, rate = numbered(column.levels[matches.events]), matches.mean(happens, control)
+        bins, rate = numbered(column.bins[matches.events]), matches.mean(happens, control)
         weights = self._once * (control & (rate > 0) & (rate < 1))
 
         def odds(observed: Bools, expected: Floats) -> Floats:
-            seen, due = (np.bincount(levels, weights * x)[levels] for x in (observed, expected))
+            seen, due = (np.bincount(bins, weights * x)[bins] for x in (observed, expected))
             prior = _PRIOR_WEIGHT * expected
             return expected * (seen + prior) / np.maximum(due + prior, 1e-9)
 

@@ -11,6 +11,7 @@ from casecast.errors import InputError
 from casecast.eventlog.attributes import find_column
 from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.log import EventLog, Prefixes
+from casecast.eventlog.times import has_times
 from casecast.features.blocks import Block, blocks
 from casecast.features.columns import CATEGORY, DATE, Column
 from casecast.support.arrays import Bools, Float32Array, Floats, Ints
@@ -93,7 +94,7 @@ class Features:
     def of(cls, log: EventLog, columns: Sequence[str] = (), *, timed: bool = True) -> Self:
         counts = np.bincount(log.codes, minlength=len(log.activities) + 1)
         ranks = np.argsort(np.argsort(-counts, kind="stable"))
-        timed = timed and log.times is not None and bool((log.times != NO_TIME).any())
+        timed = timed and bool(has_times(log))
         return cls(log.activities, ranks, timed, tuple(Column.of(log, name) for name in columns))
 
     @cached_property
@@ -122,6 +123,11 @@ class Features:
         return table
 
     @cached_property
+    def index(self) -> dict[Feature, int]:
+        """Each feature's place in `table`. Of two that are named alike, the first."""
+        return {feature: n for n, feature in reversed([*enumerate(self.table)])}
+
+    @cached_property
     def categorical(self) -> Bools:
         return np.array([feature.unit in (ACTIVITY, CATEGORY) for feature in self.table])
 
@@ -129,12 +135,12 @@ class Features:
     def _tracked(self) -> int:
         return min(TRACKED, len(self.activities))
 
-    def matrix(self, log: EventLog, rows: Prefixes) -> Float32Array:
-        """Rows × features. NaN is unknown, and a category is a code up to `OTHER`."""
+    def matrix(self, log: EventLog, rows: Prefixes, *, top_code: float = OTHER) -> Float32Array:
+        """Rows × features. NaN is unknown, and a category is a code up to `top_code`."""
         matrix = np.empty((len(rows.case), len(self.table)), np.float32)
         for block in blocks(log, rows, self.activities):
             matrix[block.asked] = self.of_block(block, self.observe(log, block))
-        matrix[:, self.categorical] = np.minimum(matrix[:, self.categorical], OTHER)
+        matrix[:, self.categorical] = np.minimum(matrix[:, self.categorical], top_code)
         return matrix
 
     def observe(self, log: EventLog, block: Block) -> Observations:

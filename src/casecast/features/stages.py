@@ -75,4 +75,5 @@ def comes_later(log: EventLog, events: Ints, codes: Ints) -> Bools:
 
 
 def numbered(values: Ints | Floats) -> Ints:
+    """Each value's index among the sorted distinct ones."""
     return np.unique(values, return_inverse=True)[1]

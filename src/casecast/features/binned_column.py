@@ -18,19 +18,19 @@ CHANGING_FRACTION = 0.01  # of cases; fewer changes than this are taken for stra
 _CHANGING_CASES = 50  # are enough in any log
 QUANTILES = 8
 MANY_VALUES = 20
-_NEARLY_ALL = 0.95
+NEARLY_ALL = 0.95
 _MIN_CHANGES = 10  # that would be due within a period, if periods did not matter
-_COMMON = 0.05  # a number that is this frequent, such as 0, is a level of its own
+_COMMON = 0.05  # a number that is this frequent, such as 0, is a bin of its own
 
 
-class ColumnLevels(NamedTuple):
+class BinnedColumn(NamedTuple):
     """All arrays have a value per event."""
 
     kind: str
     written: Floats  # on the event's own row; a case attribute is on the first; NaN if blank
     latest: Floats  # the case's last value so far; a date counts from the event, or from the start
-    levels: Ints  # `latest` as a few codes in its order, apart for rows that are blank
-    is_range: Bools  # whether the level stands for many numbers
+    bins: Ints  # of `latest`, in its order; rows that are blank have bins of their own
+    is_range: Bools  # whether the bin stands for many numbers
     is_constant: bool  # has one value per case, which shows from the case's first event on
     period: str | None  # such as "month", if it changes only from one to the next
 
@@ -54,11 +54,11 @@ class ColumnLevels(NamedTuple):
         if column.kind == DATE and has_times(log):
             times = np.repeat(start_times(log), log.lengths) if is_constant else filled_times(log)
             latest = np.where(times == NO_TIME, np.nan, latest - times / 1e6)
-        levels, is_range = _levels(latest, column.kind)
+        bins, is_range = _bins(latest, column.kind)
         if is_constant:
-            return cls(column.kind, written, latest, levels, is_range, True, None)
-        levels = levels + blank * (levels.max(initial=0) + 1)
-        return cls(column.kind, written, latest, levels, is_range, False, _period(log, written))
+            return cls(column.kind, written, latest, bins, is_range, True, None)
+        bins = bins + blank * (bins.max(initial=0) + 1)
+        return cls(column.kind, written, latest, bins, is_range, False, _period(log, written))
 
     @property
     def is_stamped(self) -> bool:
@@ -67,9 +67,8 @@ class ColumnLevels(NamedTuple):
 
     @property
     def has_one_value(self) -> bool:
-        return not np.fmin.reduce(self.written, initial=np.inf) < np.fmax.reduce(
-            self.written, initial=-np.inf
-        )
+        known = self.written[~np.isnan(self.written)]
+        return bool((known == known[:1]).all())
 
 
 def _changes(log: EventLog, written: Floats) -> bool:
@@ -89,16 +88,18 @@ def _changes(log: EventLog, written: Floats) -> bool:
 
 
 def _period(log: EventLog, written: Floats) -> str | None:
-    """The time between stacked exports, each of which wrote its own day's value on its rows."""
+    """The period, "month" or "week", if the value changes only from one to the next.
+
+    It does when exports are stacked, and each wrote the value of its own day on all its rows.
+    """
     if not has_times(log):
         return None
     times = filled_times(log)
     rows = np.flatnonzero(~np.isnan(written) & (times != NO_TIME))
     pairs = np.diff(log.case_of_events()[rows]) == 0
     changes = (np.diff(written[rows]) != 0)[pairs]
-    if (changes & (np.diff(times[rows])[pairs] < 3_600 * SECOND)).sum() > (
-        1 - _NEARLY_ALL
-    ) * changes.sum():
+    within_an_hour = np.diff(times[rows])[pairs] < 3_600 * SECOND
+    if (changes & within_an_hour).sum() > (1 - NEARLY_ALL) * changes.sum():
         return None
     # Some steps always change a value, and some of those always take long.
     step = numbered((log.codes[rows[:-1]] * len(log.activities) + log.codes[rows[1:]])[pairs])
@@ -112,20 +113,20 @@ def _period(log: EventLog, written: Floats) -> str | None:
     for name, periods in chain(months, weeks):
         within = (np.diff(periods) == 0)[pairs]
         expected = round(due[within].sum(), 6)
-        if expected >= _MIN_CHANGES and changes[within].sum() < (1 - _NEARLY_ALL) * expected:
+        if expected >= _MIN_CHANGES and changes[within].sum() < (1 - NEARLY_ALL) * expected:
             return name
     return None
 
 
-def _levels(values: Floats, kind: str) -> tuple[Ints, Bools]:
+def _bins(values: Floats, kind: str) -> tuple[Ints, Bools]:
     """0 for no value. Categories come by frequency, and numbers by size."""
     known = ~np.isnan(values)
-    levels, is_range = np.zeros(len(values), np.int64), np.zeros(len(values), np.bool_)
+    bins, is_range = np.zeros(len(values), np.int64), np.zeros(len(values), np.bool_)
     distinct, place, counts = np.unique(values[known], return_inverse=True, return_counts=True)
     if kind != CATEGORY and len(distinct) > MANY_VALUES:
         common = counts >= _COMMON * len(place)
         quantile = (np.cumsum(counts) - counts) * QUANTILES // len(place)
         is_range[known] = ~common[place]
         place = numbered(quantile + 2 * np.cumsum(common) - common)[place]
-    levels[known] = place + 1
-    return levels, is_range
+    bins[known] = place + 1
+    return bins, is_range
