@@ -112,9 +112,21 @@ def test_a_method_named_by_its_module(cli, path, tmp_path, monkeypatch):
     assert rows["results"][0]["brier"] == rows["results"][1]["brier"] > 0
 
 
+def test_slow_methods_start_first(log, monkeypatch):
+    started = []
+
+    def trial(name, log, design, repeat, specs):
+        started.append(f"{specs[0].name} {repeat}")
+        return []
+
+    monkeypatch.setattr("casecast.evaluation.experiment.run_trial", trial)
+    cc.compare(log, "akom,etm,gru", repeats=2, threads=1)
+    assert started == ["etm 0", "gru 0", "akom 0", "etm 1", "gru 1", "akom 1"]
+
+
 def test_the_evolutionary_miner_shows_its_budget():
     log = cc.EventLog.from_traces(["ab"] * 5)
-    assert "generations" in cc.compare(log, "etm", repeats=1).table["summary"][0]
+    assert cc.compare(log, "etm(generations=3)", repeats=1).runs[0].summary.startswith("3 gen")
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "json"])

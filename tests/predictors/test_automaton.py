@@ -15,7 +15,7 @@ from casecast.features.prefix_features import CALENDAR, COUNT, NUMBER, SECONDS, 
 from casecast.predictors.automaton import rules
 from casecast.predictors.automaton.model import Automaton
 from casecast.predictors.automaton.places import _Search
-from casecast.predictors.automaton.search import ONE, Prices, anneal
+from casecast.predictors.automaton.search import ONE, Penalties, anneal
 
 
 def simulate(steps, cases=300, seed=0):
@@ -88,7 +88,7 @@ def test_the_search_finds_the_cheapest_automaton_and_counts_its_cases():
     rng = np.random.default_rng(1)
     traces = ["".join(rng.choice(["a", "b"], rng.integers(1, 5))) for _ in range(12)]
     log = cc.EventLog.from_traces(traces * 9)
-    search, prices = _Search(log, np.arange(2), 5, 0), Prices(1, 0.25, 0, 1)
+    search, penalties = _Search(log, np.arange(2), 5, 0), Penalties(1, 0.25, 0, 1)
     steps = search.steps
 
     def cost(targets):
@@ -98,11 +98,11 @@ def test_the_search_finds_the_cheapest_automaton_and_counts_its_cases():
             counts[state[-1], steps.symbol[step]] += steps.cases[step]
             sums[state[-1]] += steps.targets[step] / ONE
         used = sums[counts.any(axis=1)]
-        size = prices.state * len(used) + prices.arc * np.count_nonzero(counts)
+        size = penalties.state * len(used) + penalties.arc * np.count_nonzero(counts)
         return size - ((used**2).sum(axis=1) / used.sum(axis=1)).sum(), counts
 
     every = (np.reshape(each, (4, 2)) for each in product((1, 2, 3), repeat=8) if each[0] == 1)
-    targets, counts = anneal(steps, search.start, prices, max_states=4, work=10**7, seed=0)
+    targets, counts = anneal(steps, search.start, penalties, max_states=4, work=10**7, seed=0)
     found, replayed = cost(targets)
     assert found == pytest.approx(min(cost(each)[0] for each in every), abs=1e-6)
     assert np.array_equal(counts, replayed)
@@ -113,9 +113,9 @@ def test_the_search_takes_the_same_steps_on_every_cpu():
     steps = _Search(cc.simulate_orders(100), np.arange(12), 20, 0).steps
     targets = np.zeros_like(steps.targets)
     np.add.at(targets, (steps.parent[1:] + 1, steps.symbol[1:]), ONE * steps.cases[1:])
-    start, prices = np.arange(1, 15)[None], Prices(1, 0.25, 0.25, 1)
+    start, penalties = np.arange(1, 15)[None], Penalties(1, 0.25, 0.25, 1)
     steps = steps._replace(targets=targets)
-    _, counts = anneal(steps, start, prices, max_states=19, work=10**6, seed=0)
+    _, counts = anneal(steps, start, penalties, max_states=19, work=10**6, seed=0)
     checksum = int(counts.ravel() @ np.arange(counts.size))
     assert checksum == 386559
 

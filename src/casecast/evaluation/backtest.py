@@ -1,4 +1,4 @@
-"""Replaying past mornings, each with only what was known on it, to judge the ranked list."""
+"""Backtesting: at each of some past cut-offs, train on what was known and score the ranked list."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from casecast.errors import InputError, UsageError
-from casecast.evaluation.backtest_scores import Coverage, morning_scores, with_overall
+from casecast.evaluation.backtest_scores import Coverage, cutoff_scores, with_overall
 from casecast.eventlog.attributes import CASE_PREFIX
 from casecast.eventlog.censoring import ENDS, observe, time_of
 from casecast.eventlog.durations import DAY, Duration
@@ -42,14 +42,14 @@ from casecast.survival.model import SurvivalModel
 from casecast.survival.queues import Queues
 
 MAX_MORNINGS = 1_000
-_AT_ONCE = 2  # mornings; each holds its own copy of the log
-_INTERVALS = 2_000  # judged per morning, which tells their coverage to within two points
-_ALIVE = 0.95  # the rest of the work is a log's tail
+_THREADS = 2  # each cut-off under way holds its own copy of the log
+_INTERVALS = 2_000  # judged per cut-off, which tells their coverage to within two points
+_SPREAD = 0.95  # of the events that cut-offs are spread over; the rest may be a quiet tail
 _EARLIER_CUTOFFS = 24  # on which the rate per last activity is counted
 
 
 class _Snapshot(NamedTuple):
-    """The cases that were open on a morning and whose outcome the log shows."""
+    """The cases that were open at a cut-off and whose outcome the log shows."""
 
     log: EventLog  # as it stood
     rows: Prefixes
@@ -58,7 +58,7 @@ class _Snapshot(NamedTuple):
     took: Floats  # until the case finished; infinite if it has not
 
 
-class _Morning(NamedTuple):
+class _Replay(NamedTuple):
     scores: dict[str, object]
     cases: pl.DataFrame | None
     columns: dict[str, str | None]  # why each was left out
@@ -137,24 +137,27 @@ def backtest(
     whole = _History(log, final, risk, end)
     lean = _with_columns(log, {status, risk.column})  # replayed many times, for the baseline
 
-    def replay(cutoff: int) -> _Morning:
+    def replay(cutoff: int) -> _Replay:
         known = rule.inferring(log, cutoff)  # from what that morning showed
         known = known if known.tells_finished else final
         snapshot, morning = whole.snapshot(cutoff, known), timestamp_text(log, cutoff)
         if not len(snapshot.happened) or not len(completed(snapshot.log).codes):
-            return _Morning({"morning": morning, "cases": 0, "listed": 0}, None, {})
+            return _Replay({"morning": morning, "cases": 0, "listed": 0}, None, {})
         used, left_out = column_choice(snapshot.log, settings)
         cases, coverage = _forecast(snapshot, risk, cutoff, end, used, seed)
-        baselines = cases["usual"].to_numpy(), _rates(_History(lean, known, risk, cutoff), snapshot)
-        return _Morning(
-            {"morning": morning, **morning_scores(cases, coverage, baselines, top)},
+        baselines = (
+            cases["usual"].to_numpy(),
+            _open_case_rates(_History(lean, known, risk, cutoff), snapshot),
+        )
+        return _Replay(
+            {"morning": morning, **cutoff_scores(cases, coverage, baselines, top)},
             cases.select(pl.lit(morning).alias("morning"), "case", "risk", "happened"),
             left_out | dict.fromkeys(used),
         )
 
-    replayed, report = dict[int, _Morning](), progress or (lambda done, total: None)
+    replayed, report = dict[int, _Replay](), progress or (lambda done, total: None)
     report(0, len(cutoffs))
-    for number, morning in Threads(_AT_ONCE).run(replay, [(cutoff,) for cutoff in cutoffs]):
+    for number, morning in Threads(_THREADS).run(replay, [(cutoff,) for cutoff in cutoffs]):
         replayed[number] = morning
         report(len(replayed), len(cutoffs))
     scores, lists, reasons = zip(*(replayed[n] for n in range(len(cutoffs))), strict=True)
@@ -226,12 +229,13 @@ def _cutoffs(
     if latest <= first:
         raise InputError("The log is no longer than the time asked about; give a shorter one.")
     earliest = middle if middle < latest else (first + latest) / 2
-    # Evenly by work done, so that none falls where the process has died down. A batch is one day.
+    # Spread evenly over events, not days, so that none falls where the process has died down.
+    # A day's events are capped, or one bulk update would draw them all.
     days = Days.of(log)
     work = np.cumsum(np.minimum(days.events, np.quantile(days.events, 0.75, method="lower")))
     times, work = np.append(first, days.last), np.append(0, work)
     low, high = np.interp([earliest, latest], times, work)
-    spread = np.linspace(low, low + _ALIVE * (high - low), mornings, endpoint=False)
+    spread = np.linspace(low, low + _SPREAD * (high - low), mornings, endpoint=False)
     cutoffs = np.interp(spread, work, times).astype(np.int64).tolist()
     if latest - earliest > mornings * DAY:
         cutoffs = [resolve_as_of(log, timestamp_text(log, cutoff)[:10]) for cutoff in cutoffs]
@@ -279,7 +283,7 @@ def _coverage(forecasts: Forecasts, delays: Delays, took: Floats, observed: int)
     return Coverage(np.where(np.isfinite(took), 1, later)[is_judged].sum(), inside.sum())
 
 
-def _rates(known: _History, snapshot: _Snapshot) -> Floats:
+def _open_case_rates(known: _History, snapshot: _Snapshot) -> Floats:
     """Per case, how often it had happened to cases open with the same last activity."""
     starts = start_times(known.log)
     first = starts[starts != NO_TIME].min(initial=known.end)

@@ -1,4 +1,4 @@
-"""The scores of one morning's list, and their sum over mornings."""
+"""The scores of a backtest's list at one cut-off, and over all of them."""
 
 from typing import NamedTuple
 
@@ -18,26 +18,24 @@ _WEIGHTS = ("listed", "judged")
 
 
 class Coverage(NamedTuple):
-    """In cases. One that is still open is judged only in part."""
+    """How often the remaining time fell in its interval. A case still open counts only in part."""
 
-    judged: float
-    inside: float  # their interval
+    judged: float  # cases
+    inside: float  # those of them that finished within their interval
 
 
 def calibration(forecasts: pl.DataFrame) -> pl.DataFrame:
     """Per band of risk: its cases, their mean `risk`, and the fraction in which it `happened`."""
     band = pl.Series(np.minimum(tied(forecasts["risk"]) * _BANDS, _BANDS - 1).astype(np.int64))
     bands = forecasts.group_by(band=band).agg(pl.col("risk", "happened").mean(), cases=pl.len())
-    low = pl.col("band") / _BANDS
-    return bands.sort("band").select(
-        "cases", "risk", "happened", low=low, high=(pl.col("band") + 1) / _BANDS
-    )
+    low, high = pl.col("band") / _BANDS, (pl.col("band") + 1) / _BANDS
+    return bands.sort("band").select("cases", "risk", "happened", low=low, high=high)
 
 
-def morning_scores(
+def cutoff_scores(
     forecasts: pl.DataFrame, coverage: Coverage, baselines: tuple[Floats, Floats], top: int
 ) -> dict[str, object]:
-    """From a row per case."""
+    """One row of the table that `backtest` describes. `forecasts` has a row per case."""
     risks, happened, idle = (forecasts[name].to_numpy() for name in ("risk", "happened", "idle"))
     bands, judged = calibration(forecasts), float(coverage.judged)
     errors = (((each - happened) ** 2).mean() for each in (risks, *baselines))

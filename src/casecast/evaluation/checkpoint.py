@@ -19,32 +19,17 @@ from casecast.eventlog.log import EventLog
 from casecast.formats.table_output import output_suffix, read_table, write_table
 from casecast.support.files import StrPath, check_output
 
+_SCORES = ("brier", "squared_error", "log_loss", "accuracy", "seconds", "fit_seconds")
 _TYPES: dict[str, Any] = {
-    "log": pl.String,
-    "method": pl.String,
-    "family": pl.String,
+    **dict.fromkeys(("log", "method", "family"), pl.String),
     "repeat": pl.Int64,
-    "brier": pl.Float64,
-    "squared_error": pl.Float64,
-    "log_loss": pl.Float64,
-    "accuracy": pl.Float64,
-    "seconds": pl.Float64,
-    "fit_seconds": pl.Float64,
-    "predictions": pl.Int64,
-    "classes": pl.Int64,
-    "clipped": pl.Int64,
-    "fallbacks": pl.String,
-    "summary": pl.String,
-    "error": pl.String,
-    "uses_attributes": pl.Boolean,
-    "may_have_seen_test": pl.Boolean,
+    **dict.fromkeys(_SCORES, pl.Float64),
+    **dict.fromkeys(("predictions", "classes", "clipped"), pl.Int64),
+    **dict.fromkeys(("fallbacks", "summary", "error"), pl.String),
+    **dict.fromkeys(("uses_attributes", "may_have_seen_test"), pl.Boolean),
     "split": pl.String,
     "seed": pl.Int64,
-    "scoring": pl.String,
-    "settings": pl.String,
-    "input_hash": pl.String,
-    "versions": pl.String,
-    "detail": pl.String,
+    **dict.fromkeys(("scoring", "settings", "input_hash", "versions", "detail"), pl.String),
 }
 # Only in a file with scores of remaining time, paths or risks.
 _SURVIVAL = {
@@ -52,7 +37,6 @@ _SURVIVAL = {
     **dict.fromkeys(("score", "score_low", "score_high"), pl.Float64),
 }
 _FORECASTERS = {"score": "survival model", "baseline": "last activity"}
-_SCORES = ("brier", "squared_error", "log_loss", "accuracy", "seconds", "fit_seconds")
 _KEY = ("log", "method", "repeat", "split", "seed", "scoring", "settings", "input_hash", "versions")
 
 
@@ -75,13 +59,15 @@ def input_hash(log: EventLog) -> str:
     return digest.hexdigest()
 
 
-def runs_table(runs: Iterable[Run], design: Design, hashes: Mapping[str, str]) -> pl.DataFrame:
+def runs_table(runs: Iterable[Run], design: Design, logs: Mapping[str, EventLog]) -> pl.DataFrame:
     """A row per log, method and repeat."""
+    hashes = {name: input_hash(log) for name, log in logs.items()}
     return pl.DataFrame([_record(run, design, hashes[run.log]) for run in runs], _TYPES)
 
 
 def _record(run: Run, design: Design, digest: str) -> dict[str, Any]:
     record = {name: getattr(run, name) for name in _TYPES if hasattr(run, name)}
+    preset = {"preset": run.preset} if run.preset else {}
     record |= {
         "brier": run.squared_error / max(run.classes, 1),
         "fallbacks": json.dumps(run.fallbacks),
@@ -89,9 +75,7 @@ def _record(run: Run, design: Design, digest: str) -> dict[str, Any]:
         "split": f"{design.repeats} folds" if design.split == "folds" else design.split,
         "seed": design.seed,
         "scoring": design.scoring,
-        "settings": json.dumps(
-            {**design.settings, **({"preset": run.preset} if run.preset else {})}
-        ),
+        "settings": json.dumps({**design.settings, **preset}),
         "input_hash": digest,
         "versions": versions(),
     }
@@ -101,16 +85,15 @@ def _record(run: Run, design: Design, digest: str) -> dict[str, Any]:
 class Checkpoint:
     """Rows from other inputs, settings or versions stay in the file, but are never reused."""
 
-    def __init__(self, path: StrPath, design: Design, hashes: Mapping[str, str]) -> None:
+    def __init__(self, path: StrPath, design: Design, logs: Mapping[str, EventLog]) -> None:
         output_suffix(path)
         check_output(path)
-        self._path, self._design, self._hashes = path, design, hashes
+        self._path, self._design = path, design
+        self._hashes = {name: input_hash(log) for name, log in logs.items()}
         self._records = {_key(record): record for record in _read(path)}
 
     def find(self, log: str, method: str, repeat: int, preset: str) -> Run | None:
-        wanted = _record(
-            Run(log, method, "", repeat, preset=preset), self._design, self._hashes[log]
-        )
+        wanted = self._record(Run(log, method, "", repeat, preset=preset))
         record = self._records.get(_key(wanted))
         if record is None or record["error"] is not None:
             return None
@@ -123,26 +106,22 @@ class Checkpoint:
         return Run(**values)
 
     def add(self, runs: Iterable[Run]) -> None:
-        for run in runs:
-            record = _record(run, self._design, self._hashes[run.log])
-            self._records[_key(record)] = record
+        self._records |= {_key(record): record for record in map(self._record, runs)}
         self._write()
 
     def add_survival(self, scores: pl.DataFrame) -> None:
         """A row per log, measure and forecaster, for all repeats together."""
         for row in scores.iter_rows(named=True):
             for kind, method in _FORECASTERS.items():
-                run = Run(row["log"], method, "survival", 0)
-                whole = _record(run, self._design, self._hashes[run.log])
+                whole = self._record(Run(row["log"], method, "survival", 0))
                 record = {name: whole[name] for name in (*_KEY, "family")}
-                record |= {
-                    "repeat": None,
-                    "measure": row["measure"],
-                    "predictions": row["prefixes"],
-                }
+                record.update(repeat=None, measure=row["measure"], predictions=row["prefixes"])
                 record |= {f"score{part}": row[kind + part] for part in ("", "_low", "_high")}
                 self._records[_key(record)] = record
         self._write()
+
+    def _record(self, run: Run) -> dict[str, Any]:
+        return _record(run, self._design, self._hashes[run.log])
 
     def _write(self) -> None:
         records = list(self._records.values())

@@ -4,12 +4,13 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import polars as pl
 
 from casecast.errors import CasecastError, UsageError
-from casecast.evaluation.checkpoint import Checkpoint, input_hash
+from casecast.evaluation.checkpoint import Checkpoint
 from casecast.evaluation.design import Design
 from casecast.evaluation.outside import outside_spec
 from casecast.evaluation.results import Comparison
@@ -22,11 +23,11 @@ from casecast.formats.logs import LogLike, as_log
 from casecast.models.binding import silenced
 from casecast.models.foreign import from_pm4py
 from casecast.models.petri import ProcessModel
-from casecast.predictors.catalog import NEURAL, OURS, check_size_is_used, size_setting
+from casecast.predictors.catalog import OURS, check_size_is_used, size_setting
 from casecast.predictors.method_specs import CLASSIFIER, OWN, Methods, MethodSpec, method_specs
 from casecast.support.files import StrPath
 from casecast.support.names import Names, names_of
-from casecast.support.workers import open_workers
+from casecast.support.workers import Workers, open_workers
 
 
 def compare(
@@ -92,16 +93,10 @@ def compare(
     if not given:
         raise UsageError("compare takes an event log, or several by name; give at least one.")
     design = Design.of(split=split, repeats=repeats, folds=folds, seed=seed, scoring=scoring)
-    rule, logs = (
-        CaseRule(
-            ends_with,
-            finished,
-            dormant_after,
-            finished_after=finished_after,
-            all_finished=all_finished,
-        ),
-        dict[str, EventLog](),
+    rule = CaseRule(
+        ends_with, finished, dormant_after, finished_after=finished_after, all_finished=all_finished
     )
+    logs: dict[str, EventLog] = {}
     used, ignored, one_log = names_of(use_columns), names_of(ignore_columns), len(given) == 1
     for name, source in given.items():
         with blaming(None if one_log else name):
@@ -109,7 +104,7 @@ def compare(
             # Each log must have the columns.
             settings = column_settings(each, rule.column(each), control_flow_only, used, ignored)
             logs[name] = marked(each, rule, infer=scoring != "paper")
-            design.split_of(logs[name], 0)
+            design.split_of(logs[name], 0)  # refuses a log that cannot be split
     settings |= size_setting(max_places)
     design = replace(design, settings={key: value for key, value in settings.items() if value})
     nets = net if isinstance(net, Mapping) else {} if net is None else {"net": net}
@@ -130,11 +125,7 @@ def compare(
             raise UsageError("No method is named; give some, such as akom,imf20, or quick.")
         if len({c.name for c in specs_of[name]}) < len(specs_of[name]):
             raise UsageError("A forecast file has the name of another, or of a method; rename it.")
-    checkpoint = None
-    if results is not None:
-        checkpoint = Checkpoint(
-            results, design, {name: input_hash(each) for name, each in logs.items()}
-        )
+    checkpoint = None if results is None else Checkpoint(results, design, logs)
 
     asked = {"remaining_time": remaining_time, "path": path, "risk_of": risk_of, "within": within}
     asked = {key: value for key, value in asked.items() if value not in (None, False)}
@@ -142,36 +133,46 @@ def compare(
     if checkpoint is not None and asked:
         checkpoint.add_survival(survival)
 
+    with open_workers(cluster, threads) as workers:
+        runs, resumed = _run_all(logs, specs_of, design, checkpoint, workers, progress)
+    return Comparison(logs, design, runs, resumed, survival, asked)
+
+
+def _run_all(
+    logs: Mapping[str, EventLog],
+    specs_of: Mapping[str, Sequence[MethodSpec]],
+    design: Design,
+    checkpoint: Checkpoint | None,
+    workers: Workers,
+    progress: Callable[[int, int], None] | None,
+) -> tuple[list[Run], int]:
+    """A run per log, method and repeat, and how many of them came from the checkpoint."""
     runs: dict[tuple[str, str, int], Run | None] = {}
     trials: dict[tuple[str, int, str], list[MethodSpec]] = {}
     for name, specs in specs_of.items():
-        for spec in specs:
-            for repeat in range(design.repeats):
-                # The user's own code and files may have changed, so only ours is resumed.
-                run = None
-                if checkpoint is not None and spec.built_in:
-                    run = checkpoint.find(name, spec.name, repeat, spec.preset)
-                runs[name, spec.name, repeat] = run
-                if run is None:
-                    trials.setdefault((name, repeat, spec.fit_key), []).append(spec)
+        for spec, repeat in product(specs, range(design.repeats)):
+            # The user's own code and files may have changed, so only ours is resumed.
+            run = None
+            if checkpoint is not None and spec.built_in:
+                run = checkpoint.find(name, spec.name, repeat, spec.preset)
+            runs[name, spec.name, repeat] = run
+            if run is None:
+                trials.setdefault((name, repeat, spec.fit_key), []).append(spec)
     done = resumed = sum(run is not None for run in runs.values())
     report = progress or (lambda done, total: None)
     report(done, len(runs))
 
-    with open_workers(cluster, threads) as workers:
-        sent = {name: workers.broadcast(each) for name, each in logs.items()}
-        tasks = [
-            (name, sent[name], design, repeat, specs)
-            for (name, repeat, _), specs in sorted(trials.items(), key=_starting_order)
-        ]
-        for _, scored in workers.run(run_trial, tasks):
-            runs |= {(run.log, run.method, run.repeat): run for run in scored}
-            if checkpoint is not None:
-                checkpoint.add(scored)
-            done += len(scored)
-            report(done, len(runs))
-    complete = [run for run in runs.values() if run is not None]
-    return Comparison(logs, design, complete, resumed, survival, asked)
+    sent = {name: workers.broadcast(each) for name, each in logs.items()}
+    # Repeat by repeat, the slow methods first, so that no thread is left to finish alone.
+    order = sorted(trials, key=lambda key: (key[1], not trials[key][0].is_slow))
+    tasks = [(name, sent[name], design, n, trials[name, n, key]) for name, n, key in order]
+    for _, scored in workers.run(run_trial, tasks):
+        runs |= {(run.log, run.method, run.repeat): run for run in scored}
+        if checkpoint is not None:
+            checkpoint.add(scored)
+        done += len(scored)
+        report(done, len(runs))
+    return [run for run in runs.values() if run is not None], resumed
 
 
 def _survival(
@@ -196,10 +197,3 @@ def blaming(log: str | None) -> Iterator[None]:
         if log is None:
             raise
         raise type(error)(f"{log}: {error}") from None
-
-
-def _starting_order(trial: tuple[tuple[str, int, str], list[MethodSpec]]) -> tuple[int, bool]:
-    """Repeat by repeat, the slowest first, so that no thread is left to finish alone."""
-    (_, repeat, _), specs = trial
-    is_boosted = specs[0].method is not None and specs[0].method.name in ("auto", "boosted")
-    return repeat, not (is_boosted or specs[0].family == NEURAL)

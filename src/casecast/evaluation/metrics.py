@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from casecast.eventlog.sampling import deal_folds
 from casecast.support.arrays import Bools, Floats, Ints, tied
 
 PROBABILITY_FLOOR = 1e-6
 RESAMPLES = 2_000
 MAX_GROUPS = 500
+_TIE = 1e-9  # probabilities this close to the top count as the top
 
 
 class Errors(NamedTuple):
@@ -30,7 +32,7 @@ def errors(probabilities: Floats, targets: Ints) -> Errors:
     """
     hit = np.where(targets >= 0, probabilities[np.arange(len(targets)), targets], 0.0)
     top = probabilities.max(axis=1)
-    level = top - 1e-9
+    level = top - _TIE
     return Errors(
         squared=np.einsum("ij,ij->i", probabilities, probabilities) - 2 * hit + 1,
         log_loss=-np.log(np.maximum(hit, PROBABILITY_FLOOR)),
@@ -45,7 +47,7 @@ def case_groups(cases: int) -> Ints:
 
     Pooling independent cases at random leaves the variance of a total as it is.
     """
-    return np.random.default_rng(0).permutation(cases) % MAX_GROUPS
+    return deal_folds(cases, MAX_GROUPS, seed=0)
 
 
 def bootstrap_interval(sums: Floats, counts: Floats, *, seed: int) -> tuple[float, float]:

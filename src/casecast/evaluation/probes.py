@@ -45,7 +45,7 @@ def probe(predictor: Predictor, log: EventLog, rows: Prefixes, targets: Ints) ->
         return int((~np.isclose(answer, other, rtol=0, atol=_ROUNDING)).any(axis=1).sum())
 
     def differs(other: Floats) -> bool:
-        """A predictor that answers at random must also get worse, by more than chance."""
+        """If the same question twice gets two answers, only a significant loss counts."""
         if not changed(again):
             return bool(changed(other))
         loss = errors(other, targets).squared - errors(answer, targets).squared

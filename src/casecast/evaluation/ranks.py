@@ -22,9 +22,7 @@ class Ranks:
     @property
     def best(self) -> list[str]:
         """The methods with the lowest mean rank."""
-        return self.table.filter(pl.col("mean_rank") == pl.col("mean_rank").min())[
-            "method"
-        ].to_list()
+        return self.table.filter(mean_rank=pl.col("mean_rank").min())["method"].to_list()
 
     @property
     def critical_difference(self) -> float | None:

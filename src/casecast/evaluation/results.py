@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from casecast.errors import UsageError
-from casecast.evaluation.checkpoint import input_hash, runs_table
+from casecast.evaluation.checkpoint import runs_table
 from casecast.evaluation.design import Design
 from casecast.evaluation.latex import to_latex
 from casecast.evaluation.metrics import bootstrap_interval, t_interval
@@ -28,29 +28,16 @@ from casecast.support.display import Tabular
 # A method wins on all of five cases once in 16 times by chance alone, which is more than 5%.
 MIN_TEST_CASES = 6
 
-_TYPES: dict[str, Any] = {
-    "log": pl.String,
-    "method": pl.String,
-    "family": pl.String,
-    "brier": pl.Float64,
-    "brier_low": pl.Float64,
-    "brier_high": pl.Float64,
-    "squared_error": pl.Float64,
-    "log_loss": pl.Float64,
-    "accuracy": pl.Float64,
-    "seconds": pl.Float64,
-    "fit_seconds": pl.Float64,
-    "predictions": pl.Int64,
-    "clipped": pl.Int64,
-    "fallbacks": pl.List(pl.Struct({"reason": pl.String, "predictions": pl.Int64})),
-    "tied_with_best": pl.Boolean,
-    "tied_with_next": pl.Boolean,
-    "uses_attributes": pl.Boolean,
-    "may_have_seen_test": pl.Boolean,
-    "summary": pl.String,
-    "error": pl.String,
-}
 _MEANS = ("squared_error", "log_loss", "accuracy", "seconds", "fit_seconds")
+_FLAGS = ("tied_with_best", "tied_with_next", "uses_attributes", "may_have_seen_test")
+_TYPES: dict[str, Any] = {
+    **dict.fromkeys(("log", "method", "family"), pl.String),
+    **dict.fromkeys(("brier", "brier_low", "brier_high", *_MEANS), pl.Float64),
+    **dict.fromkeys(("predictions", "clipped"), pl.Int64),
+    "fallbacks": pl.List(pl.Struct({"reason": pl.String, "predictions": pl.Int64})),
+    **dict.fromkeys(_FLAGS, pl.Boolean),
+    **dict.fromkeys(("summary", "error"), pl.String),
+}
 _LENGTHS = [f"{a}-{b - 1}" if b > a + 1 else str(a) for a, b in pairwise(LENGTH_EDGES)]
 _GROUPS = {"seen": ["seen", "unseen"], "length": [*_LENGTHS, f"{LENGTH_EDGES[-1]}+"]}
 
@@ -112,8 +99,7 @@ class Comparison(Tabular):
     @cached_property
     def repeats(self) -> pl.DataFrame:
         """A row per log, method and repeat, with the settings, input hash and versions."""
-        hashes = {name: input_hash(log) for name, log in self.logs.items()}
-        return runs_table(self.runs, self.design, hashes)
+        return runs_table(self.runs, self.design, self.logs)
 
     @cached_property
     def ranks(self) -> Ranks:
@@ -195,10 +181,8 @@ class Comparison(Tabular):
         return [(log, method, self._runs[log, method]) for log, method in scored.iter_rows()]
 
     def _row(self, runs: list[Run]) -> dict[str, Any]:
-        first = runs[0]
-        row = {
-            name: getattr(first, name) for name in ("log", "method", "family", "may_have_seen_test")
-        }
+        first, common = runs[0], ("log", "method", "family", "may_have_seen_test")
+        row = {name: getattr(first, name) for name in common}
         if failures := [run.error for run in runs if run.error is not None]:
             return row | {"error": failures[0]}
         briers = np.array([run.squared_error / run.classes for run in runs])

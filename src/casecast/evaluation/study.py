@@ -16,7 +16,7 @@ from casecast.predictors.method_specs import names_code
 from casecast.predictors.settings import split_methods
 from casecast.support.files import StrPath, open_input
 
-_LISTS = ("case", "activity", "timestamp", "with", "without")
+_LISTS = ("case", "activity", "timestamp", "with", "without")  # keys that may hold a list
 _RULE = ("ends_with", "finished", "finished_after")
 
 
@@ -58,44 +58,41 @@ def _read_study(path: Path) -> list[Source]:
     methods = _methods(path, study.pop("methods", []))
     if set(study) != {"log"} or not isinstance(entries, list) or not entries:
         raise InputError(f"{path} must hold only methods, and [[log]] sections, each with a path.")
-    _, *keywords = inspect.signature(read_log).parameters.values()
-    kinds = (
-        dict.fromkeys(("name", "path", "map", "group_by", *_RULE), str)
-        | {"all_finished": bool}
-        | {
-            keyword.name.rstrip("_"): bool if isinstance(keyword.default, bool) else str
-            for keyword in keywords
-        }
-    )
-    sources = []
-    for number, entry in enumerate(entries, 1):
-        where = f"{path}, log {number}"
-        if not isinstance(entry, dict) or "path" not in entry:
-            raise InputError(f'{where} has no path; add path = "orders.csv".')
-        options = {key.replace("-", "_").rstrip("_"): value for key, value in entry.items()}
-        if "methods" in options:
-            raise InputError(f"{where}: all logs get the same methods; move them to the top.")
-        for key, value in options.items():
-            if key not in kinds:
-                raise InputError(f"{where} has the unknown key {key!r}; use {', '.join(kinds)}.")
-            if key in _LISTS and isinstance(value, list) and all(isinstance(v, str) for v in value):
-                continue
-            if not isinstance(value, kinds[key] | date if key in ("from", "to") else kinds[key]):
-                wanted = "true or false" if kinds[key] is bool else "text in quotes"
-                raise InputError(f"{where}: give {key} as {wanted}.")
-        options = {key + "_" * iskeyword(key): value for key, value in options.items()}
-        if "map" in options:
-            options["map"] = path.parent / Path(options["map"]).expanduser()
-        if options.get("group_by", "object") not in ("object", "action"):
-            raise InputError(f'{where}: give group_by as "object" or "action".')
-        file_path = path.parent / Path(options.pop("path")).expanduser()
-        name = options.pop("name", _short_name(file_path))
-        rule = {key: options.pop(key, None) for key in _RULE}
-        rule["all_finished"] = options.pop("all_finished", False)
-        sources.append(
-            Source(name, file_path, options, rule if any(rule.values()) else {}, methods)
-        )
-    return sources
+    return [
+        _source(entry, path.parent, f"{path}, log {number}", methods)
+        for number, entry in enumerate(entries, 1)
+    ]
+
+
+def _source(entry: object, folder: Path, where: str, methods: tuple[str, ...]) -> Source:
+    """One [[log]] section. `where` names it in messages."""
+    if not isinstance(entry, dict) or "path" not in entry:
+        raise InputError(f'{where} has no path; add path = "orders.csv".')
+    options = {key.replace("-", "_").rstrip("_"): value for key, value in entry.items()}
+    if "methods" in options:
+        raise InputError(f"{where}: all logs get the same methods; move them to the top.")
+    kinds: dict[str, type] = dict.fromkeys(("name", "path", "map", "group_by", *_RULE), str)
+    kinds["all_finished"] = bool
+    for keyword in list(inspect.signature(read_log).parameters.values())[1:]:
+        kinds[keyword.name.rstrip("_")] = bool if isinstance(keyword.default, bool) else str
+    for key, value in options.items():
+        if key not in kinds:
+            raise InputError(f"{where} has the unknown key {key!r}; use {', '.join(kinds)}.")
+        if key in _LISTS and isinstance(value, list) and all(isinstance(v, str) for v in value):
+            continue
+        if not isinstance(value, kinds[key] | date if key in ("from", "to") else kinds[key]):
+            wanted = "true or false" if kinds[key] is bool else "text in quotes"
+            raise InputError(f"{where}: give {key} as {wanted}.")
+    options = {key + "_" * iskeyword(key): value for key, value in options.items()}
+    if "map" in options:
+        options["map"] = folder / Path(options["map"]).expanduser()
+    if options.get("group_by", "object") not in ("object", "action"):
+        raise InputError(f'{where}: give group_by as "object" or "action".')
+    path = folder / Path(options.pop("path")).expanduser()
+    name = options.pop("name", _short_name(path))
+    rule = {key: options.pop(key, None) for key in _RULE}
+    rule["all_finished"] = options.pop("all_finished", False)
+    return Source(name, path, options, rule if any(rule.values()) else {}, methods)
 
 
 def _methods(path: Path, given: object) -> tuple[str, ...]:

@@ -98,6 +98,7 @@ def _estimate(sums: Floats, weights: Floats, seed: int) -> tuple[float, float, f
 
 
 def _running(log: EventLog, seed: int) -> Prefixes:
+    """A sample of the prefixes that have a time and after which the case was still running."""
     counts = np.maximum(log.lengths - log.finished, 0)
     rows = Prefixes(np.repeat(np.arange(len(log)), counts), ranges(1, counts))
     timed = np.flatnonzero(last_times(log, rows) != NO_TIME)

@@ -15,7 +15,9 @@ from casecast.evaluation.metrics import MAX_GROUPS, Errors, case_groups, errors
 from casecast.evaluation.outside import OutsideForecasts
 from casecast.evaluation.probes import probe
 from casecast.eventlog.log import EventLog, Prefixes
-from casecast.predictors.catalog import TRAINED_NET, UNIFORM, net_predictor
+from casecast.eventlog.prefixes import every_prefix
+from casecast.eventlog.splits import Split
+from casecast.predictors.catalog import UNIFORM
 from casecast.predictors.method_specs import OWN, MethodSpec
 from casecast.predictors.protocol import Predictor, check_distributions, forecast, traits
 from casecast.support.arrays import Bools, Floats, Ints
@@ -56,29 +58,27 @@ class Run:
 def run_trial(
     name: str, log: EventLog, design: Design, repeat: int, specs: Sequence[MethodSpec]
 ) -> list[Run]:
-    """Fit and score methods that have one miner, or a single one. Failures become rows."""
+    """Fit and score one method, or several that use the same mined net. Failures become rows."""
     split = design.split_of(log, repeat)
     train, seed = split.training_log(log), design.seed + repeat
     test = log.take(split.test)
     rows = design.rows(test)
-    known = np.zeros(len(log.prefix_tree), np.bool_)
-    learned = replace(train, finished=np.ones(len(train), np.bool_)).rows()
-    known[log.nodes(Prefixes(split.train[learned.case], learned.position))] = True
-    seen = known[log.nodes(Prefixes(split.test[rows.case], rows.position))]
+    seen = _seen_in_training(log, split, train, rows)
     groups = case_groups(len(log))[split.test[rows.case]]
 
-    runs, model, mining = [], None, 0.0
+    runs, miner, mining = [], None, 0.0
     for spec in specs:
         run = Run(name, spec.name, spec.family, repeat, spec.may_have_seen_test, preset=spec.preset)
         try:
             if not len(rows.case):
                 raise InputError("The test cases hold nothing to forecast; use a larger log.")
-            if spec.is_net and model is None:
+            if spec.is_net and miner is None:
                 start = time.perf_counter()
-                model = spec.make(seed)(train)
+                miner = partial(_mined, spec.make(seed)(train))
                 mining = time.perf_counter() - start
-            start = time.perf_counter() - mining
-            predictor = _fit(spec, model, train, seed)
+            start = time.perf_counter() - mining  # each method that uses the net is charged for it
+            predictor = spec.predictor(seed, miner)
+            predictor.fit(train)
             fit_seconds = time.perf_counter() - start
             recoded, targets, outcomes = _as_known(predictor, train, test, rows)
             scores, fallbacks = _score(predictor, recoded, rows, targets, outcomes)
@@ -107,13 +107,11 @@ def run_trial(
     return runs
 
 
-def _fit(spec: MethodSpec, model: Any, train: EventLog, seed: int) -> Predictor:
-    if spec.is_net:
-        predictor = net_predictor(partial(_mined, model), trained=spec.family == TRAINED_NET)
-    else:
-        predictor = spec.make(seed)
-    predictor.fit(train)
-    return predictor
+def _seen_in_training(log: EventLog, split: Split, train: EventLog, rows: Prefixes) -> Bools:
+    """Per test prefix, whether a training case began with the same activities."""
+    known, learned = np.zeros(len(log.prefix_tree), np.bool_), every_prefix(train)
+    known[log.nodes(Prefixes(split.train[learned.case], learned.position))] = True
+    return known[log.nodes(Prefixes(split.test[rows.case], rows.position))]
 
 
 def _mined(model: Any, log: EventLog) -> Any:
@@ -135,9 +133,7 @@ def _as_known(
     predictor: Predictor, train: EventLog, test: EventLog, rows: Prefixes
 ) -> tuple[EventLog, Ints, int]:
     """The test log and the targets in the predictor's codes, and its number of outcomes."""
-    activities = (
-        predictor.activities if isinstance(predictor, OutsideForecasts) else train.activities
-    )
+    activities = (predictor if isinstance(predictor, OutsideForecasts) else train).activities
     test = test.recode(activities)
     codes = test.targets(rows)
     targets = np.where(codes < len(activities), codes, -1)

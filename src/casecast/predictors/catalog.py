@@ -32,6 +32,7 @@ class Recipe:
     target: str
     settings: Mapping[str, Any] = field(default_factory=dict)
     seeded: bool = False
+    slow: bool = False  # takes seconds even on a small log, so a comparison starts it first
 
     def load(self, seed: int = 0) -> "partial[Any]":
         seeds = {"seed": seed} if self.seeded else {}
@@ -73,7 +74,7 @@ _PAPER_MINERS = {
     "heuristics": Recipe("discovery.heuristics:discover_heuristics"),
     "split": Recipe("discovery.split.miner:discover_split"),
     "ilp": Recipe("discovery.ilp.miner:discover_ilp"),
-    "etm": Recipe("discovery.evolutionary.miner:discover_evolutionary", seeded=True),
+    "etm": Recipe("discovery.evolutionary.miner:discover_evolutionary", seeded=True, slow=True),
 }
 MINERS = {
     **_PAPER_MINERS,
@@ -131,8 +132,8 @@ def net_predictor(miner: "Callable[[EventLog], ProcessModel]", *, trained: bool)
     return PetriNetPredictor(miner, trained=trained)
 
 
-def _predictor(target: str, **settings: str | int) -> Recipe:
-    return Recipe(f"predictors.{target}", settings, seeded=True)
+def _predictor(target: str, *, slow: bool = True, **settings: str | int) -> Recipe:
+    return Recipe(f"predictors.{target}", settings, seeded=True, slow=slow)
 
 
 def _network(cell: str, layers: int) -> Method:
@@ -144,7 +145,7 @@ _PAPER = {
     **{name + UNIFORM: Method(UNIFORM_NET, miner) for name, miner in _PAPER_MINERS.items()},
     "markov1": Method(MARKOV, Recipe("predictors.markov:MarkovPredictor", {"order": 1})),
     "markov2": Method(MARKOV, Recipe("predictors.markov:MarkovPredictor", {"order": 2})),
-    "akom": Method(MARKOV, _predictor("markov:AkomPredictor")),
+    "akom": Method(MARKOV, _predictor("markov:AkomPredictor", slow=False)),
     **{cell: _network(cell, 1) for cell in ("rnn", "lstm", "gru")},
     **{f"{cell}3": _network(cell, 3) for cell in ("rnn", "lstm", "gru")},
 }
@@ -152,7 +153,7 @@ _PAPER = {
 METHODS = {
     **_PAPER,
     "automaton": Method(OURS, _predictor("automaton.predictor:AutomatonPredictor"), True),
-    "context": Method(OURS, _predictor("context.predictor:ContextPredictor")),
+    "context": Method(OURS, _predictor("context.predictor:ContextPredictor", slow=False)),
     "boosted": Method(OURS, _predictor("boosted.predictor:BoostedPredictor"), True),
     "auto": Method(OURS, _predictor("auto.predictor:AutoPredictor"), True),
 }
@@ -173,7 +174,7 @@ PAPER_SETTINGS = {"ilp": "keep_filtered=false"}
 
 
 def size_setting(max_places: int | None) -> dict[str, int]:
-    """The keyword for `Method.predictor`, if it is given."""
+    """`max_places`, checked, as a keyword for `Method.predictor`; nothing if it is None."""
     if max_places is None:
         return {}
     return {"max_places": whole_number(max_places, "max_places", MIN_PLACES, MAX_PLACES)}

@@ -52,12 +52,8 @@ class ClassifierPredictor:
         taught = np.append(np.arange(len(targets)), first[counts == 1])
         frame = self.features_.frame(log, rows)[taught]
         classifier = clone(self.classifier)
-        seeds = [
-            k
-            for k, v in classifier.get_params().items()
-            if k.endswith("random_state") and v is None
-        ]
-        classifier.set_params(**dict.fromkeys(seeds, self.seed))
+        unset = [name for name, value in classifier.get_params().items() if value is None]
+        classifier.set_params(**{n: self.seed for n in unset if n.endswith("random_state")})
         if not _selects_columns(classifier):
             classifier = make_pipeline(_encoder(frame), classifier)
         self.classifier_ = classifier.fit(frame, targets[taught])

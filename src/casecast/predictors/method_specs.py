@@ -43,11 +43,15 @@ class MethodSpec:
     def is_net(self) -> bool:
         return self.family in (TRAINED_NET, UNIFORM_NET)
 
-    def predictor(self, seed: int) -> Predictor:
-        made = self.make(seed)
-        if self.is_net:
-            return catalog.net_predictor(made, trained=self.family == TRAINED_NET)
-        return made
+    @property
+    def is_slow(self) -> bool:
+        return self.method is not None and self.method.recipe.slow
+
+    def predictor(self, seed: int, miner: Miner | None = None) -> Predictor:
+        """A new, unfitted predictor. A net may be given another miner in place of its own."""
+        if not self.is_net:
+            return self.make(seed)
+        return catalog.net_predictor(miner or self.make(seed), trained=self.family == TRAINED_NET)
 
 
 def method_specs(
@@ -80,7 +84,7 @@ def method_specs(
 
 
 def single_spec(method: Method, settings: Mapping[str, Any] = {}) -> MethodSpec:
-    """One method. A model is trained."""
+    """One method. Of a given model's two rows in a comparison, this is the trained one."""
     specs = method_specs(method if isinstance(method, str) else [method], {}, settings)
     specs = [s for s in specs if not (s.may_have_seen_test and s.family == UNIFORM_NET)]
     if len(specs) != 1:
@@ -89,6 +93,7 @@ def single_spec(method: Method, settings: Mapping[str, Any] = {}) -> MethodSpec:
 
 
 def names_code(method: str) -> bool:
+    """Whether a method is written as `module:name`, so that loading it runs the user's code."""
     return ":" in method.partition("(")[0]
 
 
@@ -192,7 +197,7 @@ def _copy(predictor: Predictor) -> Predictor:
 
 
 def _makes_predictors(thing: Callable[..., Any]) -> bool:
-    """A miner needs an argument, or at least takes a `log`."""
+    """Whether it can be called with nothing, like a predictor's class, and is no miner."""
     signature = inspect.signature(thing)
     try:
         signature.bind()

@@ -21,7 +21,7 @@ from casecast.eventlog.log import EventLog, Prefixes
 from casecast.models.petri import PetriNet, ProcessModel, Transition
 from casecast.predictors.context_counts import POSITIVE
 from casecast.predictors.forward import NO_STATE, forward, states_of, trained_chain
-from casecast.predictors.protocol import Forecasts
+from casecast.predictors.protocol import Forecasts, ReportsFallbacks
 from casecast.predictors.walks import Policy, explore, next_activities
 from casecast.support.arrays import Bools, Floats, Ints, offsets_of
 from casecast.support.limits import check_limit
@@ -29,7 +29,7 @@ from casecast.support.state import State, saved_array
 
 MAX_TRANSITIONS = 5_000
 MAX_STATES = 100_000  # per trace, beyond which its alignment goes on greedily
-# A net gets few states if MAX_STATES would run out in traces that hold so many of the events.
+# Too many, for `_budget`: traces that hold this many events, and this fraction of all.
 _MOST_HARD_EVENTS, _MOST_HARD_FRACTION, _FEW_STATES = 10_000, 1 / 3, 4_096
 _RUN_STATES = 5 * MAX_STATES  # to show that the net can finish
 _CLOSING_STATES = 1_000  # for the silent moves after a case's last event
@@ -53,7 +53,7 @@ class ChoiceCounts(NamedTuple):
 _NO_COUNTS = ChoiceCounts(*np.zeros((3, 0), np.int64))
 
 
-class PetriNetPredictor:
+class PetriNetPredictor(ReportsFallbacks):
     """Forecasts from a discovered net, with a trained or a uniform choice in each marking.
 
     An unsound net is aligned without its final marking, in training and in forecasting: where
@@ -102,13 +102,9 @@ class PetriNetPredictor:
         self.counts_ = self._count(log) if self.trained else _NO_COUNTS
         self._weigh_runs(self.trained and self.ignores_final_)
         markings = self._align_prefixes(probe, self.max_states_).markings()
-        self.solvable_ = (
-            explore(self._engine.arrays, self._policy(_NO_COUNTS), markings) is not None
-        )
+        chain = explore(self._engine.arrays, self._policy(_NO_COUNTS), markings)
+        self.solvable_ = chain is not None  # else walks from unseen markings are sampled
         return self
-
-    def predict(self, log: EventLog, rows: Prefixes) -> Floats:
-        return self.forecast(log, rows).probabilities
 
     def forecast(self, log: EventLog, rows: Prefixes) -> Forecasts:
         asked, job, prefix, proven = self._align_rows(log, rows)
@@ -116,18 +112,14 @@ class PetriNetPredictor:
         seen = states_of(self.counts_.key, markings.key) != NO_STATE
         chances = np.zeros((len(seen), len(self.activities_) + 2))
         sampled = np.zeros(len(seen), np.bool_)
-        for part, counts, solve in (
-            (seen, self.counts_, True),
-            (~seen, _NO_COUNTS, self.solvable_),
-        ):
+        parts = (seen, self.counts_, True), (~seen, _NO_COUNTS, self.solvable_)
+        for part, counts, solve in parts:
             if part.any():
+                starts = markings.take(np.flatnonzero(part))
                 chances[part], sampled[part] = next_activities(
-                    self._engine.arrays,
-                    self._policy(counts),
-                    markings.take(np.flatnonzero(part)),
-                    solve=solve,
+                    self._engine.arrays, self._policy(counts), starts, solve=solve
                 )
-        chances[:, -2] += chances[:, -1]
+        chances[:, -2] += chances[:, -1]  # a walk that gets stuck counts as END
         fallbacks = {
             DEAD_END: (chances[marking, -1] > 0) | (not self.finishes_),
             SEARCH_BUDGET: ~proven,
@@ -199,7 +191,10 @@ class PetriNetPredictor:
         self._chain = trained_chain(self._policy(self.counts_), changes) if wanted else None
 
     def _budget(self, probe: EventLog, events: int) -> int:
-        """MAX_STATES, unless a sample shows that they would mostly be spent in vain."""
+        """The search states per trace: `_FEW_STATES` if too many traces would exhaust MAX_STATES.
+
+        A sample is aligned on the small budget, and a few of its failures on the large one.
+        """
         if self._engine.blocks is not None:
             return MAX_STATES
         hard_events, most = float(events), max(_MOST_HARD_EVENTS, _MOST_HARD_FRACTION * events)
@@ -252,9 +247,8 @@ class PetriNetPredictor:
         moves, offsets = job.moves()
         fires = moves[:, 1] >= 0
         run_ends = offsets_of(fires)[offsets]
-        choice = np.insert(
-            moves[fires, 1].astype(np.int64), run_ends[1:], len(self.net_.transitions)
-        )
+        fired = moves[fires, 1].astype(np.int64)
+        choice = np.insert(fired, run_ends[1:], len(self.net_.transitions))
         offsets = run_ends + np.arange(len(run_ends))
         count = np.repeat(cases, np.diff(offsets))
         count[offsets[1:] - 1] = ends
@@ -335,9 +329,8 @@ def _saved_counts(state: State, choices: int) -> ChoiceCounts:
     # With a choice twice, a marking could have more of them than the walks have room for.
     if not np.where(key[1:] == key[:-1], choice[1:] > choice[:-1], key[1:] > key[:-1]).all():
         raise ValueError("the counts of choices are out of order")
-    return ChoiceCounts(
-        key, choice, saved_array(state["cases"], np.int64, len(key), within=POSITIVE)
-    )
+    cases = saved_array(state["cases"], np.int64, len(key), within=POSITIVE)
+    return ChoiceCounts(key, choice, cases)
 
 
 def _even_out_ties(chances: Floats) -> Floats:

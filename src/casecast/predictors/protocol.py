@@ -56,6 +56,9 @@ class ReportsFallbacks(Protocol):
 
     def forecast(self, log: EventLog, rows: Prefixes) -> Forecasts: ...
 
+    def predict(self, log: EventLog, rows: Prefixes) -> Floats:
+        return self.forecast(log, rows).probabilities
+
 
 @runtime_checkable
 class Explains(Protocol):

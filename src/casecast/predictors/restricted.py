@@ -8,8 +8,7 @@ import polars as pl
 
 from casecast.eventlog.attributes import CASE_PREFIX
 from casecast.eventlog.log import EventLog, Prefixes
-from casecast.predictors.protocol import Explains, Forecasts, Predictor, forecast
-from casecast.support.arrays import Floats
+from casecast.predictors.protocol import Explains, Forecasts, Predictor, ReportsFallbacks, forecast
 
 
 def control_flow_of(log: EventLog) -> EventLog:
@@ -23,7 +22,7 @@ def restricted(predictor: Predictor, settings: Mapping[str, Any]) -> Predictor:
     return Restricted(predictor, settings) if hides else predictor
 
 
-class Restricted:
+class Restricted(ReportsFallbacks):
     def __init__(self, predictor: Predictor, settings: Mapping[str, Any]) -> None:
         self.predictor, self.settings = predictor, settings
         if isinstance(predictor, Explains):
@@ -41,9 +40,6 @@ class Restricted:
             self.uses_attributes, self.columns_ = False, ()
         return self
 
-    def predict(self, log: EventLog, rows: Prefixes) -> Floats:
-        return self.forecast(log, rows).probabilities
-
     def forecast(self, log: EventLog, rows: Prefixes) -> Forecasts:
         return forecast(self.predictor, self._shown(log), rows)
 
@@ -54,16 +50,7 @@ class Restricted:
         if self.settings.get("control_flow_only"):
             return control_flow_of(log)
         ignored = self.settings["ignore_columns"]
-
-        def without(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
-            kept = frame.drop(names, strict=False)
-            return kept if kept.width else pl.DataFrame()
-
-        return replace(
-            log,
-            event_attributes=without(log.event_attributes, list(ignored)),
-            case_attributes=without(
-                log.case_attributes, [n.removeprefix(CASE_PREFIX) for n in ignored]
-            ),
-            whole=None,
-        )
+        of_cases = [name.removeprefix(CASE_PREFIX) for name in ignored]
+        events = pl.DataFrame([c for c in log.event_attributes if c.name not in ignored])
+        cases = pl.DataFrame([c for c in log.case_attributes if c.name not in of_cases])
+        return replace(log, event_attributes=events, case_attributes=cases, whole=None)

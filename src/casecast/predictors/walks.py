@@ -27,12 +27,11 @@ from casecast.support.jit import helper, kernel, wide
 
 MAX_SOLVED_MARKINGS = 1 << 18
 _MAX_CELLS = 1 << 25  # markings times outcomes, solved at once
-MAX_SWEEP_WORK = 1e10
+MAX_SWEEP_WORK = 1e10  # in additions
 _CONVERGED, _STUCK = 1e-15, 1e-10  # a smaller gain ends the sweeps; a smaller remainder is none
-_WALKS = 32
-_LONGEST_WALK = 1_000
+_WALKS, _LONGEST_WALK = 32, 1_000  # per sampled marking
 _ENOUGH_CHOICES = 5_000  # once a marking's walks have weighed this many, no further one starts
-_LEAST_WEIGHT = 0.05
+_LEAST_WEIGHT = 0.05  # a lighter walk goes on only by chance (Russian roulette)
 
 
 class Policy(NamedTuple):
@@ -200,10 +199,8 @@ def _sample(
             if weighed > _ENOUGH_CHOICES:
                 break
             clear(table)
-            marking = add(
-                net, table, starts.marked, starts.marked_at[row], starts.marked_at[row + 1]
-            )
-            weight = 1.0
+            low, high = starts.marked_at[row], starts.marked_at[row + 1]
+            marking, weight = add(net, table, starts.marked, low, high), 1.0
             for _ in range(_LONGEST_WALK):
                 load(table, marking)
                 count = _list_choices(net, table, policy, marking, choices, chances)

@@ -9,9 +9,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from casecast.features.bins import Binner, Bytes
+from casecast.features.bins import BINS, Binner, Bytes
 from casecast.predictors.adam import Adam
-from casecast.predictors.boosted.encoder import ALWAYS, PAIR_FEATURES, Examples
+from casecast.predictors.boosted.encoder import CORE_FEATURES, PAIR_FEATURES, Examples
 from casecast.predictors.boosted.pairs import MAX_CANDIDATES
 from casecast.support.arrays import Bools, Float32Array, Floats, Ints, offsets_of
 from casecast.support.hashing import uniform
@@ -27,7 +27,7 @@ FEATURE_DROPOUT, UNIT_DROPOUT = 0.2, 0.1
 MAX_EPOCHS, PATIENCE = 16, 3
 MIN_GAIN = 1e-6  # a smaller fraction of the error may be rounding
 MAX_PAIRS = 2_500_000  # seen over all epochs
-KNOTS = 8
+KNOTS = 8  # vectors per numeric feature
 
 Matrix = Float32Array
 Vector = Float32Array
@@ -43,7 +43,7 @@ class Layout(NamedTuple):
 
     @classmethod
     def of(cls, binner: Binner) -> Self:
-        row = np.zeros((len(binner.sizes), 256), np.int32)
+        row = np.zeros((len(binner.sizes), BINS), np.int32)
         fraction = np.zeros(row.shape, np.float32)
         widths = np.where(binner.categorical, binner.sizes, np.minimum(binner.sizes, KNOTS + 1))
         firsts = offsets_of(widths)
@@ -59,8 +59,8 @@ class Layout(NamedTuple):
     @classmethod
     def from_state(cls, state: State, features: int) -> Self:
         output = index(state["output"])
-        row = saved_array(state["row"], np.int32, features, 256, within=range(output))
-        fraction = saved_array(state["share"], np.float32, features, 256, within=range(2))
+        row = saved_array(state["row"], np.int32, features, BINS, within=range(output))
+        fraction = saved_array(state["share"], np.float32, features, BINS, within=range(2))
         return cls(row, fraction, saved_array(state["varies"], np.bool_, features), output)
 
     def shape(self, binner: Binner) -> tuple[int, int]:
@@ -195,7 +195,7 @@ def _add_gradient(
         for feature in range(len(scale)):
             kept = uniform(key + row, feature) >= FEATURE_DROPOUT
             scale[feature] = layout.varies[feature] * kept / (1 - FEATURE_DROPOUT)
-        for feature in range(ALWAYS):
+        for feature in range(CORE_FEATURES):
             scale[feature] = 1
         for unit in range(UNITS):
             mask[unit] = (uniform(key - row - 1, unit) >= UNIT_DROPOUT) / (1 - UNIT_DROPOUT)

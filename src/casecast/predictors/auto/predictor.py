@@ -24,7 +24,7 @@ MIN_LSTM_ROWS = 500  # with a choice of next steps; on fewer, a network is not w
 # A few cases cannot tell times and attributes from noise, so each forecast is shrunk towards the
 # plain context model's. Saved models depend on these two.
 MAX_SHRINKAGE, ENOUGH_CASES = 0.6, 200
-_BATCH_ROWS = 10_000
+_BATCH_ROWS, _FLOOR = 10_000, 1e-4
 
 
 class AutoPredictor(BoostedPredictor):
@@ -37,10 +37,8 @@ class AutoPredictor(BoostedPredictor):
     def _learn(self, examples: Examples, log: EventLog) -> str:
         parts = held_out_parts(examples)
         self.layout_ = Layout.of(examples.binner)
-        networks = [
-            (perceptron.train, examples, self.layout_, held, self.seed + n)
-            for n, held in enumerate(parts)
-        ]
+        seeded = enumerate(parts, self.seed)
+        networks = [(perceptron.train, examples, self.layout_, held, seed) for seed, held in seeded]
         tasks = [(self._grow, examples, parts), *networks]
         by_trees, *trained = in_order(Threads(), operator.call, tasks)
         self.perceptrons_ = np.stack([weights for weights, _ in trained])
@@ -121,4 +119,4 @@ class AutoPredictor(BoostedPredictor):
 
 def _floored_log(probabilities: Floats) -> Floats:
     """One member alone may not rule a candidate out."""
-    return np.log(probabilities + 1e-4)
+    return np.log(probabilities + _FLOOR)

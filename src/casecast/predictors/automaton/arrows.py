@@ -6,7 +6,7 @@ from casecast.eventlog.log import EventLog
 from casecast.predictors.automaton.model import NO_ARROW, Automaton
 from casecast.support.arrays import Bools, Ints
 
-LEAST_TRANSITIONS = 199  # a net may have so many, or ten for every three places
+LEAST_TRANSITIONS = 199  # the limit on a net's transitions, or ten per three places if more
 
 
 def choose_arrows(log: EventLog, targets: Ints, counts: Ints, max_places: int) -> Automaton:
@@ -17,7 +17,7 @@ def choose_arrows(log: EventLog, targets: Ints, counts: Ints, max_places: int) -
     targets, counts = _numbered(targets, counts)
     whole = Automaton.counted_on(log, targets, _homes(targets, counts))
     worth = whole.counts[:, :-1]
-    # An end that only open cases took is none, but it may be the only way out of a place.
+    # Where only open cases stop, an arrow to the end is drawn only if there is no other way out.
     needed = routes(targets, worth * 2**30 + counts)
     kept = needed[0] | needed[1]
     rest = np.flatnonzero(~kept & (worth > 0))
@@ -43,6 +43,7 @@ def _numbered(targets: Ints, counts: Ints) -> tuple[Ints, Ints]:
 
 
 def _homes(targets: Ints, counts: Ints) -> Ints:
+    """Per activity, the target of its busiest arrow."""
     busiest = np.where(targets == NO_ARROW, -1, counts)[:, :-1].argmax(axis=0)
     return targets[busiest, np.arange(len(busiest))]
 

@@ -11,9 +11,9 @@ from casecast.support.jit import helper, kernel
 LEAST_EVENTS = 5  # on either side of a test
 MAX_VALUES = 5  # of a category, in one test
 
-# The more ways a feature can be cut, the more it gains by luck, so it pays for them.
-_PRICE_PER_BIT = 0.3  # of its number of bins
-_PRICE_PER_CHOICE = 1.0  # for a threshold above the lowest value, and for each further category
+# The more ways a feature can be cut, the more it gains by luck, so each is penalised.
+_PENALTY_PER_BIT = 0.3  # of its number of bins
+_PENALTY_PER_CHOICE = 1.0  # for a threshold above the lowest value, and for each further category
 _ROUNDING_LOSS, _ROUNDING_FRACTION = 0.75, 0.002  # of the gain, to be given up for a rounder number
 _NEIGHBOURS = 12  # thresholds tried on either side, per step size
 _TIME_STEPS = (100 * DAY, 10 * DAY, DAY, 6 * 3_600, 3_600, 600, 60, 10, 1, 0.1, 0.01, 0.001)
@@ -53,7 +53,7 @@ def best_cut(
                     break
                 choices = step - 1 if greedy else int(step > 1)
                 gain = _gain(side, bins[value], total)
-                gain -= _PRICE_PER_BIT * bits + _PRICE_PER_CHOICE * choices
+                gain -= _PENALTY_PER_BIT * bits + _PENALTY_PER_CHOICE * choices
                 taken[value] = 1
                 for column in range(len(side)):
                     side[column] += bins[value, column]

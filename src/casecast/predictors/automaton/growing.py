@@ -25,17 +25,17 @@ from casecast.predictors.automaton.rules import (
     Test,
     feature_matrix,
 )
-from casecast.predictors.automaton.validation import FOLDS, dearest_good_price, price_unit
+from casecast.predictors.automaton.validation import FOLDS, highest_good_penalty, penalty_unit
 from casecast.support.arrays import Bools, Float32Array, Floats, Ints, tied
 from casecast.support.text import as_text
 
 MAX_LEAVES = 4
 MAX_TESTS = 40
 MAX_STEPS = 300_000  # past this many prefixes, rules are learned from a sample of the cases
-PARENT_EVENTS = 4  # made-up events that pull a leaf's chances towards its parent's
+PARENT_EVENTS = 4  # pseudo-counts that pull a leaf's chances towards its parent's
 EVEN_EVENTS = 0.25  # and that are spread evenly, or a rare step would shrink to nothing by depth
 
-_PRICES = (12, 3)  # of a test, in squared error
+_PENALTIES = (12, 3)  # of a test, in squared error
 _UNREADABLE = ("second of the hour",)
 
 
@@ -64,16 +64,18 @@ class _Place:
         self.outcome, self.size = outcome, size
         self.binner = Binner.of(matrix, features.categorical)
         self.binned: Bytes = self.binner.apply(matrix)
-        table, first = features.table, dict[object, int]()
         # A rule finds its feature by name, so of two with one name it can use only the first.
         usable = [
-            first.setdefault(feature, n) == n and feature.name not in _UNREADABLE
-            for n, feature in enumerate(table)
+            features.index[feature] == n and feature.name not in _UNREADABLE
+            for n, feature in enumerate(features.table)
         ]
         self.usable = np.flatnonzero(usable & (self.binner.sizes > 1))
 
     def grow(self, held: Bools, chances: Floats | None = None) -> Iterator[_Tree]:
-        """The bare place, then a tree per test, the best first. Without `held` rows, in words."""
+        """The place without a test, and then the tree after each further test, the best first.
+
+        Only the final trees, which have no `held` rows, get rounded thresholds and conditions.
+        """
         rows = np.flatnonzero(~held)
         counts = np.bincount(self.outcome[rows], minlength=self.size)
         chances = counts / max(len(rows), 1) if chances is None else chances
@@ -147,20 +149,20 @@ class _Place:
 
 
 def add_rules(automaton: Automaton, log: EventLog, features: Features, seed: int) -> Automaton:
-    """Choose the price of a test by cross-validation, then keep the tests that earn it best."""
+    """Choose the penalty of a test by cross-validation, then keep the tests that gain most."""
     log, _ = sample_cases(cut_cases(log, MAX_STEPS)[0], MAX_STEPS, seed)
     rows = mature_prefixes(log) if features.timed else log.rows()
     place, outcome = automaton.locate(log, rows).place, log.targets(rows)
     matrix, fold = feature_matrix(features, log, rows), deal_folds(len(log), FOLDS, seed)[rows.case]
     forecasts = automaton.forecasts
     error = (forecasts**2).sum(axis=1)[place] - 2 * forecasts[place, outcome] + 1
-    prices = np.array(_PRICES) * price_unit(round(error.sum(), 3))
+    penalties = np.array(_PENALTIES) * penalty_unit(round(error.sum(), 3))
 
     trees: dict[int, list[_Tree]] = {}
-    errors = np.zeros((len(prices), len(place)))
+    errors = np.zeros((len(penalties), len(place)))
     for number, targets in enumerate(automaton.targets):
         here, arrows = np.flatnonzero(place == number), np.flatnonzero(targets != NO_ARROW)
-        if error[here].sum().round(6) <= prices[-1]:
+        if error[here].sum().round(6) <= penalties[-1]:
             continue
         column = np.full(len(targets), len(arrows))
         column[arrows] = np.arange(len(arrows))
@@ -170,22 +172,22 @@ def add_rules(automaton: Automaton, log: EventLog, features: Features, seed: int
             grown = list(at.grow(fold[here] == part))
             each = np.array([at.errors(tree) for tree in grown])
             held_out += each[np.minimum(np.arange(MAX_LEAVES), len(grown) - 1)]
-            errors[:, here] += each[[_best_size(grown, price) for price in prices]]
-        grown = list(
-            at.grow(np.zeros(len(here), np.bool_), automaton.chances[number, [*arrows, -1]])
-        )
+            errors[:, here] += each[[_best_size(grown, penalty) for penalty in penalties]]
+        chances = automaton.chances[number, [*arrows, -1]]
+        grown = list(at.grow(np.zeros(len(here), np.bool_), chances))
         pays = (held_out.sum(axis=1) - held_out[0].sum()).round(6) < 0
         trees[number] = [tree for tests, tree in enumerate(grown) if pays[tests] or not tests]
     by_case = np.array([np.bincount(rows.case, row, len(log)) for row in errors], np.float64)
-    return _with_trees(automaton, _select(trees, prices[dearest_good_price(by_case)]), features)
+    penalty = penalties[highest_good_penalty(by_case)]
+    return _with_trees(automaton, _select(trees, penalty), features)
 
 
-def _best_size(trees: list[_Tree], price: float) -> int:
-    return int(tied([tree.gain - price * len(tree.leaves) for tree in trees]).argmax())
+def _best_size(trees: list[_Tree], penalty: float) -> int:
+    return int(tied([tree.gain - penalty * len(tree.leaves) for tree in trees]).argmax())
 
 
-def _select(trees: dict[int, list[_Tree]], price: float) -> dict[int, _Tree]:
-    """Enlarge the tree that gains most per further test, while that is above the price."""
+def _select(trees: dict[int, list[_Tree]], penalty: float) -> dict[int, _Tree]:
+    """Enlarge the tree that gains most per further test, while that is above the penalty."""
     chosen, room = {place: grown[0] for place, grown in trees.items()}, MAX_TESTS
     while True:
         offers = [
@@ -195,7 +197,7 @@ def _select(trees: dict[int, list[_Tree]], price: float) -> dict[int, _Tree]:
             if 0 < (tests := len(tree.leaves) - len(chosen[place].leaves)) <= room
         ]
         best = max(offers, key=lambda offer: offer[0], default=None)
-        if best is None or best[0] <= price:
+        if best is None or best[0] <= penalty:
             return {place: tree for place, tree in chosen.items() if len(tree.leaves) > 1}
         _, tests, place, chosen[place] = best
         room -= tests

@@ -28,13 +28,13 @@ from casecast.support.state import State, saved_array
 from casecast.support.wording import counted, percent
 
 NO_ARROW = -1
-OTHER_EVENTS = 0.5  # made-up events that take no arrow, at every place
+OTHER_EVENTS = 0.5  # the pseudo-count of steps that take no arrow, at every place
 
 _COUNTS = range(2**53)
 
 
 class Located(NamedTuple):
-    """Per prefix."""
+    """Where in an automaton each prefix stands."""
 
     place: Ints
     choice: Ints  # the row of the automaton's tables: the place's own, or that of a rule
@@ -74,9 +74,8 @@ class Automaton(ShownAsPicture):
         chances[:, -1] += OTHER_EVENTS * ~drawn.all(axis=1)
         chances[~chances.any(axis=1), :-1] = 1
         chances /= chances.sum(axis=1, keepdims=True)
-        return cls(
-            log.activities, targets, homes, counts, chances, (taken * ~drawn).sum(axis=0) + 1
-        )
+        other_weights = (taken * ~drawn).sum(axis=0) + 1
+        return cls(log.activities, targets, homes, counts, chances, other_weights)
 
     def __repr__(self) -> str:
         return f"Automaton({self.summary})"
@@ -162,28 +161,26 @@ class Automaton(ShownAsPicture):
         return Located(place, choice, jumped, ruled[place] & (choice == place))
 
     @cached_property
-    def _readers(self) -> list[tuple[Features, dict[Feature, int]]]:
-        """The features of all tests, of those without times, and of those on names alone."""
+    def _feature_sets(self) -> tuple[Features, Features, Features]:
+        """All features, those that need no times, and those that need only activity names."""
         assert self.features is not None
         untimed = replace(self.features, timed=False)
-        return [
-            (features, {feature: n for n, feature in reversed([*enumerate(features.table)])})
-            for features in (self.features, untimed, replace(untimed, columns=()))
-        ]
+        return self.features, untimed, replace(untimed, columns=())
 
     def _apply_rules(self, log: EventLog, rows: Prefixes, place: Ints, names_only: bool) -> Ints:
-        features, columns = self._readers[2 if names_only else 0]
+        every, untimed, of_names = self._feature_sets
+        features = of_names if names_only else every
         matrix, choice = feature_matrix(features, log, rows), place.copy()
         timed = _is_timed(log, rows) if features.timed else np.ones(len(place), np.bool_)
         for number, rule in enumerate(self.rules, len(self.targets)):
             some = np.flatnonzero(place == rule.place)
             for test, holds in rule.conditions if len(some) else ():
-                if test.feature not in columns:
+                if test.feature not in features.index:
                     some = some[:0]
                     break
-                if test.feature not in self._readers[1][1]:
+                if test.feature not in untimed.index:
                     some = some[timed[some]]
-                some = some[test.answers(matrix[some, columns[test.feature]])[not holds]]
+                some = some[test.answers(matrix[some, features.index[test.feature]])[not holds]]
             choice[some] = number
         return choice
 
@@ -194,10 +191,8 @@ class Automaton(ShownAsPicture):
         def hidden(test: Test) -> Test:
             if test.kind != AMONG or test.feature.unit == ACTIVITY:
                 return test
-            names = (
-                f"[hidden {numbers.setdefault(name, len(numbers) + 1)}]" for name in test.names
-            )
-            return test._replace(names=tuple(names))
+            aliases = [numbers.setdefault(name, len(numbers) + 1) for name in test.names]
+            return test._replace(names=tuple(f"[hidden {alias}]" for alias in aliases))
 
         rules = (
             Rule(place, tuple(Condition(hidden(test), holds) for test, holds in conditions))

@@ -14,8 +14,8 @@ from casecast.eventlog.prefixes import distinct_rows, whole_cases
 from casecast.eventlog.sampling import cut_cases, deal_folds, sample_cases
 from casecast.predictors.automaton.arrows import choose_arrows
 from casecast.predictors.automaton.model import Automaton
-from casecast.predictors.automaton.search import ONE, Prices, Steps, anneal
-from casecast.predictors.automaton.validation import FOLDS, dearest_good_price, price_unit
+from casecast.predictors.automaton.search import ONE, Penalties, Steps, anneal
+from casecast.predictors.automaton.validation import FOLDS, highest_good_penalty, penalty_unit
 from casecast.predictors.context.predictor import ContextPredictor
 from casecast.support.arrays import Floats, Ints, offsets_of
 
@@ -23,10 +23,10 @@ MAX_STEPS = 1_000_000  # past this many prefixes, the search sees a sample of th
 MAX_CELLS = 10_000_000  # likewise for distinct prefixes times activities
 LEAST_ACTIVITIES = 100  # so many keep their names, or else as many as there may be places
 
-_PRICES = (0.75, 0.35, 0.25)  # of a state, an arc and a box
+_PENALTIES = (0.75, 0.35, 0.25)  # of a state, an arc and a box
 _TEMPERATURE = 0.6
-_PRICE_FACTORS = (9, 3, 1)
-_SOFTNESS = 0.75  # the teacher's part in a soft target
+_PENALTY_FACTORS = (9, 3, 1)  # that validation chooses from
+_SOFTNESS = 0.75  # the part of a soft target that comes from `context`
 _VALIDATION_STEPS = 15_000  # folds are scored until they hold so many prefixes
 _MAX_WORK, _MAX_VALIDATION_WORK = 1_500_000_000, 200_000_000
 
@@ -39,7 +39,7 @@ def find_places(log: EventLog, max_places: int, seed: int) -> Automaton:
         steps = MAX_CELLS // len(named)
         sample, _ = sample_cases(cut_cases(log, steps)[0], steps, seed)
     search = _Search(sample, named, max_places, seed)
-    factor = _choose_factor(search) if len(sample) > 1 and len(named) else _PRICE_FACTORS[-1]
+    factor = _choose_factor(search) if len(sample) > 1 and len(named) else _PENALTY_FACTORS[-1]
     return search.automaton(log, *search.run(search.start, factor, search.work))
 
 
@@ -57,16 +57,16 @@ class _Search:
         symbol[named] = np.arange(len(named))
         names = tuple(map(str, range(len(named) + 1)))
         self.steps, error = _steps(replace(log, activities=names, codes=symbol[log.codes]), seed)
-        self.unit, size = price_unit(error), len(self.steps.symbol)
+        self.unit, size = penalty_unit(error), len(self.steps.symbol)
         self.work = min(2_500_000 * isqrt(size) + 30_000 * size, _MAX_WORK)
         # A state per last activity. If they are too many, the rarest have one between them.
         self.start = np.minimum(np.arange(len(named) + 2) + 1, max_places - 2)[None]
 
     def run(self, start: Ints, factor: int, work: int) -> tuple[Ints, Ints]:
-        state, arc, box = (price * factor * self.unit for price in _PRICES)
-        prices = Prices(state, arc, box, temperature=_TEMPERATURE * self.unit)
+        state, arc, box = (penalty * factor * self.unit for penalty in _PENALTIES)
+        penalties = Penalties(state, arc, box, temperature=_TEMPERATURE * self.unit)
         return anneal(
-            self.steps, start, prices, max_states=self.max_places - 1, work=work, seed=self.seed
+            self.steps, start, penalties, max_states=self.max_places - 1, work=work, seed=self.seed
         )
 
     def automaton(self, log: EventLog, targets: Ints, counts: Ints) -> Automaton:
@@ -78,7 +78,7 @@ class _Search:
 
 
 def _steps(log: EventLog, seed: int) -> tuple[Steps, float]:
-    """The prefix tree with its soft targets, and the teacher's squared error."""
+    """The prefix tree with its soft targets, and the squared error of `context`."""
     tree, rows, stop = log.prefix_tree, log.rows(), len(log.activities)
     nodes = log.nodes(rows)
     followed = np.bincount(nodes * (stop + 1) + log.targets(rows), minlength=len(tree) * (stop + 1))
@@ -102,23 +102,23 @@ def _steps(log: EventLog, seed: int) -> tuple[Steps, float]:
 
 
 def _choose_factor(whole: _Search) -> int:
-    """Search briefly at each price on the other folds, and score the cases of this one."""
+    """Search briefly at each penalty on the other folds, and score the cases of this one."""
     log = whole.log
     fold = deal_folds(len(log), FOLDS, whole.seed)
     wanted = -(-_VALIDATION_STEPS * FOLDS // (len(log.codes) + len(log)))
     folds = min(wanted, FOLDS, len(log))
-    work = min(whole.work // 3, _MAX_VALIDATION_WORK) // (folds * len(_PRICE_FACTORS))
-    errors: list[list[Floats]] = [[] for _ in _PRICE_FACTORS]
+    work = min(whole.work // 3, _MAX_VALIDATION_WORK) // (folds * len(_PENALTY_FACTORS))
+    errors: list[list[Floats]] = [[] for _ in _PENALTY_FACTORS]
     for number in range(folds):
         train, held = (
             log.take(np.flatnonzero(part)).recode(log.activities)
             for part in (fold != number, fold == number)
         )
         search, start = _Search(train, whole.named, whole.max_places, whole.seed), whole.start
-        for factor, found in zip(_PRICE_FACTORS, errors, strict=True):
+        for factor, found in zip(_PENALTY_FACTORS, errors, strict=True):
             start, counts = search.run(start, factor, work)
             found.append(_case_errors(search.automaton(train, start, counts), held))
-    return _PRICE_FACTORS[dearest_good_price(np.array([np.concatenate(e) for e in errors]))]
+    return _PENALTY_FACTORS[highest_good_penalty(np.array([np.concatenate(e) for e in errors]))]
 
 
 def _case_errors(automaton: Automaton, log: EventLog) -> Floats:

@@ -10,15 +10,14 @@ from casecast.eventlog.log import EventLog, Prefixes
 from casecast.predictors.automaton.miner import DEFAULT_PLACES, discover_automaton
 from casecast.predictors.automaton.model import Automaton, Located
 from casecast.predictors.catalog import size_setting
-from casecast.predictors.protocol import Forecasts
-from casecast.support.arrays import Floats
+from casecast.predictors.protocol import Forecasts, ReportsFallbacks
 from casecast.support.state import State
 
 NO_ARROW, NO_VALUE = "step without an arrow", "rule without a value"  # reasons for a fallback
 
 
 @dataclass(kw_only=True, eq=False)
-class AutomatonPredictor:
+class AutomatonPredictor(ReportsFallbacks):
     """Forecasts that are read off `automaton_`, the result of `discover_automaton`."""
 
     seed: int = 0
@@ -52,9 +51,6 @@ class AutomatonPredictor:
 
     def locate(self, log: EventLog, rows: Prefixes) -> Located:
         return self.automaton_.locate(log, rows, names_only=self._names_only)
-
-    def predict(self, log: EventLog, rows: Prefixes) -> Floats:
-        return self.forecast(log, rows).probabilities
 
     def forecast(self, log: EventLog, rows: Prefixes) -> Forecasts:
         located = self.locate(log, rows)

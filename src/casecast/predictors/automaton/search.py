@@ -1,6 +1,6 @@
 """Simulated annealing over the automata of a prefix tree.
 
-A candidate's cost is its squared error against each prefix's soft target, plus prices for its size.
+A candidate's cost is its squared error against each prefix's soft target, plus penalties for size.
 Sums are integers and the random numbers are our own, so every CPU takes the same decisions.
 """
 
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from casecast.support.arrays import Bools, Floats, Ints, offsets_of
+from casecast.support.arrays import Bools, Ints, offsets_of
 from casecast.support.jit import helper, inlined, kernel, lowest_bit, wide
 
 ONE = 256  # a probability of 1 in a soft target
@@ -18,19 +18,19 @@ _TARGET, _COUNT, _SUM = range(3)  # the tables of a candidate, each states × sy
 _SPARE_STATES = 16  # room for clones that a later merge pays for
 # Unsigned, since a signed overflow is undefined, and compiles differently for different CPUs.
 _MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
-_MOVE_WORK = 300
+_MOVE_WORK = 300  # charged to the budget for proposing a move
 _PATIENCE = 100  # moves without a new best, per state and arc: a tiny search is soon exhausted
 _HOPELESS = 4  # a move is not tried if it looks set to lose so many times what a state costs
-_PRESSURE = 20  # while there are too many states, their price grows e-fold so often per search
+_PRESSURE = 20  # while there are too many states, their penalty grows e-fold so often per search
 
 
-class Prices(NamedTuple):
-    """In squared error. A box is an activity with a state that it leads to."""
+class Penalties(NamedTuple):
+    """In squared error. A box, as in the picture, is an activity with a state that it leads to."""
 
     state: float
     arc: float
     box: float
-    temperature: float  # at the start; it falls to nothing
+    temperature: float  # of the annealing at its start; it falls to zero
 
 
 class Steps(NamedTuple):
@@ -63,7 +63,7 @@ class _Search(NamedTuple):
 
 
 def anneal(
-    steps: Steps, start: Ints, prices: Prices, *, max_states: int, work: int, seed: int
+    steps: Steps, start: Ints, penalties: Penalties, *, max_states: int, work: int, seed: int
 ) -> tuple[Ints, Ints]:
     """The cheapest automaton met, as each arc's target and its cases. State 0 is never re-entered.
 
@@ -92,37 +92,38 @@ def anneal(
         random=np.random.default_rng(seed).integers(2**62, size=1, dtype=np.uint64),
     )
     best = now.copy()
-    _anneal(steps, search, np.array(prices, np.float64), max_states, work, best)
+    _anneal(steps, search, Penalties(*map(float, penalties)), max_states, work, best)
     return best[_TARGET], best[_COUNT]
 
 
 @kernel
 def _anneal(
-    steps: Steps, search: _Search, prices: Floats, max_states: int, work: int, best: Ints
+    steps: Steps, search: _Search, penalties: Penalties, max_states: int, work: int, best: Ints
 ) -> None:
     now, kept = search.now, search.kept
     _replay(steps, search)
     _copy(now, kept)
     _copy(now, best)
-    states, arcs = _take_stock(search)
-    cost = lowest = _cost(now, prices)[0] + prices[2] * _boxes(search)
+    states, arcs = _list_used(search)
+    cost = lowest = _cost(now, penalties)[0] + penalties.box * _boxes(search)
     done, before, pressure = 0, 0, 0.0
     moves = improved = 0
     while done < work and moves - improved < _PATIENCE * states * arcs:
         moves += 1
         rate, before, done = _PRESSURE * (done - before) / work, done, done + _MOVE_WORK
-        pressure += rate * (pressure + prices[0] if states > max_states else -pressure)
-        if not _propose(search, states, arcs, _HOPELESS * (prices[0] + prices[3] + pressure)):
+        pressure += rate * (pressure + penalties.state if states > max_states else -pressure)
+        hopeless = _HOPELESS * (penalties.state + penalties.temperature + pressure)
+        if not _propose(search, states, arcs, hopeless):
             continue
         moved, visited = _reroute(steps, search, arcs)
         done += visited + now.size // 2
         # Close to an exponential draw, without a logarithm, whose last bit depends on the CPU.
-        luck = lowest_bit(_draw(search, 1 << 30) | 1 << 30) + _draw(search, wide(64)) / 64
-        proposed, proposed_states = _cost(now, prices)
-        allowed = cost + luck * prices[3] * max(1 - done / work, 0.0)
+        slack = lowest_bit(_draw(search, 1 << 30) | 1 << 30) + _draw(search, wide(64)) / 64
+        proposed, proposed_states = _cost(now, penalties)
+        allowed = cost + slack * penalties.temperature * max(1 - done / work, 0.0)
         allowed -= pressure * (proposed_states - states)
-        if proposed + prices[2] * (proposed_states - 1) <= allowed:
-            proposed += prices[2] * _boxes(search)
+        if proposed + penalties.box * (proposed_states - 1) <= allowed:
+            proposed += penalties.box * _boxes(search)
         else:
             proposed = np.inf
         accepted = proposed <= allowed
@@ -136,7 +137,7 @@ def _anneal(
             _copy(kept, now)
             continue
         cost, done = proposed, done + now.size
-        states, arcs = _take_stock(search)
+        states, arcs = _list_used(search)
         _copy(now, kept)
         if cost < lowest and states <= max_states:
             lowest, improved = cost, moves
@@ -176,7 +177,7 @@ def _replay(steps: Steps, search: _Search) -> None:
 
 
 @helper
-def _take_stock(search: _Search) -> tuple[int, int]:
+def _list_used(search: _Search) -> tuple[int, int]:
     """List the used states and arcs, and count them."""
     now, slots, symbols = search.now, search.now.shape[1], search.now.shape[2]
     states = arcs = 0
@@ -202,8 +203,8 @@ def _take_stock(search: _Search) -> tuple[int, int]:
 
 
 @helper
-def _cost(now: Ints, prices: Floats) -> tuple[float, int]:
-    """The squared error, but for a constant, with the prices of states and arcs; and the states."""
+def _cost(now: Ints, penalties: Penalties) -> tuple[float, int]:
+    """The squared error but for a constant, with the penalties of states and arcs; the states."""
     cost, states = 0.0, 0
     for state in range(now.shape[1]):
         total = squares = arcs = 0
@@ -212,7 +213,7 @@ def _cost(now: Ints, prices: Floats) -> tuple[float, int]:
             squares += now[_SUM, state, symbol] * now[_SUM, state, symbol]
             arcs += now[_COUNT, state, symbol] > 0
         if arcs:
-            cost += prices[0] + prices[1] * arcs - squares / max(total * ONE, 1)
+            cost += penalties.state + penalties.arc * arcs - squares / max(total * ONE, 1)
             states += 1
     return cost, states
 
@@ -239,7 +240,7 @@ def _propose(search: _Search, states: int, arcs: int, hopeless: float) -> bool:
     if _draw(search, wide(2)) and now[_COUNT][rival] > now[_COUNT, source, symbol]:
         source, symbol = rival
     old, move = now[_TARGET, source, symbol], _draw(search, wide(10))
-    clones, merges = move < 3, move >= 8
+    clones, merges = move < 3, move >= 8  # the other half of the moves redirect the arc
     cases = search.size[old] if merges else now[_COUNT, source, symbol]
     if clones and cases == search.size[old]:
         return False
@@ -259,12 +260,12 @@ def _propose(search: _Search, states: int, arcs: int, hopeless: float) -> bool:
                     now[_TARGET, state, other] = new
         return True
     # Other arcs of the activity may go along: all or some to the same state, or into any clone.
-    company = _draw(search, wide(6))
+    followers = _draw(search, wide(6))
     for state in search.states[:states]:
         target = kept[_TARGET, state, symbol]
-        if company < 2 and target == old and _draw(search, company + 1) == 0:
+        if followers < 2 and target == old and _draw(search, followers + 1) == 0:
             now[_TARGET, state, symbol] = new
-        elif company == 2 and clones and (search.twin[state] == state or _draw(search, wide(2))):
+        elif followers == 2 and clones and (search.twin[state] == state or _draw(search, wide(2))):
             now[_TARGET, state, symbol] = search.twin[target]
     now[_TARGET, source, symbol] = new
     return True

@@ -1,4 +1,4 @@
-"""Choosing a price on validation cases."""
+"""Choosing the complexity penalty on validation cases, by the standard-error rule."""
 
 import numpy as np
 
@@ -10,15 +10,15 @@ _ERROR_PER_UNIT = 20_000
 _STANDARD_ERRORS = 1.5
 
 
-def price_unit(error: float) -> int:
-    """On a large log, a part of the model must earn a fraction of all the squared error."""
+def penalty_unit(error: float) -> int:
+    """The factor on all penalties: 1, or more where a large log has much squared error in all."""
     return max(round(error / _ERROR_PER_UNIT), 1)
 
 
-def dearest_good_price(errors: Floats) -> int:
-    """The first price that is not clearly worse than the best, given prices × cases of errors.
+def highest_good_penalty(errors: Floats) -> int:
+    """The first penalty within some standard errors of the best. `errors` is penalties × cases.
 
-    >>> dearest_good_price(np.array([[3, 3, 3, 3], [1, 2, 1, 2], [2, 1, 1, 1.5]]))
+    >>> highest_good_penalty(np.array([[3, 3, 3, 3], [1, 2, 1, 2], [2, 1, 1, 1.5]]))
     1
     """
     whole = np.rint(errors * 2**16).astype(np.int64)  # sums of these are the same on every CPU

@@ -1,4 +1,7 @@
-"""Views of a prefix that add a time or an attribute to a view of its activities."""
+"""Contexts that add a time or an attribute to a view of a prefix's activities.
+
+An example: the same last activity, with the same resource, in the same week.
+"""
 
 from typing import NamedTuple, Self
 
@@ -14,9 +17,11 @@ from casecast.support.state import State, saved_array
 
 MAX_COLUMNS = 8
 RICH_COLUMNS = 2  # those with the most categories, such as the resource, get more contexts
-LOG_SCALE = 0  # in place of a width: ranges that grow about threefold
+LOG_SCALE = 0  # in place of a width: ranges of `_LOG_WIDTH` on a logarithmic scale
+_LOG_WIDTH = 1.2  # so each is about three times as wide as the last
 NO_FEATURE = -1
 _MAX_WIDTH = 1_000
+_SEVEN_WEEKS = 49  # dates count in days
 
 # What the cases that match a view have in common with the row, beside activities.
 KINDS = (
@@ -87,8 +92,8 @@ def _with_times(index: dict[str, int]) -> _Specs:
         (_LAST, [(hour, 2)]),
         (_LAST, [(hour, 1), wait]),
         (_LAST, [(index["weekday"], 1), (hour, 4)]),
-        *((_LAST, [(date, days)]) for days in (1 / 24, 1, 7, 49)),
-        (_DONE, [(date, 49)]),
+        *((_LAST, [(date, days)]) for days in (1 / 24, 1, 7, _SEVEN_WEEKS)),
+        (_DONE, [(date, _SEVEN_WEEKS)]),
     ]
 
 
@@ -102,10 +107,10 @@ def _with_column(column: int, index: dict[str, int], rich: bool) -> _Specs:
     if index:
         date = index["date"]
         specs += [(_LAST, [same, (index["wait before the last event"], LOG_SCALE)])]
-        specs += [(_LAST, [same, (date, 49)])]
+        specs += [(_LAST, [same, (date, _SEVEN_WEEKS)])]
         if rich:
             specs += [(_LAST, [same, (date, days)]) for days in (1, 7)]
-            specs += [(_DONE, [same, (date, 49)])]
+            specs += [(_DONE, [same, (date, _SEVEN_WEEKS)])]
     return specs
 
 
@@ -126,7 +131,7 @@ def context_keys(contexts: AttributeContexts, histories: Ints, matrix: Float32Ar
                     if np.isnan(value):
                         key = combine(key, -(2**40))
                     elif width == LOG_SCALE:
-                        key = combine(key, int(np.log1p(10 * max(value, 0.0)) / 1.2))
+                        key = combine(key, int(np.log1p(10 * max(value, 0.0)) / _LOG_WIDTH))
                     else:
                         key = combine(key, int(np.floor(value / width)))
             keys[len(histories) + number, row] = key

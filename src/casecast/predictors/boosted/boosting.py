@@ -3,7 +3,7 @@
 import numpy as np
 
 from casecast.features.trees import Indices, Trees, add_scores
-from casecast.predictors.boosted.encoder import ALWAYS, Examples
+from casecast.predictors.boosted.encoder import CORE_FEATURES, Examples
 from casecast.predictors.boosted.growing import TreeSettings, grow, pack
 from casecast.predictors.boosted.pairs import MAX_CANDIDATES
 from casecast.support.arrays import Bools, Floats, Ints
@@ -27,7 +27,7 @@ def boost(
     """Add trees until the held-out rows stop gaining. Also gives each pair's score."""
     rng = np.random.default_rng(seed)
     binned, binner = examples.binned, examples.binner
-    always = np.arange(ALWAYS)
+    always = np.arange(CORE_FEATURES)
     scores, best = examples.log_prior.copy(), examples.log_prior.copy()
     pairs, packed = np.empty(len(scores), np.uint32), np.empty(len(scores), np.int64)
     useful = np.setdiff1d(np.flatnonzero(binner.sizes > 1), always)

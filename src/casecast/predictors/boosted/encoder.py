@@ -13,7 +13,6 @@ import numpy as np
 
 from casecast.eventlog.censoring import mature_prefixes
 from casecast.eventlog.log import EventLog, Prefixes
-from casecast.eventlog.sampling import deal_folds
 from casecast.features.bins import Binner, Bytes
 from casecast.features.blocks import Block, whole_block
 from casecast.features.columns import CATEGORY
@@ -29,23 +28,23 @@ from casecast.support.workers import Threads, in_order
 
 FOLDS = 10
 MAX_PAIRS = 400_000  # past this, a learner sees a sample of the cases
-_SPARE = 1.2
+_SPARE = 1.2  # one fold only estimates how many cases fill MAX_PAIRS, so more are prepared
 _CELLS = 1 << 16  # of priors in one thread at once
 
 _CANDIDATE = (Feature("candidate", CATEGORY), Feature("prior", NUMBER), *OWN_PAST, *RATES)
 _CATEGORICAL = np.array([feature.unit == CATEGORY for feature in _CANDIDATE])
 PAIR_FEATURES = len(_CANDIDATE)  # these come first, and then the row's
-ALWAYS = 2  # every tree may use the candidate and its prior
+CORE_FEATURES = 2  # the candidate and its prior, which feature sampling and dropout never skip
 
 
 class Examples(NamedTuple):
-    """Row r owns pairs `offsets[r]` to `offsets[r + 1]`."""
+    """What a learner trains on. Row r, a prefix, owns pairs `offsets[r]` to `offsets[r + 1]`."""
 
     offsets: Ints
-    binned: Bytes
+    binned: Bytes  # pairs × features
     log_prior: Floats  # per pair
     rest: Floats  # per row, the prior of all outcomes that are no candidates
-    happened: Bools  # per pair
+    happened: Bools  # per pair, whether its candidate came next
     binner: Binner
     fold: Ints  # per row
     rows: Prefixes
@@ -85,7 +84,7 @@ class Encoder:
         mixture, matches = Mixture.of(keys, targets, rows.case, outcomes, seed)
         del keys
 
-        place = deal_folds(len(log), len(log) + 1, seed + 1)[rows.case]  # in a random order
+        place = np.random.default_rng(seed + 1).permutation(len(log))[rows.case]  # of its case
         fold = place % FOLDS
         held_out = mixture.table.holding_out(matches, targets, rows.case, fold)
         kept, pairs, ratios, cases = _held_out_pairs(
@@ -122,10 +121,9 @@ class Encoder:
         priors = self.mixture.probabilities(matches)
         pairs = candidates(priors)
         ratios = rates(self.mixture.table, matches, _kinds(self.views, self.contexts), pairs)
-        values = _pair_values(self.features, block, observed, pairs, ratios), row_values
-        return FeatureBatch(
-            observed, matches, priors, pairs, *values, _binned(self.binner, pairs, *values)
-        )
+        pair_values = _pair_values(self.features, block, observed, pairs, ratios)
+        binned = _binned(self.binner, pairs, pair_values, row_values)
+        return FeatureBatch(observed, matches, priors, pairs, pair_values, row_values, binned)
 
     def to_state(self) -> State:
         return {
@@ -139,10 +137,8 @@ class Encoder:
     @classmethod
     def from_state(cls, state: State) -> Self:
         features, views = Features.from_state(state["features"]), saved_views(state["views"])
-        contexts = AttributeContexts.from_state(
-            state["situations"], len(views), len(features.table)
-        )
-        outcomes = len(features.activities) + 1
+        saved, outcomes = state["situations"], len(features.activities) + 1
+        contexts = AttributeContexts.from_state(saved, len(views), len(features.table))
         return cls(
             features,
             views,
@@ -197,7 +193,7 @@ def _pair_values(
     values = np.empty((len(pairs.prior), PAIR_FEATURES), np.float32)
     values[:, 0] = np.where(pairs.outcome == end, 0, features.ranks[pairs.outcome] + 1)
     values[:, 1] = pairs.prior
-    values[:, ALWAYS : -len(RATES)] = own_past(block, observed.seconds, end + 1, pairs)
+    values[:, CORE_FEATURES : -len(RATES)] = own_past(block, observed.seconds, end + 1, pairs)
     values[:, -len(RATES) :] = ratios
     return values
 

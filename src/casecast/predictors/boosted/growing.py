@@ -53,10 +53,8 @@ def grow(
     sample = np.empty((len(pairs), len(features)), np.uint8)
     _gather(binned, pairs, features, sample)
     rows = np.tile(np.arange(len(pairs), dtype=np.uint32), (2, 1))
-    offsets, spans = (
-        offsets_of(sizes[features]).astype(np.uint64),
-        np.zeros((4, capacity), np.int64),
-    )
+    offsets = offsets_of(sizes[features]).astype(np.uint64)
+    spans = np.zeros((4, capacity), np.int64)  # per node: first and last row, sums, histogram
     spans[1, 0], spans[2, 0] = len(pairs), packed.sum()
     nodes = _split_leaves(
         (sample, packed, rows),
@@ -179,14 +177,14 @@ def _best_cut(
                     if score > best:
                         best, cut = score, place + 1
                         # With nothing to learn from, unknown values follow the majority.
-                        unlisted_right = (
-                            side == 1 if unlisted else 2 * (below & _LOW) < total & _LOW
-                        )
+                        more_right = 2 * (below & _LOW) < total & _LOW
+                        unlisted_right = side == 1 if unlisted else more_right
     return best - whole, cut, unlisted_right
 
 
 @inlined
 def _mark(bits: Bytes, order: Ints, cut: int, count: int, unlisted_right: bool) -> None:
+    """Set the bit of each bin that goes right."""
     for byte in range(len(bits)):
         bits[byte] = 255 * unlisted_right
     for place in range(0 if unlisted_right else cut, cut if unlisted_right else count):

@@ -18,7 +18,7 @@ from casecast.predictors.boosted.boosting import LARGE_TREE, MAX_ROUNDS, TREE, b
 from casecast.predictors.boosted.encoder import FOLDS, Encoder, Examples, FeatureBatch
 from casecast.predictors.boosted.reasons import reasons
 from casecast.predictors.context.predictor import ContextPredictor
-from casecast.predictors.protocol import UNSEEN_ACTIVITY, UNSEEN_VALUE, Forecasts
+from casecast.predictors.protocol import UNSEEN_ACTIVITY, UNSEEN_VALUE, Forecasts, ReportsFallbacks
 from casecast.support.arrays import Bools, Floats
 from casecast.support.limits import whole_number
 from casecast.support.state import State
@@ -32,7 +32,7 @@ MAX_LEAVES = 64
 
 
 @dataclass(kw_only=True, eq=False)
-class BoostedPredictor:
+class BoostedPredictor(ReportsFallbacks):
     """Trees that correct a context model with counts, times, the calendar and attributes.
 
     The leak guard chooses the attributes. `use_columns` adds to its choice, `ignore_columns`
@@ -86,9 +86,6 @@ class BoostedPredictor:
         self.summary_ = "; ".join([self._learn(examples, sample), *notes])
         return self
 
-    def predict(self, log: EventLog, rows: Prefixes) -> Floats:
-        return self.forecast(log, rows).probabilities
-
     def forecast(self, log: EventLog, rows: Prefixes) -> Forecasts:
         """A prefix without any of the timestamps that the model uses is left to `control_flow_`."""
         probabilities = np.empty((len(rows.case), len(self.activities_) + 1))
@@ -131,9 +128,8 @@ class BoostedPredictor:
         tree = TREE if len(parts) > 1 else LARGE_TREE
         rate = tree.learning_rate if self.learning_rate is None else float(self.learning_rate)
         tree = tree._replace(leaves=self.leaves or tree.leaves, learning_rate=rate)
-        tasks = [
-            (examples, held, self.seed + n, tree, self.max_trees) for n, held in enumerate(parts)
-        ]
+        seeded = enumerate(parts, self.seed)
+        tasks = [(examples, held, seed, tree, self.max_trees) for seed, held in seeded]
         bags, scores = zip(*in_order(Threads(), boost, tasks), strict=True)
         trees = Trees.joined(bags)
         self.trees_ = trees._replace(value=trees.value / np.float32(len(bags)))

@@ -8,7 +8,7 @@ from casecast.features.blocks import Block
 from casecast.features.columns import CATEGORY
 from casecast.features.prefix_features import ACTIVITY, CALENDAR, DAY, SECONDS, WEEKDAYS, Feature
 from casecast.predictors.boosted.attribute_contexts import NO_FEATURE
-from casecast.predictors.boosted.encoder import ALWAYS, Encoder, FeatureBatch
+from casecast.predictors.boosted.encoder import CORE_FEATURES, Encoder, FeatureBatch
 from casecast.predictors.boosted.rates import RATIO
 from casecast.predictors.context.histories import View, describe
 from casecast.support.arrays import Floats, tied
@@ -42,7 +42,7 @@ def reasons(
             rivals = own[own != pair]
             weights = probabilities[row, pairs.outcome[rivals]] + 1e-12
             effect = effects[pair] - np.average(effects[rivals], axis=0, weights=weights)
-            effect[:ALWAYS] = 0
+            effect[:CORE_FEATURES] = 0
             values = np.concatenate((batch.pair_values[pair], batch.row_values[row]))
             strongest = np.argsort(-tied(np.abs(effect)), kind="stable")[:MAX_REASONS]
             for verb, sign in (("raised", 1), ("lowered", -1)):

@@ -26,6 +26,8 @@ class View(NamedTuple):
     window: int = 0  # this many last activities, in any order
 
 
+_RECENT, _DISTINCT, _DONE, _REPEATS, _WINDOW = range(len(View._fields))
+
 # A saved model holds keys, so its views are saved with it.
 VIEWS = (
     View(),
@@ -136,10 +138,11 @@ def _fill_keys(block: Block, views: Ints, occurred: Ints, scratch: Ints, keys: I
             windows[back + 1] = windows[back] + combine(1, code)
             distincts[back + 1] = combine(distincts[back], distinct[back])
         for view in range(len(views)):
-            key = combine(view, whole if views[view, 0] == ALL else recents[views[view, 0]])
-            key += 3 * distincts[views[view, 1]] + 5 * windows[views[view, 4]]
-            if views[view, 2]:
-                key = combine(key, done if views[view, 2] == 1 else bag)
-            if views[view, 3] and at > start:
-                key = combine(key, run if views[view, 3] == 1 else occurred[codes[at - 1]])
+            recent = views[view, _RECENT]
+            key = combine(view, whole if recent == ALL else recents[recent])
+            key += 3 * distincts[views[view, _DISTINCT]] + 5 * windows[views[view, _WINDOW]]
+            if views[view, _DONE]:
+                key = combine(key, done if views[view, _DONE] == 1 else bag)
+            if views[view, _REPEATS] and at > start:
+                key = combine(key, run if views[view, _REPEATS] == 1 else occurred[codes[at - 1]])
             keys[view, row] = key

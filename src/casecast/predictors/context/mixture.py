@@ -23,7 +23,7 @@ LEARNING_RATE, MOMENTUM, EPSILON = 0.15, 0.8, 1e-7
 PRIOR_PRECISION = 0.3  # of a Gaussian prior on the coefficients
 LIKELIHOOD_FLOOR = 1e-3  # bounds the gradient of a step that no history foresaw
 SIGNALS = 6
-_ABSENT = -1.0
+_ABSENT = -1.0  # in place of a frequency, where a view matches no history
 _TINY = 1e-300  # a row that matches no history divides by this
 
 
@@ -69,6 +69,10 @@ class Mixture(NamedTuple):
 
 @inlined
 def _signals(table: HistoryTable, history: int) -> tuple[float, float, float, float, float, float]:
+    """A constant, three terms for the number of cases, and two for how well they agree.
+
+    The numbers only centre and scale them. Saved coefficients depend on them.
+    """
     cases, total = float(table.cases[history]), float(table.followed.totals[history])
     agreement = table.followed.squares[history] / total**2
     size = np.log(cases) / 2 - 2

@@ -15,15 +15,15 @@ from casecast.predictors.context.histories import (
     views_up_to,
 )
 from casecast.predictors.context.mixture import Mixture
-from casecast.predictors.protocol import UNSEEN_ACTIVITY, Forecasts
-from casecast.support.arrays import Floats, Ints
+from casecast.predictors.protocol import UNSEEN_ACTIVITY, Forecasts, ReportsFallbacks
+from casecast.support.arrays import Ints
 from casecast.support.limits import whole_number
 from casecast.support.state import State
 
 MAX_STEPS = 2_000_000  # past this many prefixes, cases are sampled
 
 
-class ContextPredictor:
+class ContextPredictor(ReportsFallbacks):
     """A smoothed variable-order model of control flow whose forecasts can be read.
 
     A forecast averages what came next in the training cases that match some view of the prefix:
@@ -57,9 +57,6 @@ class ContextPredictor:
         self.summary_ = "; ".join([size, *notes])
         return self
 
-    def predict(self, log: EventLog, rows: Prefixes) -> Floats:
-        return self.forecast(log, rows).probabilities
-
     def forecast(self, log: EventLog, rows: Prefixes) -> Forecasts:
         probabilities = np.empty((len(rows.case), self.mixture_.outcomes))
         unseen = np.empty(len(rows.case), np.bool_)
@@ -73,8 +70,7 @@ class ContextPredictor:
         texts = [""] * len(rows.case)
         for block in blocks(log, rows, self.activities_):
             matches = self._matches(block)
-            leading = self.mixture_.leading_views(matches)
-            for row, view in enumerate(leading.tolist()):
+            for row, view in enumerate(self.mixture_.leading_views(matches).tolist()):
                 where = describe(View(*self.views_[view].tolist()), block.prefix(log, row))
                 followed = self.mixture_.table.describe(matches[view, row], self.activities_)
                 texts[block.asked[row]] = f"{where}: {followed}"

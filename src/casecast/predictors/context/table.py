@@ -150,7 +150,7 @@ def _number(keys: Ints, case: Ints, min_cases: int, first: int, matches: Ints) -
 def _count_cases(
     keys: Ints, case: Ints, slots: Ints, distinct: Ints, seen: Ints, matches: Ints
 ) -> int:
-    """Number the distinct keys. `seen` gets each one's cases, and one more than the latest."""
+    """Number the distinct keys. Per key, `seen` gets its number of cases and its last case + 1."""
     found = 0
     for row in range(len(keys)):
         slot = _slot(slots, distinct, keys[row])
@@ -167,6 +167,7 @@ def _count_cases(
 def _uncount(
     table: HistoryTable, matches: Ints, held: tuple[Ints, Ints, Ints], latest: Ints
 ) -> None:
+    """Take these rows out of the counts. `latest` has each history's last case taken out."""
     (rows, targets, case), followed = held, table.followed
     for view in range(len(matches)):
         for at in range(len(rows)):

@@ -6,14 +6,14 @@ from typing import Self
 import numpy as np
 
 from casecast.discovery.parameters import check_rates
-from casecast.errors import InputError, LimitError, UsageError
+from casecast.errors import InputError, UsageError
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.sampling import cut_cases
 from casecast.eventlog.splits import Split, validation_split
 from casecast.predictors.neural.inference import probabilities
 from casecast.predictors.neural.network import CELLS, Architecture, Array, Weights
 from casecast.support.arrays import Floats, Ints
-from casecast.support.limits import whole_number
+from casecast.support.limits import check_limit, whole_number
 from casecast.support.state import State, saved_weights
 
 MAX_ACTIVITIES = 5_000
@@ -57,11 +57,8 @@ class NeuralPredictor:
         count = len(log.activities)
         if not len(log):
             raise InputError("The log has no cases; a network needs at least one to learn from.")
-        if count > MAX_ACTIVITIES:
-            raise LimitError(
-                f"The log has {count:,} activities and networks take at most {MAX_ACTIVITIES:,}; "
-                "check the activity column, or use a Markov model."
-            )
+        remedy = "check the activity column, or use a Markov model"
+        check_limit(count, MAX_ACTIVITIES, "The log", "activities for a network", remedy)
         from casecast.predictors.neural.training import train  # loads JAX
 
         log, split, notes = _within_limits(log, validation, self.seed)
@@ -93,9 +90,8 @@ class NeuralPredictor:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        predictor = cls(
-            state["cell"], state["layers"], units=state.get("units"), seed=state["seed"]
-        )
+        units = state.get("units")  # which format 1 lacks
+        predictor = cls(state["cell"], state["layers"], units=units, seed=state["seed"])
         predictor.activities_ = tuple(state["activities"])
         predictor.summary_ = state["summary"]
         count = len(predictor.activities_)

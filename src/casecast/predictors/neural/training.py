@@ -14,7 +14,7 @@ from casecast.predictors.neural.packing import LANES, ROUND, WINDOW, Round, Sequ
 from casecast.support.arrays import Ints
 
 DROPOUT = 0.15
-AVERAGING_RATE = 0.02
+AVERAGING_RATE = 0.02  # of the moving average of the parameters, which is what forecasts
 MIN_GAIN = 1e-4  # in squared error per forecast; less than this does not renew the patience
 ROUNDING = 1e-5  # a smaller fraction of a single-precision sum of errors is no gain at all
 PATIENCE = 200  # batches without a gain, or a third of those before it if that is more
