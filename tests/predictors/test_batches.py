@@ -26,9 +26,16 @@ def assert_alone_as_in_a_batch(predictor, log):
         assert next(ranks) == next(ranks)
 
 
+def random_weights(network, log, validation, seed):
+    """Forecasts use NumPy alone, so any weights will do, and JAX need compile nothing."""
+    size = len(network.initial_parameters(rng := np.random.default_rng(seed)))
+    parameters = rng.normal(0, 0.2, size).astype(np.float32)
+    return training.Trained(parameters, parameters, batches=0, converged=True)
+
+
 @pytest.fixture(autouse=True)
 def short_training(monkeypatch):
-    monkeypatch.setattr(training, "MAX_BATCHES", 32)
+    monkeypatch.setattr(training, "train", random_weights)
     monkeypatch.setitem(MINERS["etm"].settings, "generations", 3)
 
 

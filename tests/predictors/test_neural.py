@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -35,14 +36,19 @@ def in_lanes(rounds):
     return np.concatenate(parts).reshape(-1, LANES, 4).transpose(1, 0, 2)
 
 
-@pytest.fixture(scope="module")
+@cache
+def fitted(cell, layers):
+    return NeuralPredictor(cell, layers).fit(ORDERS)
+
+
+@pytest.fixture
 def lstm():
-    return NeuralPredictor("lstm").fit(ORDERS)
+    return fitted("lstm", 1)
 
 
 @pytest.mark.parametrize(("cell", "layers"), [("rnn", 1), ("lstm", 1), ("gru", 3)])
 def test_learns_frequencies_and_a_distant_dependency(cell, layers):
-    model = NeuralPredictor(cell, layers).fit(ORDERS)
+    model = fitted(cell, layers)
     assert after(model, "")["a"] == pytest.approx(2 / 3, abs=0.05)
     assert after(model, "axyxyxy")["b"] == pytest.approx(3 / 4, abs=0.05)
     assert after(model, "dxyxyxy")["e"] > 0.97
@@ -117,10 +123,14 @@ def test_a_forecast_depends_only_on_its_prefix(lstm, monkeypatch):
     assert lstm.predict(log, Prefixes(chosen[:0], chosen[:0])).shape == (0, 8)
 
 
-def test_the_seed_fixes_the_result_even_beside_another_fit(lstm):
+def test_the_seed_fixes_the_result_even_beside_another_fit(monkeypatch):
+    def answer(seed):
+        return after(NeuralPredictor(seed=seed).fit(ORDERS), "ax")
+
+    monkeypatch.setattr(training, "MAX_BATCHES", 32)
     with ThreadPoolExecutor(2) as pool:
-        same, other = pool.map(lambda seed: NeuralPredictor(seed=seed).fit(ORDERS), (0, 1))
-    assert after(same, "ax") == after(lstm, "ax") != after(other, "ax")
+        same, other = pool.map(answer, (0, 1))
+    assert same == answer(0) != other
 
 
 def test_state_gives_the_same_forecasts(lstm):
@@ -157,7 +167,7 @@ def test_refusals():
         NeuralPredictor(layers=0)
     with pytest.raises(InputError, match="no cases"):
         NeuralPredictor().fit(EventLog.from_traces([]))
-    with pytest.raises(LimitError, match="5,001 activities"):
+    with pytest.raises(LimitError, match="5,000 activities"):
         NeuralPredictor().fit(EventLog.from_traces([list(map(str, range(5001)))]))
 
 
