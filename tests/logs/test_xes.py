@@ -1,5 +1,4 @@
 import io
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import product
 from xml.etree import ElementTree
@@ -10,7 +9,7 @@ from hypothesis import strategies as st
 from logs.samples import attribute, content, event, xes
 
 from casecast.errors import InputError
-from casecast.formats.events import wellformed
+from casecast.formats.events import tags, wellformed
 from casecast.formats.logs import read_log
 
 PIECES = ["a", "é", "😀", ">", "/>", "!", "?", " value=", "\n", "\t", "\r\n", "&amp;", "&lt;"]
@@ -173,20 +172,24 @@ DAMAGE = [
 
 @pytest.mark.parametrize("prefix", ["", "unknown:"])
 def test_libxml2_passes_nothing_that_expat_refuses(prefix, monkeypatch):
-    text = xes(event("a", more=f'<{prefix}list key="l"></{prefix}list>'))
-    monkeypatch.setattr(wellformed, "_PROLOG", start := text.index("<trace"))
+    """Though it is not shown the repeats of empty elements."""
+    again = '<id key="k" value="v"/>'
+    inside = f"<{prefix}list></{prefix}list>" if prefix else again * 3
+    text = f"<log><event>{inside}</event></log>"
+    monkeypatch.setattr(wellformed, "_PROLOG", start := text.index("<event"))
+    monkeypatch.setattr(tags, "map_ahead", map)  # new threads would take most of the time
 
     def passes(checker, text):
-        with suppress(InputError, SyntaxError):
-            return bool(list(checker.blocks(io.StringIO(text))))
+        with suppress(*tags._DOUBTS):
+            return bool(tags._elements(io.BytesIO(text.encode()), "utf-8", checker("x")))
         return False
 
-    with ThreadPoolExecutor(1) as thread:
-        for place, damage in product(range(start, len(text) + 1), DAMAGE):
-            damaged = text[:place] + damage + text[place:]
-            expected = passes(wellformed.Checker("x"), damaged)
-            found = passes(wellformed.QuickChecker("x", thread), damaged)
-            assert found <= expected if prefix else found == expected, damaged
+    for place, damage in product(range(start, len(text) + 1), [*DAMAGE, again]):
+        damaged = text[:place] + damage + text[place:]
+        expected = passes(wellformed.Checker, damaged)
+        found = passes(wellformed.QuickChecker, damaged)
+        assert found <= expected if prefix else found == expected, damaged
+    assert not passes(wellformed.QuickChecker, '<log key="k" value="v"/>' * 2)
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])

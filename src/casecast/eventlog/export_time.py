@@ -93,15 +93,15 @@ def _stop(day: Ints, total: Ints, arrivals: Ints, cut: int) -> tuple[int, float,
     rate = (earlier - total[first]) / (day[cut] - day[first] + 1)
     if gap > max(span, _HOLIDAY_DAYS if enough else _AGE_DAYS) and 2 * earlier > total[-1]:
         return cut, rate, True
-    usual_gap = np.diff(day[max(first - 2 * _RECENT_DAYS, 0) : cut + 1]).max(initial=1)
     left = day[-1] - day[cut]
+    if not (enough and rate >= _ALIVE * earlier / span and rate * left >= _RECENT_EVENTS):
+        return None
+    usual_gap = np.diff(day[max(first - 2 * _RECENT_DAYS, 0) : cut + 1]).max(initial=1)
     if _ran_out(day, arrivals, cut):  # then stragglers are to be expected
         stops = gap > max(_QUIET_DAYS, _QUIET_GAPS * usual_gap)
     else:
         allowed = 1 + _STOPPED * rate * np.maximum(day[cut + 1 :] - day[cut], usual_gap + 2)
         trickles = left > usual_gap + 1 and (total[cut + 2 :] - earlier <= allowed).all()
         stops = gap > usual_gap + 1 or trickles
-    if stops and enough and rate >= _ALIVE * earlier / span and rate * left >= _RECENT_EVENTS:
-        # An export that was made early in the day has few events of that day.
-        return cut + (gap <= usual_gap), rate, False
-    return None
+    # An export that was made early in the day has few events of that day.
+    return (cut + (gap <= usual_gap), rate, False) if stops else None

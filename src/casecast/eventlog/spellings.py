@@ -1,5 +1,7 @@
 """The ways a date and time are spelled, taken apart into numbers."""
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -8,6 +10,7 @@ from casecast.support.text import decode, encode
 
 # What a date's three parts are; NUMBERS leaves that to the whole column.
 YEAR_FIRST, DAY_FIRST, MONTH_FIRST, NUMBERS = range(4)
+YEARS_1000_TO_9999 = (-30_610_224_000 * SECOND, 253_402_300_799 * SECOND)
 
 # English, German, French, Spanish, Dutch and Italian.
 _MONTH_NAMES = (
@@ -31,6 +34,7 @@ _MONTHS = {
     for length in range(3, len(name) + 1)
     if name[:length] != "jui"  # juin or juillet
 }
+_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 # Hours east of UTC. Names with several meanings, such as CST and IST, are left out.
 _ZONE_NAMES = {
     "": 0,
@@ -60,7 +64,9 @@ ZONE = (
     rf"(?:(?:{'|'.join(filter(None, _ZONE_NAMES))}) ?)?"
     r"(?:[+-][0-9]{1,2}(?::?[0-9]{2})?)?(?: ?\[[^\]]+\]| \([^)]+\)| [a-z]{3,4})??"
 )
-_ZONE_PARTS = r"^ ?([a-z]*) ?(?:([+-])([0-9]{1,2}?):?([0-9]{2})?(?: ?[\[(].*| [a-z]+)?)?(?:\[.*)?$"
+_ZONE_PARTS = re.compile(
+    r" ?([a-z]*) ?(?:([+-])([0-9]{1,2}?):?([0-9]{2})?(?: ?[\[(].*| [a-z]+)?)?(?:\[.*)?"
+)
 _WORD = "[a-zäéû]{3,10}"
 _SPELLING = (
     rf"^(?P<a>[0-9]{{4}}|[0-9]{{1,2}}|{_WORD})[-/., ]+(?P<b>[0-9]{{1,2}}|{_WORD})[-/., ]+"
@@ -74,7 +80,7 @@ _SPELLING = (
 _REWRITES = (
     ("[年月日]", " "),
     (r"\s{2,}|[^\S ]", " "),
-    (r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ", ""),
+    (rf"^(?:{'|'.join(_WEEKDAYS)})[a-z]*\.?,? ", ""),
     (r"([0-9])(?:st|nd|rd|th)\b", "${1}"),
     (r" (?:at|of|de|um) | uhr$", " "),
     (r"^([a-z]{3} [0-9]{1,2}) ([0-9]{1,2}:.+) ([0-9]{4})$", "${1} ${3} ${2}"),  # Unix and Java
@@ -93,15 +99,27 @@ def zone_offsets(zones: pl.Series) -> pl.Series:
     >>> zone_offsets(pl.Series(["Z", "-03:30", "+0100", "GMT+2", "CEST", "+25:00", ""])).to_list()
     [0, -12600, 3600, 7200, 7200, None, None]
     """
-    codes, values = encode(zones)
-    parts = values.str.to_lowercase().str.extract_groups(_ZONE_PARTS).struct.unnest()
-    name, sign = pl.col("1"), pl.col("2")
-    hours, minutes = (pl.col(group).cast(pl.Int32).fill_null(0) for group in "34")
-    named = name.replace_strict(_ZONE_NAMES, default=None, return_dtype=pl.Int32) * 3600
-    shift = (hours * 3600 + minutes * 60) * pl.when(sign == "-").then(-1).otherwise(1)
-    valid = (hours < 24) & (minutes < 60) & ((name != "") | sign.is_not_null())
-    valid &= (named == 0) | sign.is_null()
-    return decode(codes, parts.select(pl.when(valid).then(named + shift)).to_series())
+    lengths, runs = zones.rle().struct.unnest()  # a zone rarely differs from the row above
+    codes, values = encode(runs)
+    offsets = pl.Series([_zone_offset(zone.lower()) for zone in values], dtype=pl.Int32)
+    return decode(codes.repeat(lengths.to_numpy()), offsets)
+
+
+def _zone_offset(zone: str) -> int | None:
+    if not (found := _ZONE_PARTS.fullmatch(zone)) or found[1] not in _ZONE_NAMES:
+        return None
+    name, sign, hours, minutes = found.groups("")
+    if not sign:
+        return _ZONE_NAMES[name] * 3600 if name else None
+    if _ZONE_NAMES[name] or int(hours) >= 24 or int(minutes or 0) >= 60:
+        return None
+    return int(sign + hours) * 3600 + int(f"{sign}0{minutes}") * 60
+
+
+def begins_like_date(text: str) -> bool:
+    """A quick look that spares ids such as `task-42933` the patterns of `take_apart`."""
+    word = re.match("[a-z]{3,}", text.lower())
+    return not word or word[0][:3] in (*_MONTHS, *_WEEKDAYS, "jui")
 
 
 def take_apart(text: pl.Series) -> pl.DataFrame:
@@ -174,20 +192,15 @@ def read_iso(text: pl.Series) -> pl.DataFrame:
 
     Most logs need nothing else, and Polars' own parser is several times quicker than a pattern.
     """
-    first = text.drop_nulls().head(1)
-    zone = first.str.extract(r":[0-9.]+(Z|[+-][0-9]{2}:?[0-9]{2}| UTC)$").fill_null("")
-    width = int(zone.str.len_chars().sum())
-    pattern = _ISO.format("T" if first.str.contains("^.{10}T").any() else " ")
-    local = _iso_times(text.str.head(-width) if width else text, pattern)
-    frame = pl.DataFrame({"local": local.to_physical(), "year": local.dt.year()})
-    # Polars' %Y also takes the 19 of 19-01-24.
-    valid = pl.col("year").is_between(1000, 9999)
-    if width:
-        frame = frame.with_columns(offset=zone_offsets(text.str.tail(width)))
+    first = str(text.first(ignore_nulls=True))
+    zone = re.search(r":[0-9.]+(Z|[+-][0-9]{2}:?[0-9]{2}| UTC)\Z", first)
+    pattern = _ISO.format("T" if first[10:11] == "T" else " ")
+    local = _iso_times(text.str.head(-len(zone[1])) if zone else text, pattern).to_physical()
+    offset = zone_offsets(text.str.tail(len(zone[1]))) if zone else pl.lit(None, pl.Int32)
+    valid = pl.col("local").is_between(*YEARS_1000_TO_9999)  # Polars' %Y takes the 19 of 19-01-24
+    if zone:
         valid &= pl.col("offset").is_not_null()
-    else:
-        frame = frame.with_columns(offset=pl.lit(None, pl.Int32))
-    return frame.select(pl.when(valid).then(pl.col("local", "offset")))
+    return pl.select(local=local, offset=offset).select(pl.when(valid).then(pl.all()))
 
 
 def _iso_times(text: pl.Series, pattern: str) -> pl.Series:

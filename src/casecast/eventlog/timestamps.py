@@ -11,7 +11,7 @@ from casecast.errors import InputError, UsageError
 from casecast.eventlog import spellings
 from casecast.eventlog.durations import DAY, SECOND
 from casecast.eventlog.events import NO_TIME
-from casecast.eventlog.spellings import NUMBERS, YEAR_FIRST
+from casecast.eventlog.spellings import NUMBERS, YEAR_FIRST, YEARS_1000_TO_9999
 from casecast.support.arrays import Ints
 from casecast.support.text import as_text, decode, encode
 from casecast.support.wording import quoted
@@ -39,7 +39,8 @@ _COUNTS = {
     "epoch-ns": _Count("nanoseconds since 1970", 1e17, 9e18, 1e-3),
 }
 _EXCEL_1970 = 25_569
-_YEARS_1000_TO_9999 = (-30_610_224_000 * SECOND, 253_402_300_799 * SECOND)
+# A spreadsheet's 1.7E+09 has lost its digits, so a short exponent form is not a time.
+_NUMBER = r"^-?[0-9]+([.,][0-9]*)?$|^[0-9]\.[0-9]{8,}[eE]\+?[0-9]+$"
 _COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d[0-5]\d([0-5]\d)?)?$"
 
 
@@ -105,7 +106,7 @@ def parse_times(
             frame = pl.DataFrame(decode(codes, part) for part in frame)
         else:
             frame, format = _from_spellings(column, format, is_saved, notes, subject)
-    known = frame["local"].is_between(*_YEARS_1000_TO_9999).fill_null(False)
+    known = frame["local"].is_between(*YEARS_1000_TO_9999).fill_null(False)
     offset = like.offset if like else _usual_offset(frame["offset"], known, column, subject, notes)
     instants, offsets = frame["local"].fill_null(0).to_numpy(), None
     if offset is not None:
@@ -216,8 +217,7 @@ def _zone_offsets(column: pl.Series) -> pl.Series:
 
 
 def _as_numbers(text: pl.Series) -> pl.Series:
-    # A spreadsheet's 1.7E+09 has lost its digits, so a short exponent form is not a time.
-    plain = text.str.contains(r"^-?[0-9]+([.,][0-9]*)?$|^[0-9]\.[0-9]{8,}[eE]\+?[0-9]+$")
+    plain = text.str.contains(_NUMBER)
     return text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).set(~plain, None)
 
 
@@ -225,11 +225,13 @@ def _count_format(text: pl.Series, subject: str) -> str | None:
     """The unit that the column counts in, if it is mostly numbers and they are no dates."""
     present = text.drop_nulls()
     sample = present.gather_every(len(present) // 1000 + 1)
-    numbers = _as_numbers(sample).drop_nulls().sort()
-    if 2 * len(numbers) <= len(sample) or 2 * sample.str.contains(_COMPACT_DATE).sum() > len(
-        sample
-    ):
+
+    def mostly(pattern: str) -> bool:
+        return 2 * sample.str.contains(pattern).sum() > len(sample)
+
+    if not mostly(_NUMBER) or mostly(_COMPACT_DATE):
         return None
+    numbers = _as_numbers(sample).drop_nulls().sort()
     middle = numbers[len(numbers) // 2]
     for name, count in _COUNTS.items():
         if count.low <= middle < count.high:

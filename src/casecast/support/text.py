@@ -86,10 +86,9 @@ def encode_names(column: pl.Series) -> tuple[Ints, pl.Series]:
 
 def decode(codes: Ints, values: pl.Series) -> pl.Series:
     """The value at each index, and null for -1."""
-    values = values.rechunk()  # gathering from several chunks is several times slower
     if codes.min(initial=0) >= 0:
-        return values[codes]
-    return values.gather(pl.Series(codes.astype(np.uint32)), null_on_oob=True)
+        return values.rechunk()[codes]  # gathering from several chunks is several times slower
+    return values.rechunk()[pl.Series(codes).cast(pl.UInt32, strict=False)]
 
 
 def per_value(text: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:

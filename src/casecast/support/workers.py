@@ -3,11 +3,11 @@
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, as_completed
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from importlib.metadata import version
-from itertools import islice
 from operator import getitem
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -21,6 +21,7 @@ Tasks = Sequence[tuple[Any, ...]]
 Piece = bytes | Path
 
 CONNECT_SECONDS = 15
+_AHEAD = 4  # the one thread that makes the items keeps no more busy
 
 
 class Workers(Protocol):
@@ -96,13 +97,21 @@ class Threads:
             yield [list(pieces) for pieces in zip(*files, strict=True)]
 
 
-def read_ahead(items: Iterator[T]) -> Iterator[T]:
-    """The items, each made in another thread while the one before it is in use."""
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(list, islice(items, 1))
-        while ready := coming.result():
-            coming = thread.submit(list, islice(items, 1))
-            yield ready.pop()
+def map_ahead(function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
+    """`map` on several cores, which holds only a few items at a time. Errors keep their order."""
+    waiting = deque[Future[T]]()
+    with ThreadPoolExecutor(min(_usable_cores(), _AHEAD)) as pool:
+        try:
+            for item in items:
+                waiting.append(pool.submit(function, item))
+                if len(waiting) > _AHEAD:
+                    yield waiting[0].result()
+                    waiting.popleft()
+        except Exception:
+            yield from (future.result() for future in waiting)
+            raise
+        while waiting:
+            yield waiting.popleft().result()
 
 
 def _usable_cores() -> int:

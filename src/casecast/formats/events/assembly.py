@@ -135,8 +135,9 @@ def assemble(raw: RawLog, settings: Settings, decided: Decisions | None = None) 
                 decimal_point=raw.decimal_point,
                 saved=settings.format_of(name, per_case=columns is raw.case_columns),
                 kind=kinds.get(name),
+                rows=at,
             )
-            return decode(at, column)
+            return column
 
         if settings.attributes:
             return pl.DataFrame(read(name) for name in list(columns))
@@ -197,8 +198,9 @@ def _in_true_order(
     if name := order_column(columns, guess, settings, raw.source, raw.notes):
         kind = decided.event_kinds[name] if decided else None
         date_format = times.reading.format if times else None
-        column = typed(columns[name].alias(name), [], date_format=date_format, kind=kind)[0]
-        events = events[sorted_by(column.gather(events))]
+        column = columns[name].alias(name)
+        keys, _ = typed(column, [], date_format=date_format, kind=kind, rows=events)
+        events = events[sorted_by(keys)]
     return events, {"order": name, "ties": direction.ties}
 
 

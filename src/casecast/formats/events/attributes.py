@@ -9,9 +9,11 @@ import polars as pl
 from casecast.errors import InputError
 from casecast.eventlog.attributes import CASE_PREFIX, MISSING
 from casecast.eventlog.roles import is_identifier
+from casecast.eventlog.spellings import begins_like_date
 from casecast.eventlog.timestamps import datetimes, is_spelling, parse_times
 from casecast.formats.events import values as cells
 from casecast.formats.events.values import BOOLEAN, DATE, NUMBER, TEXT, TRUTH, Format
+from casecast.support.arrays import Ints
 from casecast.support.text import as_text, blank_to_null, compact, decode, encode, is_text
 from casecast.support.wording import counted, quoted
 
@@ -39,12 +41,14 @@ def typed(
     decimal_point: bool = True,
     saved: Format | None = None,
     kind: Kind | None = None,
+    rows: Ints | slice = slice(None),
 ) -> tuple[pl.Series, Kind]:
     """The column as Int64, Float64, Boolean or Datetime if all its values agree, else as text.
 
     Text is Categorical, or String past `MAX_CATEGORIES` values. `declared` is an XES type.
     `decimal_point` says that 1.234 is not a thousand and more. `saved` is the column's format in
-    a model's training log. A given `kind` is not questioned.
+    a model's training log. A given `kind` is not questioned. All rows count, but only `rows` are
+    returned.
 
     >>> typed(pl.Series("cost", ["1.234,5", "NA", "7"]), [])[0].to_list()
     [1234.5, None, 7.0]
@@ -59,7 +63,7 @@ def typed(
     column = _standard_type(column)
     if not is_text(column):
         if _keeps_type(column, identifier, saved, kind):
-            return column, Kind(column.dtype, _format_of(column.dtype))
+            return column.rechunk()[rows], Kind(column.dtype, _format_of(column.dtype))
         column = as_text(column)
     text = compact(column)
     codes, values = encode(text) if text.dtype != pl.String else (None, text)
@@ -79,7 +83,8 @@ def typed(
     elif declared == "string" and (dates := _dates(cells.without_missing(values), date_format)):
         found = _as_text(values, dates[1].format)  # for the options that ask for dates
     result, kind = found or _as_text(values)
-    return (result if codes is None else decode(codes, result)).alias(column.name), kind
+    result = result.rechunk()[rows] if codes is None else decode(codes[rows], result)
+    return result.alias(column.name), kind
 
 
 def may_get_note(column: pl.Series, declared: str | None) -> bool:
@@ -245,6 +250,8 @@ def _numbers(text: pl.Series, decimal_point: bool) -> tuple[pl.Series, Kind] | N
 def _dates(text: pl.Series, date_format: str | None) -> tuple[pl.Series, Kind] | None:
     first = text.first(ignore_nulls=True)
     if not (isinstance(first, str) and _MAYBE_TYPED.match(first) and _MAYBE_DATE.search(first)):
+        return None
+    if not (begins_like_date(first) or "%" in (date_format or "")):
         return None
     # Versions and section numbers look like short dates; a full year or a clock tells them apart.
     if not text.str.contains("[0-9]{4}|[0-9]:[0-9]|/|[a-zA-Z]").all():

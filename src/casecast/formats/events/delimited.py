@@ -6,7 +6,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple, TextIO
 
 import numpy as np
@@ -31,12 +31,12 @@ from casecast.support.text import (
     tidy,
 )
 from casecast.support.wording import counted, quoted
-from casecast.support.workers import Threads, in_order, read_ahead
+from casecast.support.workers import Threads, in_order, map_ahead
 
 HEADER_ROWS = 50  # how far down a header is looked for
 DATED = "[0-9][-/. ](?:[0-9]{1,2}|[A-Za-z]{3})[-/. ][0-9]|^[0-9]{8}"  # looks like a time
 _HEAD_CHARACTERS = 2**17 - 1  # the csv module refuses longer cells
-_BLOCK = 2**22
+_BLOCK = 2**21
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _QUOTE, _NEWLINE = b'"\n'
 _TABLE_REMEDY = "check that it is a table"
@@ -105,17 +105,21 @@ def _read(text: TextIO, source: str, settings: Settings) -> Table:
 
     rest = "".join(head.split("\n", header.lines)[header.lines :])
     pieces: list[list[pl.Series]] = []
-    types: list[pl.DataType] = []
     lines: list[Ints] = []
-    rows = short = 0
-    for block in read_ahead(_blocks(rest, text, header, source)):
-        rows += len(block.lines)
-        check_table_size(source, rows, width)
-        cells = _cells(block, header, source)
-        types = types or [private_categories() if repeats(c) else pl.String() for c in cells]
-        casts = (pl.nth(number).cast(dtype) for number, dtype in enumerate(types))
-        pieces.append(pl.DataFrame(cells).select(casts).get_columns())  # on all cores
+    short = 0
+    blocks = _blocks(rest, text, header, source)
+    first = list(islice(blocks, 1))
+    sample = [column for block in first for column in _cells(block, header, source)]
+    types = [private_categories() if repeats(column) else pl.String() for column in sample]
+
+    def read(block: _Block) -> tuple[_Block, list[pl.Series]]:
+        cells = sample if block is first[0] else _cells(block, header, source)
+        return block, list(map(pl.Series.cast, cells, types))
+
+    for block, cells in map_ahead(read, chain(first, blocks)):
+        pieces.append(cells)
         lines.append(block.lines)
+        check_table_size(source, sum(map(len, lines)), width)
         short += int(((block.widths > 1) & (block.widths < width)).sum())
     own = ROW_KIND in header.names
     if not pieces and not own:

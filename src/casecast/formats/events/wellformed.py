@@ -5,17 +5,14 @@ import io
 import re
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Executor, Future
-from functools import partial
-from typing import TextIO
+from typing import NamedTuple, TextIO
 from xml.parsers import expat
 
 from casecast.errors import InputError
 from casecast.support import limits
 from casecast.support.wording import quoted
 
-_BLOCK = 2**22
-_BLOCKS_AHEAD = 3  # of the check
+_BLOCK = 2**21
 _PROLOG = 2**14  # characters in which the root usually starts
 _NOT_TAGS = re.compile(r"<(?:!--.*?-->|!\[CDATA\[.*?\]\]>|\?.*?\?>|([!?].*))", re.DOTALL)
 _DECLARATION = re.compile(rb"""\s*<\?xml[^>]*\sencoding\s*=\s*["']([^"']*)""")
@@ -51,8 +48,15 @@ def open_text(stream: io.BufferedReader, source: str, encoding: str) -> TextIO:
         ) from None
 
 
+class Block(NamedTuple):
+    """A stretch of the document that cuts through no tag."""
+
+    written: str
+    tags: str  # without comments, CDATA and processing instructions, but with their line ends
+
+
 class Checker:
-    """Proves the document a well-formed log, and passes on its text from the root, tags only."""
+    """Has expat prove the document a well-formed log, and passes on its text from the root."""
 
     def __init__(self, source: str) -> None:
         self.source = source
@@ -98,33 +102,34 @@ class Checker:
         if default is not None and name in ("key", "value"):
             self._refuse(f"a DTD default for {quoted(name)}")
 
-    def blocks(self, text: TextIO) -> Iterator[str]:
-        rest = ""
-        while block := self._checked(text):
-            rest += block
+    def blocks(self, text: TextIO) -> Iterator[Block]:
+        rest, is_last = "", False
+        while not is_last:
+            fresh, is_last = self._read(text)
+            rest += fresh
             if self.prolog is None and self.root_at is not None:
-                self.prolog = rest.encode()[: self.root_at].decode()
+                self.prolog = rest[: self.root_at].encode()[: self.root_at].decode()
                 rest = rest[len(self.prolog) :]
             if self.prolog is not None:
-                whole, rest = _whole_tags(rest)
-                yield whole
+                yield (block := _whole_tags(rest, is_last))
+                rest = rest[len(block.written) :]
             unit, remedy = "characters in one tag or comment", "check that it is a log"
             limits.check_limit(len(rest), limits.MAX_RECORD_BYTES, self.source, unit, remedy)
-        if not rest.startswith("</"):  # the root's end tag adds nothing
-            yield rest
 
-    def _checked(self, text: TextIO) -> str:
-        block = None
+    def _read(self, text: TextIO) -> tuple[str, bool]:
+        is_last = False
         try:
-            block = text.read(_BLOCK)
-            self._parse(block)
+            if fresh := text.read(_BLOCK):
+                self._parse(fresh)
+            if is_last := len(fresh) < _BLOCK:
+                self._parse("")
         except UnicodeError:
             raise InputError(
                 f"{self.source} is not {text.encoding} text, or is truncated; name the right "
                 "encoding in its XML declaration, or if it has none, with `encoding`."
             ) from None
         except expat.ExpatError as error:
-            if not block:
+            if is_last:
                 raise InputError(
                     f"{self.source} is truncated: it ends at line {error.lineno} before the log is "
                     "closed; copy or export it again."
@@ -133,36 +138,40 @@ class Checker:
                 f"{self.source}, line {error.lineno}: not well-formed XML "
                 f"({expat.ErrorString(error.code)}); correct it or export the log again."
             ) from None
-        return block
+        return fresh, is_last
 
-    def _parse(self, block: str) -> None:
-        self.parser.Parse(block, not block)
+    def _parse(self, text: str) -> None:
+        self.parser.Parse(text, not text)
+
+    def feed(self, text: bytes) -> None:
+        """Prove the next block. Expat has done so already."""
+
+    def close(self) -> None:
+        """Prove that the document ends here."""
 
 
 class QuickChecker(Checker):
-    """Leaves all that follows the root's start tag to libxml2, which runs in the `thread`.
+    """Has expat read only the prolog. The blocks that it passes on are yet to be proved.
 
-    The text is passed on before it is proved: only the end of `blocks` says that it is well-formed.
+    libxml2 proves what it is fed, and raises a `SyntaxError` if it has any doubt.
     """
 
-    def __init__(self, source: str, thread: Executor) -> None:
+    def __init__(self, source: str) -> None:
         from lxml import etree
 
         super().__init__(source)
-        self.thread, self.waiting = thread, deque[Future[None]]()
         self.libxml2 = etree.XMLParser(target=_NoTree(), encoding="utf-8", no_network=True)
 
-    def _parse(self, block: str) -> None:
+    def _parse(self, text: str) -> None:
         if self.root_at is None:
-            self.parser.Parse(start := block[:_PROLOG])
+            self.parser.Parse(start := text[:_PROLOG])
             if self.root_at is None or "<!DOCTYPE" in start:
                 raise SyntaxError("only expat has our rules for a DOCTYPE")
-        job = partial(self.libxml2.feed, block.encode()) if block else self._close
-        self.waiting.append(self.thread.submit(job))
-        while len(self.waiting) > (_BLOCKS_AHEAD if block else 0):
-            self.waiting.popleft().result()
 
-    def _close(self) -> None:
+    def feed(self, text: bytes) -> None:
+        self.libxml2.feed(text)
+
+    def close(self) -> None:
         self.libxml2.close()
         # After an error that it goes on from, such as an unknown prefix, libxml2 overlooks others.
         if errors := self.libxml2.feed_error_log.filter_from_errors():
@@ -176,20 +185,15 @@ class _NoTree:
         pass
 
 
-def _whole_tags(text: str) -> tuple[str, str]:
-    """The text that is surely complete, without comments and the like, and what is left."""
-    unfinished: list[str] = []
-
-    def remove(found: re.Match[str]) -> str:
-        if found[1]:
-            unfinished.append(found[0])
-            return ""
-        return "\n" * found[0].count("\n")  # so that lines can still be counted
-
+def _whole_tags(text: str, is_last: bool) -> Block:
+    """As much of the text as is surely complete."""
     # Far quicker than the pattern, and most blocks have neither.
-    if any(mark in text and re.search(f"[{mark}](?<=<.)", text) for mark in "!?"):
-        text = _NOT_TAGS.sub(remove, text)
-    if unfinished:
-        return text, unfinished[0]
-    cut = max(text.rfind("<"), 0)
-    return text[:cut], text[cut:]
+    has_others = any(mark in text and re.search(f"[{mark}](?<=<.)", text) for mark in "!?")
+    if not is_last:
+        cut = max(text.rfind("<"), 0)
+        for found in deque(_NOT_TAGS.finditer(text), maxlen=1) if has_others else ():
+            cut = found.start() if found[1] else max(cut, found.end())
+        text = text[:cut]
+    if not has_others:
+        return Block(text, text)
+    return Block(text, _NOT_TAGS.sub(lambda found: "\n" * found[0].count("\n"), text))

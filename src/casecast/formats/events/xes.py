@@ -15,10 +15,9 @@ from casecast.formats.events.columns import joined_series, role_columns
 from casecast.formats.events.layout import object_centric
 from casecast.formats.events.settings import Settings
 from casecast.formats.events.tags import Elements, read_elements
-from casecast.support.arrays import Bools, Ints
+from casecast.support.arrays import Ints, offsets_of, ranges
 from casecast.support.text import (
     blank_to_null,
-    compact,
     decode,
     encode,
     private_categories,
@@ -91,33 +90,42 @@ class _Document:
         self.keys, keys = encode(tags["key"])
         self.names: list[str] = keys.to_list()
         self.key_count = len(keys)
-        self.values = blank_to_null(tags["value"].rechunk())
-        self.has_value = self.values.is_not_null().to_numpy() & (self.kinds < len(_TYPES))
+        values = blank_to_null(tags["value"].rechunk())
+        self.has_value = values.is_not_null().to_numpy() & (self.kinds < len(_TYPES))
+        # The values by key, and each tag's place among those of its key.
+        by_key, sizes = _grouped(self.keys + 1)
+        self.values, self.bounds = values[by_key], offsets_of(sizes)[1:]
+        self.places = np.empty(len(by_key), np.int32)
+        self.places[by_key] = ranges(0, sizes)
         self.cases: Ints = np.zeros(0, np.int32)
         self.trace_count = 0
         if (self.kinds == _OCEL).any():
             raise object_centric(source)
         self.levels = list(self._walk(elements))
-        found = np.bincount(self.kinds[elements.rows], minlength=_OTHER)
-        if (found[_TRACE], found[_EVENT]) != (self.trace_count, len(self.cases)):
+        found = self.kinds.take(elements.rows)
+        counts = [np.count_nonzero(found == kind) for kind in (_TRACE, _EVENT)]
+        if counts != [self.trace_count, len(self.cases)]:
             raise InputError(
                 f"{source} has an event outside a trace, or a trace inside another element; "
                 "export the log with every event directly in its trace."
             )
 
     def _walk(self, elements: Elements) -> Iterator[_Level]:
-        above = elements.depths == 1
+        above = np.flatnonzero(elements.depths == 1)
         rows = elements.rows[above]
         is_trace = self.kinds[rows] == _TRACE
         self.trace_count = int(is_trace.sum())
         scopes = np.where(is_trace, _TRACE, _OTHER).astype(np.int8)
-        level = _Level(rows, scopes, _numbered(is_trace), np.full(len(rows), -1, np.int32))
+        owners = np.cumsum(is_trace, dtype=np.int32) - 1
+        level = _Level(rows, scopes, owners, np.full(len(rows), -1, np.int32))
         for depth in range(2, int(elements.depths.max()) + 1):
-            here = elements.depths == depth
-            parents = _numbered(above)[here]
+            here = np.flatnonzero(elements.depths == depth)
+            first_children = np.flatnonzero(elements.depths[here - 1] < depth)
+            parents = above.searchsorted(here[first_children] - 1)
+            children = np.diff(first_children, append=len(here))
+            scopes, owners, paths = (part[parents].repeat(children) for part in level[1:])
             rows, above = elements.rows[here], here
-            kinds, keys = self.kinds[rows], self.keys[rows]
-            scopes, owners, paths = (part[parents] for part in level[1:])
+            kinds, keys = self.kinds.take(rows), self.keys.take(rows)
             is_attribute = (kinds < len(_TYPES)) & (keys >= 0) & (scopes != _OTHER)
             is_event = (kinds == _EVENT) & (scopes == _TRACE) & (depth == 2)
             scopes[~is_attribute & (kinds != _VALUES)] = _OTHER
@@ -143,47 +151,49 @@ class _Document:
         """The attributes of all traces or events as text, and the types that are declared."""
         parts = []
         for level in self.levels:
-            mine = (level.scopes == scope) & self.has_value[level.rows]
+            mine = level.scopes == scope
+            mine[mine] = self.has_value.take(level.rows[mine])
             parts.append((level.rows[mine], level.owners[mine], level.paths[mine]))
         if not parts:
             return {}, {}
         rows, owners, paths = map(np.concatenate, zip(*parts, strict=True))
-        sizes = np.bincount(paths, minlength=len(self.names))
+        order, sizes = _grouped(paths)
         used = np.flatnonzero(sizes)
         check_table_size(self.source, count, len(used))
-        # NumPy sorts 16-bit keys by radix, in linear time.
-        order = np.argsort(_numbered(sizes > 0).astype(np.int16)[paths], kind="stable")
         groups = np.split(order, np.cumsum(sizes[used]))
         names = unique_names(self.names[path] or "(no key)" for path in used)
         columns, types, repeated = {}, {}, []
         for name, path, group in zip(names, used, groups, strict=False):
-            values, own, tags = self.values, owners[group], rows[group]
-            kinds = np.flatnonzero(np.bincount(self.kinds[tags]))
-            if len(kinds) == 1:
+            own, tags = owners[group], rows[group]
+            kinds, key = self.kinds.take(tags), self.keys[tags[0]]
+            values, places = self.values[slice(*self.bounds[key : key + 2])], self.places.take(tags)
+            if (kinds == kinds[0]).all():
                 types[name] = _TYPES[kinds[0]]
             if (twice := own[1:] == own[:-1]).any():
                 if path >= self.key_count:  # the members of a list
-                    members = pl.DataFrame({"owner": own, "value": values.gather(tags)})
+                    members = pl.DataFrame({"owner": own, "value": values[places]})
                     lists = members.group_by("owner").agg(pl.col("value").str.join("; "))
                     values, own = lists["value"], lists["owner"].to_numpy()
-                    tags = np.arange(len(lists))
+                    places = np.arange(len(lists), dtype=np.int32)
                 else:
                     repeated.append(name)
                     last = np.append(~twice, True)
-                    own, tags = own[last], tags[last]
+                    own, places = own[last], places[last]
             index = np.full(count, -1, np.int32)
-            index[own] = np.arange(len(own))
-            filled, is_sparse = values[tags].alias(name), 2 * len(own) < count
-            filled = filled.cast(private_categories()) if is_sparse else compact(filled)
-            columns[name] = decode(index, filled)
+            index[own] = places
+            if 2 * len(values) <= count:
+                values = values.cast(private_categories())
+            columns[name] = decode(index, values).alias(name)
         if repeated:
             self.notes.append(f"Kept the last value where one element repeats {listed(repeated)}.")
         return columns, types
 
 
-def _numbered(marks: Bools) -> Ints:
-    """The number of the latest mark at each position."""
-    return np.cumsum(marks, dtype=np.int32) - 1
+def _grouped(numbers: Ints) -> tuple[Ints, Ints]:
+    """The positions in order of their numbers, and how often each number occurs."""
+    sizes = np.bincount(numbers)
+    # NumPy sorts short integers by radix, in linear time.
+    return numbers.astype(np.min_scalar_type(len(sizes))).argsort(kind="stable"), sizes
 
 
 def _keys(role: str, wanted: str | None, columns: dict[str, pl.Series], source: str) -> list[str]:
