@@ -28,7 +28,7 @@ class Answer:
     tied: Sequence[Row]  # the others within the noise of the best, quickest first
     ahead: Sequence[Row]  # better still, but they may have seen the test cases
     readable: Row | None  # the best small net that says something about the order of steps
-    size: PetriNet | None  # that net
+    net: PetriNet | None  # of that method
     too_large: Sequence[Row]  # the nets that score better, or all if none is readable
     rival: Row | None  # the best method that reads no more than the readable one does
     cost: Gap | None  # the readable one's Brier score minus that rival's
@@ -76,8 +76,8 @@ def answer(
     fair = [row for row in rows if not row["may_have_seen_test"]] or list(rows)
     best = fair[0]
 
-    def gap(row: Row) -> Gap:
-        return comparison.gap(row["method"], best["method"], log)
+    def gap(row: Row, other: Row = best) -> Gap:
+        return comparison.gap(row["method"], other["method"], log)
 
     def ties(row: Row) -> bool:
         return row["tied_with_best"] if best is rows[0] else gap(row).within_noise
@@ -100,12 +100,10 @@ def answer(
         tied=sorted(filter(ties, fair[1:]), key=lambda row: row["fit_seconds"]),
         ahead=rows[: rows.index(best)],
         readable=readable,
-        size=nets[readable["method"]] if readable else None,
+        net=nets[readable["method"]] if readable else None,
         too_large=drawn[: drawn.index(readable)] if readable else drawn,
         rival=rival,
-        cost=comparison.gap(readable["method"], rival["method"], log)
-        if readable and rival
-        else None,
+        cost=gap(readable, rival) if readable and rival else None,
         flower=next(filter(is_flower, better), None),
         too_few=tested < MIN_TEST_CASES,
         few_cases=tested if tested < ENOUGH_TEST_CASES else None,

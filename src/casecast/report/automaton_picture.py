@@ -17,6 +17,7 @@ MAX_ARROWS = 36  # about what a slide can hold
 LEAST_NOTES = 3  # places whose rules are written out; a wide picture has room for more
 
 _RARE = 0.025  # an arrow that fewer of the cases take is folded away, if any must be
+_STRAIGHT = 21  # the weight that keeps the main path in one line
 _MAIN, _SIDE, _MAIN_BOX, _SIDE_BOX = "#1f5fa8", "#8793a1", "#cfe3f8", "#f1f5f9"
 _RULE_LINE = "#c99700"
 _NOTE = {"shape": "note", "fillcolor": "#fff6d6", "color": _RULE_LINE, "margin": "0.12,0.08"}
@@ -84,11 +85,12 @@ def _flow(
 
     def line(events: int, is_main: bool) -> dict[str, object]:
         width = round(0.8 + 3.5 * (events / most) ** 0.5, 2)
-        look = {"color": _MAIN, "weight": 21, "class_": "main"} if is_main else {"color": _SIDE}
+        look = (
+            {"color": _MAIN, "weight": _STRAIGHT, "class_": "main"} if is_main else {"color": _SIDE}
+        )
         return {"penwidth": width, **look}
 
     dot = canvas(rankdir="LR", nodesep=0.22, ranksep=0.24)
-    dot.defaults["edge"]["fontsize"] = 13
     boxes: dict[tuple[int, int], str] = {}
     exits: dict[int, list[str]] = {}  # the nodes that a place's arrows leave, the main one first
     for place, outcomes in entries.items():

@@ -19,6 +19,7 @@ _LABEL, _BADGE = 12, 11
 _BAND = 26  # that holds the name of a pool or lane
 _GAP = 90  # between planes
 _MAX_SIDE = 100_000
+_LEAST_APART = 0.7  # the fraction of shapes that must have a place of their own
 _BADGES = {"extra": "#c92a2a", "missing": "#b35c00"}
 
 
@@ -58,7 +59,7 @@ def own_picture(
 def _is_a_heap(plane: Plane) -> bool:
     """Programs that generate BPMN often give every shape the same place."""
     corners = [shape.box[:2] for shape in plane.shapes if shape.kind not in symbols.FRAMES]
-    return len(set(corners)) < 0.7 * len(corners)
+    return len(set(corners)) < _LEAST_APART * len(corners)
 
 
 def _moved(plane: Plane, top: float) -> Plane:
@@ -175,10 +176,7 @@ class _Painter:
     def _node(self, shape: Shape) -> None:
         own = self.steps.get(shape.element, [])
         look = self.annotations.paint([*own, *self.hidden.get(shape.element, ())])
-        counted = [
-            self.annotations.frequencies[id] for id in own if id in self.annotations.frequencies
-        ]
-        count = [f"{sum(counted):,.0f}"] if counted else []
+        count = [*filter(None, [self.annotations.total(own)])]
         group = self._group(shape, "start" if shape.kind == "startEvent" else "")
         x, y, width, height = shape.box
         if symbols.node(group, shape, look):

@@ -6,6 +6,7 @@ from casecast.formats.xml import Element
 from casecast.models.layout import Edge, Shape
 from casecast.report.shapes import END_COLOUR, INK, LINE, START_COLOUR, Paint
 from casecast.report.svg import add, spelt
+from casecast.support.graphviz import Point
 
 FRAMES = ("participant", "lane", "group", "textAnnotation")
 NESTING = ("subProcess", "adHocSubProcess", "transaction", "callActivity")
@@ -73,12 +74,12 @@ def node(group: Element, shape: Shape, paint: Paint) -> bool:
         throws = kind in ("endEvent", "intermediateThrowEvent")
         if signs:
             path = signs[0] if len(signs) == 1 else _PENTAGON
-            _sign(group, path, cx, cy, radius / 15, filled=throws and "cancel" not in shape.marks)
+            _sign(group, path, (cx, cy), radius / 15, filled=throws and "cancel" not in shape.marks)
     elif kind.endswith("Gateway"):
         corners = (cx, y), (x + width, cy), (cx, y + height), (x, cy)
         add(group, "polygon", points=spelt(corners), **look)
         bold = 1.2 if kind == "eventBasedGateway" else 2.6
-        _sign(group, _SIGNS.get(kind, ""), cx, cy, radius / 20, stroke_width=bold)
+        _sign(group, _SIGNS.get(kind, ""), (cx, cy), radius / 20, stroke_width=bold)
     elif kind in _DATA:
         right, fold = x + width, radius / 1.6
         outline = (right - fold, y), (x, y), (x, y + height), (right, y + height), (right, y + fold)
@@ -87,12 +88,8 @@ def node(group: Element, shape: Shape, paint: Paint) -> bool:
     elif kind in _STORES:
         arc, side = f"a{width / 2:.1f} {height / 8:.1f} 0 0 0", f"{0.75 * height:.1f}"
         down, back = f"{arc} {width:.1f} 0", f"{arc} -{width:.1f} 0"
-        add(
-            group,
-            "path",
-            d=f"M{x:.1f} {y + height / 8:.1f}v{side}{down}v-{side}{back}{down}",
-            **look,
-        )
+        path = f"M{x:.1f} {y + height / 8:.1f}v{side}{down}v-{side}{back}{down}"
+        add(group, "path", d=path, **look)
     else:
         add(group, "rect", x=x, y=y, width=width, height=height, rx=10, **look)
         return True
@@ -105,7 +102,7 @@ def markers(group: Element, shape: Shape) -> float:
     names += ["collapsed"] * (shape.kind in NESTING)
     for number, name in enumerate(names):
         x = shape.box.centre[0] + (number - (len(names) - 1) / 2) * (_MARKER + 2)
-        _sign(group, _SIGNS[name], x, shape.box.y + shape.box.height - 8, 0.7, stroke_width=1.6)
+        _sign(group, _SIGNS[name], (x, shape.box.y + shape.box.height - 8), 0.7, stroke_width=1.6)
     return _MARKER * 0.7 * bool(names)
 
 
@@ -132,17 +129,10 @@ def edge_ends(group: Element, edge: Edge) -> None:
 
 
 def _sign(
-    group: Element,
-    path: str,
-    x: float,
-    y: float,
-    scale: float,
-    *,
-    filled: bool = False,
-    **look: object,
+    group: Element, path: str, at: Point, scale: float, *, filled: bool = False, **look: object
 ) -> None:
     fill, stroke = (INK, "white") if filled else ("none", INK)
     if group[0].get("fill") != "none":  # the page recolours what lies directly on its background
         group = add(group, "g")
-    transform = f"translate({x:.1f} {y:.1f}) scale({scale:.2f})"
+    transform = f"translate({at[0]:.1f} {at[1]:.1f}) scale({scale:.2f})"
     add(group, "path", d=path, transform=transform, fill=fill, stroke=stroke, **look)

@@ -34,7 +34,9 @@ MIN_CALIBRATION_FORECASTS = 20
 _SERIES = ("#1f77c4", "#8a63d2", "#d9730d", "#0f9d76", "#d6336c", "#7a8794")
 _MARKERS = "osD^vP"
 _INK, _MUTED, _RULE = "#1c2530", "#5c6875", "#dde2e8"
-_VARIABLES = {_INK: "currentColor", _MUTED: f"var(--muted, {_MUTED})"} | {
+_VARIABLES = {
+    _INK: "currentColor",
+    _MUTED: f"var(--muted, {_MUTED})",
     _RULE: "var(--rule, #8884)",
     **{colour: f"var(--series-{n}, {colour})" for n, colour in enumerate(_SERIES)},
 }
@@ -62,7 +64,7 @@ _UNDATED: dict[str, dict[str, None]] = {
     ".pdf": {"CreationDate": None},
     ".png": {},
 }
-_WIDTH = 420
+_WIDTH, _SMALL = 420, (350, 280)  # in points, where two and three charts stand in a row
 _NAME_LENGTH = 20
 _LETTER = 6.5  # a letter's rough width, in points
 _STYLE_LOCK = threading.Lock()  # Matplotlib's settings are global
@@ -175,9 +177,8 @@ def _rank_chart(ranks: Ranks) -> _Chart:
         look: dict[str, Any] = {"textcoords": "offset points", "ha": side, "va": "center"}
         axes.annotate(names[method], (edge, y), (gap, 0), annotation_clip=False, **look)
     for row, group in enumerate(groups, 1):
-        line(
-            (rank[group[0]], rank[group[-1]]), (row / 2,) * 2, 4, _SERIES[0], solid_capstyle="round"
-        )
+        span = rank[group[0]], rank[group[-1]]
+        line(span, (row / 2, row / 2), 4, _SERIES[0], solid_capstyle="round")
     axes.set(xlim=(1, last), ylim=(depth, -3), xticks=[], yticks=[])
     axes.set_xlabel("Mean rank (lower is better)", labelpad=18)
     return chart
@@ -232,7 +233,7 @@ def time_chart(rows: Sequence[Row]) -> _Chart:
 @_chart
 def calibration_chart(rows: Sequence[Row], table: pl.DataFrame) -> _Chart:
     """How often the likeliest outcome came true, against the probability given to it."""
-    chart = _Chart(350, 280)
+    chart = _Chart(*_SMALL)
     chart.axes.plot((0, 1), (0, 1), color=_MUTED, linewidth=1, linestyle=":")
     table = table.filter(pl.col("predictions") >= MIN_CALIBRATION_FORECASTS)
     for row in reversed(rows):
@@ -263,7 +264,7 @@ def seen_chart(rows: Sequence[Row], table: pl.DataFrame) -> _Chart:
 
 
 def _group_chart(rows: Sequence[Row], table: pl.DataFrame, markersize: int, **axis: Any) -> _Chart:
-    chart, groups = _Chart(350, 280), table["group"].unique(maintain_order=True).to_list()
+    chart, groups = _Chart(*_SMALL), table["group"].unique(maintain_order=True).to_list()
     for row in reversed(rows):
         own = table.filter(pl.col("method") == row["method"])
         places = [*map(groups.index, own["group"])]

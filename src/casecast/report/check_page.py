@@ -41,6 +41,7 @@ def write_check_report(
     counts = counts_from(aligned, leave_out=in_doubt)
     drawn = result.model if isinstance(result.model, Bpmn | ProcessTree) else net
     sure, doubtful = result.tally(if_finished=False), result.tally(if_finished=True)
+    variants = [*sure["variants"], *doubtful["variants"]]
     write_page(
         "check.html",
         path,
@@ -54,12 +55,10 @@ def write_check_report(
         unreachable=bool(aligned.count(Outcome.UNREACHABLE)),
         unmodelled=sorted({*log.activities} - {*net.labels}),
         unlogged=sorted({*net.labels} - {*log.activities}),
-        deviations=result.deviations.to_dicts(),
-        doubtful=result.if_finished.to_dicts(),
+        deviations=sure.drop("variants").to_dicts(),
+        doubtful=doubtful.drop("variants").to_dicts(),
         paths=_paths(result, show_cases),
-        listed=_case_lists(result, [*sure["variants"], *doubtful["variants"]])
-        if show_cases
-        else None,
+        listed=_case_lists(result, variants) if show_cases else None,
         picture=page_picture(drawn, "model", counts=counts if len(log) else None, cases=len(log)),
     )
 
@@ -78,17 +77,12 @@ def _paths(result: Conformance, show_cases: bool) -> list[Path]:
     aligned, variants = result.alignments, result.alignments.variants
     deviates = np.zeros(len(variants), np.bool_)
     deviates[variants.of_case] = result.cases["status"].eq_missing("deviates")
-    return [
-        Path(
-            int(variants.counts[variant]),
-            steps,
-            int(aligned.costs[variant]),
-            aligned.log.case_ids[int(np.argmax(variants.of_case == variant))]
-            if show_cases
-            else None,
-        )
-        for variant, steps in _steps(result, commonest(variants, deviates, MAX_PATHS)).items()
-    ]
+    paths = []
+    for variant, steps in _steps(result, commonest(variants, deviates, MAX_PATHS)).items():
+        example = aligned.log.case_ids[int(np.argmax(variants.of_case == variant))]
+        cases, cost = int(variants.counts[variant]), int(aligned.costs[variant])
+        paths.append(Path(cases, steps, cost, example if show_cases else None))
+    return paths
 
 
 def _case_lists(result: Conformance, deviations: Sequence[pl.Series]) -> dict[str, object]:

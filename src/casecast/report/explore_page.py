@@ -10,6 +10,7 @@ from casecast.eventlog.times import has_times
 from casecast.exploration.explore import Exploration
 from casecast.exploration.maps import LEVELS, USUAL_LEVEL, ProcessMap, process_maps
 from casecast.exploration.wording import findings, time_text
+from casecast.report.charts import flow_chart, progress_chart
 from casecast.report.map_picture import MEASURES, coverage, looks, map_graph, meaning
 from casecast.report.page import check_report, write_page
 from casecast.report.paths import common_paths
@@ -28,8 +29,6 @@ def write_explore_report(
     command: Sequence[str] | None = None,
 ) -> None:
     """Write one offline page with the map, the slow steps, the variants and the groups."""
-    from casecast.report.charts import flow_chart, progress_chart
-
     check_report(path)
     timeline = exploration.timeline
     levels, picture = _levels(exploration)
@@ -51,22 +50,16 @@ def write_explore_report(
     )
 
 
-def map_svg(exploration: Exploration) -> str:
-    [map] = process_maps(exploration.marked, [USUAL_LEVEL])
-    return rendered(map_graph(map, looks(map, "frequency"), "map"), "svg").decode()
-
-
 def _levels(exploration: Exploration) -> tuple[list[dict[str, Any]], Picture]:
     """Each distinct level, and the usual one's picture. Without them, the page still stands."""
     maps = process_maps(exploration.marked, list(range(len(LEVELS))))
-    distinct = {(len(map.activities), len(map.arrows)): map for map in maps}
+    sizes = [(len(map.activities), len(map.arrows)) for map in maps]
+    distinct = dict(zip(sizes, maps, strict=True))
     try:
         levels = in_order(Threads(), _level, [(map,) for map in distinct.values()])
     except (LimitError, OutputError) as error:
         return [], Picture(None, str(error))
-    usual = levels[
-        list(distinct).index((len(maps[USUAL_LEVEL].activities), len(maps[USUAL_LEVEL].arrows)))
-    ]
+    usual = levels[list(distinct).index(sizes[USUAL_LEVEL])]
     usual["usual"] = True
     return levels, Picture(Markup(usual["svg"]))
 
@@ -79,7 +72,7 @@ def _level(map: ProcessMap) -> dict[str, Any]:
         for count, time in zip(*both.values(), strict=True)
     ]
     return {
-        "svg": rendered(map_graph(map, widest, "map"), "svg").decode(),
+        "svg": rendered(map_graph(map, widest), "svg").decode(),
         "looks": both,
         "captions": {measure: f"{meaning(map, measure)} {coverage(map)}" for measure in MEASURES},
     }

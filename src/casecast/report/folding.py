@@ -11,6 +11,8 @@ _WANTED_RATIO = 1.7
 _MAX_CUT_EDGES = 4
 _TRACK = 10  # between edges that run to the next row
 _GUTTER = 24
+_CLEARANCE = 4  # between a cut and a node
+_MAX_SHIFT, _SHIFT_COST = 0.4, 6  # of a cut from its even place: in rows, and in edges per row
 _SAMPLES = 8  # straight pieces per curve
 
 _Box = tuple[float, float, float, float]  # left, right, bottom, top
@@ -91,18 +93,19 @@ def _cuts(
         return []
     gaps, reached = [], math.inf
     for left, right, _, _ in sorted(boxes):
-        if left > reached + 8 and not any(min(head) <= reached + 4 <= max(head) for head in heads):
-            gaps.append(reached + 4)
+        x = reached + _CLEARANCE
+        if left > x + _CLEARANCE and not any(min(head) <= x <= max(head) for head in heads):
+            gaps.append(x)
         reached = right if reached == math.inf else max(reached, right)
     spans = [(min(line)[0], max(line)[0]) for line in lines]
     cuts, row_width = [], width / rows
     for row in range(1, rows):
         costs = {}
         for x in gaps:
-            if (off := abs(x / row_width - row)) < 0.4:
+            if (off := abs(x / row_width - row)) < _MAX_SHIFT:
                 edges = sum(left < x < right for left, right in spans)
                 if edges <= _MAX_CUT_EDGES:
-                    costs[x] = edges + 6 * off
+                    costs[x] = edges + _SHIFT_COST * off
         if costs:
             cuts.append(min(costs, key=costs.__getitem__))
     return cuts

@@ -64,16 +64,17 @@ def write_forecast_report(
     overdue = (table[DUE] < 0).fill_null(False) if by_deadline else None
     savable = table if overdue is None else table.filter(~overdue)
     others = table[MAX_LISTED_CASES:MAX_FINDABLE_CASES] if one_each else table.clear()
+    ranked = max(ranked or 0, len(table))
     write_page(
         "forecast.html",
         path,
         command=command,
         title=title,
-        given={name: value for name, value in (facts or {}).items() if value is not None},
+        given=facts or {},
         notes=notes,
         reading=reading,
         total=len(table),
-        ranked=max(ranked or 0, len(table)),
+        ranked=ranked,
         one_each=one_each,
         risks=savable["risk"].drop_nulls() if has_risk else None,
         overdue=0 if overdue is None else overdue.sum(),
@@ -89,6 +90,6 @@ def write_forecast_report(
             "ids": others["case"].to_list(),
             "risks": (others["risk"] * 100).round().cast(pl.Int8).to_list() if has_risk else [],
             "complete": one_each and len(table) <= MAX_FINDABLE_CASES,
-            "total": max(ranked or 0, len(table)),
+            "total": ranked,
         },
     )

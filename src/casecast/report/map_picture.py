@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from casecast.errors import UsageError
-from casecast.eventlog.durations import SECOND, duration_text
 from casecast.eventlog.times import require_times
 from casecast.exploration.explore import Exploration
 from casecast.exploration.maps import USUAL_LEVEL, ProcessMap, process_maps
+from casecast.exploration.wording import time_text
 from casecast.formats.table_output import output_suffix
 from casecast.report.pictures import PICTURE_SUFFIXES, rendered
 from casecast.report.shapes import END_COLOUR, START_COLOUR, blend, canvas
@@ -37,12 +37,17 @@ def save_map(exploration: Exploration, path: StrPath, *, show: Measure = "freque
     if show == "time":
         require_times(exploration.log, "`show='time'`")
     [map] = process_maps(exploration.marked, [USUAL_LEVEL])
-    dot = map_graph(map, looks(map, show), "map")
+    dot = map_graph(map, looks(map, show))
     lines = wrap(f"{meaning(map, show)} {coverage(map)}", 80)
     dot.attributes |= {"label": "\n" + "\n".join(lines), "fontname": "Helvetica", "fontsize": 12}
     content = rendered(dot, format)
     with atomic_output(path) as file:
         file.write(content)
+
+
+def map_svg(exploration: Exploration) -> str:
+    [map] = process_maps(exploration.marked, [USUAL_LEVEL])
+    return rendered(map_graph(map, looks(map, "frequency")), "svg").decode()
 
 
 def meaning(map: ProcessMap, measure: Measure) -> str:
@@ -54,10 +59,8 @@ def meaning(map: ProcessMap, measure: Measure) -> str:
 
 
 def coverage(map: ProcessMap) -> str:
-    shown, arrows = (
-        len(map.activities),
-        f"{len(map.arrows):,} of {counted(map.all_arrows, 'arrow')}",
-    )
+    shown = len(map.activities)
+    arrows = f"{len(map.arrows):,} of {counted(map.all_arrows, 'arrow')}"
     if shown == map.all_activities:
         return f"Shown: every activity, and {arrows}."
     return (
@@ -68,14 +71,9 @@ def coverage(map: ProcessMap) -> str:
 
 def looks(map: ProcessMap, measure: Measure) -> list[Look]:
     """Of each activity, and then of each arrow."""
-    counts, times = map.activities["events"].to_list(), [arrow.times for arrow in map.arrows]
-    arrows: Sequence[float | None]
-    if measure == "frequency":
-        boxes, arrows = counts, times
-    else:
-        work = map.activities.get_column("median_work_seconds", default=None)
-        boxes = [None] * len(counts) if work is None else work.to_list()
-        arrows = [arrow.seconds for arrow in map.arrows]
+    column = "events" if measure == "frequency" else "median_work_seconds"
+    boxes = [row.get(column) for row in map.activities.to_dicts()]
+    arrows = [arrow.times if measure == "frequency" else arrow.seconds for arrow in map.arrows]
 
     def look(value: float | None, among: Sequence[float | None], colours: tuple[str, str]) -> Look:
         depth = ((value or 0) / (max(filter(None, among), default=0) or 1)) ** 0.5
@@ -89,26 +87,22 @@ def looks(map: ProcessMap, measure: Measure) -> list[Look]:
 
 
 def _time(seconds: float) -> str:
-    return duration_text(seconds * SECOND) if seconds else "at once"
+    return time_text(seconds) if seconds else "at once"
 
 
-def map_graph(map: ProcessMap, looks: list[Look], prefix: str) -> Dot:
-    """From top to bottom. Each look's element has the id `prefix-number`."""
-    dot = canvas(rankdir="TB", nodesep=0.4, ranksep=0.22, id=prefix)
-    dot.defaults["edge"]["fontsize"] = 13
+def map_graph(map: ProcessMap, looks: list[Look]) -> Dot:
+    """From top to bottom. Each look's element has the id `map-NUMBER`."""
+    dot = canvas(rankdir="TB", nodesep=0.4, ranksep=0.22, id="map")
     terminal = {"shape": "box", "style": "rounded,filled", "height": 0.3, "margin": "0.2,0.03"}
     dot.node("start", label="Start", fillcolor=START_COLOUR, class_="start", **terminal)
     nodes = {}
     for number, (activity, look) in enumerate(zip(map.activities["activity"], looks, strict=False)):
         nodes[activity], lines = f"a{number}", wrap(activity, _NAME_LENGTH)
-        lines = (
-            lines if len(lines) <= _NAME_LINES else [*lines[: _NAME_LINES - 1], "… " + lines[-1]]
-        )
+        if len(lines) > _NAME_LINES:
+            lines[_NAME_LINES - 1 :] = ["… " + lines[-1]]
         box = {"shape": "box", "style": "rounded,filled", "margin": "0.14,0.05", "height": 0.4}
         label = "\n".join([*lines, look.text] if look.text else lines)
-        dot.node(
-            nodes[activity], id=f"{prefix}-{number}", label=label, fillcolor=look.colour, **box
-        )
+        dot.node(nodes[activity], id=f"map-{number}", label=label, fillcolor=look.colour, **box)
     most = max((arrow.times for arrow in map.arrows), default=1)
     below = {node: {node} for node in ("start", "end", *nodes.values())}
     for number, arrow in enumerate(map.arrows, len(nodes)):
@@ -123,5 +117,5 @@ def map_graph(map: ProcessMap, looks: list[Look], prefix: str) -> Dot:
             source, target, line["dir"] = target, source, "back"
         for lower in below.values():
             lower |= below[target] if source in lower else set()
-        dot.edge(source, target, id=f"{prefix}-{number}", label=f"  {text}  ", style=style, **line)
+        dot.edge(source, target, id=f"map-{number}", label=f"  {text}  ", style=style, **line)
     return dot

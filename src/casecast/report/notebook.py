@@ -1,7 +1,8 @@
 """How results look in a notebook. The classes reach this through support/display.py."""
 
-from casecast.conformance.alignments import Alignment, Alignments
+from casecast.conformance.alignments import Alignment, Alignments, Outcome
 from casecast.conformance.checking import Conformance
+from casecast.conformance.deviations import WORDS
 from casecast.evaluation.results import Comparison
 from casecast.eventlog.log import EventLog
 from casecast.exploration.explore import Exploration
@@ -9,8 +10,9 @@ from casecast.labels.lint.results import LintResult
 from casecast.labels.parsed import ParsedLabel
 from casecast.models.petri import ProcessModel
 from casecast.report.answer import ranked_rows, scored
+from casecast.report.map_picture import map_svg
 from casecast.report.page import fragment
-from casecast.report.paths import aligned_paths, common_paths, visible_moves
+from casecast.report.paths import Path, Step, common_paths, commonest
 from casecast.report.pictures import page_picture
 
 _PATHS = 5
@@ -29,17 +31,15 @@ def as_html(value: object) -> str:
         case EventLog():
             return fragment("log", log=value, paths=common_paths(value, _PATHS))
         case Alignment():
-            return fragment("alignment", cost=value.cost, moves=visible_moves(value))
+            return fragment("alignment", cost=value.cost, moves=_steps(value))
         case Alignments():
-            return fragment("alignments", aligned=value, paths=aligned_paths(value, _PATHS))
+            return fragment("alignments", aligned=value, paths=_aligned_paths(value))
         case Conformance():
             deviations = value.deviations.head(_DEVIATIONS).to_dicts()
             return fragment("conformance", result=value, deviations=deviations)
         case Comparison():
             return _comparison(value)
         case Exploration():
-            from casecast.report.explore_page import map_svg
-
             return map_svg(value)
         case ParsedLabel():
             return as_html([value])
@@ -48,6 +48,20 @@ def as_html(value: object) -> str:
         case LintResult():
             return fragment("findings", listed=value.findings[:_LABELS], total=len(value.findings))
     raise TypeError(f"A {type(value).__name__} has no display.")
+
+
+def _steps(alignment: Alignment) -> list[Step]:
+    named = ((m.kind, m.label if m.activity is None else m.activity) for m in alignment.moves)
+    return [(WORDS.get(kind, ""), activity) for kind, activity in named if activity is not None]
+
+
+def _aligned_paths(alignments: Alignments) -> list[Path]:
+    variants = alignments.variants
+    return [
+        Path(int(variants.counts[variant]), _steps(alignment), alignment.cost)
+        for variant in commonest(variants, alignments.outcomes == Outcome.OPTIMAL, _PATHS)
+        if (alignment := alignments.of_variant(variant))
+    ]
 
 
 def _comparison(comparison: Comparison) -> str:

@@ -16,7 +16,7 @@ from casecast.support.wording import percent
 INK, LINE, _PALE, _DEEP = "#1f2933", "#616e7c", "#e8f1fb", "#6faee8"
 START_COLOUR, END_COLOUR = "#c9ecd0", "#fbd9c9"
 _LINE_LENGTH = 14
-_UPRIGHT_DEPTH = 9
+_UPRIGHT_DEPTH = 9  # a deeper tree is drawn on its side
 _MARKERS = {Kind.XOR: "×", Kind.AND: "+", Kind.OR: "O"}
 _EXTRA, _OFTEN_EXTRA, _MISSING = "#ffe3e3", "#ffa8a8", "#e8590c"
 _OFTEN = 10  # cases per deviation
@@ -55,6 +55,10 @@ class Annotations:
         if (p := self.probabilities.get(id, 1)) < 1:
             parts.append(percent(p))
         return " · ".join(parts)
+
+    def total(self, ids: Sequence[str]) -> str:
+        counts = [self.frequencies[id] for id in ids if id in self.frequencies]
+        return f"{sum(counts):,.0f}" if counts else ""
 
     @cached_property
     def _most_passes(self) -> int:
@@ -98,26 +102,16 @@ class Annotations:
 
     def activity(self, id: str, name: str, copies: Sequence[str] = ()) -> dict[str, object]:
         """`copies` are further transitions that the box stands for."""
-        ids, text = [id, *copies], self.text(id)
-        if copies:
-            counts = [self.frequencies[each] for each in ids if each in self.frequencies]
-            text = f"{sum(counts):,.0f}" if counts else ""
+        ids = [id, *copies]
+        text = self.total(ids) if copies else self.text(id)
         fill, stroke, width = self.paint(ids)
         border = {"color": stroke, "penwidth": width} if stroke else {}
         figures = filter(None, [text, *(text for _, text in self.deviations(ids))])
-        return (
-            self.identity(id)
-            | border
-            | {
-                "label": "\n".join([*wrap(name, _LINE_LENGTH), *figures]),
-                "shape": "box",
-                "style": "rounded,filled" + ",dashed" * bool(stroke),
-                "fillcolor": fill,
-                "margin": "0.1,0.06",
-                "width": 0.5,
-                "height": 0.5,
-            }
-        )
+        label = "\n".join([*wrap(name, _LINE_LENGTH), *figures])
+        style = "rounded,filled" + ",dashed" * bool(stroke)
+        box = {"label": label, "shape": "box", "style": style, "fillcolor": fill}
+        look = {"margin": "0.1,0.06", "width": 0.5, "height": 0.5}
+        return self.identity(id) | border | box | look
 
     def silent(self, id: str) -> dict[str, object]:
         if text := self.text(id, brief=True):
@@ -162,18 +156,11 @@ def net_graph(net: PetriNet, annotations: Annotations, places: Mapping[str, str]
     for place in sorted(range(len(net.places)), key=lambda place: not net.initial[place]):
         look = _circle(0.26, id=places[net.places[place]], class_="place")
         if tokens := net.final[place]:
-            look |= {
-                "peripheries": 2,
-                "fillcolor": END_COLOUR,
-                "xlabel": tokens if tokens > 1 else "",
-            }
+            look |= {"peripheries": 2, "fillcolor": END_COLOUR}
+            look["xlabel"] = tokens if tokens > 1 else ""
         if tokens := net.initial[place]:
-            look |= {
-                "label": tokens if tokens > 1 else "●",
-                "fillcolor": START_COLOUR,
-                "width": 0.34,
-                "class_": "place start",
-            }
+            look |= {"fillcolor": START_COLOUR, "width": 0.34, "class_": "place start"}
+            look["label"] = tokens if tokens > 1 else "●"
         dot.node(f"p{place}", **look)
     for number, transition in enumerate(net.transitions):
         id, label, name = transition.id, transition.label, f"t{number}"
@@ -225,11 +212,7 @@ def bpmn_graph(diagram: Bpmn, annotations: Annotations, *, flows: bool) -> Dot:
     most = max(tokens.values(), default=0) or 1
     for number, flow in enumerate(diagram.flows):
         lines = wrap(flow.name or "", _LINE_LENGTH)
-        if (
-            flows
-            and (choice := f"flow{number}") not in names
-            and (text := annotations.text(choice))
-        ):
+        if flows and f"flow{number}" not in names and (text := annotations.text(f"flow{number}")):
             lines.append(text)
         # Graphviz makes room for a label, which only a name is worth.
         label = {"label" if flow.name else "xlabel": "\n".join(lines)} if lines else {}

@@ -61,9 +61,7 @@ class Svg:
 def add(parent: Element, tag: str, **attributes: object) -> Element:
     """Underscores in names become hyphens, and None leaves an attribute out."""
     values = {
-        name.rstrip("_").replace("_", "-"): f"{value:.1f}"
-        if isinstance(value, float)
-        else str(value)
+        name.rstrip("_").replace("_", "-"): format(value, ".1f" if isinstance(value, float) else "")
         for name, value in attributes.items()
         if value is not None
     }

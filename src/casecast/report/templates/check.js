@@ -27,16 +27,15 @@ function setUpCaseList(dialog) {
       return button;
     }));
     if (end >= matches.length) return;
-    const more = list.appendChild(element("button", "more", `Show more (${(matches.length - end).toLocaleString("en")} left)`));
+    const more = list.appendChild(element("button", "more", `Show more (${spelt(matches.length - end)} left)`));
     more.addEventListener("click", () => (more.remove(), showFrom(end)));
   }
 
   function narrow() {
-    const wanted = plain(box.value), total = cases.length.toLocaleString("en");
-    const holding = wanted ? cases.filter((number) => plain(data.ids[number]).includes(wanted)) : cases;
-    const exact = (number) => plain(data.ids[number]) === wanted;
-    matches = wanted ? [...holding.filter(exact), ...holding.filter((number) => !exact(number))] : holding;
-    count.value = wanted ? `${matches.length.toLocaleString("en")} of ${total}` : `${total} ${cases.length === 1 ? "case" : "cases"}`;
+    const wanted = plain(box.value), exact = (number) => plain(data.ids[number]) === wanted;
+    const found = wanted ? cases.filter((number) => plain(data.ids[number]).includes(wanted)) : cases;
+    matches = wanted ? [...found.filter(exact), ...found.filter((number) => !exact(number))] : found;
+    count.value = wanted ? `${spelt(matches.length)} of ${spelt(cases.length)}` : counted(cases.length, "case");
     list.replaceChildren();
     chosen.replaceChildren();
     showFrom(0);

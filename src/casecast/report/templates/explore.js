@@ -9,10 +9,10 @@ function setUpMap(section) {
   function paint() {
     const level = levels[slider.value], measure = section.querySelector(":checked").value;
     level.looks[measure].forEach(([text, colour, width], number) => {
-      const element = viewer.querySelector(`#map-${number}`);
-      const label = all(element, "text").at(-1), [line, head] = all(element, "path, polygon");
+      const part = viewer.querySelector(`#map-${number}`);
+      const label = all(part, "text").at(-1), [line, head] = all(part, "path, polygon");
       if (label) label.textContent = text;
-      if (element.classList.contains("node")) return line.setAttribute("fill", colour);
+      if (part.classList.contains("node")) return line.setAttribute("fill", colour);
       Object.assign(line.style, { stroke: colour, strokeWidth: width });
       if (head) Object.assign(head.style, { stroke: colour, fill: colour });
     });

@@ -9,7 +9,6 @@ function setUpExplorer(root) {
 
   const label = (outcome) =>
     outcome === END ? element("i", "", "End of the case") : element("bdi", "", activities[outcome]);
-  const counted = (cases) => `${cases.toLocaleString("en")} ${cases === 1 ? "case" : "cases"}`;
   const current = () => (path.length ? path.at(-1).node : nodes[0]);
 
   function fractionCell(fraction, isTop) {
@@ -38,12 +37,12 @@ function setUpExplorer(root) {
       const example = node.example === undefined ? []
         : [" One is ", element("bdi", "", node.example), "."];
       const verb = node.cases === 1 ? "begins" : "begin";
-      return path.length ? [`${counted(node.cases)} in the log ${verb} like this.`, ...example]
-        : [`The log has ${counted(node.cases)}. Choose the first step.`];
+      return path.length ? [`${counted(node.cases, "case")} in the log ${verb} like this.`, ...example]
+        : [`The log has ${counted(node.cases, "case")}. Choose the first step.`];
     }
     const { outcome, cases } = path.at(-1);
-    if (outcome === END) return [`The case is complete. The log has ${counted(cases ?? 0)} like it.`];
-    const taken = cases === null ? "" : ` ${cases ? counted(cases) : "No case"} in the log took it.`;
+    if (outcome === END) return [`The case is complete. The log has ${counted(cases ?? 0, "case")} like it.`];
+    const taken = cases === null ? "" : ` ${cases ? counted(cases, "case") : "No case"} in the log took it.`;
     return [`This path leaves the prefixes that the page holds.${taken} Go back a step, or use `,
       element("code", "", "casecast predict"), ", which forecasts any case."];
   }
@@ -121,7 +120,7 @@ function setUpExplorer(root) {
     const tokens = marking.reduce((sum, [, count]) => sum + count, 0);
     const drawn = find(".viewer").hidden ? "; the net has no picture"
       : tokens && !find(".token") ? `, in place ${marking[0][0]}, which the picture folds away` : "";
-    find(".marking output").value = node || tokens ? `${tokens} ${tokens === 1 ? "token" : "tokens"}${drawn}` : "";
+    find(".marking output").value = node || tokens ? counted(tokens, "token") + drawn : "";
   }
 
   function show() {
