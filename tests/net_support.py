@@ -30,16 +30,19 @@ def net_of(*transitions, initial="s", final="e"):
 FIGURE_2 = net_of("A 1 2", "D 1 2", ". 2 34", "B 3 5", "C 4 6", ". 56 7", initial="1", final="7")
 
 
-@st.composite
-def small_nets(draw):
+_PLACES = st.sampled_from("spqre")
+_SIDE = _PLACES | st.text(_PLACES, min_size=1, max_size=2)
+_STEP = st.tuples(st.sampled_from("abc.."), _SIDE, _SIDE | st.just(".")).map(" ".join)
+
+
+def small_nets():
     """Any shape: arc weights, duplicate labels, silent cycles, dead ends, growth."""
-    places = st.sampled_from("spqre")
-    side = (places | st.text(places, min_size=1, max_size=2)).map(str)
-    step = st.tuples(st.sampled_from("abc.."), side, side | st.just("."))
-    steps = draw(st.lists(step.map(" ".join), min_size=1, max_size=7))
-    spine = draw(st.sampled_from([[], ["a s p", "b p e"], [". s pq", "a p r", "b qr e"]]))
-    initial, final = draw(st.sampled_from([("s", "e"), ("s", "e"), ("ss", "ee"), ("s", "s")]))
-    return net_of(*spine, *steps, initial=initial, final=final)
+    return st.builds(
+        lambda steps, spine, ends: net_of(*spine, *steps, initial=ends[0], final=ends[1]),
+        st.lists(_STEP, min_size=1, max_size=7),
+        st.sampled_from([[], ["a s p", "b p e"], [". s pq", "a p r", "b qr e"]]),
+        st.sampled_from([("s", "e"), ("s", "e"), ("ss", "ee"), ("s", "s")]),
+    )
 
 
 def reachability(net, limit=300):

@@ -11,6 +11,7 @@ from casecast.conformance.alignments import MoveCosts, Outcome, make_query
 from casecast.conformance.jobs import Job
 from casecast.conformance.search import AUTOMATON_FULL, STATES_FULL
 from casecast.errors import InputError, LimitError, UsageError
+from casecast.formats.logs import read_without_attributes
 from casecast.models.tree import TAU, Operator, leaf, node
 
 pytestmark = pytest.mark.usefixtures("by_search")
@@ -141,7 +142,7 @@ def test_bad_costs_are_refused(cost):
     ],
 )
 def test_known_costs(data, name, folder, cost):
-    log = cc.read_log(data / folder / f"{name}.xes.gz")
+    log = read_without_attributes(data / folder / f"{name}.xes.gz")
     assert cc.align(log, cc.read_model(data / "nets" / f"{name}.pnml")).total_cost == cost
 
 

@@ -1,5 +1,6 @@
 import random
 from collections import Counter
+from functools import cache
 
 import numpy as np
 import pytest
@@ -27,14 +28,22 @@ def forecast_after(prefix, net, training, *, trained):
     return {k: p for k, p in chances.items() if p}, {k for k, rows in fallbacks.items() if rows[-1]}
 
 
-def walk(net, marking, rng):
-    """The paper's Monte Carlo walk, where the final marking may also end the case."""
-    for _ in range(200):
-        transition = rng.choice(net.enabled(marking) + [None] * (marking == net.final) or [None])
-        if transition is None or transition.label is not None:
-            return transition.label if transition else cc.END
-        marking = net.fire(marking, transition)
-    return cc.END
+def walked(net, rng):
+    """The paper's Monte Carlo walks, where the final marking may also end the case."""
+
+    @cache
+    def steps(marking):
+        found = [(t.label, net.fire(marking, t)) for t in net.enabled(marking)]
+        return found + [(cc.END, None)] * (marking == net.final or not found)
+
+    def walk(marking):
+        for _ in range(200):
+            label, marking = rng.choice(steps(marking))
+            if label is not None:
+                return label
+        return cc.END
+
+    return Counter(walk(net.initial) for _ in range(WALKS))
 
 
 def test_the_papers_example():
@@ -49,8 +58,7 @@ def test_the_papers_example():
 @given(small_nets() | trees().map(lambda tree: tree.to_net()))
 def test_the_exact_distribution_matches_a_monte_carlo_walk(net):
     assume(reachability(net))
-    rng = random.Random(0)
-    drawn = Counter(walk(net, net.initial, rng) for _ in range(WALKS))
+    drawn = walked(net, random.Random(0))
     exact, fallbacks = forecast_after("", net, ["abcd"], trained=False)
     assert "sampled" not in fallbacks
     for outcome in drawn.keys() | exact.keys():
@@ -84,10 +92,10 @@ def test_an_unseen_marking_chooses_evenly_and_is_reported():
 
 
 def test_a_chain_too_large_to_solve_is_sampled_and_reported(monkeypatch):
-    tree = node(Operator.PARALLEL, *(node(Operator.CHOICE, leaf(a), TAU) for a in "abcdefghijkl"))
-    exact, _ = forecast_after("", tree, ["abcdefghijkl"], trained=False)
-    monkeypatch.setattr(walks, "MAX_SOLVED_MARKINGS", 1 << 9)
-    sampled, fallbacks = forecast_after("", tree, ["abcdefghijkl"], trained=False)
+    tree = node(Operator.PARALLEL, *(node(Operator.CHOICE, leaf(a), TAU) for a in "abcdefghij"))
+    exact, _ = forecast_after("", tree, ["abcdefghij"], trained=False)
+    monkeypatch.setattr(walks, "MAX_SOLVED_MARKINGS", 1 << 7)
+    sampled, fallbacks = forecast_after("", tree, ["abcdefghij"], trained=False)
     assert fallbacks == {"sampled"}
     assert np.allclose([sampled[a] for a in "abc"], [exact[a] for a in "abc"], atol=0.03)
 

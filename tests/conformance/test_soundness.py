@@ -1,3 +1,4 @@
+import random
 from functools import reduce
 
 import pytest
@@ -25,23 +26,22 @@ def fire_all(net, sequence):
     return reduce(step, sequence, net.initial)
 
 
-@st.composite
-def damaged_trees(draw):
+def damaged(tree, seed):
     """A sound net with one transition rewired, which the reductions bite on."""
-    net = draw(trees(max_leaves=8)).to_net()
-    arcs = st.sets(st.integers(0, len(net.places) - 1), min_size=1, max_size=2).map(
-        lambda places: tuple((place, 1) for place in sorted(places))
-    )
-    old = draw(st.sampled_from(net.transitions))
-    new = Transition(
-        "new", "x", draw(st.just(old.inputs) | arcs), draw(st.just(old.outputs) | arcs)
-    )
-    kept = [t for t in net.transitions if t != old or draw(st.booleans())]
+    net, rng = tree.to_net(), random.Random(seed)
+
+    def rewired(arcs):
+        places = rng.sample(range(len(net.places)), rng.randint(1, 2))
+        return rng.choice([arcs, tuple((place, 1) for place in sorted(places))])
+
+    old = rng.choice(net.transitions)
+    new = Transition("new", "x", rewired(old.inputs), rewired(old.outputs))
+    kept = [t for t in net.transitions if t != old or rng.random() < 0.5]
     return PetriNet(net.places, (*kept, new), net.initial, net.final)
 
 
 @settings(max_examples=800)
-@given(small_nets() | damaged_trees())
+@given(small_nets() | st.builds(damaged, trees(max_leaves=8), st.integers()))
 def test_verdicts_match_brute_force_and_witnesses_hold(net):
     verdict, graph = soundness(net), reachability(net)
     if graph is not None:

@@ -29,21 +29,33 @@ def awkward():
     return cc.EventLog.from_traces(traces)
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One for many tests, since each new one starts a process."""
+    return browser.new_page(offline=True)
+
+
 @pytest.fixture
-def visit(browser):
+def visit(tab):
     """Open a file. The test fails if the page logs anything or asks for anything else."""
-    pages, complaints = [], []
+    opened, complaints = [], []
+    listeners = {
+        "console": lambda message: complaints.append(message.text),
+        "pageerror": lambda error: complaints.append(error),
+        "request": lambda sent: sent.url in opened or complaints.append(sent.url),
+    }
 
-    def open_page(path, **options):
-        page = browser.new_page(offline=True, **options)
-        page.on("console", lambda message: complaints.append(message.text))
-        page.on("pageerror", complaints.append)
-        page.on("request", lambda sent: sent.url == path.as_uri() or complaints.append(sent.url))
-        page.goto(path.as_uri())
-        pages.append(page)
-        return page
+    def open_page(path, viewport=None, color_scheme="light"):
+        opened.append(path.as_uri())
+        tab.set_viewport_size(viewport or {"width": 1_280, "height": 720})
+        tab.emulate_media(media="null", color_scheme=color_scheme)
+        tab.goto(path.as_uri())
+        return tab
 
+    for event, listener in listeners.items():
+        tab.on(event, listener)
     yield open_page
-    for page in pages:
-        page.close()
+    tab.evaluate("history.replaceState(null, '')")
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
     assert not complaints

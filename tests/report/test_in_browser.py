@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 import pytest
 from lint_support import epml
@@ -10,11 +11,12 @@ from model_support import AWKWARD_NAMES
 import casecast as cc
 from casecast.labels.lint.linter import lint_labels, lint_names
 from casecast.models.tree import Operator, leaf, node
+from casecast.report import forecast_page
 from casecast.report.check_page import write_check_report
 from casecast.report.comparison_page import write_comparison_report
 from casecast.report.forecast_page import write_forecast_report
 from casecast.report.lint_page import write_lint_report
-from casecast.report.shapes import percent
+from casecast.support.wording import percent
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark"}
 
@@ -71,10 +73,9 @@ def test_the_explorer_marks_the_automatons_box(visit, tmp_path):
     for first, last in (("web", "post"), ("phone", "courier")):
         step(page, first)
         step(page, "pack")
-        assert (
-            shown(page, ".forecasts .top") == ["99%"]
-            and shown(page, ".forecasts tbody bdi")[0] == last
-        )
+        assert shown(page, ".forecasts .top") == ["99%"]
+        assert shown(page, ".forecasts tbody bdi")[0] == last
+        assert shown(page, ".explorer .symbols span:visible") == ["a token: where the case stands"]
         token = page.locator(".explorer .token circle").bounding_box()
         for name in page.locator(".explorer .node text", has_text="pack").all():
             assert name.is_visible()
@@ -163,11 +164,17 @@ def test_the_check_page_shows_each_deviation(visit, awkward, tmp_path):
     assert page.evaluate(dashed) == [False, True, False]
 
 
-def test_the_morning_list_sorts_and_searches(visit, orders, tmp_path):
+@pytest.fixture(scope="module")
+def table(orders):
+    """A morning's list with every column."""
     names = [*AWKWARD_NAMES, *(f"order {number}" for number in range(len(AWKWARD_NAMES), 300))]
     log = replace(orders, case_ids=pl.Series("case", names))
-    model = cc.train(log, "markov1")
-    table = model.predict(log, all_cases=True, risk_of=log.activities[0], remaining_time=True)
+    asked = {"risk_of": "Send payment reminder", "deadline": "20d", "keep": "amount,org:resource"}
+    asked |= dict.fromkeys(("all_cases", "remaining_time", "path", "reasons"), True)
+    return cc.train(log, "context").predict(log.take(np.arange(60)), **asked)
+
+
+def test_the_morning_list_sorts_and_searches(visit, table, tmp_path):
     write_forecast_report(table, tmp_path / "a.html", facts={"Risk of": "</script>"})
     page, cases = visit(tmp_path / "a.html"), "td.id:visible"
     assert shown(page, cases) == table["case"].to_list()
@@ -177,7 +184,8 @@ def test_the_morning_list_sorts_and_searches(visit, orders, tmp_path):
     assert shown(page, cases) == ["</script>"]
 
 
-def test_the_search_finds_an_id_and_knows_the_cases_past_the_page(visit, tmp_path):
+def test_the_search_finds_an_id_and_knows_the_cases_past_the_page(visit, tmp_path, monkeypatch):
+    monkeypatch.setattr(forecast_page, "MAX_LISTED_CASES", 120)
     cases = range(2_500)
     frame = pl.DataFrame({"case": list(map(str, cases)), "position": 1, "risk": 0.25})
     table = frame.with_columns(due=pl.lit("2025-10-10"), end=1.0)
@@ -186,26 +194,16 @@ def test_the_search_finds_an_id_and_knows_the_cases_past_the_page(visit, tmp_pat
     assert "the first 2,500 of 12,001 cases" in page.inner_text("header")
     assert shown(page, ".notes li") == ["Never saw <b>."]
     for typed, ids, remark in (
-        ("10", ["10"], "1 of 2000"),
+        ("10", ["10"], "1 of 120"),
         ("2025", [], "Case 2025 is number 2,026, with a risk of 25%"),
-        ("7777", [], "The other 10,001 are not searched"),
+        ("7777", [], "The other 11,881 are not searched"),
     ):
         page.get_by_role("searchbox").fill(typed)
         assert shown(page, "td.id:visible") == ids
         assert remark in page.inner_text("output")
 
 
-def test_every_column_of_the_list_fits_a_screen_and_a_sheet(visit, orders, tmp_path):
-    table = cc.train(orders, "context").predict(
-        orders,
-        all_cases=True,
-        risk_of="Send payment reminder",
-        deadline="20d",
-        keep="amount,org:resource",
-        remaining_time=True,
-        path=True,
-        reasons=True,
-    )
+def test_every_column_of_the_list_fits_a_screen_and_a_sheet(visit, table, tmp_path):
     write_forecast_report(table, tmp_path / "a.html")
     page = visit(tmp_path / "a.html")
     for media, width in (("screen", 1_280), ("print", 1_040)):  # A4 on its side, less margins
