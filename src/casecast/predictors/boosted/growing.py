@@ -77,8 +77,9 @@ def grow(
 @kernel
 def _gather(binned: Bytes, pairs: Indices, features: Indices, sample: Bytes) -> None:
     for row in range(len(pairs)):
+        source, target = binned[pairs[row]], sample[row]
         for place in range(len(features)):
-            sample[row, place] = binned[pairs[row], features[place]]
+            target[place] = source[features[place]]
 
 
 @kernel
