@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+from neural_support import random_weights
 
 import casecast as cc
 from casecast.discovery.ilp import encodings
@@ -57,7 +58,8 @@ def test_every_method_but_the_flower_has_settings():
         ("automaton(max_places=5, control_flow_only=true)", lambda p: not p.uses_attributes),
     ],
 )
-def test_a_saved_model_keeps_its_settings(method, shows):
+def test_a_saved_model_keeps_its_settings(method, shows, monkeypatch):
+    monkeypatch.setattr("casecast.predictors.neural.training.train", random_weights)
     model = cc.train(LOG, method, next_step_only=True)
     model.save("m.casecast")
     loaded, case = cc.load("m.casecast"), next(LOG.traces())[:2]

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from neural_support import random_weights
 
 import casecast as cc
 from casecast.eventlog.log import Prefixes
@@ -24,13 +25,6 @@ def assert_alone_as_in_a_batch(predictor, log):
         np.testing.assert_allclose(alone, together[row], rtol=0, atol=1e-12)
         ranks = (np.argsort(-each, kind="stable").tolist() for each in (alone, together[row]))
         assert next(ranks) == next(ranks)
-
-
-def random_weights(network, log, validation, seed):
-    """Forecasts use NumPy alone, so any weights will do, and JAX need compile nothing."""
-    size = len(network.initial_parameters(rng := np.random.default_rng(seed)))
-    parameters = rng.normal(0, 0.2, size).astype(np.float32)
-    return training.Trained(parameters, parameters, batches=0, converged=True)
 
 
 @pytest.fixture(autouse=True)

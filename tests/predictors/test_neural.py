@@ -198,11 +198,15 @@ print(before == settings())
 )
 def test_the_command_line_caches_compilations_where_it_can(folder, own, expected, tmp_path):
     (tmp_path / "file").touch()
+    # Importing JAX takes a second, so only one case shows that it heeds the variable.
+    ours = folder == "cache" and not own
+    shown = "__import__('jax').config.jax_compilation_cache_dir" if ours else "os.getenv(name)"
     code = f"""
-import pathlib, sys, platformdirs
+import os, pathlib, sys, platformdirs
 from casecast import cli
 platformdirs.user_cache_path = lambda _: pathlib.Path({str(tmp_path / folder)!r})
-cli.run = lambda _: print(__import__("jax").config.jax_compilation_cache_dir)
+name = "JAX_COMPILATION_CACHE_DIR"
+cli.run = lambda _: print({shown})
 sys.argv[1:] = ["train"]
 cli.main()
 """
