@@ -7,6 +7,7 @@ import argparse
 import random
 import statistics
 import tempfile
+from itertools import chain
 from pathlib import Path
 
 from harness import DATA, PAPER_LOGS, best_of, best_of_limited, print_header, print_row
@@ -47,7 +48,7 @@ def hard_pairs():
         return [branches[turn][turns[:at].count(turn)] for at, turn in enumerate(turns)]
 
     wide = node(Operator.PARALLEL, *(node(Operator.SEQUENCE, *map(leaf, b)) for b in branches))
-    yield "wide concurrency", log_of(interleaved, sum(branches, []), 60, 0.05), wide  # noqa: RUF017
+    yield "wide concurrency", log_of(interleaved, [*chain(*branches)], 60, 0.05), wide
 
     choices = [steps(f"s{number}.", 3) for number in range(8)]
     body = node(Operator.SEQUENCE, *(node(Operator.CHOICE, *map(leaf, c)) for c in choices))
@@ -55,7 +56,7 @@ def hard_pairs():
     def rounds():
         return [chance.choice(options) for options in choices * 60]
 
-    names = [name for options in choices for name in options]
+    names = [*chain(*choices)]
     yield "long noisy traces", log_of(rounds, names, 100, 0.1), node(Operator.LOOP, body, TAU)
 
     letters = steps("d", 5)
@@ -128,20 +129,20 @@ def race(name, log, net):
 
 
 def time_alignments(pairs, title):
-    ratios, shared, stopped = {}, {}, 0
+    ratios, on_both, stopped = {}, {}, 0
     for name, log, model in pairs:
         ratios[name], late, both = race(name, log, model.to_net())
-        shared[name], stopped = ratios[name], stopped + late
+        on_both[name], stopped = ratios[name], stopped + late
         if len(both) < len(log):
             common = cc.EventLog.from_traces(both)
-            shared[name] = race(f"{name}, the cases that both align", common, model.to_net())[0]
+            on_both[name] = race(f"{name}, the cases that both align", common, model.to_net())[0]
     least, most = min(ratios, key=ratios.get), max(ratios, key=ratios.get)
-    closest = min(shared, key=shared.get)
+    closest = min(on_both, key=on_both.get)
     print(
         f"{title}: geometric mean {statistics.geometric_mean(ratios.values()):.1f} over all"
         f" {len(ratios)} with all their cases, from {ratios[least]:.1f} ({least}) to"
         f" {ratios[most]:.1f} ({most}). On the cases that both align, the costs agree and the"
-        f" least ratio is {shared[closest]:.1f} ({closest})."
+        f" least ratio is {on_both[closest]:.1f} ({closest})."
         f" r4pm was stopped on {stopped}, each counted as {PEER_LIMIT:g} s."
     )
 

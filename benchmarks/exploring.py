@@ -31,14 +31,8 @@ def main():
             lambda frame=frame: (pm4py.discover_dfg(frame), pm4py.discover_performance_dfg(frame))
         )
         seconds, _ = best_of(ours(log, ()))
-        print_row(
-            "explore: counts and times",
-            name,
-            f"{seconds:.3g}",
-            "pm4py",
-            f"{theirs:.3g}",
-            f"{theirs / seconds:.3g}",
-        )
+        figures = f"{seconds:.3g}", "pm4py", f"{theirs:.3g}", f"{theirs / seconds:.3g}"
+        print_row("explore: counts and times", name, *figures)
         print_row("explore: every frame", name, f"{best_of(ours(log, FRAMES))[0]:.3g}", "", "", "")
 
 

@@ -40,13 +40,8 @@ def row(path, log, noise, file):
     cc.write_model(net, file)
     seconds, found = best_of(lambda: checked(path, file), runs=2, patience=10)
     figures = (f"{found[name]:.4f}" for name in ("fitness", "precision"))
-    return (
-        len(net.transitions),
-        found["total_cost"],
-        *figures,
-        f"{seconds:.1f}",
-        agreement(log, net),
-    )
+    agree = agreement(log, net)
+    return len(net.transitions), found["total_cost"], *figures, f"{seconds:.1f}", agree
 
 
 if __name__ == "__main__":

@@ -83,11 +83,5 @@ def check(
     if report is not None:
         from casecast.report.check_page import write_check_report
 
-        write_check_report(
-            result,
-            report,
-            log_name=log.name,
-            model_name=model.name,
-            command=sys.argv[1:],
-            show_cases=show_cases,
-        )
+        names = {"log_name": log.name, "model_name": model.name}
+        write_check_report(result, report, **names, command=sys.argv[1:], show_cases=show_cases)

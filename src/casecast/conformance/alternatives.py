@@ -1,7 +1,6 @@
 """The activities that would fill a gap in a case as well as the one that its alignment chose."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -9,8 +8,10 @@ import numpy as np
 
 from casecast.conformance.alignments import Alignments
 from casecast.models.petri import Arcs, PetriNet, Transition
+from casecast.support.graphs import reachable
 
 Options = tuple[int, ...]  # indices of transitions
+_Tokens = tuple[int, ...]  # their places, in order
 
 _MOST_STATES = 4_096  # of one inclusive choice; about seven branches
 
@@ -55,7 +56,7 @@ def alternatives(alignments: Alignments) -> dict[int, Options]:
                 if detour.is_taken(net, fired, at):
                     spans[start + at] = detour.source, detour.target
 
-    bridges, twins = _Bridges(net, ends, detours), dict[tuple[Arcs, Arcs], list[int]]()
+    between, twins = _bridges(net, ends, detours), dict[tuple[Arcs, Arcs], list[int]]()
     for number, transition in enumerate(net.transitions):
         if visible[number]:
             twins.setdefault((transition.inputs, transition.outputs), []).append(number)
@@ -63,7 +64,7 @@ def alternatives(alignments: Alignments) -> dict[int, Options]:
     @cache
     def options(number: int, span: tuple[int, int] | None) -> Options:
         own = net.transitions[number]
-        found = twins[own.inputs, own.outputs] if span is None else bridges.between(*span)
+        found = twins[own.inputs, own.outputs] if span is None else between(*span)
         return tuple(found) if len({net.transitions[n].label for n in found}) > 1 else ()
 
     steps = zip(moves, alignments.transitions[missing].tolist(), strict=True)
@@ -87,12 +88,13 @@ class _Detour(NamedTuple):
     def is_taken(self, net: PetriNet, fired: Sequence[int], at: int) -> bool:
         """Whether `fired[at]` is the only visible step of the run between the two places."""
         splits = (n for n in reversed(range(at)) if fired[n] >= 0 and self._starts(net, fired[n]))
-        tokens, seen = Counter([self.source]), list[int]()
+        tokens: _Tokens = (self.source,)
+        seen: list[int] = []
         for move in range(next(splits, len(fired)), len(fired)):
             step = net.transitions[fired[move]]
             if fired[move] >= 0 and (after := _fired(tokens, step)) is not None:
                 tokens, seen = after, seen + [move] * (step.label is not None)
-                if tokens == Counter([self.target]):
+                if tokens == (self.target,):
                     return seen == [at]
         return False
 
@@ -100,9 +102,14 @@ class _Detour(NamedTuple):
         return net.transitions[number].inputs == ((self.source, 1),)
 
 
-def _fired(tokens: Counter[int], step: Transition) -> Counter[int] | None:
-    taken = Counter(dict(step.inputs))
-    return tokens - taken + Counter(dict(step.outputs)) if taken <= tokens else None
+def _fired(tokens: _Tokens, step: Transition) -> _Tokens | None:
+    left = [*tokens]
+    for place, weight in step.inputs:
+        if left.count(place) < weight:
+            return None
+        for _ in range(weight):
+            left.remove(place)
+    return (*sorted(left + [place for place, weight in step.outputs for _ in range(weight)]),)
 
 
 def _detours(net: PetriNet) -> dict[int, list[_Detour]]:
@@ -117,7 +124,7 @@ def _detours(net: PetriNet) -> dict[int, list[_Detour]]:
         if sum(step.label is None and len(step.outputs) > 1 for step in steps) < 2:
             continue
         # A state is the tokens, and the one visible transition so far or else -1.
-        states: list[tuple[tuple[int, ...], int]] = [((source,), -1)]
+        states: list[tuple[_Tokens, int]] = [((source,), -1)]
         seen = set(states)
         for places, shown in states:
             if len(places) == 1 and shown >= 0:
@@ -127,46 +134,33 @@ def _detours(net: PetriNet) -> dict[int, list[_Detour]]:
                 continue
             for number in (n for place in dict.fromkeys(places) for n in takers[place]):
                 step = net.transitions[number]
-                after = _fired(Counter(places), step)
+                after = _fired(places, step)
                 if after is None or (step.label is not None and shown >= 0):
                     continue
-                state = (*sorted(after.elements()),), shown if step.label is None else number
-                if state not in seen and after.total() <= len(net.places):
+                state = after, shown if step.label is None else number
+                if state not in seen and len(after) <= len(net.places):
                     seen.add(state)
                     states.append(state)
     return found
 
 
-class _Bridges:
-    """Ways for one token from place to place, by one visible transition and any silent ones."""
+def _bridges(
+    net: PetriNet, ends: Sequence[tuple[int, int] | None], detours: Mapping[int, Sequence[_Detour]]
+) -> Callable[[int, int], list[int]]:
+    """For two places, the visible transitions that carry a token between them, with silent help."""
+    silent: list[list[int]] = [[] for _ in net.places]
+    visible: list[list[tuple[int, int]]] = [[] for _ in net.places]
+    for number, passed in enumerate(ends):
+        if passed and net.transitions[number].label is None:
+            silent[passed[0]].append(passed[1])
+        elif passed:
+            visible[passed[0]].append((number, passed[1]))
+        for detour in detours.get(number, ()):
+            visible[detour.source].append((number, detour.target))
+    silently = cache(lambda place: reachable([place], silent.__getitem__))
 
-    def __init__(
-        self,
-        net: PetriNet,
-        ends: Sequence[tuple[int, int] | None],
-        detours: Mapping[int, Sequence[_Detour]],
-    ) -> None:
-        self._silent: list[list[int]] = [[] for _ in net.places]
-        self._visible: list[list[tuple[int, int]]] = [[] for _ in net.places]
-        self._reached: dict[int, set[int]] = {}
-        for number, passed in enumerate(ends):
-            if passed and net.transitions[number].label is None:
-                self._silent[passed[0]].append(passed[1])
-            elif passed:
-                self._visible[passed[0]].append((number, passed[1]))
-            for detour in detours.get(number, ()):
-                self._visible[detour.source].append((number, detour.target))
+    def between(source: int, target: int) -> list[int]:
+        steps = (step for place in silently(source) for step in visible[place])
+        return sorted({number for number, after in steps if target in silently(after)})
 
-    def between(self, source: int, target: int) -> list[int]:
-        steps = (step for place in self._silently(source) for step in self._visible[place])
-        return sorted({number for number, after in steps if target in self._silently(after)})
-
-    def _silently(self, start: int) -> set[int]:
-        if start not in self._reached:
-            seen, pending = {start}, [start]
-            while pending:
-                new = set(self._silent[pending.pop()]) - seen
-                seen |= new
-                pending += new
-            self._reached[start] = seen
-        return self._reached[start]
+    return between

@@ -13,6 +13,7 @@ import numpy as np
 
 from casecast.models.petri import PetriNet
 from casecast.support.arrays import Ints
+from casecast.support.graphs import reachable
 
 MAY, MUST = 0, 1
 
@@ -43,15 +44,9 @@ def place_heuristics(net: PetriNet, *, ignore_final: bool) -> Ints:
         return labels
 
     # Sets flow against the arcs, so places come in the reverse of the order in which tokens do.
-    order = [place for place, tokens in enumerate(net.initial) if tokens]
-    reached = set(order)
-    for place in order:
-        for number in consumers[place]:
-            for output, _ in steps[number][1]:
-                if output not in reached:
-                    reached.add(output)
-                    order.append(output)
-    order += [place for place in range(len(net.places)) if place not in reached]
+    marked = (place for place, tokens in enumerate(net.initial) if tokens)
+    order = reachable(marked, lambda p: (after for t in consumers[p] for after, _ in steps[t][1]))
+    order |= dict.fromkeys(range(len(net.places)))
 
     def fixed_point(sets: list[int], combine: Callable[[int, int], int]) -> list[int]:
         """Combine each place's set with what follows its consumers, until nothing changes."""

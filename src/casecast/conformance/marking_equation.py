@@ -81,7 +81,8 @@ def trimmed(net: PetriNet, arrays: NetArrays) -> PetriNet:
     if usable.all():
         return net
     empty = max([*net.places, *(t.id for t in net.transitions)], key=len) + "'"
-    needs, leaves = (((len(net.places), tokens),) for tokens in (2, 1))  # of that empty place
+    # It needs that empty place, and has an output: `can_finish` prunes if no token can vanish.
+    needs, leaves = ((len(net.places), 2),), ((len(net.places), 1),)
     transitions = tuple(
         transition if fires else replace(transition, inputs=needs, outputs=leaves)
         for transition, fires in zip(net.transitions, usable, strict=True)

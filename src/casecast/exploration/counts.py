@@ -99,9 +99,7 @@ def variant_counts(log: EventLog) -> pl.DataFrame:
     variants = log.variants
     steps = pl.Series(log.activities, dtype=pl.String).gather(variants.codes)
     numbers = np.repeat(np.arange(len(variants)), variants.lengths)
-    traces = (
-        pl.DataFrame({"number": numbers, "activities": steps}).group_by("number").agg("activities")
-    )
+    traces = pl.DataFrame({"number": numbers, "activities": steps}).group_by("number").all()
     table = pl.DataFrame({"number": np.arange(len(variants)), "cases": variants.counts})
     table = table.join(traces, "number", "left").sort("cases", "number", descending=[True, False])
     return table.select(pl.col("activities").fill_null([]), "cases")

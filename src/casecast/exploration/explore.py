@@ -61,17 +61,14 @@ class Exploration(ShownAsHtml):
         """The activities that some case repeats, by their `repeats`."""
         repeats = pl.col("events") - pl.col("cases")
         table = self.activities.select("activity", "cases", "repeating_cases", repeats=repeats)
-        return table.filter(pl.col("repeats") > 0).sort(
-            "repeats", descending=True, maintain_order=True
-        )
+        repeated = table.filter(pl.col("repeats") > 0)
+        return repeated.sort("repeats", descending=True, maintain_order=True)
 
     @cached_property
     def durations(self) -> pl.DataFrame:
         """The `seconds` within which a `fraction` of cases finish, allowing for the open ones."""
-        seconds = self._lifetimes.table().quantiles(FRACTIONS)
-        return pl.DataFrame(
-            {"fraction": FRACTIONS, "seconds": pl.Series(seconds, dtype=pl.Float64)}
-        )
+        seconds = pl.Series(self._lifetimes.table().quantiles(FRACTIONS), dtype=pl.Float64)
+        return pl.DataFrame({"fraction": FRACTIONS, "seconds": seconds})
 
     @cached_property
     def timeline(self) -> pl.DataFrame:
@@ -96,14 +93,9 @@ class Exploration(ShownAsHtml):
             None if too_recent[n] else lifetimes.table(group == n).quantiles([0.5])[0]
             for n in range(len(names))
         ]
-        return (
-            table.agg(pl.len().alias("cases"), *figures)
-            .sort("group")
-            .with_columns(
-                group=pl.Series(names, dtype=pl.String),
-                median_seconds=pl.Series(medians, dtype=pl.Float64),
-            )
-        )
+        counted = table.agg(pl.len().alias("cases"), *figures).sort("group")
+        seconds = pl.Series(medians, dtype=pl.Float64)
+        return counted.with_columns(group=pl.Series(names, dtype=pl.String), median_seconds=seconds)
 
     @cached_property
     def differences(self) -> pl.DataFrame:

@@ -63,9 +63,7 @@ def _in_order(periods: pl.Series, spelling: str) -> Groups:
 def _bands(values: pl.Series) -> Groups:
     numbers = values.cast(pl.Float64).to_numpy()
     edges = np.nanquantile(numbers, np.arange(1, _BANDS) / _BANDS, method="lower")
-    band = pl.Series(
-        np.where(np.isnan(numbers), np.nan, edges.searchsorted(numbers)), nan_to_null=True
-    )
+    band = pl.Series(edges.searchsorted(numbers)).set(pl.Series(np.isnan(numbers)), None)
     ranges = pl.DataFrame({"band": band, "value": numbers}).drop_nulls().group_by("band")
     limits = ranges.agg(low=pl.col("value").min(), high=pl.col("value").max()).sort("band")
     names = [f"{low:,.10g}" + f" to {high:,.10g}" * (low < high) for _, low, high in limits.rows()]

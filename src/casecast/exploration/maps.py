@@ -47,14 +47,11 @@ def process_maps(log: EventLog, levels: list[int]) -> list[ProcessMap]:
             among[len(shown)] = _arrows(log, set(shown["activity"]))
         arrows = among[len(shown)]
         kept = _backbone(arrows)
-        rest = [
-            arrow for arrow in arrows if arrow not in kept and arrow.times >= least * len(log) / 2
-        ]
+        rest = [a for a in arrows if a not in kept and a.times >= least * len(log) / 2]
         kept |= set(rest[: max(round(density * (len(shown) + 1)) - len(kept), 0)])
         events = int(shown["events"].sum()) / max(len(log.codes), 1)
-        maps.append(
-            ProcessMap(shown, [a for a in arrows if a in kept], len(counts), len(arrows), events)
-        )
+        drawn = [arrow for arrow in arrows if arrow in kept]
+        maps.append(ProcessMap(shown, drawn, len(counts), len(arrows), events))
     return maps
 
 

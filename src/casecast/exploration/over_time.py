@@ -74,20 +74,13 @@ def timeline(lifetimes: Lifetimes) -> pl.DataFrame:
         every = next((name for name, size in _PERIODS.items() if span <= size * _MAX_PERIODS), "1y")
         limits = pl.Series([starts.min(), ends.max()]).cast(periods.dtype).dt.truncate(every)
         periods = pl.datetime_range(limits[0], limits[1], every, time_unit="us", eager=True)
+    edges = periods.to_physical().to_numpy()
     arrivals, completions = (
-        np.bincount(
-            periods.to_physical().to_numpy().searchsorted(times, "right") - 1, None, len(periods)
-        )
+        np.bincount(edges.searchsorted(times, "right") - 1, minlength=len(edges))
         for times in (starts, ends[finished])
     )
-    return pl.DataFrame(
-        {
-            "period": periods,
-            "arrivals": arrivals,
-            "completions": completions,
-            "in_progress": np.cumsum(arrivals - completions),
-        }
-    )
+    table = pl.DataFrame({"period": periods, "arrivals": arrivals, "completions": completions})
+    return table.with_columns(in_progress=np.cumsum(arrivals - completions))
 
 
 def waiting(log: EventLog, running: Bools) -> pl.DataFrame:

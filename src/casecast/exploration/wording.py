@@ -42,17 +42,15 @@ def findings(differences: pl.DataFrame, most: int) -> list[Finding]:
         }[figure]
         known = rows["value"].drop_nulls().to_list()
         spell, top = percent if figure in (HAS, REPEATS) else time_text, max(known, default=0) or 1
+        columns = rows["group", "cases", "value", "beyond_noise"]
         values = [
             GroupValue(group, cases, spell(value), 1 if value is None else value / top, is_real)
-            for group, cases, value, is_real in rows[
-                "group", "cases", "value", "beyond_noise"
-            ].rows()
+            for group, cases, value, is_real in columns.rows()
         ]
         # A small group's extreme may be chance, so the range rests on the sure and the large ones.
         middle = sorted(value.cases for value in values)[(len(values) - 1) // 2]
-        ends = sorted(
-            (v for v in values if v.beyond_noise or v.cases >= middle), key=lambda v: v.fraction
-        )
+        sure = [value for value in values if value.beyond_noise or value.cases >= middle]
+        ends = sorted(sure, key=lambda value: value.fraction)
         found.append(Finding(title, values, ends[0], ends[-1]))
         if len(found) == most:
             break

@@ -10,6 +10,7 @@ from casecast.predictors.automaton.model import Automaton
 from casecast.report.folding import extent, fold
 from casecast.report.shapes import END_COLOUR, START_COLOUR, canvas
 from casecast.report.svg import text_width
+from casecast.support.graphs import reachable
 from casecast.support.graphviz import POINTS_PER_INCH, Dot, FlushLeft, wrap
 from casecast.support.wording import counted, percent
 
@@ -133,14 +134,11 @@ def _main_path(automaton: Automaton) -> list[Arrow]:
     """
     targets, end = automaton.targets, len(automaton.targets)
 
-    def finishing(arrows: list[Arrow]) -> set[int]:
-        sources, places, waiting = defaultdict(set), {end}, [end]
+    def finishing(arrows: list[Arrow]) -> dict[int, None]:
+        sources = defaultdict(list)
         for arrow in arrows:
-            sources[targets[arrow]].add(arrow[0])
-        while waiting:
-            waiting += (more := sources[waiting.pop()] - places)
-            places |= more
-        return places
+            sources[targets[arrow]].append(arrow[0])
+        return reachable([end], sources.__getitem__)
 
     rest = [arrow for arrow in automaton.arrows if not _is_rare(automaton, arrow)]
     rest, path, place = rest if 0 in finishing(rest) else automaton.arrows, [], 0

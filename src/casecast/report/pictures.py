@@ -144,10 +144,9 @@ def _count_notes(counts: ObservedCounts) -> list[str]:
     if counts.unmodelled:
         names = [f"{name} ({events:,})" for name, events in counts.unmodelled.items()]
         rarer = len(names) - _MOST_UNMODELLED
-        more = f"; and {counted(rarer, 'rarer activity', 'rarer activities')}" * (rarer > 0)
-        notes.append(
-            f"In the log, but not in the model: {'; '.join(names[:_MOST_UNMODELLED])}{more}."
-        )
+        more = [f"and {counted(rarer, 'rarer activity', 'rarer activities')}"] * (rarer > 0)
+        listed = "; ".join(names[:_MOST_UNMODELLED] + more)
+        notes.append(f"In the log, but not in the model: {listed}.")
     if counts.unaligned:
         cases = counted(counts.unaligned, "case")
         notes.append(f"Extra and missing steps leave out {cases} that could not be aligned.")
@@ -268,11 +267,9 @@ def page_picture(
     net = model.to_net()
     size = len(net.places) + sum(1 + len(t.inputs) + len(t.outputs) for t in net.transitions)
     if size > MAX_PAGE_ELEMENTS:
-        return Picture(
-            None,
-            f"With {size:,} places, transitions and arcs, the net is past the limit of"
-            f" {MAX_PAGE_ELEMENTS:,} for a picture in a page; save it as .svg or .pnml instead.",
-        )
+        limit = f"the limit of {MAX_PAGE_ELEMENTS:,} for a picture in a page"
+        reason = f"With {size:,} places, transitions and arcs, the net is past {limit}"
+        return Picture(None, f"{reason}; save it as .svg or .pnml instead.")
     annotations = replace(_annotations(model, prefix, counts, None, probabilities), cases=cases)
     shown = _shown(model, None, annotations)
     try:

@@ -8,6 +8,7 @@ from collections import deque
 from typing import NamedTuple
 
 from casecast.models.petri import PetriNet
+from casecast.support.graphs import reachable
 
 _Arcs = set[tuple[int, int]]  # (transition, place)
 _Border = tuple[frozenset[int], frozenset[int]]  # the splits before a branch, the joins after it
@@ -59,11 +60,7 @@ def _is_connected(structure: Structure) -> bool:
         onward: list[list[int]] = [[] for _ in range(structure.places)]
         for edge in structure.edges:
             onward[edge[:2][tail]].append(edge[:2][head])
-        pending, seen = [machine[:2][tail] for machine in structure.machines], set()
-        while pending:
-            if (place := pending.pop()) not in seen:
-                seen.add(place)
-                pending += onward[place]
+        seen = reachable((machine[:2][tail] for machine in structure.machines), onward.__getitem__)
         if len(seen) < sum(len(machine.places) for machine in structure.machines):
             return False
     return True
