@@ -4,6 +4,8 @@ A tag is an item within a style. All words of a label have one style, so a taggi
 and an item per word. Both are small integers here, and saved taggers depend on their order.
 """
 
+from functools import cache
+
 import numpy as np
 
 STYLES = ("VO", "AN-NP", "AN-ING", "AN-OF", "AN-IRR", "DES", "NA")
@@ -28,6 +30,7 @@ ANY_STYLE = (1 << len(STYLES)) - 1
 ANY_ITEM = (1 << len(ITEMS)) - 1
 
 
+@cache
 def bits(*members: int) -> int:
     """The set of these styles or items.
 

@@ -20,8 +20,8 @@ _BROKEN = re.compile(_HYPHEN + _BREAK)
 _PLAIN_MARKS = str.maketrans({"\u2010": "-", "\u2011": "-", "\u00ad": None, "’": "'"})
 # In a word's shape: "create|Order" and "PO|Item", but not "eMail" or "RFQs".
 _HUMP = re.compile(r"(?<=aa|Aa|a0)(?=A)|(?<=AA)(?=Aaa)")
-_PLAIN_WORD = re.compile(r"[^ ]+")
-_PLAIN_LABEL = re.compile(r"(?:(?:[A-ZÄÖÜ]?[a-zäöüß]++|[A-ZÄÖÜ]++)(?: |\Z))++")
+_PLAIN_WORD = re.compile(r"\S+")
+_PLAIN_LABEL = re.compile(r"(?:(?:[A-ZÄÖÜ]?[a-zäöüß]++|[A-ZÄÖÜ]++)(?:\s++|\Z))++")
 # "T02", "3.1", "A1." and the "W" of "W_Call", with the punctuation that follows them.
 _NUMBERING = (
     r"[\[(]?(?:\d+_[A-Z]+_\d+|[^\W\d_]{0,4}-?\d\d+|[^\W\d_]?\d(?=[-.:)\]_])|\d|[^\W\d_](?=_))"

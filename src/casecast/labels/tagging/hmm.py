@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Self
+from functools import lru_cache
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from casecast.labels import lexicon as form
 from casecast.labels.lexicon import UNKNOWN, Entry, Lexicon, saved_words
-from casecast.labels.tagging.arithmetic import Reals, log, softmax, sum_groups
+from casecast.labels.tagging.arithmetic import Reals, log, softmax, sum_groups, sum_rows
 from casecast.labels.tagging.chain import IMPOSSIBLE, Chain
 from casecast.labels.tagging.tagger import BestPaths, Sentences, Tagger, Tagging
 from casecast.labels.tags import ACTION, ADDITION, DES, EXISTS, ING, NP, OBJECT, OF, SHAPE, VO
@@ -19,6 +20,7 @@ _STEP_SMOOTHING = 0.02
 _UNLISTED_MASS = 0.3
 _RARE_WORD = 0.05
 _COUNTS = range(1 << 53)
+_NO_WORDS = Lexicon()
 
 # Tags in one pool emit much the same words: an item in any style, business and addition objects,
 # and the actions that are nouns.
@@ -52,19 +54,13 @@ class HmmTagger(Tagger):
             (counts, counts.sum(axis=1)[:, None], 1 + np.minimum(counts, 1).sum(axis=1)[:, None])
             for counts in (sum_groups(own, _POOLS.ravel())[_POOLS.ravel()], own)
         ]
-        entry_counts = Counter(lexicon.entries.values() if augment else ())
-        listed = {entry: _dictionary_counts(entry) for entry in entry_counts}
-        totals = sum((listed[entry] * n for entry, n in entry_counts.items()), np.zeros(SHAPE))
-        uniform_mass = np.where(totals > 0, _UNLISTED_MASS, 1)
+        dictionary = _dictionary(lexicon if augment else _NO_WORDS)
+        self._rows, self._listed = dictionary.rows, dictionary.probabilities
         # One more word stands for all that were never seen.
         size = 1 + len(words)
         if augment:
-            size += len(lexicon.entries) - sum(word in lexicon.entries for word in words)
-        self._unlisted = (uniform_mass / size).ravel()
-        self._listed = {
-            entry: self._unlisted + ((1 - uniform_mass) * counts / np.maximum(totals, 1e-9)).ravel()
-            for entry, counts in listed.items()
-        }
+            size += len(lexicon.entries) - len(self.vocabulary.keys() & lexicon.entries.keys())
+        self._unlisted = dictionary.unlisted_mass / size
 
     def emission_probabilities(self, words: Sequence[str]) -> Floats:
         """P(word | tag), as style × item × word.
@@ -73,8 +69,8 @@ class HmmTagger(Tagger):
         uniform distribution.
         """
         entries = (self.lexicon.entries.get(word, UNKNOWN) for word in words)
-        columns = [self._listed.get(entry, self._unlisted) for entry in entries]
-        probabilities = np.stack(columns, axis=1)
+        rows = [self._rows.get(entry, -1) for entry in entries]
+        probabilities = np.ascontiguousarray((self._unlisted + self._listed[rows]).T)
         index = np.array([self.vocabulary.get(word, -1) for word in words])
         seen = index >= 0
         for counts, total, types in self._levels:
@@ -116,6 +112,26 @@ def _transition_probabilities(counts: Chain) -> Chain:
     leaving = step.sum(axis=2) + end
     probabilities = start / start.sum(), step / leaving[:, :, None], end / leaving
     return Chain(*(log(np.maximum(part, 1e-100)) for part in probabilities))
+
+
+class _Dictionary(NamedTuple):
+    rows: dict[Entry, int]
+    probabilities: Floats
+    """Row × tag: P(word | tag) for a word with that row's entry. The last row is for no entry."""
+    unlisted_mass: Floats
+    """By tag, the probability that is left to spread over all words."""
+
+
+@lru_cache(4)  # training makes a new tagger for each round and fold
+def _dictionary(lexicon: Lexicon) -> _Dictionary:
+    sizes = Counter(lexicon.entries.values())
+    counts = np.array([_dictionary_counts(entry).ravel() for entry in (*sizes, UNKNOWN)])
+    totals = sum_rows(counts * np.array([*sizes.values(), 0])[:, None])
+    unlisted_mass = np.where(totals > 0, _UNLISTED_MASS, 1)
+    probabilities = (1 - unlisted_mass) * counts / np.maximum(totals, 1e-9)
+    return _Dictionary(
+        {entry: row for row, entry in enumerate(sizes)}, probabilities, unlisted_mass
+    )
 
 
 def _dictionary_counts(entry: Entry) -> Floats:

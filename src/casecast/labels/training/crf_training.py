@@ -14,11 +14,13 @@ from casecast.labels.tagging.features import SLOT_BITS, VERSION, Hashes, extract
 from casecast.labels.tagging.tagger import Sentences
 from casecast.labels.tags import EXISTS, FAMILIES, FAMILY_OF, SHAPE
 from casecast.labels.training.examples import Example, allowed_tags
+from casecast.support.arrays import Ints
+from casecast.support.jit import kernel
 
 _EPOCHS = 6
 _MIN_UPDATES = 60
 _WORDS_PER_UPDATE = 1024
-_LEARNING_RATE = 0.04
+_LEARNING_RATE = np.float32(0.04)
 _INITIAL_ACCUMULATOR = 0.3
 _DROPOUT = 0.5
 # In weight units. Leaving out the features with no larger weight about halves a file.
@@ -66,13 +68,19 @@ class _Batch:
         self.mask = np.where(both, 0, IMPOSSIBLE).astype(np.float32)
 
     def gradient(
-        self, weights: Reals, chain: Chain, random: np.random.Generator
+        self, weights: Reals, rows: Ints, chain: Chain, random: np.random.Generator
     ) -> tuple[Reals, Chain]:
-        """Of the negative log likelihood, with some features dropped at random."""
-        # SciPy adds in order, and products with 0 and 2 are exact, fused or not.
+        """Of the negative log likelihood, with some features dropped at random.
+
+        `rows` are those of `weights` that belong to the batch's slots.
+        """
+        # SciPy adds in order, and products with 2 are exact, fused or not.
         features = self.features.copy()
         features.data *= (random.random(features.nnz) >= _DROPOUT) / np.float32(1 - _DROPOUT)
-        scores = _by_tag((features @ weights).T)
+        features.eliminate_zeros()
+        parts = features.data, rows[features.indices], features.indptr
+        by_row = sparse.csr_array(parts, shape=(features.shape[0], len(weights)))
+        scores = _by_tag((by_row @ weights).T)
         both = np.tile(scores, 2) + self.mask
         tags, steps = ForwardBackward(chain, both, self.packing).expectations(self.signs)
         errors = tags.reshape(*SHAPE, 2, -1).sum(axis=2)
@@ -110,17 +118,13 @@ def train_crf(
         chain = Chain(*(part.copy() for part in base.chain))
     squares = np.full_like(weights, _INITIAL_ACCUMULATOR)
     chain_squares = [np.full_like(part, _INITIAL_ACCUMULATOR) for part in chain]
-    whole_row = f"V{weights.strides[0]}"  # twice as fast to store as a row of numbers
     for _ in range(max(_EPOCHS, math.ceil(_MIN_UPDATES / len(batches)))):
         for index in random.permutation(len(batches)):
-            own, own_squares = weights.take(rows[index], 0), squares.take(rows[index], 0)
-            gradient, steps = batches[index].gradient(own, chain, random)
-            for step in zip(
-                (own, *chain), (own_squares, *chain_squares), (gradient, *steps), strict=True
-            ):
-                _adagrad_step(*step)
-            for table, new in ((weights, own), (squares, own_squares)):
-                table.view(whole_row).put(rows[index], new.view(whole_row))
+            gradient, steps = batches[index].gradient(weights, rows[index], chain, random)
+            _adagrad_step(weights, squares, rows[index], gradient)
+            for parts in zip(chain, chain_squares, steps, strict=True):
+                values, own_squares, step = (part.reshape(1, -1) for part in parts)
+                _adagrad_step(values, own_squares, np.arange(1), step)
 
     by_tag = _by_tag(weights.T).reshape(EXISTS.size, -1)
     rounded = np.rint(by_tag / WEIGHT_UNIT).clip(-127, 127).astype(np.int8).T
@@ -132,9 +136,17 @@ def train_crf(
     return CrfTagger(lexicon, words, slots[kept], rounded[kept], chain, priors, version)
 
 
-def _adagrad_step(values: Reals, squares: Reals, gradient: Reals) -> None:
-    scratch = np.square(gradient)
-    squares += scratch
-    gradient *= _LEARNING_RATE
-    gradient /= np.sqrt(squares, out=scratch)
-    values -= gradient
+@kernel
+def _adagrad_step(values: Reals, squares: Reals, rows: Ints, gradient: Reals) -> None:
+    """Update these rows in place. NumPy would spend most of the training on copying them."""
+    for at in range(len(rows)):
+        own, own_squares, slopes = values[rows[at]], squares[rows[at]], gradient[at]
+        is_flat = True
+        for column in range(len(slopes)):
+            is_flat &= slopes[column] == 0
+        if is_flat:  # the feature was dropped
+            continue
+        for column in range(len(slopes)):
+            own_squares[column] += slopes[column] * slopes[column]
+            # `/` would check for zero, and then the loop is not vectorised.
+            own[column] -= np.divide(slopes[column] * _LEARNING_RATE, np.sqrt(own_squares[column]))

@@ -1,5 +1,6 @@
 """Tags from a label's style, action, object and modifier, left open where those do not say."""
 
+from functools import lru_cache
 from itertools import pairwise
 
 from casecast.labels import lexicon as form
@@ -26,19 +27,22 @@ from casecast.labels.tags import (
 from casecast.labels.words import is_symbol, split_words
 
 ACTION_NOUN = bits(NP, ING, OF, IRR)
+CACHED_TEXTS = 1 << 16
+"""A corpus repeats its actions and objects, and each experiment scores them again."""
 
 _FUNCTION_WORD = frozenset(
     (form.LINK, form.CONJUNCTION, form.ARTICLE, form.AUXILIARY, form.PARTICLE)
 )
 
 
-def content_words(text: str, lexicon: Lexicon) -> list[str]:
+@lru_cache(CACHED_TEXTS)
+def content_words(text: str, lexicon: Lexicon) -> tuple[str, ...]:
     """The words of a text without punctuation and function words."""
-    return [
+    return tuple(
         word
         for word in split_words(text, lexicon).keys
         if not is_symbol(word) and _FUNCTION_WORD.isdisjoint(lexicon.entry(word).forms)
-    ]
+    )
 
 
 def derive_tags(

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from casecast.errors import InputError, UsageError
 from casecast.labels.lexicon import Lexicon
+from casecast.labels.tagging.hmm import HmmTagger
 from casecast.labels.tagging.parsing import tag_labels
 from casecast.labels.tagging.storage import english_lexicon, load_tagger
 from casecast.labels.tagging.tagger import Tagger
@@ -118,6 +119,7 @@ def score_part(
     tagger: Tagger, examples: Sequence[Example], part: Sequence[int], *, context: bool
 ) -> dict[int, Outcome]:
     """Parse the labels at `part`, each among the texts of its model's other labels."""
+    context &= not isinstance(tagger, HmmTagger)  # it reads each label alone anyway
     models = [(example.collection, example.model) for example in examples]
     tested = {models[index] for index in part}
     read = [index for index, model in enumerate(models) if model in tested] if context else part

@@ -6,8 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from casecast.labels.tagging.tagger import Sentence
-from casecast.labels.tags import EXISTS, FAMILY_OF, SHAPE
+from casecast.labels.tags import ANY_STYLE, EXISTS, FAMILY_OF, SHAPE
 from casecast.support.arrays import Bools
+
+_FAMILY_OF_STYLES = {
+    styles: families.pop()
+    for styles in range(ANY_STYLE + 1)
+    if len(families := {int(own) for style, own in enumerate(FAMILY_OF) if styles >> style & 1})
+    == 1
+}
 
 
 class Example(NamedTuple):
@@ -28,12 +35,11 @@ class Example(NamedTuple):
     @property
     def family(self) -> int | None:
         """Which of the four styles the label has, if the annotation settles that."""
-        found = {family for style, family in enumerate(FAMILY_OF) if self.styles >> style & 1}
-        return int(found.pop()) if len(found) == 1 else None
+        return _FAMILY_OF_STYLES.get(self.styles)
 
     @property
     def fully_tagged(self) -> bool:
-        return all(options.bit_count() == 1 for options in (self.styles, *self.items))
+        return self.styles.bit_count() == 1 and set(map(int.bit_count, self.items)) == {1}
 
 
 def allowed_tags(examples: Sequence[Example]) -> Bools:

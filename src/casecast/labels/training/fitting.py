@@ -77,7 +77,7 @@ def fit(
     if kind == "hmm" and (base is None or isinstance(base, HmmTagger)):
         return train_hmm(examples, lexicon, augment=augment, base=base)
     if kind == "default" and (base is None or isinstance(base, CrfTagger)):
-        from casecast.labels.training.crf_training import train_crf  # loads SciPy
+        from casecast.labels.training.crf_training import train_crf  # loads SciPy and Numba
 
         weights = _weighted(examples)
         if augment and lexicon.entries:

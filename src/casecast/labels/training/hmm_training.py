@@ -10,6 +10,7 @@ from casecast.labels.tagging.hmm import HmmTagger
 from casecast.labels.tagging.tagger import Sentences
 from casecast.labels.tags import SHAPE
 from casecast.labels.training.examples import Example, allowed_tags
+from casecast.support.arrays import Floats, offsets_of
 
 _ROUNDS = 5
 
@@ -27,16 +28,36 @@ def train_hmm(
     emissions = np.zeros((*SHAPE, len(words)))
     transitions = Chain(*map(np.zeros, CHAIN_SHAPES))
     if base:
-        emissions[:, :, : len(known)], transitions = base.emissions, base.transitions
-    counted = HmmTagger(lexicon, words, transitions, emissions, augment=augment)
-    # A fully tagged label has one tagging, so its expected counts are its plain counts.
-    if tagged := [example for example in examples if example.fully_tagged]:
-        counted = _add_expected_counts(counted, counted, tagged)
-    model = counted
-    if others := [example for example in examples if not example.fully_tagged]:
+        emissions[:, :, : len(known)] = base.emissions
+        transitions = Chain(*map(np.copy, base.transitions))
+    tagged, others = list[Example](), list[Example]()
+    for example in examples:
+        (tagged if example.fully_tagged else others).append(example)
+    if tagged:
+        _count(tagged, words, transitions, emissions)
+    model = counted = HmmTagger(lexicon, words, transitions, emissions, augment=augment)
+    if others:
         for _ in range(_ROUNDS):
             model = _add_expected_counts(counted, model, others)
     return model
+
+
+def _count(
+    examples: Sequence[Example], words: list[str], transitions: Chain, emissions: Floats
+) -> None:
+    """Add fully tagged labels to the counts."""
+    column_of = {word: column for column, word in enumerate(words)}
+    columns = [column_of[word] for own in examples for word in own.words]
+    items = np.array([item.bit_length() - 1 for own in examples for item in own.items])
+    lengths = [len(own.words) for own in examples]
+    styles = np.repeat([own.styles.bit_length() - 1 for own in examples], lengths)
+    offsets = offsets_of(lengths)
+    first, last = offsets[:-1], offsets[1:] - 1
+    inner = np.delete(np.arange(len(items)), last)
+    np.add.at(emissions, (styles, items, columns), 1)
+    np.add.at(transitions.start, (styles[first], items[first]), 1)
+    np.add.at(transitions.step, (styles[inner], items[inner], items[inner + 1]), 1)
+    np.add.at(transitions.end, (styles[last], items[last]), 1)
 
 
 def _add_expected_counts(
@@ -54,7 +75,7 @@ def _add_expected_counts(
         tags, steps = forward.expectations(np.ones(len(batch.lengths)))
         np.add.at(emissions.transpose(2, 0, 1), columns[batch.words], tags.transpose(2, 0, 1))
         transitions = Chain(*(old + new for old, new in zip(transitions, steps, strict=True)))
-    # Rounding leaves plain counts whole, and most other cells empty.
+    # Rounding leaves most cells empty, which keeps a saved tagger small.
     return HmmTagger(
         counted.lexicon,
         list(counted.vocabulary),

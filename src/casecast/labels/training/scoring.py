@@ -1,6 +1,7 @@
 """The paper's measures, for parsed labels against their annotation."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from casecast.labels import lexicon as form
 from casecast.labels.lexicon import Lexicon
 from casecast.labels.parsed import ParsedLabel
 from casecast.labels.tags import FAMILIES, FAMILY_OF, STYLES
-from casecast.labels.training.derive import content_words
+from casecast.labels.training.derive import CACHED_TEXTS, content_words
 from casecast.labels.training.examples import Example
 from casecast.labels.words import is_symbol, split_words
 
@@ -104,12 +105,15 @@ def _scores(outcomes: Sequence[Outcome], precision: float, recall: float, f1: fl
     )
 
 
+@lru_cache(CACHED_TEXTS)
 def _verbs(text: str, lexicon: Lexicon) -> list[str]:
     """Base verbs without their particles, which annotators often leave out."""
     return [(lexicon.verb(word) or word).split()[0] for word in content_words(text, lexicon)]
 
 
+@lru_cache(CACHED_TEXTS)
 def _core(text: str, lexicon: Lexicon) -> set[str]:
+    """The content words before the first preposition, conjunction or punctuation mark."""
     keys = split_words(text, lexicon).keys
     for position, key in enumerate(keys):
         forms = lexicon.entry(key).forms
