@@ -1,6 +1,6 @@
 """How often style, action and object are all right, on model-labelled labels of today's systems.
 
-`python benchmarks/label_components.py [validation|test] [TAGGER...]`. Choose designs on the
+`python benchmarks/label_components.py [validation|test|blind] [TAGGER...]`. Choose designs on the
 validation labels only. The style is one of seven, the action is the first base verb with its
 particle, and the object is the first one, letter for letter but for case.
 """

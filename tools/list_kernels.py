@@ -9,6 +9,7 @@ import json
 import sys
 import tempfile
 from contextlib import chdir, redirect_stdout
+from pathlib import Path
 from typing import Any
 
 from numba.core.registry import CPUDispatcher
@@ -37,6 +38,7 @@ OTHERS = [
     ["discover", "log.csv", "--miner=heuristics", "-o", "unsound.pnml"],
     ["check", "log.csv", "unsound.pnml"],
     ["predict", "model", "log.csv", "--all-cases", "--reasons"],
+    ["labels", "train", "labels.txt", "--no-lexicon", "-o", "tagger"],
 ]
 
 
@@ -65,6 +67,7 @@ def main() -> None:
     workers._usable_cores = lambda: 1  # so that the calls come in one order
     cc.write_log(cc.simulate_orders(80), "log.csv")
     cc.write_log(cc.EventLog.from_traces(["a", "aba", "ababa"]), "loops.csv")
+    Path("labels.txt").write_text("Pay/A-VO rent/BO-VO")
     commands: dict[str, dict[str, int]] = {}
     for arguments in USUAL + OTHERS:
         for place, call in enumerate(calls_of(arguments)):

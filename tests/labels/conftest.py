@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from casecast.labels.tagging.storage import english_lexicon
 from casecast.labels.training import fitting
 
 
@@ -10,6 +11,12 @@ from casecast.labels.training import fitting
 def corpora():
     """The folder of small model-labelled corpora."""
     return Path(__file__).with_name("corpora")
+
+
+@pytest.fixture(scope="session")
+def published(data):
+    """The labels of the paper's corpus."""
+    return fitting.read_corpora(data / "labels" / "leopold", english_lexicon())
 
 
 @pytest.fixture

@@ -96,8 +96,8 @@ def test_a_damaged_packed_corpus_is_refused(write):
         read(write("c.txt.gz", "Pay/A-VO"))
 
 
-def test_the_published_corpus(data):
-    examples = read(data / "labels" / "leopold")
+def test_the_published_corpus(published):
+    examples = list(published)
     styles = Counter(FAMILIES[example.family] for example in examples)
     assert styles == {"VO": 11_500, "AN": 3_005, "DES": 402, "NA": 547}
     collections = Counter(example.collection for example in examples)

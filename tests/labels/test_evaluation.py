@@ -93,8 +93,9 @@ def test_bad_options_are_named(cli, write, options, message):
     assert message in outcome.err
 
 
-def test_the_hmm_and_the_rules_reach_the_papers_figures(data):
-    corpus = data / "labels" / "leopold"
+def test_the_hmm_and_the_rules_reach_the_papers_figures(published, monkeypatch):
+    corpus = "leopold"
+    monkeypatch.setattr(evaluation, "read_corpora", lambda *_: published)
     unseen = evaluate_tagger(corpus, tagger="hmm", experiments=["unseen"])["unseen"]
     assert unseen.overall["total"].f1 > 0.85
     assert evaluate_tagger(corpus, tagger="rules")["fixed"].overall["total"].f1 > 0.90

@@ -147,6 +147,31 @@ def test_the_glossary_adds_synonyms():
     assert merges(traces, preferred={"bill": "invoice"}) == {"Bill sent": "Send invoice"}
 
 
+@pytest.mark.parametrize(
+    ("usual", "other", "terms"),
+    [
+        ("Create sales order", "Order creation", {"order": "sales order"}),
+        ("Create order", "Order form creation", {"order form": "order"}),
+        ("Match invoice with invoice", "Match bill with bill", {"bill": "invoice"}),
+        ("Offene Posten prüfen", "Posten prüfen", {"Posten": "offene Posten"}),
+    ],
+)
+def test_a_term_may_repeat_or_be_part_of_the_preferred_one(usual, other, terms):
+    assert merges([[usual], [usual], [other]], preferred=terms) == {other: usual}
+
+
+def test_the_command_reads_the_glossarys_names_and_verbs(cli, save):
+    save("casecast.toml", '[glossary]\nnames = ["Apple Pay"]\nverbs = ["frob"]')
+    save("a.csv", "case,activity\n1,Activation of Apple Pay\n2,Frob invoice\n3,Invoice frobed")
+    found = json_lines(cli("labels", "merge", "a.csv", "--verb-object", "--json").out)
+    assert [own["merge_into"] for own in found] == ["Activate Apple Pay", "Frob invoice"]
+
+
+@pytest.mark.parametrize("language", ["en", "de"])
+def test_a_name_without_words_is_left_alone(language):
+    assert merges([["_", "__", "Ware buchen"]], language=language, verb_object=True) == {}
+
+
 def test_a_rewording_that_is_not_safe_says_so():
     log = EventLog.from_traces([["Invoice creation", "Claim declined"]])
     reasons = [merge.reason for merge in propose_merges(log, verb_object=True)]

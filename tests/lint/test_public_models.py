@@ -6,13 +6,20 @@ import pytest
 
 from casecast import read_log
 from casecast.labels.lint.fixing import fix_labels
-from casecast.labels.lint.linter import lint_labels
+from casecast.labels.lint.linter import lint_collection
+from casecast.labels.lint.settings import LintSettings
 from casecast.labels.merging.proposals import propose_merges
 from casecast.labels.sources import read_collection
+from casecast.labels.tagging.storage import load_tagger
 
 
 def model_folders(data):
     return [data / "collections", *(data / "formats" / f for f in ("bpmn", "epml", "pnml", "ptml"))]
+
+
+@pytest.fixture(scope="module")
+def collection(data):
+    return read_collection(model_folders(data))
 
 
 def fixed_copies(paths):
@@ -23,16 +30,16 @@ def fixed_copies(paths):
             yield path, Path(path.name), fix
 
 
-def test_every_model_is_linted(data):
-    result = lint_labels(model_folders(data))
+def test_every_model_is_linted(data, collection):
+    result = lint_collection(collection, LintSettings(), load_tagger())
     files = [path for folder in model_folders(data) for path in folder.rglob("*.*")]
     assert result.problems == result.skipped == []
     assert sorted(result.files) == sorted(map(str, files))
     assert (result.collections[0].models, result.collections[0].labels) == (604, 2433)
 
 
-def test_fixes_change_only_labels_and_only_once(data):
-    documents = {d.path: d for d in read_collection(model_folders(data)).documents}
+def test_fixes_change_only_labels_and_only_once(collection):
+    documents = {d.path: d for d in collection.documents}
     copies = list(fixed_copies(documents))
     assert {path.suffix for path, _, _ in copies} >= {".bpmn", ".epml", ".ptml"}
     for path, copy, fix in copies:

@@ -98,6 +98,7 @@ def test_optional_rules(save):
         ("Order received", "message", None),
         ("Goods are available", None, None),
         ("Payment overdue", None, None),
+        ("Payment over\u00addue", None, None),
         ("Customer sends order", None, None),
         ("Send invoice", "message", "event-not-state"),
         ("Send signed contract", None, "event-not-state"),

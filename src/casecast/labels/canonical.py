@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from casecast.labels import lexicon as form
-from casecast.labels.german.wording import meaning
+from casecast.labels.german.lexicon import fold
+from casecast.labels.german.wording import term_stems, word_stems
 from casecast.labels.lexicon import Lexicon
-from casecast.labels.parsed import ParsedLabel
-from casecast.labels.words import split_words
+from casecast.labels.parsed import ParsedLabel, key_of
+from casecast.labels.words import DASHES, find_term, split_words
 
 # Verbs that processes use for one another. Near ones that name different steps, such as
 # "accept" and "approve" or "reject" and "cancel", stay apart.
@@ -41,10 +43,11 @@ PREPOSITION_OF = {
 
 _DIRECTIONS = ("to", "from", "into", "by", "for", "before", "after", "with", "without")
 _PUNCTUATION = frozenset(":;,.()[]{}\"'“”‘’/")
-_DASHES = frozenset("-–—")
 _BRITISH = re.compile(r"(?<=\w{3})is(?=ation|ed$|ing$)")
 _PHRASAL_NOUN = re.compile(r"(\w{3,}?)-?(up|out|down)")
 _SHORTEST_PIECE = 3
+
+Stems = tuple[str, ...]
 
 
 class Token(NamedTuple):
@@ -66,22 +69,28 @@ class Normalizer:
     def __init__(self, lexicon: Lexicon, preferred: Mapping[str, str] | None = None) -> None:
         self.lexicon, self._terms = lexicon, preferred or {}
         # The dictionary lacks the plurals of a team's own words, such as "RFQs".
-        terms = (term for pair in (preferred or {}).items() for term in pair)
+        terms = (term for pair in self._terms.items() for term in pair)
         self._singulars = {
             f"{key}s": key
             for term in terms
             for key in split_words(term, lexicon).keys[-1:]
             if not lexicon.entry(f"{key}s").verb_bias
         }
-        self._preferred = {
-            self.stems(old): self.stems(new) for old, new in (preferred or {}).items()
-        }
+        self._english_terms = {self.stems(old): self.stems(new) for old, new in self._terms.items()}
+
+    @cached_property
+    def _german_terms(self) -> dict[Stems, Stems]:
+        return {term_stems(old): term_stems(new) for old, new in self._terms.items()}
 
     def canonical(self, parsed: ParsedLabel) -> CanonicalForm:
+        code, is_german = _numbered_code(parsed), parsed.language == "de"
+        actions, rest = _german_parts(parsed) if is_german else self._english_parts(parsed)
+        terms = self._german_terms if is_german else self._english_terms
+        return CanonicalForm(code, _with_terms(actions, terms), _with_terms(rest, terms))
+
+    def _english_parts(self, parsed: ParsedLabel) -> tuple[list[str], list[str]]:
         """Only the position of the action is taken from the tagger, which seldom errs in that."""
-        if parsed.language == "de":
-            return CanonicalForm(*meaning(parsed, self._terms))
-        code, tokens = self._tokens(parsed)
+        tokens = self._tokens(parsed)
         actions, rest, subject = list[str](), list[str](), list[str]()
         object_acts = self._has_active_subject(parsed, tokens)
         actor_roles = ("actor", "object") if object_acts else ("actor",)
@@ -97,16 +106,15 @@ class Normalizer:
             elif not (key == "of" and before == "action"):
                 rest.append(self.singular(key))
         rest += ["by", *subject] if subject else []
-        rest = self._without_of(rest)
-        return CanonicalForm(code, self._preferred_terms(actions), self._preferred_terms(rest))
+        return actions, self._without_of(rest)
 
     def stem_bag(self, parsed: ParsedLabel) -> tuple[str, ...]:
         """The label's stems in no order, with synonyms as one. It needs no tags to be right."""
         if parsed.language == "de":  # where the tags are sure, so the order counts
             _, actions, rest = without_synonyms(self.canonical(parsed))
             return *actions, *rest
-        keys = [key for key, _ in self._tokens(parsed)[1] if key not in ("of", "by")]
-        stems = list(self._preferred_terms([self._lemma(key) for key in keys]))
+        keys = [key for key, _ in self._tokens(parsed) if key not in ("of", "by")]
+        stems = list(_with_terms([self._lemma(key) for key in keys], self._english_terms))
         for at in range(len(stems) - 1, 0, -1):
             if stems[at] == PREPOSITION_OF.get(stems[at - 1]):
                 del stems[at]
@@ -153,13 +161,6 @@ class Normalizer:
         singular = self.singular(key)
         return self.lexicon.verb(singular) or singular
 
-    def _preferred_terms(self, words: Sequence[str]) -> tuple[str, ...]:
-        found = tuple(words)
-        for old, new in self._preferred.items():
-            if (at := find_term(found, old)) is not None:
-                found = (*found[:at], *new, *found[at + len(old) :])
-        return found
-
     def _without_of(self, words: Sequence[str]) -> list[str]:
         """ "Confirmation of receipt" as "receipt confirmation"."""
         result: list[str] = []
@@ -175,17 +176,15 @@ class Normalizer:
                 at += 1
         return result
 
-    def _tokens(self, parsed: ParsedLabel) -> tuple[str, list[Token]]:
-        """The numbered code, and the words that carry meaning."""
-        label, tokens = parsed.label, []
+    def _tokens(self, parsed: ParsedLabel) -> list[Token]:
+        """The words that carry meaning."""
+        label, tokens, is_numbered = parsed.label, [], _numbered_code(parsed)
         keys = split_words(label, self.lexicon).keys
-        code = [key for key, word in zip(keys, parsed.words, strict=True) if word.role == "code"]
-        is_numbered = any(char.isdigit() for key in code for char in key)
         for at, (key, word) in enumerate(zip(keys, parsed.words, strict=True)):
             is_last = at + 1 == len(keys)
             is_letter = key == "a" and (word.role == "code" or (at > 0 and word.text == "A"))
             is_article = self.lexicon.entry(key).main_pos == form.ARTICLE and not is_letter
-            is_dash = key in _DASHES and not is_last and not keys[at + 1][0].isdigit()
+            is_dash = key in DASHES and not is_last and not keys[at + 1][0].isdigit()
             is_dash = is_dash and (label[word.start - 1].isspace() or label[word.end].isalpha())
             if (is_numbered and word.role == "code") or key in _PUNCTUATION or is_dash:
                 continue
@@ -197,7 +196,7 @@ class Normalizer:
             *front, head = self._pieces("and" if key == "&" else key)
             role = "modifier" if word.role == "action" else word.role
             tokens += [*(Token(piece, role) for piece in front), Token(head, word.role)]
-        return " ".join(key for key in code if is_numbered and key[0].isalnum()), tokens
+        return tokens
 
     def _pieces(self, key: str) -> list[str]:
         """ "partlysubmitted" is not "submitted", and "e-mail" is "email"."""
@@ -228,7 +227,29 @@ def split_phrasal(key: str, lexicon: Lexicon) -> tuple[str, ...]:
     return found.groups() if found and form.VERB in lexicon.entry(found[1]).forms else ()
 
 
-def find_term(words: Sequence[str], term: Sequence[str]) -> int | None:
-    """Where the term's words first follow each other."""
-    starts = (at for at, word in enumerate(words) if word == term[0])
-    return next((at for at in starts if tuple(words[at : at + len(term)]) == tuple(term)), None)
+def _numbered_code(parsed: ParsedLabel) -> str:
+    """ "t02" for "T02 Check order". A code without a digit counts as a word: "A_Accepted"."""
+    code = " ".join(key_of(w) for w in parsed.words if w.role == "code" and w.text[0].isalnum())
+    return code if any(map(str.isdigit, code)) else ""
+
+
+def _german_parts(parsed: ParsedLabel) -> tuple[list[str], list[str]]:
+    is_numbered = _numbered_code(parsed)
+    rest = [
+        f"by {key}" if word.role == "actor" else key
+        for key, word in word_stems(parsed)
+        if not (is_numbered and word.role == "code")
+    ]
+    return list(map(fold, parsed.actions)), rest
+
+
+def _with_terms(words: Sequence[str], terms: Mapping[Stems, Stems]) -> Stems:
+    """The words with each term replaced. One may be part of the other: "order", "sales order"."""
+    found = tuple(words)
+    for old, new in terms.items():
+        spellings, at = sorted((old, new), key=len, reverse=True), 0
+        while find_term(found[at:], old) is not None:
+            if term := next((own for own in spellings if found[at : at + len(own)] == own), ()):
+                found = (*found[:at], *new, *found[at + len(term) :])
+            at += len(new) if term else 1
+    return found

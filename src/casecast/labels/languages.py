@@ -1,7 +1,7 @@
-"""Which language each label is in, and parsing it in that language."""
+"""Which language each label is in."""
 
 import re
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from enum import IntEnum
 from functools import cache, partial
 from typing import Literal, get_args
@@ -9,10 +9,8 @@ from typing import Literal, get_args
 from casecast.errors import UsageError
 from casecast.labels import lexicon as form
 from casecast.labels.german.lexicon import german_lexicon
-from casecast.labels.german.parsing import parse_german, split_german
+from casecast.labels.german.parsing import split_german
 from casecast.labels.lexicon import Lexicon
-from casecast.labels.parsed import ParsedLabels
-from casecast.labels.tagging.parsing import tag_labels
 from casecast.labels.tagging.storage import english_lexicon, is_shipped
 from casecast.labels.tagging.tagger import Tagger
 
@@ -22,7 +20,7 @@ LANGUAGES: tuple[Language, ...] = get_args(Language)
 # Shorter words are as often abbreviations.
 _SHORTEST = 4
 _LONG = 7
-_MOST_VOTES = 60
+_MOST_VOTES = 60  # labels that are asked about their group's language
 _GERMAN_ENDING = re.compile(r".{3,}(?:en|ern|eln|ung|iert)|ge.{3,}t")
 _LONG_WORD = re.compile(r"[A-Z]?[^\W\d_A-Z]{3,}|[A-ZÄÖÜ]{4,}")
 _ENGLISH_LINKS = {"the", "of", "to", "for", "and", "with", "from", "is", "are", "by", "or", "not"}
@@ -99,27 +97,6 @@ def find_german(
     return [is_german(text, group in german) for text, group in zip(texts, groups, strict=True)]
 
 
-def parse_mixed(
-    labels: Sequence[str],
-    groups: Sequence[Hashable],
-    tagger: Tagger,
-    language: Language,
-    verbs: Iterable[str] = (),
-    names: Iterable[str] = (),
-) -> ParsedLabels:
-    """Each label in its language. `verbs` and `names` are a glossary's, for the German ones."""
-    is_german = find_german(labels, groups, language)
-    if not any(is_german):
-        return tag_labels(labels, tagger=tagger, groups=groups)
-    others = [at for at, own in enumerate(is_german) if not own]
-    tagged = tag_labels(
-        [labels[n] for n in others], tagger=tagger, groups=[groups[n] for n in others]
-    )
-    texts = (label for label, own in zip(labels, is_german, strict=True) if own)
-    sources = iter(tagged), iter(parse_german(texts, verbs, names))
-    return ParsedLabels(next(sources[own]) for own in is_german)
-
-
 def is_foreign(label: str, english: Lexicon) -> bool:
     """Whether a label that is not German shows that it is not English either.
 
@@ -161,6 +138,7 @@ def _has_german_shape(label: str, english: Lexicon) -> bool:
 
 
 def _sign(label: str, english: Lexicon) -> _Sign:
+    """Weighs its German verbs, links and nouns against its English and unknown words."""
     spans, keys, codes = split_german(label, german_lexicon())
     texts = [label[start:end] for start, end in spans]
     words = [own for own in zip(keys[codes:], texts[codes:], strict=True) if own[0][0].isalpha()]

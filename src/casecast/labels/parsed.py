@@ -1,11 +1,17 @@
 """A parsed label: its style, its components and its tagged words."""
 
+import re
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from casecast.support.display import Tabular
 
 if TYPE_CHECKING:
     import polars as pl
+
+CONFIDENT = 0.7
+"""From this confidence on, a parse is taken to be right."""
+
+_LINE_BREAK = re.compile(r"[-\u00ad]\s+|\u00ad")
 
 
 class Word(NamedTuple):
@@ -71,3 +77,13 @@ class ParsedLabels(list[ParsedLabel], Tabular):
         }
         columns = {name: [getattr(parsed, name) for parsed in self] for name in schema}
         return pl.DataFrame(columns, schema)
+
+
+def key_of(word: Word) -> str:
+    """The word in lower case, and whole if a line break or a soft hyphen has cut it."""
+    return (word.text if word.text.isalnum() else _LINE_BREAK.sub("", word.text)).lower()
+
+
+def without_code(parsed: ParsedLabel) -> list[Word]:
+    """The words after a leading code such as "T02"."""
+    return [word for word in parsed.words if word.role != "code"]

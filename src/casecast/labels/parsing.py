@@ -1,17 +1,21 @@
 """`parse_labels`: the tagger, the language and a team's glossary together."""
 
 from collections.abc import Hashable, Iterable
+from itertools import compress
 
-from casecast.labels.languages import Language, language_for, parse_mixed
+from casecast.errors import UsageError
+from casecast.labels.german.parsing import parse_german
+from casecast.labels.languages import Language, find_german, language_for
 from casecast.labels.lint.glossary import with_glossary
 from casecast.labels.lint.settings import LintSettings, as_settings
 from casecast.labels.parsed import ParsedLabels
-from casecast.labels.tagging.parsing import gc_paused, grouped_texts
+from casecast.labels.tagging.parsing import gc_paused, tag_labels
 from casecast.labels.tagging.storage import load_tagger
 from casecast.labels.tagging.tagger import Tagger
 from casecast.support.files import StrPath
 
 
+@gc_paused()
 def parse_labels(
     labels: Iterable[str],
     *,
@@ -33,8 +37,17 @@ def parse_labels(
     ('AN-NP', 'deliver', 'product', 'to client')
     """
     model, rules = load_tagger(tagger), as_settings(settings, language)
-    texts, names = grouped_texts(labels, groups, context=context)
-    chosen, glossary = language_for(model, rules.language), rules.glossary
+    texts = [labels] if isinstance(labels, str) else list(labels)
+    names: list[Hashable] = [None] * len(texts) if groups is None else list(groups)
+    if len(names) != len(texts):
+        raise UsageError(f"There are {len(texts)} labels and {len(names)} `groups`; give one each.")
+    names = names if context else list(range(len(texts)))
+    is_german = find_german(texts, names, language_for(model, rules.language))
+    is_other, glossary = [not own for own in is_german], rules.glossary
     team = with_glossary(model, glossary)
-    with gc_paused():
-        return parse_mixed(texts, names, team, chosen, glossary.verbs, glossary.names)
+    others = tag_labels(list(compress(texts, is_other)), compress(names, is_other), team)
+    if not any(is_german):  # then the German lexicon is not loaded
+        return others
+    german = parse_german(compress(texts, is_german), glossary.verbs, glossary.names)
+    sources = iter(others), iter(german)
+    return ParsedLabels(next(sources[own]) for own in is_german)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,6 +10,10 @@ from casecast.errors import LimitError, UsageError
 from casecast.labels.lexicon import PREFIX, Lexicon
 
 MAX_LABEL_LENGTH = 100_000
+DASHES = frozenset("-–—")
+JOINERS = frozenset(",/&+")
+"""Marks that stand for "and" or "or"."""
+_LONGEST_ACRONYM = 5
 
 # `\w` leaves out combining marks, the soft hyphen and the vowel signs of Asian scripts.
 _LETTERS = r"(?:[^\W_]+|[\u00ad\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0e7f])++"
@@ -46,6 +51,18 @@ def is_symbol(word: str) -> bool:
 
 def is_number(word: str) -> bool:
     return word[0].isdigit() and word.replace(".", "").replace(",", "").isdigit()
+
+
+def is_acronym(word: str, label: str) -> bool:
+    """ "RFQs" is one, unless the whole label is in capitals."""
+    word = word.removesuffix("s")
+    return word.isupper() and len(word) <= _LONGEST_ACRONYM and not label.isupper()
+
+
+def find_term(words: Sequence[str], term: Sequence[str]) -> int | None:
+    """Where the term's words first follow each other."""
+    starts = (at for at, word in enumerate(words) if word == term[0])
+    return next((at for at in starts if tuple(words[at : at + len(term)]) == tuple(term)), None)
 
 
 def split_words(label: str, lexicon: Lexicon) -> Words:

@@ -49,8 +49,8 @@ def merge(
     merges = propose_merges(
         events,
         tagger=tagger,
-        preferred=settings.glossary.preferred,
-        language=language or settings.language,
+        settings=settings,
+        language=language,
         verb_object=verb_object,
         notes=notes,
     )
@@ -65,9 +65,8 @@ def merge(
         rows = [(one_line(old), one_line(new), f"{n:,}", why) for old, new, n, why in merges]
         print_table(("activity", "merge into", "events", "reason"), rows, align="<<><")
     if not merges:
-        note(
-            f"None of the {len(events.activities):,} activities seems to mean the same as another."
-        )
+        count = len(events.activities)
+        note(f"None of the {count:,} activities seems to mean the same as another.")
     elif output:
         note(f"Check {output}, delete the rows that are wrong, and pass it to --map.")
     else:

@@ -31,6 +31,10 @@ def fold(text: str) -> str:
     return text.casefold().replace("ä", "ae").replace("ö", "oe").replace("ü", "ue")
 
 
+def uninflected(adjective: str) -> str:
+    return re.sub("e[mnrs]?$", "", adjective)
+
+
 class ActionNoun(NamedTuple):
     verb: str
     cut: int = 0
@@ -60,8 +64,13 @@ class Readings(NamedTuple):
     """An article, a preposition or the like."""
 
     @property
+    def verb(self) -> str:
+        finite = self.third_person or self.imperative
+        return self.infinitive or self.with_zu or self.participle or finite
+
+    @property
     def is_verb(self) -> bool:
-        return any(self[1:6])
+        return bool(self.verb)
 
     @property
     def is_known(self) -> bool:
@@ -111,7 +120,12 @@ class GermanLexicon(Lexicon):
 
     def verb(self, word: str) -> str | None:
         own = self.read(word)
-        return next(filter(None, own[1:6]), own.action.verb if own.action else None)
+        return own.verb or (own.action.verb if own.action else None)
+
+    def as_infinitive(self, key: str) -> str:
+        """As `read(key).infinitive`, and much quicker for the many words that are none."""
+        spellings = key.replace("-", ""), *(other for _, other in _with_umlaut(key))
+        return self.read(key).infinitive if any(map(self._infinitive, spellings)) else ""
 
     def has_head(self, noun: str, name: str) -> bool:
         """Whether the noun, or its last part, is in the named list."""
@@ -157,12 +171,10 @@ class GermanLexicon(Lexicon):
             not (infinitive or is_adjective) and self._is_adjective(key) and not participle,
         )
         if not found.is_known and key.isalpha():
-            # The dots of an umlaut are sometimes just left out.
-            for vowel in re.finditer("[aou](?!e)", key):
-                other = f"{key[: vowel.end()]}e{key[vowel.end() :]}"
+            for at, other in _with_umlaut(key):
                 verbs = self._infinitive(other), "", self._participle(other)
                 if (action := self._action_noun(other)) or any(verbs):
-                    cut = action.cut - (vowel.end() < action.cut) if action else 0
+                    cut = action.cut - (at < action.cut) if action else 0
                     return Readings(key, *verbs, action=action and action._replace(cut=cut))
         return found
 
@@ -183,11 +195,7 @@ class GermanLexicon(Lexicon):
 
     def _with_zu(self, key: str) -> str:
         for particle, rest in self._separations(key):
-            if (
-                particle not in ("", "hin")
-                and rest.startswith("zu")
-                and rest[2:] in self.infinitives
-            ):
+            if particle not in ("", "hin") and rest[:2] == "zu" and rest[2:] in self.infinitives:
                 return particle + self.infinitives[rest[2:]]
         return ""
 
@@ -297,9 +305,10 @@ class GermanLexicon(Lexicon):
             return self._actions[key]
         for cut in range(2, len(key) - _SHORTEST_PART + 1):
             front, base = key[:cut], key[cut:]
-            verb = self._actions.get(f"-{base}") or self._actions.get(base)
+            if not (verb := self._actions.get(f"-{base}") or self._actions.get(base)):
+                continue
             is_prefix = front in self._particle_starts or re.fullmatch(_INSEPARABLE, front)
-            if verb and is_prefix and front in _ACTION_PREFIXES.get(base, (front,)):
+            if is_prefix and front in _ACTION_PREFIXES.get(base, (front,)):
                 front = {"rueck": "zurueck"}.get(front, front)
                 return self._infinitive(front + fold(verb)) if front != "ge" else ""
         return ""
@@ -330,6 +339,12 @@ class GermanLexicon(Lexicon):
                 is_dual &= not (cut and head in self.lists["action_heads"])
                 best = rank, None if is_thing else ActionNoun(verb, cut, noun, is_dual)
         return best[1] if best else None
+
+
+def _with_umlaut(key: str) -> Iterator[tuple[int, str]]:
+    """Dots are sometimes left out. Each place where they may be missing, and the word with them."""
+    for vowel in re.finditer("[aou](?!e)", key):
+        yield vowel.end(), f"{key[: vowel.end()]}e{key[vowel.end() :]}"
 
 
 def spelled_like(word: str, key: str) -> str:

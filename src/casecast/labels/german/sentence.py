@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 from casecast.labels.german.lexicon import GermanLexicon, Readings
 from casecast.labels.tags import ADDITION, CONNECTIVE, NA, NUMBER, SYMBOL
-from casecast.labels.words import is_number, is_symbol
+from casecast.labels.words import JOINERS, is_number, is_symbol
 
 SURE, LIKELY, DOUBTFUL = 0.95, 0.75, 0.3
 """The confidences that the rules give."""
-JOINERS = frozenset(",/&+")
 
 Part = list[int]
 """The places of a stretch of words."""

@@ -6,11 +6,12 @@ the work of a trained tagger.
 
 from casecast.labels.german.nominal import has_object, tag_nominal
 from casecast.labels.german.phrases import tag_phrases
-from casecast.labels.german.sentence import DOUBTFUL, JOINERS, LIKELY, Part, Sentence
+from casecast.labels.german.sentence import DOUBTFUL, LIKELY, Part, Sentence
 from casecast.labels.german.verbal import tag_verbal
 from casecast.labels.tags import IRR, NP, SYMBOL
+from casecast.labels.words import DASHES, JOINERS
 
-_SEPARATORS = frozenset(":-–—|")
+_SEPARATORS = DASHES | set(":|")
 _MOST_WORDS = 60  # the rules look at some stretches many times
 
 
@@ -24,11 +25,9 @@ def tag(label: Sentence) -> None:
         for part in reversed(parts):
             if rule(label, part):
                 others = [own for own in parts if own is not part]
-                if others and label.style == NP and not has_object(label):
+                if others and not has_object(label) and (label.style == NP or len(part) == 1):
                     tag_phrases(label, others[-1])  # "Rechnung: Prüfung"
-                    label.style = IRR
-                elif others and not has_object(label) and len(part) == 1:
-                    tag_phrases(label, others[-1])
+                    label.style = IRR if label.style == NP else label.style
                 return
     tag_phrases(label, parts[-1])
     known = [label.words[at].is_known for at in parts[-1] if label.keys[at][0].isalpha()]

@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from casecast.labels.german.lexicon import fold
+from casecast.labels.german.lexicon import fold, uninflected
 from casecast.labels.german.phrases import tag_phrases
 from casecast.labels.german.sentence import DOUBTFUL, LIKELY, Part, Sentence
 from casecast.labels.tags import ACTION, ADDITION, DES, MODIFIER, NUMBER, OBJECT, VO
@@ -169,17 +169,14 @@ def _opens_noun_phrase(label: Sentence, first: int, rest: Part) -> bool:
     is_bare_stem &= not word.key.endswith("e")
     if is_bare_stem or word.is_adverb or label.is_in(first, "nouns"):
         return True
-    if label.is_in(first, "no_commands") or (word.imperative and _is_adjective(label, word.key)):
+    is_adjective = uninflected(word.key) in label.lexicon.lists["adjectives"]
+    if label.is_in(first, "no_commands") or (word.imperative and is_adjective):
         return True
     if word.action and (label.is_in(rest[0], "prepositions") or label.is_joiner(rest[0])):
         return True
     after = next((n for n in rest if not (label.is_joiner(n) or label.is_infinitive(n))), None)
     is_nominal = bool(word.noun or word.infinitive)
     return is_nominal and after is not None and label.opens_genitive(after, rest)
-
-
-def _is_adjective(label: Sentence, key: str) -> bool:
-    return re.sub("e[mnrs]?$", "", key) in label.lexicon.lists["adjectives"]
 
 
 def _unknown_verb(label: Sentence, part: Part) -> bool:

@@ -9,7 +9,7 @@ from casecast.labels.parsed import ParsedLabel
 from casecast.labels.words import spaced
 
 Forms = dict[tuple[str, str, tuple[str, ...]], tuple[CanonicalForm, str]]
-"""By label, style and actions: the step that a label names, and its letters."""
+"""A cache by label, style and actions: the step that a label names, and its letters."""
 
 
 def usual_wordings(

@@ -8,7 +8,7 @@ from typing import NamedTuple, NoReturn
 
 from casecast.errors import InputError, UsageError
 from casecast.labels.lint.baseline import new_findings
-from casecast.labels.lint.linter import Element, Known, check
+from casecast.labels.lint.judging import Element, Judge
 from casecast.labels.lint.settings import LintSettings, as_settings
 from casecast.labels.sources import Document, Node, read_collection
 from casecast.labels.sources.text import Span
@@ -16,6 +16,7 @@ from casecast.labels.tagging.storage import load_tagger
 from casecast.labels.tagging.tagger import Tagger
 from casecast.labels.words import spaced
 from casecast.support.files import StrPath, atomic_output
+from casecast.support.names import names_of
 
 GERMAN = "it is German, and only English labels are reworded"
 _FIXED_RULES = ("not-verb-object", "glossary")
@@ -104,13 +105,13 @@ def plan_changes(
 ) -> list[dict[Node, Change]]:
     """For each document, what becomes of the activities that need another wording."""
     documents = [replace(document, nodes=document.activities) for document in documents]
-    check_all = partial(check, settings=settings, tagger=tagger, known=Known())
-    old = check_all(documents)
-    chosen = _chosen(old, {spaced(name) for name in ([only] if isinstance(only, str) else only)})
+    judge = Judge(settings, tagger)
+    old = judge.elements(documents)
+    chosen = _chosen(old, set(map(spaced, names_of(only))))
     held = {} if chosen else _in_baseline(old, settings, baseline)
     for element in old:
         path, node = element.document.path, element.node
-        if element.is_german:
+        if element.verdict.is_german:
             held[_place(element)] = GERMAN
         elif not node.spans:
             held[_place(element)] = "the file does not spell it in one piece"
@@ -130,7 +131,7 @@ def plan_changes(
             break
         held |= flawed
         labels = {place: label for place, label in (labels | step).items() if place not in held}
-        new = check_all([_relabelled(document, labels) for document in documents])
+        new = judge.elements([_relabelled(document, labels) for document in documents])
 
     plans: dict[Path, dict[Node, Change]] = {document.path: {} for document in documents}
     for before, after in zip(old, new, strict=True):
@@ -140,13 +141,14 @@ def plan_changes(
             plans[place[0]][node] = change(labels[place], "")
         elif chosen and place not in chosen:
             continue
-        elif before.is_german:
+        elif before.verdict.is_german:
             if any(violation.rule in _FIXED_RULES for violation in before.violations):
                 plans[place[0]][node] = change(None, GERMAN)
         elif (label := _proposal(after, settings)[0]) and place not in held:
             plans[place[0]][node] = change(None, "the new wording may say something else", label)
-        elif label or after.obstacle:
-            plans[place[0]][node] = change(None, held[place] if label else after.obstacle)
+        elif label or after.verdict.reworded.obstacle:
+            obstacle = held[place] if label else after.verdict.reworded.obstacle
+            plans[place[0]][node] = change(None, obstacle)
     return list(plans.values())
 
 
@@ -157,11 +159,7 @@ def _place(element: Element) -> _Place:
 def _proposal(element: Element, settings: LintSettings) -> tuple[str | None, bool]:
     """The next wording of an activity, and whether it is safe."""
     for rule, _, label, safe in sorted(element.violations, key=lambda own: not own.safe):
-        if (
-            label
-            and rule in _FIXED_RULES
-            and (rule, settings.severity(rule)) != ("glossary", "off")
-        ):
+        if label and rule in _FIXED_RULES and (rule != "glossary" or settings.is_on(rule)):
             return label, safe
     return None, False
 
@@ -196,7 +194,7 @@ def _flawed(
     for before, after in zip(old, new, strict=True):
         known = {violation.rule for violation in before.violations} | {"unsure"}
         for rule, _, usual, _ in after.violations:
-            if rule not in known and settings.severity(rule) != "off":
+            if rule not in known and settings.is_on(rule):
                 for label in (after.node.label, usual if rule == "same-step" else None):
                     causes[spaced(label).lower()] = rule
     for place, label in labels.items():

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 
 from casecast.labels.german.lexicon import fold, german_lexicon
-from casecast.labels.german.wording import as_object_and_verb, key_of, term_stems, word_stems
-from casecast.labels.lint.rules import CONFIDENT, PLACEHOLDER, UNSURE, Violation
+from casecast.labels.german.wording import as_object_and_verb, term_stems, word_stems
+from casecast.labels.lint.rules import PLACEHOLDER, UNSURE, Violation
 from casecast.labels.lint.settings import VAGUE_VERBS, Glossary
-from casecast.labels.parsed import ParsedLabel
+from casecast.labels.parsed import CONFIDENT, ParsedLabel, key_of
 from casecast.labels.sources import Kind, Node
 from casecast.labels.spelling import one_edit_away
-from casecast.labels.words import spaced
+from casecast.labels.words import find_term, spaced
 
 _PLACEHOLDER = re.compile(
     r"(?:(?:neue[rs]?|unbenannte[rs]?) )?"
@@ -54,9 +54,9 @@ class GermanChecker:
             advice = 'Ask a question, as in "Auftrag vollständig?", or name each branch.'
             yield Violation("decision-not-question", advice)
         stems = [key for key, _ in word_stems(parsed)] if self._terms else []
-        text = " ".join(("", *stems, *map(fold, parsed.actions), ""))
+        stems += map(fold, parsed.actions)
         for old, used, new, preferred in self._terms:
-            if f" {' '.join(old)} " in text and f" {' '.join(new)} " not in text:
+            if find_term(stems, old) is not None and find_term(stems, new) is None:
                 yield Violation("glossary", f'Write "{preferred}" for "{used}".')
 
     def _activity(self, parsed: ParsedLabel) -> Iterator[Violation]:
@@ -114,11 +114,9 @@ class GermanChecker:
         text = parsed.words[-1].text
         if len(text) < _SHORTEST_TYPO or not text.islower() or self._lexicon.read(text).is_verb:
             return None
-        edits = one_edit_away(fold(text))
         # A slip seldom brings in a new letter.
-        verbs = {
-            self._lexicon.read(edit).infinitive for edit in edits if set(edit) >= set(fold(text))
-        }
+        edits = (edit for edit in one_edit_away(fold(text)) if set(edit) >= set(fold(text)))
+        verbs = set(map(self._lexicon.as_infinitive, edits))
         if len(verbs := verbs - {""}) != 1:
             return None
         return Violation("typo", f'Is "{text}" meant to be "{verbs.pop()}"?')

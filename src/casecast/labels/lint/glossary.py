@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from casecast.labels import lexicon as form
-from casecast.labels.canonical import Normalizer, find_term
+from casecast.labels.canonical import Normalizer
 from casecast.labels.lexicon import Entry, Lexicon
 from casecast.labels.lint.settings import Glossary
 from casecast.labels.parsed import ParsedLabel
 from casecast.labels.tagging.tagger import Sentence, Sentences, Tagger, Tagging
 from casecast.labels.tags import ACTION, OBJECT, VO
-from casecast.labels.words import spaced, split_words
+from casecast.labels.words import find_term, spaced, split_words
 from casecast.support.arrays import Ints
 
 
@@ -110,9 +110,8 @@ class Terms:
                 return TermUse(spaced(used), preferred, None, False)
             safe = self._lexicon.entry(preferred.split()[0].lower()).main_pos == form.VERB
         else:
-            if last.endswith("'s") or last.endswith(("ed", "ing")) != preferred.endswith(
-                ("ed", "ing")
-            ):
+            is_other_form = last.endswith(("ed", "ing")) != preferred.endswith(("ed", "ing"))
+            if is_other_form or last.endswith("'s"):
                 return TermUse(spaced(used), preferred, None, False)
             if self._is_plural(last) and not self._is_plural(preferred.split()[-1].lower()):
                 preferred = _plural(preferred)
@@ -135,7 +134,8 @@ class Terms:
 
 
 def _plural(term: str) -> str:
-    """
+    """The term with its head noun in the plural.
+
     >>> _plural("inquiry"), _plural("tax"), _plural("bill of lading"), _plural("RFQ")
     ('inquiries', 'taxes', 'bills of lading', 'RFQs')
     """

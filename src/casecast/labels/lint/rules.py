@@ -7,14 +7,13 @@ from typing import NamedTuple
 from casecast.labels import lexicon as form
 from casecast.labels.lexicon import Lexicon
 from casecast.labels.lint.glossary import Terms
+from casecast.labels.lint.results import RULES
 from casecast.labels.lint.settings import Glossary
-from casecast.labels.parsed import ParsedLabel
+from casecast.labels.parsed import CONFIDENT, ParsedLabel, key_of
 from casecast.labels.rewriting.rewording import Rewording
 from casecast.labels.sources import Kind, Node
 from casecast.labels.spelling import correction
 from casecast.labels.words import spaced, split_words
-
-CONFIDENT = 0.7
 
 _INTRANSITIVE = {"wait", "login", "logout", "logon", "logoff", "pause", "sleep", "leave", "arrive"}
 _INTRANSITIVE |= {"log in", "log out", "log on", "log off", "sign in", "sign out", "sign up"}
@@ -26,7 +25,6 @@ _BESIDE_OBJECT = ("action", "code", "symbol", "connective")
 _ENDS = {"start", "end", "begin", "stop", "finish", "event", "process", "of"}
 _STATE_OPENERS = {"no", "not", "too", "need", "time"}
 _STATE_WORDS = {"ok", "over", "due", "ready", "complete", "exist", "ends", "starts", "overdue"}
-_CUT = re.compile(r"-\s+")
 PLACEHOLDER = re.compile(
     r"(?:(?:new|untitled|unnamed|my|user|service|manual|script|call)[ _]?)?"
     r"(?:task|activity|(?:sub[- ]?)?process|function|step|event|gateway)"
@@ -48,22 +46,24 @@ class Violation(NamedTuple):
     safe: bool = False
 
 
-UNSURE = Violation("unsure", "Check the spelling, or word it more plainly.")
+UNSURE = Violation("unsure", RULES["unsure"].help)
 
 
 class RuleChecker:
+    """The rules for English. It remembers what it finds, as collections repeat their labels."""
+
     def __init__(self, lexicon: Lexicon, glossary: Glossary) -> None:
         self.lexicon, self._terms = lexicon, Terms(lexicon, glossary)
         terms = (*glossary.preferred, *glossary.preferred.values())
         self._own_words = {word.removesuffix("s") for t in terms for word in t.lower().split()}
         self._corrections: dict[tuple[str, bool], str | None] = {}
-        self._slips: dict[tuple[str, bool], dict[int, Violation]] = {}
+        self._typos: dict[tuple[str, bool], dict[int, Violation]] = {}
         self._events: dict[str, list[Violation]] = {}
         precise = {verb.lower() for verb in glossary.verbs}
         self._vague = {verb.lower() for verb in glossary.vague_verbs} - precise
 
     def violations(
-        self, node: Node, parsed: ParsedLabel | None, reworded: Rewording | None
+        self, node: Node, parsed: ParsedLabel | None, reworded: Rewording
     ) -> Iterator[Violation]:
         """`parsed` is None without a label; `reworded` is the label as verb and object."""
         if parsed is None:
@@ -76,19 +76,18 @@ class RuleChecker:
             yield Violation("placeholder", _NAMELESS[node.kind])
             return
         asked = parsed.label, node.kind is Kind.ACTIVITY
-        if (typos := self._slips.get(asked)) is None:
-            typos = self._slips[asked] = dict(self._typos(parsed, is_activity=asked[1]))
+        if (typos := self._typos.get(asked)) is None:
+            typos = self._typos[asked] = dict(self._find_typos(parsed, is_activity=asked[1]))
         yield from typos.values()
         if node.kind is Kind.ACTIVITY:
             if 0 not in typos:  # a misspelt verb hides the style
                 yield from self._activity(parsed, reworded)
         elif node.kind is Kind.EVENT and node.needs_wording:
-            if parsed.label not in self._events:  # collections repeat their events often
+            if parsed.label not in self._events:
                 self._events[parsed.label] = list(self._event(parsed))
             yield from self._events[parsed.label]
         elif node.needs_wording and not self._is_question(parsed):
-            advice = 'Ask a question, as in "Order complete?", or name each branch.'
-            yield Violation("decision-not-question", advice)
+            yield Violation("decision-not-question", RULES["decision-not-question"].help)
         for used, preferred, label, safe in self._terms.uses(parsed):
             advice = f'Write "{preferred}" for "{used}".'
             yield Violation("glossary", advice, label, safe and node.kind is Kind.ACTIVITY)
@@ -107,15 +106,15 @@ class RuleChecker:
         is_no_verb = first.forms and not {form.VERB, form.ADVERB} & set(first.forms)
         return parsed.style if is_no_verb else None
 
-    def _activity(self, parsed: ParsedLabel, reworded: Rewording | None) -> Iterator[Violation]:
-        style = parsed.style if reworded and reworded.safe else self.style(parsed)
+    def _activity(self, parsed: ParsedLabel, reworded: Rewording) -> Iterator[Violation]:
+        style = parsed.style if reworded.safe else self.style(parsed)
         if style is None:
             yield UNSURE
             return
         if style == "NA":
             yield Violation("no-action", 'Start with a verb that says what is done, as in "Check".')
             return
-        if reworded and reworded.label:
+        if reworded.label:
             new = reworded.label
             yield Violation("not-verb-object", spaced(new), new, reworded.safe)
         elif style != "VO":
@@ -138,8 +137,7 @@ class RuleChecker:
         return all(key in _PRONOUNS or self.lexicon.entry(key).forms == form.ADVERB for key in rest)
 
     def _vague_verb(self, parsed: ParsedLabel) -> str | None:
-        keys = _keys(parsed)
-        options = (*parsed.actions, " ".join(keys[:2]) if parsed.style == "VO" else "")
+        options = (*parsed.actions, " ".join(_keys(parsed)[:2]) if parsed.style == "VO" else "")
         return next((verb for verb in options if verb in self._vague), None)
 
     def _separate_actions(self, parsed: ParsedLabel) -> list[str]:
@@ -184,7 +182,9 @@ class RuleChecker:
     def _is_english(self, keys: list[str]) -> bool:
         return 3 * sum(map(self.lexicon.knows, keys)) >= 2 * len(keys)
 
-    def _typos(self, parsed: ParsedLabel, *, is_activity: bool) -> Iterator[tuple[int, Violation]]:
+    def _find_typos(
+        self, parsed: ParsedLabel, *, is_activity: bool
+    ) -> Iterator[tuple[int, Violation]]:
         """Each with its word's place after the code. Other unknown words hint at a language."""
         _, keys, codes = split_words(parsed.label, self.lexicon)
         plain = [
@@ -201,14 +201,12 @@ class RuleChecker:
                 self._corrections[asked] = correction(key, self.lexicon, first=asked[1])
             if not (right := self._corrections[asked]):
                 continue
-            own = keys[codes:]
             # A line break may have cut a word in two.
-            joins = ("".join(own[start : start + 2]) for start in (max(at - 1, 0), at))
+            joins = ("".join(keys[codes:][start : start + 2]) for start in (max(at - 1, 0), at))
             is_piece = any(word != key and word in self.lexicon.entries for word in joins)
             if not is_piece and key.removesuffix("s") not in self._own_words:
                 yield at, Violation("typo", f'Is "{spaced(text)}" meant to be "{right}"?')
 
 
 def _keys(parsed: ParsedLabel) -> list[str]:
-    words = (word for word in parsed.words if word.role not in ("code", "symbol", "number"))
-    return [_CUT.sub("", word.text.lower()) for word in words]
+    return [key_of(word) for word in parsed.words if word.role not in ("code", "symbol", "number")]

@@ -68,6 +68,9 @@ class LintSettings:
     def severity(self, rule: str) -> str:
         return self.severities.get(rule, RULES[rule].severity)
 
+    def is_on(self, rule: str) -> bool:
+        return self.severity(rule) != "off"
+
     def excludes(self, path: Path) -> bool:
         inside = Path(os.path.relpath(path, self.folder))
         names = [part.as_posix() for part in (inside, *inside.parents)]

@@ -11,7 +11,7 @@ from casecast.labels.canonical import Normalizer
 from casecast.labels.german import wording as german
 from casecast.labels.languages import Language
 from casecast.labels.lexicon import PARTICIPLE
-from casecast.labels.parsed import ParsedLabel
+from casecast.labels.parsed import ParsedLabel, without_code
 from casecast.labels.parsing import parse_labels
 from casecast.labels.tagging.storage import first_tagger, load_tagger
 from casecast.labels.tagging.tagger import Tagger
@@ -70,7 +70,7 @@ def grouped(
 def _plainer(parsed: ParsedLabel, model: Tagger) -> str:
     """ "SRM: Document Completed" as "Document is Completed": a state is no object."""
     start = system.end() if (system := _SYSTEM.match(parsed.label)) else 0
-    words = [word for word in parsed.words if word.start >= start and word.role != "code"]
+    words = [word for word in without_code(parsed) if word.start >= start]
     if parsed.style == "VO" and len(words) > 1:
         last = next((w for w in reversed(words) if w.role == "object"), words[-1])
         is_state = model.lexicon.entry(last.text.lower()).main_pos == PARTICIPLE

@@ -16,14 +16,18 @@ from casecast.labels.canonical import (
 )
 from casecast.labels.german.wording import as_object_and_verb
 from casecast.labels.languages import Language
+from casecast.labels.lint.glossary import with_glossary
+from casecast.labels.lint.settings import LintSettings, as_settings
 from casecast.labels.merging.neighbours import Neighbours
 from casecast.labels.merging.respelling import Respeller
-from casecast.labels.parsed import ParsedLabel
+from casecast.labels.parsed import CONFIDENT, ParsedLabel
 from casecast.labels.parsing import parse_labels
-from casecast.labels.rewriting.rewording import Rewording, reword
+from casecast.labels.rewriting.rewording import Rewording, Rewriter
+from casecast.labels.tagging.parsing import ParseCache
 from casecast.labels.tagging.storage import load_tagger
 from casecast.labels.tagging.tagger import Tagger
 from casecast.support.files import StrPath
+from casecast.support.names import names_of
 
 SAME_WORDS = "same action and object"
 SAME_PLACE = "like words, same place in the process"
@@ -33,7 +37,6 @@ SUGGESTED = "as verb and object, if that says the same"
 
 _TWO_SENSES = {("apply",), ("appeal",), ("ask",)}  # "Apply discount", "Apply for discount"
 _MIN_SIMILARITY = 0.4
-_CONFIDENT = 0.7
 _MAX_CANDIDATES = 50  # steps that differ only in their code
 
 
@@ -58,7 +61,7 @@ class _Activity:
         """The actions, if the label has them as verbs and not as nouns."""
         parsed = self.parsed
         is_verbal = parsed.style == "DES" or (parsed.style == "VO" and bool(parsed.objects))
-        is_verbal &= parsed.style_confidence >= _CONFIDENT
+        is_verbal &= parsed.style_confidence >= CONFIDENT
         return set(without_synonyms(self.canonical).actions) - LIGHT_VERBS if is_verbal else set()
 
     def swaps(self, other: "_Activity") -> bool:
@@ -88,6 +91,30 @@ class _Activity:
         return bool(differences)
 
 
+class _Reader:
+    """Reads names with a team's glossary and its further `preferred` terms."""
+
+    def __init__(
+        self, tagger: Tagger | StrPath, settings: LintSettings, preferred: Mapping[str, str]
+    ) -> None:
+        self._tagger, self._settings, glossary = load_tagger(tagger), settings, settings.glossary
+        team = with_glossary(self._tagger, glossary)
+        self.normalizer = Normalizer(team.lexicon, {**glossary.preferred, **preferred})
+        self.rewriter = Rewriter(ParseCache(team), glossary.names, glossary.verbs)
+
+    def read(self, labels: Iterable[str], language: Language | None = None) -> list[_Activity]:
+        settings = as_settings(self._settings, language)
+        parses = parse_labels(labels, tagger=self._tagger, settings=settings)
+        return list(map(self._activity, parses))
+
+    def _activity(self, parsed: ParsedLabel) -> _Activity:
+        normalizer, canonical = self.normalizer, self.normalizer.canonical(parsed)
+        stem_bag, directions = normalizer.stem_bag(parsed), normalizer.directions(canonical)
+        words = (word.text.lower() for word in parsed.words if word.role not in ("code", "symbol"))
+        stems = tuple(normalizer.singular(word) for word in words if word != "the")
+        return _Activity(parsed, canonical, stem_bag, directions, stems)
+
+
 def propose_merges(
     log: LogLike,
     *,
@@ -95,7 +122,8 @@ def propose_merges(
     preferred: Mapping[str, str] | None = None,
     verb_object: bool = False,
     notes: list[str] | None = None,
-    language: Language = "auto",
+    language: Language | None = None,
+    settings: LintSettings | StrPath | None = None,
 ) -> list[Merge]:
     """Activities that mean the same as a more frequent one. The log is not changed.
 
@@ -105,18 +133,19 @@ def propose_merges(
     into the one that spells it out. Every other word must agree, so opposites never merge.
     `preferred` maps a team's terms to those that mean the same. With `verb_object`, names in
     another style are also reworded. `notes` gets a line for each pair that the log keeps apart.
-    `language` is "en", "de" or "auto".
+    `language` is "en", "de" or "auto". `settings` is a TOML file with a glossary.
 
     >>> from casecast import EventLog
     >>> log = EventLog.from_traces([["Send invoice"]] * 2 + [["Invoice sent"], ["Receive invoice"]])
-    >>> propose_merges(log)
-    [Merge(activity='Invoice sent', merge_into='Send invoice', events=1, reason='same action and object')]
-    """  # noqa: E501
+    >>> [tuple(merge) for merge in propose_merges(log)]
+    [('Invoice sent', 'Send invoice', 1, 'same action and object')]
+    """
     log = as_log(log)
-    names = _read(log.activities, tagger, preferred, language)
+    reader = _Reader(tagger, as_settings(settings, language), preferred or {})
+    names = reader.read(log.activities)
     stem_bags: dict[tuple[str, ...], int] = {}
     classes = [stem_bags.setdefault(name.stem_bag, len(stem_bags)) for name in names]
-    meanings = _meanings(names, load_tagger(tagger), preferred)
+    meanings = _meanings(names, reader)
     for at, others in meanings.items():
         classes[at] = classes[others[0]]
     neighbours = Neighbours(log, classes)
@@ -173,7 +202,7 @@ def propose_merges(
         if at != leader
     ]
     if verb_object:
-        merges = _with_rewordings(merges, [name.parsed for name in names], counts, tagger)
+        merges = _with_rewordings(merges, [name.parsed for name in names], counts, reader)
     if notes is not None:
         notes += [f"{pair} read alike, but cases go through both." for pair in dict.fromkeys(apart)]
     return sorted(merges, key=lambda merge: (merge.merge_into, -merge.events, merge.activity))
@@ -187,9 +216,8 @@ def suggest_mapping(
     >>> suggest_mapping(["Approval of order", "Order rejected"], ["Approve order", "Ship order"])
     {'Approval of order': 'Approve order'}
     """
-    old = dict.fromkeys([known] if isinstance(known, str) else known)
-    unknown = [unknown] if isinstance(unknown, str) else unknown
-    names = _read([*old, *(name for name in dict.fromkeys(unknown) if name not in old)], tagger)
+    old = dict.fromkeys(names_of(known))
+    names = _Reader(tagger, LintSettings(), {}).read(old | dict.fromkeys(names_of(unknown)))
     by_canonical, by_stem_bag = defaultdict(list), defaultdict(list)
     for name in names[: len(old)]:
         by_canonical[name.canonical].append(name)
@@ -204,12 +232,10 @@ def suggest_mapping(
     return mapping
 
 
-def _meanings(
-    names: list[_Activity], tagger: Tagger, preferred: Mapping[str, str] | None
-) -> dict[int, list[int]]:
+def _meanings(names: list[_Activity], reader: _Reader) -> dict[int, list[int]]:
     """For each name with a typo or an abbreviation, the names that may spell it out."""
     labels = [name.parsed.label for name in names]
-    respeller, by_stem_bag = Respeller(labels, tagger.lexicon), defaultdict(list)
+    respeller, by_stem_bag = Respeller(labels, reader.normalizer.lexicon), defaultdict(list)
     for at, name in enumerate(names):
         by_stem_bag[name.stem_bag].append(at)
     respelt: list[tuple[int, _Activity]] = []
@@ -219,7 +245,7 @@ def _meanings(
         texts = [
             (at, t) for at in own for t in respeller.respellings(labels[at], is_german=is_german)
         ]
-        read = _read((text for _, text in texts), tagger, preferred, language)
+        read = reader.read((text for _, text in texts), language)
         respelt += zip((at for at, _ in texts), read, strict=True)
     meanings = defaultdict(list)
     for at, new in respelt:
@@ -230,13 +256,13 @@ def _meanings(
 
 
 def _with_rewordings(
-    merges: list[Merge], labels: list[ParsedLabel], counts: list[int], tagger: Tagger | StrPath
+    merges: list[Merge], labels: list[ParsedLabel], counts: list[int], reader: _Reader
 ) -> list[Merge]:
     """A new wording must not join activities that were kept apart."""
     leader = {merge.activity: merge.merge_into for merge in merges}
     owner = {parsed.label: leader.get(parsed.label, parsed.label) for parsed in labels}
     english = [parsed for parsed in labels if parsed.language == "en"]
-    rewordings = iter(reword(english, [None] * len(english), load_tagger(tagger)))
+    rewordings = iter(reader.rewriter.reword(english, [None] * len(english)))
     renames = {}
     for parsed, count in zip(labels, counts, strict=True):
         is_english = parsed.language == "en"
@@ -246,21 +272,3 @@ def _with_rewordings(
             renames[old] = Merge(old, new, count, REWORDED if safe else SUGGESTED)
     merges = [m._replace(merge_into=renames.get(m.merge_into, m).merge_into) for m in merges]
     return [m for m in (*merges, *renames.values()) if m.activity != m.merge_into]
-
-
-def _read(
-    labels: Iterable[str],
-    tagger: Tagger | StrPath,
-    preferred: Mapping[str, str] | None = None,
-    language: Language = "auto",
-) -> list[_Activity]:
-    model = load_tagger(tagger)
-    normalizer = Normalizer(model.lexicon, preferred)
-    names = []
-    for parsed in parse_labels(labels, tagger=model, language=language):
-        canonical = normalizer.canonical(parsed)
-        stem_bag, directions = normalizer.stem_bag(parsed), normalizer.directions(canonical)
-        words = (word.text.lower() for word in parsed.words if word.role not in ("code", "symbol"))
-        stems = tuple(normalizer.singular(word) for word in words if word != "the")
-        names.append(_Activity(parsed, canonical, stem_bag, directions, stems))
-    return names

@@ -13,7 +13,7 @@ from casecast.labels.german.lexicon import fold, german_lexicon
 from casecast.labels.lexicon import Lexicon
 from casecast.labels.spelling import missed_verb
 from casecast.labels.usage import english_usage
-from casecast.labels.words import split_words
+from casecast.labels.words import is_acronym, split_words
 
 _MOST_INITIALS = 4
 _SHORTEST_CUT = 3
@@ -21,7 +21,6 @@ _SHORTEST_TYPO, _TWO_SLIPS = 4, 8
 _SHORTEST_GERMAN_TYPO = 6
 # Dictionaries list many short abbreviations, and rare words that look like them.
 _LONGEST_LISTED = 4
-_LONGEST_ACRONYM = 5
 _MAX_RESPELLINGS = 64
 
 
@@ -30,10 +29,8 @@ class Respeller:
 
     def __init__(self, labels: Sequence[str], lexicon: Lexicon) -> None:
         self._labels, self._lexicon, self._usage = labels, lexicon, english_usage()
-        self._words, self._phrases = (
-            defaultdict[str, set[str]](set),
-            defaultdict[str, set[str]](set),
-        )
+        self._words = defaultdict[str, set[str]](set)  # by their first letter
+        self._phrases = defaultdict[str, set[str]](set)  # by their initials, and as one word
         for label in labels:
             _, keys, codes = split_words(label, lexicon)
             for at, key in enumerate(keys[codes:], codes):
@@ -53,12 +50,10 @@ class Respeller:
         options, done = [], 0
         for (start, end), key in zip(spans[codes:], keys[codes:], strict=True):
             has_dot = label.startswith(".", end)
-            text = label[start:end].removesuffix("s")
-            is_acronym = text.isupper() and len(text) <= _LONGEST_ACRONYM and not label.isupper()
             if is_german:
                 meanings = self._german_meanings(key, has_dot)
             else:
-                meanings = self._meanings(key, has_dot, is_acronym)
+                meanings = self._meanings(key, has_dot, is_acronym(label[start:end], label))
             if longer := sorted(set(meanings)):
                 stop = end + has_dot
                 options += [[label[done:start]], [*(f" {w} " for w in longer), label[start:stop]]]
@@ -66,18 +61,18 @@ class Respeller:
         texts = ("".join(parts) + label[done:] for parts in product(*options))
         return [text for text in islice(texts, _MAX_RESPELLINGS) if text != label]
 
-    def _meanings(self, key: str, has_dot: bool, is_acronym: bool) -> Iterator[str]:
+    def _meanings(self, key: str, has_dot: bool, in_capitals: bool) -> Iterator[str]:
         if len(key) < 2 or not key.isalpha():
             return
         is_word, words = self._is_word(key), self._words[key[0]] - {key}
-        if is_acronym or not is_word:
+        if in_capitals or not is_word:
             yield from self._phrases[key] or self._phrases[key.removesuffix("s")]
         if is_word and (verb := missed_verb(key, self._lexicon)):
             yield verb
         if is_word and not has_dot:
             return
-        yield from (word for word in words if _is_short_for(key, word, is_acronym))
-        if not is_acronym and key not in self._lexicon.entries:
+        yield from (word for word in words if _is_short_for(key, word, in_capitals))
+        if not in_capitals and key not in self._lexicon.entries:
             yield from self._corrections(key)
 
     def _german_meanings(self, key: str, has_dot: bool) -> Iterator[str]:
@@ -85,7 +80,7 @@ class Respeller:
         key = fold(key)
         may_be_typo = len(key) >= _SHORTEST_GERMAN_TYPO and not german_lexicon().knows(key)
         for word, text in self._german_words[key[0]].items() if has_dot or may_be_typo else ():
-            is_cut = has_dot and _is_short_for(key, word, is_acronym=False)
+            is_cut = has_dot and _is_short_for(key, word, in_capitals=False)
             if is_cut or (may_be_typo and OSA.distance(key, word) == 1):
                 yield text
 
@@ -122,7 +117,7 @@ class Respeller:
                 yield word
 
 
-def _is_short_for(key: str, word: str, is_acronym: bool) -> bool:
+def _is_short_for(key: str, word: str, in_capitals: bool) -> bool:
     """The word's start, then some of its consonants. In capitals, those are likelier initials.
 
     >>> [_is_short_for(key, "manager", False) for key in ("man", "mgr", "mngr", "mage")]
@@ -132,6 +127,6 @@ def _is_short_for(key: str, word: str, is_acronym: bool) -> bool:
         return False
     same = next((at for at, letter in enumerate(key) if letter != word[at]), len(key))
     rest = iter(word[same:])
-    if is_acronym:
+    if in_capitals:
         return same == len(key)
     return all(letter not in "aeiou" and letter in rest for letter in key[same:])

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from enum import Enum
 
 from casecast.labels.lexicon import Lexicon
-from casecast.labels.parsed import ParsedLabel
+from casecast.labels.parsed import ParsedLabel, without_code
 
-_CLEAR_FRACTION = 0.7
-_CLEAR_COUNT = 2
+# A model has a clear letter case if this many of its other labels have it.
+_CLEAR_FRACTION, _CLEAR_COUNT = 0.7, 2
 
 
 class LetterCase(Enum):
@@ -20,7 +20,7 @@ class LetterCase(Enum):
 
 def letter_case_of(parsed: ParsedLabel, lexicon: Lexicon) -> LetterCase | None:
     """None if the label does not tell, as with "Check ERP"."""
-    words = [word.text for word in parsed.words if word.role != "code" and word.text[0].isalpha()]
+    words = [word.text for word in without_code(parsed) if word.text[0].isalpha()]
     if not words:
         return None
     if all(map(str.isupper, words)):
@@ -47,18 +47,12 @@ class Casing:
     def __init__(self, labels: Sequence[ParsedLabel], lexicon: Lexicon, names: set[str]) -> None:
         self._lexicon, self._names = lexicon, names
         self._own = {parsed.label: letter_case_of(parsed, lexicon) for parsed in labels}
-        self._counts = Counter(filter(None, self._own.values()))
+        counts = Counter(filter(None, self._own.values()))
+        self._cases = {own: _letter_cases(own, counts) for own in set(self._own.values())}
 
     def letter_cases(self, parsed: ParsedLabel) -> tuple[LetterCase, LetterCase]:
         """The label's own case, and the one to write it in: that of the others, if it is clear."""
-        own = self._own[parsed.label]
-        others = self._counts - Counter([own] if own else [])
-        usual, count = (others.most_common(1) or [(LetterCase.SENTENCE, 0)])[0]
-        if own is None:
-            return LetterCase.SENTENCE, LetterCase.SENTENCE if usual is LetterCase.UPPER else usual
-        # In capitals, nothing tells an acronym from a word.
-        is_clear = count >= max(_CLEAR_COUNT, _CLEAR_FRACTION * others.total())
-        return own, usual if is_clear and own is not LetterCase.UPPER else own
+        return self._cases[self._own[parsed.label]]
 
     def write(
         self, word: str, letter_case: LetterCase, *, first: bool, capital_by_convention: bool
@@ -74,3 +68,15 @@ class Casing:
             return word[0].upper() + word[1:]
         is_plain = self._lexicon.knows("".join(word.lower().split()).removesuffix("'s"))
         return word.lower() if capital_by_convention and is_plain else word
+
+
+def _letter_cases(
+    own: LetterCase | None, counts: Counter[LetterCase]
+) -> tuple[LetterCase, LetterCase]:
+    others = counts - Counter([own] if own else [])
+    usual, count = (others.most_common(1) or [(LetterCase.SENTENCE, 0)])[0]
+    if own is None:
+        return LetterCase.SENTENCE, LetterCase.SENTENCE if usual is LetterCase.UPPER else usual
+    is_clear = count >= max(_CLEAR_COUNT, _CLEAR_FRACTION * others.total())
+    # In capitals, nothing tells an acronym from a word.
+    return own, usual if is_clear and own is not LetterCase.UPPER else own

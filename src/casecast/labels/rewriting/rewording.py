@@ -9,16 +9,15 @@ from typing import NamedTuple
 from casecast.labels import lexicon as form
 from casecast.labels.canonical import TENSES, split_phrasal
 from casecast.labels.lexicon import Entry, Lexicon
-from casecast.labels.parsed import ParsedLabel, Word
+from casecast.labels.parsed import CONFIDENT, ParsedLabel, Word, key_of, without_code
 from casecast.labels.rewriting.casing import Casing, LetterCase
-from casecast.labels.rewriting.safety import MANNERS, Reading
-from casecast.labels.tagging.parsing import tag_labels
-from casecast.labels.tagging.tagger import Tagger
+from casecast.labels.rewriting.safety import MANNERS, SafetyCheck
+from casecast.labels.tagging.parsing import ParseCache
 from casecast.labels.usage import english_usage
-from casecast.labels.words import spaced
+from casecast.labels.words import DASHES, spaced
 
 # Doubt about a label's tags is often about words that stay where they are.
-_SURE_TAGS, _SURE_STYLE, _CERTAIN = 0.45, 0.7, 0.9
+_SURE_TAGS, _CERTAIN = 0.45, 0.9
 
 # A command made of these would say something else than the label does.
 _NEGATIONS = {"not", "no", "never", "cannot", "non", "nothing", "none", "if", "whether", "?"}
@@ -31,7 +30,7 @@ _QUALIFIERS = {
     "additional", "collective", "final", "individual", "initial", "mass", "overall", "self",
 }  # fmt: skip
 _INTRANSITIVE = {"agree", "apply", "complain", "inquire", "meet", "reply", "respond", "wait"}
-_OPENERS, _SEPARATORS = set("([{"), set(":-–—,;")
+_OPENERS, _SEPARATORS = set("([{"), DASHES | set(":,;")
 _ASIDES = _OPENERS | _SEPARATORS | {"."}
 
 
@@ -53,69 +52,68 @@ class _Piece(NamedTuple):
 
 
 class _ObstacleError(Exception):
-    pass
+    """Says why a label cannot be turned round."""
 
 
-def reword(
-    labels: Sequence[ParsedLabel],
-    groups: Sequence[Hashable],
-    tagger: Tagger,
-    names: Iterable[str] = (),
-    verbs: Iterable[str] = (),
-) -> list[Rewording]:
-    """Reword what is sure. `groups` names each label's model, and `names` keep their capitals.
+class Rewriter:
+    """`names` keep their capitals, and `verbs` are the team's own."""
 
-    `verbs` are the team's own.
-    A label that may be verb-object by itself is not reworded, and a new label has to read so.
-    """
-    members = defaultdict(list)
-    for parsed, group in zip(labels, groups, strict=True):
-        members[group].append(parsed)
-    kept = {word for name in names for word in name.split()}
-    casings = {group: Casing(own, tagger.lexicon, kept) for group, own in members.items()}
-    own_verbs = {verb.lower() for verb in verbs}
-    # Collections repeat their labels often.
-    drafted: dict[tuple[ParsedLabel, tuple[LetterCase, LetterCase]], Rewording] = {}
-    drafts = []
-    for parsed, group in zip(labels, groups, strict=True):
-        key = parsed, casings[group].letter_cases(parsed)
-        if key not in drafted:
-            drafted[key] = _draft(parsed, casings[group], tagger.lexicon, own_verbs)
-        drafts.append(drafted[key])
-    pairs = zip(labels, drafts, strict=True)
-    texts = {text for old, new in pairs if new.label for text in (old.label, new.label)}
-    alone = tag_labels(sorted(texts), tagger=tagger, context=False)
-    settled = {p.label for p in alone if _is_settled(p, tagger.lexicon)}
-    for at, (parsed, draft) in enumerate(zip(labels, drafts, strict=True)):
-        if draft.label and parsed.label in settled and not _is_noun_first(parsed, draft, tagger):
-            drafts[at] = Rewording(None, "it may be verb-object already")
-        elif draft.label and draft.label not in settled:
-            drafts[at] = Rewording(None, "the new wording would be ambiguous")
-    return drafts
+    def __init__(self, parses: ParseCache, names: Iterable[str], verbs: Iterable[str]) -> None:
+        self._parses, self._lexicon = parses, parses.tagger.lexicon
+        self._names = {word for name in names for word in name.split()}
+        self._verbs = {verb.lower() for verb in verbs}
+        self._drafts: dict[tuple[ParsedLabel, tuple[LetterCase, LetterCase]], Rewording] = {}
+
+    def reword(self, labels: Sequence[ParsedLabel], groups: Sequence[Hashable]) -> list[Rewording]:
+        """Reword what is sure. `groups` names each label's model.
+
+        A label that may be verb-object by itself is not reworded, and a new label has to read so.
+        """
+        members, lexicon = defaultdict(list), self._lexicon
+        for parsed, group in zip(labels, groups, strict=True):
+            members[group].append(parsed)
+        casings = {group: Casing(own, lexicon, self._names) for group, own in members.items()}
+        drafts = []
+        for parsed, group in zip(labels, groups, strict=True):
+            key = parsed, casings[group].letter_cases(parsed)
+            if key not in self._drafts:  # collections repeat their labels often
+                self._drafts[key] = _draft(parsed, casings[group], lexicon, self._verbs)
+            drafts.append(self._drafts[key])
+        pairs = list(zip(labels, drafts, strict=True))
+        texts = (text for old, new in pairs if new.label for text in (old.label, new.label))
+        alone = self._parses.alone(texts)
+        for at, (old, new) in enumerate(pairs):
+            if not new.label:
+                continue
+            if _may_command(alone[old.label], lexicon) and not _is_noun_first(old, new, lexicon):
+                drafts[at] = Rewording(None, "it may be verb-object already")
+            elif not _may_command(alone[new.label], lexicon):
+                drafts[at] = Rewording(None, "the new wording would be ambiguous")
+        return drafts
 
 
-def _is_noun_first(parsed: ParsedLabel, draft: Rewording, tagger: Tagger) -> bool:
+def _is_noun_first(parsed: ParsedLabel, draft: Rewording, lexicon: Lexicon) -> bool:
     """ "Card activation": a known pair whose first word is hardly ever a verb."""
-    first = next(word.text.lower() for word in parsed.words if word.role != "code")
+    first = without_code(parsed)[0].text.lower()
     usage = english_usage()
     is_command = first in usage.commands and first not in usage.nominals
-    is_noun = tagger.lexicon.entry(first).verb_bias <= "1" or not is_command
+    is_noun = lexicon.entry(first).verb_bias <= "1" or not is_command
     is_noun |= spaced(parsed.label).lower() in usage.phrases
     return draft.safe and parsed.style == "AN-NP" and is_noun
 
 
-def _is_settled(alone: ParsedLabel, lexicon: Lexicon) -> bool:
+def _may_command(alone: ParsedLabel, lexicon: Lexicon) -> bool:
     """Whether the label, read by itself, may well start with its verb."""
-    first = next((word.text.lower() for word in alone.words if word.role != "code"), "")
+    first = next((word.text.lower() for word in without_code(alone)), "")
     forms = lexicon.entry(first).forms
-    least = _SURE_STYLE if _opens_with_of(alone) else _CERTAIN
+    least = CONFIDENT if _opens_with_of(alone) else _CERTAIN
     is_other = alone.style != "NA" and alone.style_confidence >= least and forms != form.VERB
     return alone.style == "VO" or (form.VERB in forms and not is_other)
 
 
 def _opens_with_of(parsed: ParsedLabel) -> bool:
     """As in "Review of contract", where the other words' tags make no difference."""
-    words = [word for word in parsed.words if word.role != "code"]
+    words = without_code(parsed)
     is_noun = parsed.style == "AN-OF" and len(parsed.actions) == 1 and words[0].role == "action"
     return is_noun and len(words) > 2 and words[1].text.lower() == "of"
 
@@ -125,13 +123,13 @@ def _draft(parsed: ParsedLabel, casing: Casing, lexicon: Lexicon, verbs: set[str
         return Rewording(None)
     if parsed.style == "NA":
         return Rewording(None, "it names no action")
-    is_sure = parsed.confidence >= _SURE_TAGS and parsed.style_confidence >= _SURE_STYLE
+    is_sure = parsed.confidence >= _SURE_TAGS and parsed.style_confidence >= CONFIDENT
     is_sure |= _opens_with_of(parsed) and parsed.style_confidence >= _SURE_TAGS
     try:
         label = _Sentence(parsed, lexicon).written(casing)
-        reading = Reading(parsed, lexicon, verbs)
-        cause = reading.obstacle()
-        draft = Rewording(None, cause) if cause else Rewording(label, safe=reading.is_safe())
+        safety = SafetyCheck(parsed, lexicon, verbs)
+        cause = safety.obstacle()
+        draft = Rewording(None, cause) if cause else Rewording(label, safe=safety.is_safe())
     except _ObstacleError as obstacle:
         draft = Rewording(None, str(obstacle))
     # A verb with an object that it is known to take settles the tagger's doubt.
@@ -145,7 +143,7 @@ class _Sentence:
 
     def __init__(self, parsed: ParsedLabel, lexicon: Lexicon) -> None:
         self.parsed, self.lexicon = parsed, lexicon
-        words = [word for word in parsed.words if word.role != "code"]
+        words = without_code(parsed)
         # Brackets around the whole label stay around it.
         if words[0].text + words[-1].text in ("[]", "()", '""') and len(words) > 2:
             words = words[1:-1]
@@ -252,9 +250,10 @@ class _Sentence:
 
     def _verbs(self) -> list[_Piece]:
         verbs: list[_Piece] = []
+        space = " " if self.joint.isspace() else None
         for previous, piece in pairwise([self.actions[0], *self.actions]):
             assert piece.word
-            key = re.sub(r"[-\u00ad]\s+|\u00ad", "", piece.text.lower())
+            key = key_of(piece.word)
             if piece.word.role not in ("action", "connective", "symbol"):
                 raise _ObstacleError("it has several clauses")
             if piece.word.role != "action" or self.lexicon.entry(key).main_pos.isupper():
@@ -264,7 +263,6 @@ class _Sentence:
                 raise _ObstacleError("it has several clauses")
             verb = self.lexicon.verb(key)
             if phrasal := split_phrasal(key, self.lexicon):
-                space = " " if self.joint.isspace() else None
                 verbs += [_Piece(piece.gap, phrasal[0]), _Piece(space, phrasal[1])]
                 continue
             if not verb or verb in _STATES:
@@ -275,7 +273,7 @@ class _Sentence:
             is_british = key.startswith(british[:-1]) and not key.endswith("sis")
             verbs.append(_Piece(piece.gap, british if is_british else verb))
             if verb == "dispose":
-                verbs.append(_Piece(" " if self.joint.isspace() else None, "of"))
+                verbs.append(_Piece(space, "of"))
         if self._entry(self.actions[0]).main_pos.isupper():
             raise _ObstacleError("it names a state, not an action")
         return verbs

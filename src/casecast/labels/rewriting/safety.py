@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Container, Sequence
-from itertools import takewhile
 
 from casecast.labels import lexicon as form
 from casecast.labels.canonical import TENSES, Normalizer
@@ -10,7 +9,7 @@ from casecast.labels.lexicon import Lexicon
 from casecast.labels.parsed import ParsedLabel
 from casecast.labels.spelling import missed_verb
 from casecast.labels.usage import english_usage
-from casecast.labels.words import split_words
+from casecast.labels.words import is_acronym, split_words
 
 MANNERS = {
     "manual": "manually",
@@ -31,15 +30,14 @@ _LEGAL = {
     "premium", "right", "risk", "title", "trust",
 }  # fmt: skip
 _FORMS = {"certificate", "form", "letter"}
-_LONGEST_ACRONYM = 5
 _SHORTEST_PART, _LONGEST_COMPOUND = 4, 20
 # No plural: "Order confirmations" are papers.
 _ACTION_NOUN = re.compile(r"(ion|ment|al|[ae]nce|ing|sis|very|sure|age)$")
 _PHRASAL_NOUN = re.compile(r"(\w{3,}?)-?(?:up|out|down|off|back|over)")
 
 
-class Reading:
-    """A label that has an action but is not verb-object. `verbs` are the team's own."""
+class SafetyCheck:
+    """For a label that has an action but is not verb-object. `verbs` are the team's own."""
 
     def __init__(self, parsed: ParsedLabel, lexicon: Lexicon, verbs: Container[str]) -> None:
         self.parsed, self.lexicon, self.usage = parsed, lexicon, english_usage()
@@ -69,7 +67,7 @@ class Reading:
         if not self.before:
             return ""
         first, last = self.before[0], self.before[-1]
-        if first.isalpha() or first.replace("-", "").isalpha():
+        if first.replace("-", "").isalpha():
             if self._is_unknown(first) or missed_verb(first, self.lexicon):
                 return f"{self.words[0].text!r} may be a verb that is new or misspelt"
             if self._is_phrasal(first) or self._is_compound_verb(first):
@@ -196,11 +194,8 @@ class Reading:
 
     def _phrase(self, keys: Sequence[str]) -> list[str]:
         """The words up to a preposition or a bracket."""
-        return list(
-            takewhile(
-                lambda k: k not in ("(", "[") and form.LINK not in self.lexicon.entry(k).forms, keys
-            )
-        )
+        ends = (key in ("(", "[") or form.LINK in self.lexicon.entry(key).forms for key in keys)
+        return list(keys[: next((at for at, is_end in enumerate(ends) if is_end), None)])
 
     def _takes(self, key: str) -> bool:
         """Whether every action of the label takes the noun as its object."""
@@ -263,5 +258,5 @@ class Reading:
         return is_compound and key not in nouns and len(self.before) == 1
 
     def _is_acronym(self, key: str) -> bool:
-        text = self.words[self.keys.index(key)].text.removesuffix("s") if key in self.keys else ""
-        return text.isupper() and len(text) <= _LONGEST_ACRONYM and not self.parsed.label.isupper()
+        text = self.words[self.keys.index(key)].text if key in self.keys else ""
+        return is_acronym(text, self.parsed.label)

@@ -14,7 +14,7 @@ from casecast.labels import lexicon as form
 from casecast.labels.lexicon import Lexicon
 from casecast.labels.tagging.grammar import ASIDES
 from casecast.labels.tagging.tagger import Sentences
-from casecast.labels.words import is_number, is_symbol
+from casecast.labels.words import DASHES, is_number, is_symbol
 from casecast.support.arrays import Ints
 
 VERSION = 2
@@ -23,7 +23,7 @@ SLOT_BITS = 22
 Hashes = NDArray[np.uint64]
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _CONTENT, _BREAK, _JOINT = range(3)
-_HEADING_MARKS = frozenset(":-–—")
+_HEADING_MARKS = DASHES | {":"}
 _LONGEST_HEADING = 3
 _LONGEST_ACRONYM = 4
 

@@ -22,9 +22,9 @@ from casecast.labels.tags import (
     SYMBOL,
     VO,
 )
-from casecast.labels.words import is_number, is_symbol
+from casecast.labels.words import DASHES, JOINERS, is_number, is_symbol
 
-ASIDES = frozenset("([{:;-–—")
+ASIDES = DASHES | set("([{:;")
 """Marks after which the main phrase does not go on."""
 
 
@@ -42,7 +42,7 @@ def coordinated_actions(words: Sentence, actions: list[int], lexicon: Lexicon) -
     for position in range(actions[0] + 2, len(words)):
         joint, entry = words[position - 1], lexicon.entry(words[position])
         if form.VERB in entry.forms and (
-            joint in ("&", "/", "+", ",") or form.CONJUNCTION in lexicon.entry(joint).forms
+            joint in JOINERS or form.CONJUNCTION in lexicon.entry(joint).forms
         ):
             has_object = position + 1 < len(words) and entry.verb_bias > "1"
             if position - 2 in found or has_object or form.NOUN not in entry.forms:

@@ -1,24 +1,22 @@
 """From text to parsed labels."""
 
 import gc
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
 
 import numpy as np
 
-from casecast.errors import UsageError
-from casecast.labels.parsed import ParsedLabels
+from casecast.labels.parsed import ParsedLabel, ParsedLabels
 from casecast.labels.tagging.components import assemble
-from casecast.labels.tagging.storage import english_lexicon, load_tagger
+from casecast.labels.tagging.storage import english_lexicon
 from casecast.labels.tagging.tagger import Sentence, Sentences, Tagger, Tagging
 from casecast.labels.tags import ACTION, NA
 from casecast.labels.words import split_words
 from casecast.support.arrays import Floats
-from casecast.support.files import StrPath
 
 _ABBREVIATION_LENGTH = 4
-_UNKNOWN_ACTION = 0.3
+_SHORT_WORD_WEIGHT, _UNKNOWN_ACTION = 0.25, 0.3
 
 
 @contextmanager
@@ -33,47 +31,25 @@ def gc_paused() -> Iterator[None]:
             gc.enable()
 
 
-def tag_labels(
-    labels: Iterable[str],
-    *,
-    tagger: Tagger | StrPath = "default",
-    groups: Iterable[Hashable] | None = None,
-    context: bool = True,
-) -> ParsedLabels:
-    """The labels as one tagger reads them, whatever their language. See `parse_labels`."""
-    model = load_tagger(tagger)
-    with gc_paused():
-        return _parse(*grouped_texts(labels, groups, context=context), model)
-
-
-def grouped_texts(
-    labels: Iterable[str], groups: Iterable[Hashable] | None, *, context: bool
-) -> tuple[list[str], Sequence[Hashable]]:
-    """The labels, and the group that each is read with."""
-    texts = [labels] if isinstance(labels, str) else list(labels)
-    names = [None] * len(texts) if groups is None else list(groups)
-    if len(names) != len(texts):
-        raise UsageError(f"There are {len(texts)} labels and {len(names)} `groups`; give one each.")
-    return texts, names if context else range(len(texts))
-
-
-def _parse(texts: list[str], names: Iterable[Hashable], model: Tagger) -> ParsedLabels:
-    lexicon = model.lexicon
-    split = [split_words(text, lexicon) for text in texts]
+@gc_paused()
+def tag_labels(labels: Sequence[str], groups: Iterable[Hashable], tagger: Tagger) -> ParsedLabels:
+    """The labels as one tagger reads them, each among those of its group, whatever the language."""
+    lexicon = tagger.lexicon
+    split = [split_words(label, lexicon) for label in labels]
 
     # A label that a model repeats is tagged once, and is no evidence about itself.
     distinct: dict[tuple[Hashable, Sentence], int] = {}
     places = [
         distinct.setdefault((name, keys[codes:]), len(distinct)) if keys else -1
-        for name, (_, keys, codes) in zip(names, split, strict=True)
+        for name, (_, keys, codes) in zip(groups, split, strict=True)
     ]
     results: list[tuple[int, list[int], float, float]] = []
     if distinct:
         numbers: dict[Hashable, int] = {}
         group_ids = [numbers.setdefault(name, len(numbers)) for name, _ in distinct]
         sentences = Sentences.of([sentence for _, sentence in distinct])
-        tagging = model.tag(sentences, np.array(group_ids))
-        factor = _known_word_factor(sentences, tagging, model)
+        tagging = tagger.tag(sentences, np.array(group_ids))
+        factor = _known_word_factor(sentences, tagging, tagger)
         items = tagging.items.tolist()
         results += zip(
             tagging.styles.tolist(),
@@ -84,9 +60,22 @@ def _parse(texts: list[str], names: Iterable[Hashable], model: Tagger) -> Parsed
         )
     results.append((NA, [], 0.0, 0.0))
     return ParsedLabels(
-        assemble(text, words, *results[place], lexicon)
-        for text, words, place in zip(texts, split, places, strict=True)
+        assemble(label, words, *results[place], lexicon)
+        for label, words, place in zip(labels, split, places, strict=True)
     )
+
+
+class ParseCache:
+    """Labels as a tagger reads them without context, each tagged only once."""
+
+    def __init__(self, tagger: Tagger) -> None:
+        self.tagger, self._parses = tagger, dict[str, ParsedLabel]()
+
+    def alone(self, labels: Iterable[str]) -> Mapping[str, ParsedLabel]:
+        """The parses of these labels, among others."""
+        new = [label for label in dict.fromkeys(labels) if label not in self._parses]
+        self._parses.update(zip(new, tag_labels(new, range(len(new)), self.tagger), strict=True))
+        return self._parses
 
 
 def to_verb(word: str) -> str | None:
@@ -110,7 +99,8 @@ def _known_word_factor(sentences: Sentences, tagging: Tagging, tagger: Tagger) -
         len(word) < _ABBREVIATION_LENGTH + (not known) and word.isascii()
         for word, known in zip(vocabulary, is_known, strict=True)
     ]
-    weight = np.where(sentences.letterless, 0, np.where(is_short, 0.25, 1))[sentences.words]
+    weight = np.where(sentences.letterless, 0, np.where(is_short, _SHORT_WORD_WEIGHT, 1))
+    weight = weight[sentences.words]
     known = np.array(is_known)[sentences.words]
     total = np.maximum(np.add.reduceat(weight, starts), 1e-9)
     coverage = np.add.reduceat(weight * known, starts) / total

@@ -6,6 +6,7 @@ import io
 import re
 import zlib
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from casecast.errors import InputError
@@ -24,7 +25,7 @@ from casecast.labels.tags import (
     VO,
     bits,
 )
-from casecast.labels.training.derive import ACTION_NOUN, derive_tags
+from casecast.labels.training.derive import ACTION_NOUN, CACHED_TEXTS, derive_tags
 from casecast.labels.training.examples import Example
 from casecast.labels.words import is_symbol, split_words
 from casecast.support.files import StrPath, open_input
@@ -82,34 +83,43 @@ def _read_tagged(path: Path, lexicon: Lexicon) -> Iterator[Example]:
         if not line.strip():
             model += 1
         elif not line.lstrip().startswith("#"):
-            example = _tagged_example(line, f"{path}, line {number}", lexicon)
+            try:
+                example = _tagged_example(line, lexicon)
+            except InputError as error:
+                raise InputError(f"{path}, line {number}: {error}") from None
             if example.words:
                 yield example._replace(collection=path.stem, model=str(model))
 
 
-def _tagged_example(line: str, where: str, lexicon: Lexicon) -> Example:
-    styles = ANY_STYLE
-    chunks, options, verbs = [], list[int](), list[str | None]()
-    for chunk in line.split():
-        items, verb = ANY_ITEM, None
-        if tagged := _TAGGED.fullmatch(chunk):
-            item, style = tagged[2].upper(), tagged[3].upper()
-            if item in _TAG_ITEMS and style in _TAG_STYLES:
-                chunk, items, verb = tagged[1], _TAG_ITEMS[item], tagged[4]
-                styles &= _TAG_STYLES[style]
-                styles &= ~bits(NA) if items in (bits(ACTION), bits(MODIFIER)) else ANY_STYLE
-            elif item in _TAG_ITEMS or style in _TAG_STYLES:
-                raise InputError(f"{where}: {item}-{style} is not a tag; use one such as BO-VO.")
-        if _STRAY_TAG.search(chunk):
-            raise InputError(
-                f"{where}: cannot read the tag in {chunk!r}; write it as in invoice/BO-VO, "
-                "with a space after it."
-            )
+@lru_cache(CACHED_TEXTS)
+def _tagged_word(chunk: str) -> tuple[str, int, int, str | None]:
+    """The text of "sent/A-DES=send", the styles and items that its tag allows, and its verb."""
+    styles, items, verb = ANY_STYLE, ANY_ITEM, None
+    if tagged := _TAGGED.fullmatch(chunk):
+        item, style = tagged[2].upper(), tagged[3].upper()
+        if item in _TAG_ITEMS and style in _TAG_STYLES:
+            chunk, styles, items, verb = tagged[1], _TAG_STYLES[style], _TAG_ITEMS[item], tagged[4]
+            styles &= ~bits(NA) if items in (bits(ACTION), bits(MODIFIER)) else ANY_STYLE
+        elif item in _TAG_ITEMS or style in _TAG_STYLES:
+            raise InputError(f"{item}-{style} is not a tag; use one such as BO-VO.")
+    if _STRAY_TAG.search(chunk):
+        raise InputError(
+            f"cannot read the tag in {chunk!r}; write it as in invoice/BO-VO, "
+            "with a space after it."
+        )
+    return chunk, styles, items, verb
+
+
+def _tagged_example(line: str, lexicon: Lexicon) -> Example:
+    styles, chunks = ANY_STYLE, []
+    options, verbs = list[int](), list[str | None]()  # for each character of the label
+    for chunk, own_styles, items, verb in map(_tagged_word, line.split()):
+        styles &= own_styles
         chunks.append(chunk)
         options += [items] * (len(chunk) + 1)
         verbs += [verb] * (len(chunk) + 1)
     if not styles:
-        raise InputError(f"{where}: no one style has all these tags; give a label a single style.")
+        raise InputError("no one style has all these tags; give a label a single style.")
     label = " ".join(chunks)
     spans, keys, codes = split_words(label, lexicon)
     words, starts = keys[codes:], [start for start, _ in spans[codes:]]

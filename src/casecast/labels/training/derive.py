@@ -28,7 +28,7 @@ from casecast.labels.words import is_symbol, split_words
 
 ACTION_NOUN = bits(NP, ING, OF, IRR)
 CACHED_TEXTS = 1 << 16
-"""A corpus repeats its actions and objects, and each experiment scores them again."""
+"""A corpus repeats its words, actions and objects, and each experiment scores them again."""
 
 _FUNCTION_WORD = frozenset(
     (form.LINK, form.CONJUNCTION, form.ARTICLE, form.AUXILIARY, form.PARTICLE)

@@ -123,12 +123,8 @@ def score_part(
     models = [(example.collection, example.model) for example in examples]
     tested = {models[index] for index in part}
     read = [index for index, model in enumerate(models) if model in tested] if context else part
-    parsed = tag_labels(
-        [examples[index].label for index in read],
-        tagger=tagger,
-        groups=[models[index] for index in read],
-        context=context,
-    )
+    groups = [models[index] if context else index for index in read]
+    parsed = tag_labels([examples[index].label for index in read], groups, tagger)
     by_index = dict(zip(read, parsed, strict=True))
     return {index: score_label(examples[index], by_index[index], tagger.lexicon) for index in part}
 

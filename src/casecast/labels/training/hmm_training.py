@@ -47,7 +47,7 @@ def _count(
 ) -> None:
     """Add fully tagged labels to the counts."""
     column_of = {word: column for column, word in enumerate(words)}
-    columns = [column_of[word] for own in examples for word in own.words]
+    columns = np.array([column_of[word] for own in examples for word in own.words])
     items = np.array([item.bit_length() - 1 for own in examples for item in own.items])
     lengths = [len(own.words) for own in examples]
     styles = np.repeat([own.styles.bit_length() - 1 for own in examples], lengths)
