@@ -128,7 +128,7 @@ def _may_be_german(label: str, english: Lexicon) -> bool:
 
 
 def _has_german_shape(label: str, english: Lexicon) -> bool:
-    """Among English labels, only such a one is worth the German lexicon's loading."""
+    """A quick test by umlauts, articles and endings, before the German lexicon is loaded."""
     words = label.lower().replace("_", " ").split()
     if not _ENGLISH_LINKS.isdisjoint(words) or sum(map(english.knows, words)) > 2:
         return False
@@ -189,7 +189,7 @@ def _has_small_noun(words: Sequence[tuple[str, str]]) -> bool:
 
 
 def _is_loan(verb: str, english: Lexicon) -> bool:
-    """Dutch borrows the same verbs from English as German does."""
+    """Whether the verb is from English, as "scannen" is. Dutch borrows the same ones."""
     return any(stem in english.entries for stem in (verb[:-2], _DOUBLED_END.sub(r"\1", verb[:-2])))
 
 

@@ -13,6 +13,7 @@ VO, NP, ING, OF, IRR, DES, NA = range(len(STYLES))
 
 ITEMS = ("A", "BO", "AO", "MOD", "C", "P", "SC", "NUM")
 ACTION, OBJECT, ADDITION, MODIFIER, CONNECTIVE, PREPOSITION, SYMBOL, NUMBER = range(len(ITEMS))
+ROLES = "action", "object", "addition", "modifier", "connective", "preposition", "symbol", "number"
 
 FAMILIES = ("VO", "AN", "DES", "NA")
 """The four styles that the paper scores: the action-noun styles count as one."""

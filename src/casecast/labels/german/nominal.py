@@ -48,7 +48,7 @@ def has_object(label: Sentence) -> bool:
 
 
 def _actions(label: Sentence, nouns: Part, head: Part, rest: Part, *, has_genitive: bool) -> Part:
-    """All action nouns of a list; else the one that is not the other's object."""
+    """The nouns that are actions: all that "und" joins, or else the one that is no object."""
     found = [
         at for at in nouns if _verb(label, at, has_object=bool(rest) or at == nouns[0] != nouns[-1])
     ]

@@ -47,11 +47,11 @@ class Sentence:
         return self.keys[at] in JOINERS or self.is_in(at, "connectives")
 
     def is_lower(self, at: int) -> bool:
-        """Then it is no noun."""
+        """Whether the word is in lower case among capitalised ones, and so no noun."""
         return self.is_cased and self.texts[at].islower()
 
     def is_capital(self, at: int) -> bool:
-        """Then it is probably a noun."""
+        """Whether the word has a capital after the label's start, as nouns do."""
         return self.is_cased and at > 0 and self.texts[at][0].isupper()
 
     def is_infinitive(self, at: int) -> bool:
@@ -95,7 +95,7 @@ class Sentence:
         return before.is_adjective and not before.noun and not self.is_capital(at - 1)
 
     def opens_genitive(self, at: int, part: Part) -> bool:
-        """As "der", "von" and "offener" do after "Prüfung"."""
+        """Whether the word opens a genitive, as "der", "von" and "offener" do after "Prüfung"."""
         key, word = self.keys[at], self.words[at]
         if at == part[-1]:
             return False

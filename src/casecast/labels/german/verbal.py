@@ -131,7 +131,7 @@ def _clause_ends(label: Sentence, part: Part) -> Part:
 
 
 def _opens_with_command(label: Sentence, part: Part) -> bool:
-    """Then the last word of "PRUEFE ANFRAGEN" is a noun."""
+    """Whether an imperative comes first, so that "ANFRAGEN" is a noun in "PRUEFE ANFRAGEN"."""
     first, last = label.words[part[0]], part[-1]
     if not first.imperative or first.noun or first.is_adjective or first.is_adverb:
         return False
@@ -202,7 +202,7 @@ def _add_verb(label: Sentence, at: int, verb: str) -> bool:
 
 
 def _join_final_particles(label: Sentence, part: Part) -> None:
-    """ "Lege Auftrag an und gib ihn frei", "Leite Antrag weiter an Chef"."""
+    """Join each separated particle to its verb: "Lege Auftrag an und gib ihn frei"."""
     for at, following in pairwise([*part, -1]):
         if label.is_in(at, "particles") and not label.is_capital(at) and at > min(label.verbs):
             is_last = following < 0 or label.is_joiner(following)
@@ -213,7 +213,7 @@ def _join_final_particles(label: Sentence, part: Part) -> None:
 
 
 def _join_words_before(label: Sentence, at: int) -> None:
-    """ "in Betrieb nehmen", "zurück senden", "zu prüfen"."""
+    """Add an idiom or a particle to the verb: "in Betrieb nehmen", "zurück senden"."""
     keys, items, verb = label.keys, label.items, label.verbs[at]
     if at and keys[at - 1] == "zu" and label.is_infinitive(at):
         items[at - 1] = MODIFIER

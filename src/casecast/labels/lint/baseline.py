@@ -29,7 +29,7 @@ class Entry(NamedTuple):
 
 
 def new_findings(findings: Sequence[Finding], baseline: StrPath) -> list[Finding]:
-    """An entry whose file is gone accepts the same finding in any file: it was renamed."""
+    """Those not in the baseline. An entry whose file is gone matches in any file, as if renamed."""
     if not Path(baseline).exists():
         raise InputError(
             f"The baseline {baseline} does not exist; write it with the command "

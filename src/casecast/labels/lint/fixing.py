@@ -82,7 +82,7 @@ def fix_labels(
 
 
 def refuse_log(remedy: str, path: Path) -> NoReturn:
-    """Python and the command line reword logs in different ways."""
+    """Stands in for the reader of logs. Python and the command line each give their `remedy`."""
     raise InputError(f"{path} is not a model or a list of labels; to reword a log, {remedy}.")
 
 

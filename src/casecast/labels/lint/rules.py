@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache, partial
 from typing import NamedTuple
 
 from casecast.labels import lexicon as form
@@ -56,9 +57,8 @@ class RuleChecker:
         self.lexicon, self._terms = lexicon, Terms(lexicon, glossary)
         terms = (*glossary.preferred, *glossary.preferred.values())
         self._own_words = {word.removesuffix("s") for t in terms for word in t.lower().split()}
-        self._corrections: dict[tuple[str, bool], str | None] = {}
-        self._typos: dict[tuple[str, bool], dict[int, Violation]] = {}
-        self._events: dict[str, list[Violation]] = {}
+        self._correction = cache(partial(correction, lexicon=lexicon))
+        self._typos, self._event = cache(self._find_typos), cache(self._judge_event)
         precise = {verb.lower() for verb in glossary.verbs}
         self._vague = {verb.lower() for verb in glossary.vague_verbs} - precise
 
@@ -75,17 +75,13 @@ class RuleChecker:
         if PLACEHOLDER.fullmatch(spaced(parsed.label)):
             yield Violation("placeholder", _NAMELESS[node.kind])
             return
-        asked = parsed.label, node.kind is Kind.ACTIVITY
-        if (typos := self._typos.get(asked)) is None:
-            typos = self._typos[asked] = dict(self._find_typos(parsed, is_activity=asked[1]))
+        typos = self._typos(parsed.label, is_activity=node.kind is Kind.ACTIVITY)
         yield from typos.values()
         if node.kind is Kind.ACTIVITY:
             if 0 not in typos:  # a misspelt verb hides the style
                 yield from self._activity(parsed, reworded)
         elif node.kind is Kind.EVENT and node.needs_wording:
-            if parsed.label not in self._events:
-                self._events[parsed.label] = list(self._event(parsed))
-            yield from self._events[parsed.label]
+            yield from self._event(parsed)
         elif node.needs_wording and not self._is_question(parsed):
             yield Violation("decision-not-question", RULES["decision-not-question"].help)
         for used, preferred, label, safe in self._terms.uses(parsed):
@@ -148,14 +144,13 @@ class RuleChecker:
         verbs = [verb for verb in parsed.actions if self.lexicon.verb(verb.split()[0])]
         return list(dict.fromkeys(verbs)) if re.search("A.*&A", roles) else []
 
-    def _event(self, parsed: ParsedLabel) -> Iterator[Violation]:
+    def _judge_event(self, parsed: ParsedLabel) -> list[Violation]:
         keys = _keys(parsed)
         if parsed.style == "DES" or set(keys) <= _ENDS or self._shows_state(keys):
-            return
+            return []
         if parsed.style_confidence < CONFIDENT or not self._is_english(keys):
-            yield UNSURE
-        else:
-            yield Violation("event-not-state", 'Say what has happened, as in "Order received".')
+            return [UNSURE]
+        return [Violation("event-not-state", 'Say what has happened, as in "Order received".')]
 
     def _shows_state(self, keys: list[str]) -> bool:
         """A finite verb, or a participle or an adjective that is not followed by its noun."""
@@ -182,30 +177,26 @@ class RuleChecker:
     def _is_english(self, keys: list[str]) -> bool:
         return 3 * sum(map(self.lexicon.knows, keys)) >= 2 * len(keys)
 
-    def _find_typos(
-        self, parsed: ParsedLabel, *, is_activity: bool
-    ) -> Iterator[tuple[int, Violation]]:
-        """Each with its word's place after the code. Other unknown words hint at a language."""
-        _, keys, codes = split_words(parsed.label, self.lexicon)
+    def _find_typos(self, label: str, *, is_activity: bool) -> dict[int, Violation]:
+        """By their word's place after the code. Many unknown words hint at another language."""
+        spans, keys, codes = split_words(label, self.lexicon)
+        keys, typos = keys[codes:], {}
         plain = [
-            (at, key, word.text)
-            for at, (key, word) in enumerate(zip(keys[codes:], parsed.words[codes:], strict=True))
+            (at, key, label[start:end])
+            for at, (key, (start, end)) in enumerate(zip(keys, spans[codes:], strict=True))
             # Acronyms and abbreviations are in no dictionary.
-            if key.isalpha() and (word.text[1:].islower() or parsed.label.isupper())
-            if not parsed.label.startswith(".", word.end)
+            if key.isalpha() and (label[start + 1 : end].islower() or label.isupper())
+            if not label.startswith(".", end)
         ]
         unknown = sum(not self.lexicon.knows(key) for _, key, _ in plain)
-        for at, key, text in plain if 2 * unknown <= max(len(keys) - codes, 2) else ():
-            asked = key, is_activity and at == 0
-            if asked not in self._corrections:
-                self._corrections[asked] = correction(key, self.lexicon, first=asked[1])
-            if not (right := self._corrections[asked]):
-                continue
-            # A line break may have cut a word in two.
-            joins = ("".join(keys[codes:][start : start + 2]) for start in (max(at - 1, 0), at))
-            is_piece = any(word != key and word in self.lexicon.entries for word in joins)
-            if not is_piece and key.removesuffix("s") not in self._own_words:
-                yield at, Violation("typo", f'Is "{spaced(text)}" meant to be "{right}"?')
+        for at, key, text in plain if 2 * unknown <= max(len(keys), 2) else ():
+            if right := self._correction(key, first=is_activity and at == 0):
+                # A line break may have cut a word in two.
+                joins = ("".join(keys[start : start + 2]) for start in (max(at - 1, 0), at))
+                is_piece = any(word != key and word in self.lexicon.entries for word in joins)
+                if not is_piece and key.removesuffix("s") not in self._own_words:
+                    typos[at] = Violation("typo", f'Is "{spaced(text)}" meant to be "{right}"?')
+        return typos
 
 
 def _keys(parsed: ParsedLabel) -> list[str]:

@@ -45,7 +45,7 @@ def grouped(
     format_1: bool = False,
     language: Language = "auto",
 ) -> EventLog:
-    """A predictor of `format_1` learned the groups of each name's first reading."""
+    """As `group_activities`; with `format_1`, as release 0.1.0 grouped for its predictors."""
     if by not in ("object", "action"):
         raise UsageError(f"Cannot group by {by!r}; choose object or action.")
     model = first_tagger() if format_1 else load_tagger(tagger)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
 
+from casecast.eventlog.log import EventLog
 from casecast.formats.logs import LogLike, as_log
 from casecast.labels.canonical import (
     LIGHT_VERBS,
@@ -115,6 +116,71 @@ class _Reader:
         return _Activity(parsed, canonical, stem_bag, directions, stems)
 
 
+class _Steps:
+    """Sorts a log's activities into steps. A step is a list of them, the most frequent first."""
+
+    def __init__(self, log: EventLog, names: list[_Activity], meanings: dict[int, list[int]]):
+        stem_bags: dict[tuple[str, ...], int] = {}
+        classes = [stem_bags.setdefault(name.stem_bag, len(stem_bags)) for name in names]
+        for at, others in meanings.items():
+            classes[at] = classes[others[0]]
+        self._names, self._neighbours = names, Neighbours(log, classes)
+        self.counts = counts = self._neighbours.counts.tolist()
+        self.leaders: dict[int, tuple[int, str]] = {}
+        """For each activity, the first of its step, and why it is in that step."""
+        self.apart: dict[tuple[str, ...], None] = {}
+        """The pairs of names that read alike, but that cases go through in turn."""
+        order = sorted(range(len(names)), key=lambda n: (-counts[n], names[n].parsed.style != "VO"))
+        self._join_like_words(self._by_canonical_form(order))
+        self._join_respelt({at: meanings[at] for at in order if at in meanings})
+
+    def _by_canonical_form(self, order: list[int]) -> list[list[int]]:
+        names, steps = self._names, defaultdict[CanonicalForm, list[list[int]]](list)
+        for at in (at for at in order if self.counts[at] and names[at].stem_bag):
+            name, own = names[at], steps[names[at].canonical]
+            alike = (s for s in own if not name.swaps(names[s[0]]) or self._same_place(s[:1], [at]))
+            if step := next((step for step in alike if self._may_join(step[:1], [at])), None):
+                step.append(at)
+            else:
+                own.append([at])
+        return list(chain(*steps.values()))
+
+    def _join_like_words(self, steps: list[list[int]]) -> None:
+        by_stem_bag: defaultdict[tuple[str, ...], list[list[int]]] = defaultdict(list)
+        for step in sorted(steps, key=lambda step: -self.counts[step[0]]):
+            name = self._names[step[0]]
+            matches = [
+                other
+                for other in by_stem_bag[name.stem_bag][:_MAX_CANDIDATES]
+                if self._names[other[0]].is_compatible(name)
+                if self._same_place(other, step) and self._may_join(other, step)
+            ]
+            if len(matches) == 1:
+                self.leaders |= dict.fromkeys(step, (matches[0][0], SAME_PLACE))
+            else:
+                self.leaders |= dict.fromkeys(step, (step[0], SAME_WORDS))
+                by_stem_bag[name.stem_bag].append(step)
+
+    def _join_respelt(self, meanings: dict[int, list[int]]) -> None:
+        leaders, members = self.leaders, defaultdict(list)
+        for at, (leader, _) in leaders.items():
+            members[leader].append(at)
+        for at in (at for at in meanings if at in members):
+            options = {leaders[other][0] for other in meanings[at] if other in leaders} - {at}
+            fitting = [o for o in sorted(options) if self._same_place(members[o], members[at])]
+            if len(fitting) == 1 and self._may_join(members[fitting[0]], members[at]):
+                leaders |= dict.fromkeys(members[at], (fitting[0], RESPELT))
+                members[fitting[0]] += members.pop(at)
+
+    def _may_join(self, step: list[int], other: list[int]) -> bool:
+        if are_stages := self._neighbours.are_stages(step, other):
+            self.apart[tuple(self._names[own[0]].parsed.label for own in (step, other))] = None
+        return not are_stages
+
+    def _same_place(self, step: list[int], other: list[int]) -> bool:
+        return self._neighbours.similarity(step, other) >= _MIN_SIMILARITY
+
+
 def propose_merges(
     log: LogLike,
     *,
@@ -143,68 +209,16 @@ def propose_merges(
     log = as_log(log)
     reader = _Reader(tagger, as_settings(settings, language), preferred or {})
     names = reader.read(log.activities)
-    stem_bags: dict[tuple[str, ...], int] = {}
-    classes = [stem_bags.setdefault(name.stem_bag, len(stem_bags)) for name in names]
-    meanings = _meanings(names, reader)
-    for at, others in meanings.items():
-        classes[at] = classes[others[0]]
-    neighbours = Neighbours(log, classes)
-    counts = neighbours.counts.tolist()
-    order = sorted(range(len(names)), key=lambda at: (-counts[at], names[at].parsed.style != "VO"))
-    apart = []
-
-    def joins(step: list[int], other: list[int]) -> bool:
-        if are_stages := neighbours.are_stages(step, other):
-            apart.append(f"{log.activities[step[0]]!r} and {log.activities[other[0]]!r}")
-        return not are_stages
-
-    def same_place(step: list[int], other: list[int]) -> bool:
-        return neighbours.similarity(step, other) >= _MIN_SIMILARITY
-
-    # A step is a list of activities, the most frequent first.
-    by_canonical: defaultdict[CanonicalForm, list[list[int]]] = defaultdict(list)
-    for at in (at for at in order if counts[at] and names[at].stem_bag):
-        own = by_canonical[names[at].canonical]
-        alike = (s for s in own if not names[at].swaps(names[s[0]]) or same_place(s[:1], [at]))
-        if step := next((step for step in alike if joins(step[:1], [at])), None):
-            step.append(at)
-        else:
-            own.append([at])
-
-    by_stem_bag: defaultdict[tuple[str, ...], list[list[int]]] = defaultdict(list)
-    leaders: dict[int, tuple[int, str]] = {}
-    for step in sorted(chain(*by_canonical.values()), key=lambda step: -counts[step[0]]):
-        name = names[step[0]]
-        matches = [
-            other
-            for other in by_stem_bag[name.stem_bag][:_MAX_CANDIDATES]
-            if names[other[0]].is_compatible(name)
-            and same_place(other, step)
-            and joins(other, step)
-        ]
-        leader, reason = (matches[0][0], SAME_PLACE) if len(matches) == 1 else (step[0], SAME_WORDS)
-        if len(matches) != 1:
-            by_stem_bag[name.stem_bag].append(step)
-        leaders |= dict.fromkeys(step, (leader, reason))
-
-    members = defaultdict(list)
-    for at, (leader, _) in leaders.items():
-        members[leader].append(at)
-    for at in (at for at in order if at in meanings and at in members):
-        options = {leaders[other][0] for other in meanings[at] if other in leaders} - {at}
-        fitting = [o for o in sorted(options) if same_place(members[o], members[at])]
-        if len(fitting) == 1 and joins(members[fitting[0]], members[at]):
-            leaders |= dict.fromkeys(members[at], (fitting[0], RESPELT))
-            members[fitting[0]] += members.pop(at)
+    steps = _Steps(log, names, _meanings(names, reader))
     merges = [
-        Merge(log.activities[at], log.activities[leader], counts[at], reason)
-        for at, (leader, reason) in leaders.items()
+        Merge(log.activities[at], log.activities[leader], steps.counts[at], reason)
+        for at, (leader, reason) in steps.leaders.items()
         if at != leader
     ]
     if verb_object:
-        merges = _with_rewordings(merges, [name.parsed for name in names], counts, reader)
+        merges = _with_rewordings(merges, [name.parsed for name in names], steps.counts, reader)
     if notes is not None:
-        notes += [f"{pair} read alike, but cases go through both." for pair in dict.fromkeys(apart)]
+        notes += [f"{a!r} and {b!r} read alike, but cases go through both." for a, b in steps.apart]
     return sorted(merges, key=lambda merge: (merge.merge_into, -merge.events, merge.activity))
 
 

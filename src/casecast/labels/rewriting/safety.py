@@ -166,7 +166,7 @@ class SafetyCheck:
         return self._takes(head) and all(self._describes(key, head) for key in front)
 
     def _describes(self, key: str, head: str) -> bool:
-        """ "Final" and "batch" may be about the action, and "manager" may be who acts."""
+        """Whether the word can only describe `head`; the "final" of an approval may not."""
         usage, entry, noun = self.usage, self.lexicon.entry(key), self._singular(key)
         if key in usage.qualities or entry.main_pos == form.ARTICLE:
             return not (self._is_verdict and key in usage.departments)  # "Legal contract review"
@@ -246,7 +246,7 @@ class SafetyCheck:
         return not any(key in words for words in listed) and not self._is_acronym(key)
 
     def _is_phrasal(self, key: str) -> bool:
-        """As "rollback" is, and "layout" is not."""
+        """Whether the word may be a verb with its particle: "rollback", but not "layout"."""
         parts = key not in self.usage.nouns and _PHRASAL_NOUN.fullmatch(key)
         return " " in (self.lexicon.verb(key) or "") or bool(parts and self.lexicon.verb(parts[1]))
 

@@ -15,6 +15,7 @@ from casecast.labels.tags import (
     NUMBER,
     OBJECT,
     PREPOSITION,
+    ROLES,
     STYLES,
     SYMBOL,
     TAGS,
@@ -22,16 +23,6 @@ from casecast.labels.tags import (
 )
 from casecast.labels.words import Words
 
-_ROLES = (
-    "action",
-    "object",
-    "addition",
-    "modifier",
-    "connective",
-    "preposition",
-    "symbol",
-    "number",
-)
 _OPENERS = {")": "(", "]": "[", "}": "{", '"': '"', "”": "“"}
 _QUOTES = ('"', "“")
 # Twice as fast as calling `Word`.
@@ -51,7 +42,7 @@ def assemble(
     spans, keys, codes = words
     if style == DES:
         items = _with_subject(items, keys[codes:], lexicon)
-    roles = [_ROLES[item] for item in items]
+    roles = [ROLES[item] for item in items]
     if codes:
         roles = ["code"] * codes + roles
         items = [NUMBER if key[0].isalnum() else SYMBOL for key in keys[:codes]] + list(items)

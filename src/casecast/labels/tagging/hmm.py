@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -54,13 +54,12 @@ class HmmTagger(Tagger):
             (counts, counts.sum(axis=1)[:, None], 1 + np.minimum(counts, 1).sum(axis=1)[:, None])
             for counts in (sum_groups(own, _POOLS.ravel())[_POOLS.ravel()], own)
         ]
-        dictionary = _dictionary(lexicon if augment else _NO_WORDS)
-        self._rows, self._listed = dictionary.rows, dictionary.probabilities
+        self._rows, self._listed, unlisted_mass = _dictionary(lexicon if augment else _NO_WORDS)
         # One more word stands for all that were never seen.
         size = 1 + len(words)
         if augment:
             size += len(lexicon.entries) - len(self.vocabulary.keys() & lexicon.entries.keys())
-        self._unlisted = dictionary.unlisted_mass / size
+        self._unlisted = unlisted_mass / size
 
     def emission_probabilities(self, words: Sequence[str]) -> Floats:
         """P(word | tag), as style × item × word.
@@ -114,24 +113,15 @@ def _transition_probabilities(counts: Chain) -> Chain:
     return Chain(*(log(np.maximum(part, 1e-100)) for part in probabilities))
 
 
-class _Dictionary(NamedTuple):
-    rows: dict[Entry, int]
-    probabilities: Floats
-    """Row × tag: P(word | tag) for a word with that row's entry. The last row is for no entry."""
-    unlisted_mass: Floats
-    """By tag, the probability that is left to spread over all words."""
-
-
 @lru_cache(4)  # training makes a new tagger for each round and fold
-def _dictionary(lexicon: Lexicon) -> _Dictionary:
+def _dictionary(lexicon: Lexicon) -> tuple[dict[Entry, int], Floats, Floats]:
+    """Each entry's row; P(word | tag) by row, the last for no entry; and each tag's mass left."""
     sizes = Counter(lexicon.entries.values())
     counts = np.array([_dictionary_counts(entry).ravel() for entry in (*sizes, UNKNOWN)])
     totals = sum_rows(counts * np.array([*sizes.values(), 0])[:, None])
     unlisted_mass = np.where(totals > 0, _UNLISTED_MASS, 1)
     probabilities = (1 - unlisted_mass) * counts / np.maximum(totals, 1e-9)
-    return _Dictionary(
-        {entry: row for row, entry in enumerate(sizes)}, probabilities, unlisted_mass
-    )
+    return {entry: row for row, entry in enumerate(sizes)}, probabilities, unlisted_mass
 
 
 def _dictionary_counts(entry: Entry) -> Floats:

@@ -84,7 +84,7 @@ class _Batch:
         both = np.tile(scores, 2) + self.mask
         tags, steps = ForwardBackward(chain, both, self.packing).expectations(self.signs)
         errors = tags.reshape(*SHAPE, 2, -1).sum(axis=2)
-        errors[np.abs(errors) < 1e-6] = 0
+        errors[np.abs(errors) < 1e-6] = 0  # their squares would be subnormal, and slow
         return features.T @ _by_parameter(errors).T, steps
 
 
