@@ -153,43 +153,50 @@ def test_lifecycle(read, trace, mode, expected):
     assert " ".join(next(read(xes(trace), lifecycle=mode).traces())) == expected
 
 
-DAMAGE = [
-    '"',
-    "'",
-    "<",
-    ">",
-    "&",
-    "&e;",
-    "&#1;",
-    "\x01",
-    "]]>",
-    "<!--",
-    "<a>",
-    "</event>",
-    ' key="k"',
-]
+DAMAGE = [*"\"'<>&\x01", "&e;", "&#1;", "]]>", "<!--", "<a>", "</event>", ' key="k"']
+
+
+def damaged(text, start=0):
+    for place, damage in product(range(start, len(text) + 1), DAMAGE):
+        yield text[:place] + damage + text[place:]
+
+
+def passes(check, text):
+    with suppress(*tags._DOUBTS):
+        check(text)
+        return True
+    return False
+
+
+def by_expat(text):
+    list(wellformed.Checker("x").blocks(io.StringIO(text)))
 
 
 @pytest.mark.parametrize("prefix", ["", "unknown:"])
-def test_libxml2_passes_nothing_that_expat_refuses(prefix, monkeypatch):
-    """Though it is not shown the repeats of empty elements."""
-    again = '<id key="k" value="v"/>'
-    inside = f"<{prefix}list></{prefix}list>" if prefix else again * 3
-    text = f"<log><event>{inside}</event></log>"
-    monkeypatch.setattr(wellformed, "_PROLOG", start := text.index("<event"))
+def test_libxml2_passes_nothing_that_expat_refuses(prefix):
+    def by_libxml2(text):
+        checker = wellformed.QuickChecker("x")
+        checker.feed(text.encode())
+        checker.close()
+
+    whole = xes(event("a", more=f'<{prefix}list key="l"></{prefix}list>'))
+    for text in damaged(whole, whole.index("<trace")):
+        expected, found = passes(by_expat, text), passes(by_libxml2, text)
+        assert found <= expected if prefix else found == expected, text
+
+
+def test_proving_a_repeated_tag_once_hides_no_damage(monkeypatch):
+    def quickly(text):
+        tags._elements(io.BytesIO(text.encode()), "utf-8", wellformed.QuickChecker("x"))
+
+    monkeypatch.setattr(wellformed, "_PROLOG", len(root := '<log key="k" value="v"/>'))
     monkeypatch.setattr(tags, "map_ahead", map)  # new threads would take most of the time
-
-    def passes(checker, text):
-        with suppress(*tags._DOUBTS):
-            return bool(tags._elements(io.BytesIO(text.encode()), "utf-8", checker("x")))
-        return False
-
-    for place, damage in product(range(start, len(text) + 1), [*DAMAGE, again]):
-        damaged = text[:place] + damage + text[place:]
-        expected = passes(wellformed.Checker, damaged)
-        found = passes(wellformed.QuickChecker, damaged)
-        assert found <= expected if prefix else found == expected, damaged
-    assert not passes(wellformed.QuickChecker, '<log key="k" value="v"/>' * 2)
+    tag, start = '<id key="" value=""/>', f"<log{' ' * len(root[5:])}>"
+    inside = [f"{start}<a>{tag}{odd}{tag}{odd}</a></log>" for odd in damaged(tag)]
+    outside = [root * 2, f"{start}{tag}</log>{tag}", f"{start}{tag}{tag}"]
+    assert passes(quickly, f"{start}{tag * 3}</log>")
+    for text in inside + outside:
+        assert passes(quickly, text) == passes(by_expat, text), text
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])

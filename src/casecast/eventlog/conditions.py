@@ -102,13 +102,7 @@ class Condition:
 
 
 def _cause(error: BaseException) -> str:
-    return (
-        str(error)
-        .partition("\n")[0]
-        .partition(" (")[0]
-        .partition(" at Line")[0][:200]
-        .replace("`", "")
-    )
+    return re.split(r"\n| \(| at Line", str(error))[0][:200].replace("`", "")
 
 
 def _column(log: EventLog, name: str) -> tuple[pl.Series, bool]:

@@ -8,7 +8,8 @@ import numpy as np
 from casecast.errors import UsageError
 
 SECOND = 1_000_000
-DAY = 86_400 * SECOND
+HOUR = 3_600 * SECOND
+DAY = 24 * HOUR
 MAX_DAYS = 365_000
 Duration = str | timedelta
 _SECONDS = {
@@ -55,7 +56,7 @@ def duration_text(microseconds: float) -> str:
     >>> duration_text(30 * DAY), duration_text(DAY / 24), duration_text(1234.6 * DAY)
     ('30 days', '1 hour', '1,235 days')
     """
-    units = (("day", DAY), ("hour", 3_600 * SECOND), ("minute", 60 * SECOND), ("second", SECOND))
+    units = (("day", DAY), ("hour", HOUR), ("minute", 60 * SECOND), ("second", SECOND))
     name, size = next((unit for unit in units if microseconds >= unit[1]), units[-1])
     count = round(float(microseconds / size), 0 if microseconds >= 10 * size else 1)
     return f"{count:,g} {name}" + "s" * (count != 1)

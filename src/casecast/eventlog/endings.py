@@ -22,6 +22,7 @@ from casecast.support.arrays import Bools, Floats, Ints, tied
 from casecast.support.state import State
 
 _MAX_PREFIXES = 200_000
+# Of the bins for idle times: from a minute on, four to each doubling.
 _EDGES = np.append(0, np.round(60 * SECOND * 2 ** (np.arange(96) / 4))).astype(np.int64)
 _TESTED = 32  # the commonest activities, which a history is tested for
 _DEPTH = 4
@@ -118,14 +119,10 @@ class InferredEndings:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        endings = (
-            Ending(
-                str(name),
-                tuple(HistoryTest(str(a), bool(b), bool(c)) for a, b, c in tests),
-                int(idle),
-            )
-            for name, tests, idle in state["endings"]
-        )
+        endings = []
+        for name, tests, idle in state["endings"]:
+            history = tuple(HistoryTest(str(a), bool(b), bool(c)) for a, b, c in tests)
+            endings.append(Ending(str(name), history, int(idle)))
         return cls(tuple(endings), tuple(map(str, state["activities"])))
 
 
@@ -215,10 +212,12 @@ def _groups(
 
 
 def _likelihood(hits: Ints, size: Ints) -> Floats:
-    def spread(count: Ints) -> Floats:
+    """The log-likelihood of so many hits, at their own rate."""
+
+    def xlogx(count: Ints) -> Floats:
         return np.log(np.maximum(count, 1.0)) * count
 
-    return spread(hits) + spread(size - hits) - spread(size)
+    return xlogx(hits) + xlogx(size - hits) - xlogx(size)
 
 
 def _least_idle(events: _Events, rows: Ints, prior: Floats, least: float) -> int | None:

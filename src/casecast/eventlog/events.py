@@ -1,6 +1,6 @@
 """The columns that hold a log's cases and events."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -44,7 +44,7 @@ class Events:
     formats: Mapping[str, Any] = field(default_factory=dict)  # how each attribute was written
     is_marked: bool = False  # `finished` is settled, even if it holds for every case
     is_cut: bool = False  # at a past time, so its open cases were not open when it was exported
-    # The leak guard's, on the export that this log is part of.
+    # Whether each column leaks the future, as judged on the export that this log is part of.
     column_verdicts: Mapping[str, str] = field(default_factory=dict)
     filters: tuple[str, ...] = ()  # what each kept, in words
     whole: Self | None = None  # the log before them, whose other cases still fill the queues
@@ -66,6 +66,9 @@ class Events:
 
     def case_of_events(self) -> Ints:
         return np.repeat(np.arange(len(self)), self.lengths)
+
+    def events_of(self, activities: Container[str]) -> Bools:
+        return np.array([name in activities for name in self.activities], np.bool_)[self.codes]
 
     def count_per_case(self, marked: Bools) -> Ints:
         return np.diff(offsets_of(marked)[self.offsets])

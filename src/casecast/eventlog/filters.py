@@ -166,5 +166,4 @@ def _having(log: EventLog, names: Names, known: Collection[str]) -> Bools:
     except UsageError as error:
         choices = f" The activities are {listed(activities, 30)}." * str(error).endswith("?")
         raise UsageError(f"{error}{choices}") from None
-    is_wanted = np.array([name in wanted for name in log.activities], np.bool_)
-    return np.diff(np.flatnonzero(is_wanted[log.codes]).searchsorted(log.offsets)) > 0
+    return np.diff(np.flatnonzero(log.events_of(wanted)).searchsorted(log.offsets)) > 0

@@ -7,6 +7,7 @@ from casecast.eventlog import roles
 from casecast.eventlog.durations import SECOND
 from casecast.eventlog.events import NO_TIME, UNDATED, UNDER_WAY, Events
 from casecast.eventlog.roles import ACTIVITY, CASE, TIMESTAMP
+from casecast.support.arrays import Ints
 from casecast.support.text import decode, is_text, per_value, tidy, unique_names
 
 _ISO = "%Y-%m-%dT%H:%M:%S%.f"
@@ -82,12 +83,16 @@ def time_text(log: Events) -> pl.Series:
     if log.utc_offsets is None:
         return datetime_text(_instants(log))
     # ISO offsets have no seconds; the few historic zones that do keep their instant.
-    minutes, index = np.unique(log.utc_offsets // 60, return_inverse=True)
+    minutes = log.utc_offsets.astype(np.int64) // 60
+    local = _instants(log).to_physical() + pl.Series(minutes * 60 * SECOND)
+    return datetime_text(local.cast(pl.Datetime("us"))) + zone_text(minutes)
+
+
+def zone_text(minutes_east: Ints) -> pl.Series:
+    """Offsets like +05:30."""
+    minutes, index = np.unique(minutes_east, return_inverse=True)
     zones = [f"{'-' if m < 0 else '+'}{abs(m) // 60:02}:{abs(m) % 60:02}" for m in minutes.tolist()]
-    local = _instants(log).to_physical() + pl.Series(minutes[index]).cast(pl.Int64) * 60 * SECOND
-    return datetime_text(local.cast(pl.Datetime("us"))) + pl.Series(zones, dtype=pl.String).gather(
-        index
-    )
+    return pl.Series(zones, dtype=pl.String)[index]
 
 
 def datetime_text(column: pl.Series) -> pl.Series:

@@ -173,13 +173,9 @@ class CaseRule:
                 went_on = is_stamped(log, name)[begun] & (then.lengths < log.lengths[begun])
                 says_so = says_so & ~went_on & ~dated_after(then, name, as_of)
             finished = finished | says_so
-            then = replace(
-                then,
-                event_attributes=then.event_attributes.drop(name, strict=False),
-                case_attributes=then.case_attributes.drop(
-                    name.removeprefix(CASE_PREFIX), strict=False
-                ),
-            )
+            events = then.event_attributes.drop(name, strict=False)
+            cases = then.case_attributes.drop(name.removeprefix(CASE_PREFIX), strict=False)
+            then = replace(then, event_attributes=events, case_attributes=cases)
         then = self._until_finished(then)
         return replace(then, finished=finished & ~has_step_under_way(then))
 
@@ -187,14 +183,9 @@ class CaseRule:
         """A case is over at its first `finished_after` activity, whatever is logged later."""
         if not self.finished_after:
             return log
-        before = offsets_of(self._settles(log))
-        keep = before[:-1] == np.repeat(before[log.offsets[:-1]], log.lengths)
+        passed = offsets_of(log.events_of(names_of(self.finished_after)))
+        keep = passed[:-1] == np.repeat(passed[log.offsets[:-1]], log.lengths)
         return log.keep_events(keep).recode(log.activities)
-
-    def _settles(self, log: EventLog) -> Bools:
-        return np.array([name in self.finished_after for name in log.activities], np.bool_)[
-            log.codes
-        ]
 
     def at_an_ending(self, log: EventLog, as_of: int | None = None) -> Bools:
         """The cases that their activities, and their idle time at `as_of`, show to be finished."""
@@ -203,7 +194,7 @@ class CaseRule:
         is_ending = np.array([*(name in self.ends_with for name in log.activities), False])
         finished = is_ending[last_codes(log, whole_cases(log))]
         if self.finished_after:
-            finished |= log.count_per_case(self._settles(log)) > 0
+            finished |= log.count_per_case(log.events_of(names_of(self.finished_after))) > 0
         return finished
 
     @property

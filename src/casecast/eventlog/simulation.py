@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -45,12 +46,9 @@ def simulate_orders(cases: int = 1_000, *, seed: int = 0) -> EventLog:
         orders.append(list(_Order(chance, arrival, amounts[-1]).events()))
     events = [event for order in orders for event in order]
     flow = EventLog.from_traces([event.activity for event in order] for order in orders)
-    return EventLog(
-        activities=flow.activities,
-        codes=flow.codes,
-        offsets=flow.offsets,
+    return replace(
+        flow,
         case_ids=pl.Series("case", [f"order-{number + 1:05}" for number in range(cases)]),
-        finished=flow.finished,
         times=np.array([int(event.time.timestamp()) * 1_000_000 for event in events]),
         utc_offsets=np.zeros(len(events), np.int32),
         event_attributes=pl.DataFrame({"org:resource": [event.resource for event in events]}),

@@ -36,31 +36,13 @@ _MONTHS = {
 }
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 # Hours east of UTC. Names with several meanings, such as CST and IST, are left out.
-_ZONE_NAMES = {
-    "": 0,
-    "z": 0,
-    "utc": 0,
-    "gmt": 0,
-    "wet": 0,
-    "west": 1,
-    "cet": 1,
-    "cest": 2,
-    "mez": 1,
-    "mesz": 2,
-    "eet": 2,
-    "eest": 3,
-    "jst": 9,
-    "aest": 10,
-    "aedt": 11,
-    "bst": 1,
-    "est": -5,
-    "edt": -4,
-    "mst": -7,
-    "mdt": -6,
-    "pst": -8,
-    "pdt": -7,
-}
-ZONE = (
+_ZONE_NAMES = (
+    dict.fromkeys(("", "z", "utc", "gmt", "wet"), 0)
+    | {"west": 1, "bst": 1, "cet": 1, "mez": 1, "cest": 2, "mesz": 2, "eet": 2, "eest": 3}
+    | {"jst": 9, "aest": 10, "aedt": 11}
+    | {"est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+)
+_ZONE = (
     rf"(?:(?:{'|'.join(filter(None, _ZONE_NAMES))}) ?)?"
     r"(?:[+-][0-9]{1,2}(?::?[0-9]{2})?)?(?: ?\[[^\]]+\]| \([^)]+\)| [a-z]{3,4})??"
 )
@@ -74,7 +56,7 @@ _SPELLING = (
     r"(?:[t ,:_-]+(?P<hour>[0-9]{1,2})(?:[:.h](?P<minute>[0-9]{2})"
     r"(?:[:.](?P<second>[0-9]{2})(?:[.,:](?P<fraction>[0-9]+))?)?)?"
     r"(?: ?(?P<half>[ap])(?:\. ?)?m\.?)?)?"
-    rf" ?(?P<zone>{ZONE})$"
+    rf" ?(?P<zone>{_ZONE})$"
 )
 # Rarer spellings are rewritten as common ones, in this order.
 _REWRITES = (
@@ -162,17 +144,13 @@ def _numbers() -> list[pl.Expr]:
     hour24 = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
     fraction = pl.col("fraction").str.head(6).str.pad_end(6, "0").cast(pl.Int64).fill_null(0)
     clock = (hour24 * 3600 + minute * 60 + second) * SECOND + fraction
-    year_digits = pl.col("c").str.len_bytes()
+    year_digits, hour_digits = (pl.col(name).str.len_bytes() for name in ("c", "hour"))
     valid = (
         (minute < 60)
         & (second <= 60)
         & ((hour < 24) | (clock == DAY))
         & (half.is_null() | (hour <= 12) | (half == "p") & (hour < 24))
-        & (
-            (pl.col("hour").str.len_bytes() > 1)
-            | half.is_not_null()
-            | number("minute").is_not_null()
-        ).fill_null(True)
+        & ((hour_digits > 1) | half.is_not_null() | number("minute").is_not_null()).fill_null(True)
         & ((order == YEAR_FIRST) | (year_digits == 2) | (number("c") >= 1000))
         & ((pl.col("zone") == "") | pl.col("offset").is_not_null())
         & order.is_not_null()

@@ -8,6 +8,7 @@ import numpy as np
 from casecast.errors import InputError
 from casecast.eventlog.events import NO_TIME, ExportTime
 from casecast.eventlog.log import EventLog
+from casecast.eventlog.sampling import deal_folds
 from casecast.eventlog.times import end_of
 from casecast.support.arrays import Ints, offsets_of
 
@@ -42,7 +43,7 @@ def fold_split(cases: int, *, seed: int, fold: int, folds: int) -> Split:
     """One fold of a cross-validation: every case is tested in exactly one."""
     if cases < folds:
         raise InputError(f"{folds} folds need as many cases, and the log has {cases}; use fewer.")
-    tested = np.random.default_rng([seed, 0]).permutation(cases) % folds == fold
+    tested = deal_folds(cases, folds, seed) == fold
     return Split(np.flatnonzero(~tested), np.flatnonzero(tested))
 
 

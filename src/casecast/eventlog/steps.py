@@ -7,7 +7,7 @@ import polars as pl
 
 from casecast.eventlog.events import DONE, NO_TIME, UNDATED, UNDER_WAY
 from casecast.eventlog.log import EventLog
-from casecast.support.arrays import Bools, offsets_of
+from casecast.support.arrays import Bools, Ints, offsets_of
 
 
 def has_step_under_way(log: EventLog) -> Bools:
@@ -27,10 +27,14 @@ def under_way_last(log: EventLog) -> EventLog:
     if (order[rows] == rows).all():
         return log
     times = log.times[order]
-    frame = pl.DataFrame({"case": case[rows], "time": times[rows]})
-    held = frame.select(pl.col("time").cum_max().over("case")).to_series().to_numpy()
-    times[rows] = np.where(times[rows] == NO_TIME, NO_TIME, held)
+    times[rows] = never_earlier(times[rows], case[rows])
     return replace(log.select(np.arange(len(log)), order, log.lengths), times=times)
+
+
+def never_earlier(times: Ints, cases: Ints) -> Ints:
+    """Each known time, or the latest of its case's times before it if that is later."""
+    held = pl.DataFrame({"case": cases, "time": times}).select(pl.last().cum_max().over("case"))
+    return np.where(times == NO_TIME, NO_TIME, held.to_series().to_numpy())
 
 
 def interrupted(log: EventLog, as_of: int) -> EventLog:

@@ -189,7 +189,7 @@ def _usual_offset(
 
 
 def _from_typed(column: pl.Series) -> pl.DataFrame:
-    """Like its siblings, gives `local` wall-clock microseconds and a nullable `offset`."""
+    """Like all `_from_` functions: `local` wall-clock microseconds and a nullable `offset`."""
     if getattr(column.dtype, "time_zone", None) is None:
         return pl.select(local=column.dt.epoch("us"), offset=pl.lit(None, pl.Int32))
     offset = _zone_offsets(column)
@@ -208,9 +208,8 @@ def _zone_offsets(column: pl.Series) -> pl.Series:
     days = column.dt.epoch("us").to_numpy() // DAY
     if np.ptp(days) > len(days) // 4:
         return looked_up(column)
-    midnights = pl.Series(np.arange(days.min(), days.max() + 2) * DAY).cast(
-        pl.Datetime("us", "UTC")
-    )
+    instants = pl.Series(np.arange(days.min(), days.max() + 2) * DAY)
+    midnights = instants.cast(pl.Datetime("us", "UTC"))
     by_day, days = looked_up(midnights.cast(column.dtype, strict=False)), days - days.min()
     changing = np.flatnonzero(by_day.ne_missing(by_day.shift(-1)).to_numpy()[days])
     return by_day.gather(days).scatter(changing, looked_up(column.gather(changing)))

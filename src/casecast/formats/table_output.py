@@ -14,6 +14,7 @@ import polars.selectors as cs
 from casecast.errors import InputError, UsageError
 from casecast.formats.excel_output import workbook
 from casecast.support.files import StrPath, atomic_output, open_input, scratch_folder
+from casecast.support.text import as_text, per_value
 
 TABLE_SUFFIXES = (".csv", ".csv.gz", ".tsv", ".parquet", ".json", ".jsonl")
 LIST_SUFFIXES = (*TABLE_SUFFIXES, ".xlsx")  # for tables that people read, and we do not
@@ -30,7 +31,7 @@ def guard_formulas(text: pl.Series) -> pl.Series:
     >>> guard_formulas(pl.Series(["=1+1", "pay", "'=x"])).to_list()
     ["'=1+1", 'pay', "''=x"]
     """
-    return text.cast(pl.String).str.replace(f"^({_FORMULA})", "'${1}")
+    return per_value(as_text(text), lambda values: values.str.replace(f"^({_FORMULA})", "'${1}"))
 
 
 def unguard_formulas(text: pl.Series) -> pl.Series:

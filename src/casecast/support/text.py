@@ -1,6 +1,5 @@
 """Columns of text, worked on by distinct value."""
 
-import re
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
@@ -117,11 +116,6 @@ def tidy(text: pl.Series) -> pl.Series:
     if not is_ascii or text.str.contains("\0", literal=True).any():
         text = text.str.replace_many(_INVISIBLE).str.normalize("NFC")
     return text.str.strip_chars()
-
-
-def natural_key(name: str) -> str:
-    """Sorts part.2 before part.10."""
-    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), name)
 
 
 def unique_names(names: Iterable[str]) -> list[str]:

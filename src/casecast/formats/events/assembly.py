@@ -94,19 +94,12 @@ def assemble(raw: RawLog, settings: Settings, decided: Decisions | None = None) 
     events, ordering = _in_true_order(raw, np.flatnonzero(good), codes, times, settings, decided)
     written = Rows(raw.cases, codes, steps, raw.event_columns, raw.files)
     events = without_duplicates(written, events, settings.drop_duplicates, notes)
-    rows, sound = (_per_case(raw, cases) for cases in (raw.cases[raw.cases >= 0], raw.cases[good]))
     choice = decided.lifecycle if decided else _choose_lifecycle(raw, settings.lifecycle, codes)
     if steps is not None and choice.mode == "complete":
         steps = _with_lifecycle_starts(raw, choice, steps, events, codes, settings)
     events, codes, names = _apply_lifecycle(raw, choice, steps, events, codes[events], names)
 
-    # A case whose events all went goes too: empty, it would have no time, and so exist at every
-    # `as_of`. One that was empty in the file stays.
-    left = _per_case(raw, raw.cases[events])
-    kept_cases = np.flatnonzero((left > 0) | (rows == 0))
-    if only_started := int(((left == 0) & (sound > 0)).sum()):
-        notes.append(f"Left out {counted(only_started, 'case')} without a complete event.")
-    lengths = left[kept_cases]
+    kept_cases, lengths = _kept_cases(raw, good, events)
     activities, codes = _sorted_activities(raw.source, codes, names)
     remedy = "check that `case` names the right column"
     longest = int(lengths.max(initial=0))
@@ -123,39 +116,9 @@ def assemble(raw: RawLog, settings: Settings, decided: Decisions | None = None) 
     del written
     date_format = times.reading.format if times else settings.timestamp_format
 
-    def attributes(
-        columns: dict[str, pl.Series], types: dict[str, str], kinds: dict[str, Kind], at: Ints
-    ) -> pl.DataFrame:
-        def read(name: str) -> pl.Series:
-            column, kinds[name] = typed(
-                columns.pop(name).alias(name),
-                notes,
-                declared=types.get(name),
-                date_format=date_format,
-                decimal_point=raw.decimal_point,
-                saved=settings.format_of(name, per_case=columns is raw.case_columns),
-                kind=kinds.get(name),
-                rows=at,
-            )
-            return column
-
-        if settings.attributes:
-            return pl.DataFrame(read(name) for name in list(columns))
-        for name in [name for name in columns if may_get_note(columns[name], types.get(name))]:
-            read(name)
-        return pl.DataFrame()
-
-    event_kinds, case_kinds = (decided.event_kinds, decided.case_kinds) if decided else ({}, {})
-    event_attributes = attributes(raw.event_columns, raw.event_types, event_kinds, events)
-    case_attributes = attributes(raw.case_columns, raw.case_types, case_kinds, kept_cases)
-    reading = {k: value for k, value in vars(settings).items() if k in ReadKeywords.__annotations__}
-    reading |= {
-        k: value for k, value in {"clock": raw.clock, **ordering, **timing}.items() if value
-    }
-    if date_format in ORDERS:  # a later, smaller export may not show the order of day and month
-        reading["timestamp_format"] = date_format
-    if raw.time_columns not in ((), (TIMESTAMP,)):  # and other columns may lead to another guess
-        reading["timestamp"] = "+".join(raw.time_columns)
+    kinds = (decided.event_kinds, decided.case_kinds) if decided else ({}, {})
+    event_attributes = _attributes(raw, settings, date_format, kinds[0], events, per_case=False)
+    case_attributes = _attributes(raw, settings, date_format, kinds[1], kept_cases, per_case=True)
     log = EventLog(
         activities=activities,
         codes=codes,
@@ -169,14 +132,56 @@ def assemble(raw: RawLog, settings: Settings, decided: Decisions | None = None) 
         event_attributes=event_attributes,
         case_attributes=case_attributes,
         notes=tuple(notes),
-        reading=reading,
-        formats=formats_state(event_kinds, case_kinds, date_format),
+        reading=_reading(raw, settings, date_format, {**ordering, **timing}),
+        formats=formats_state(*kinds, date_format),
     )
     if log.times is None:
         return log
     log = replace(log, exported=None if decided else export_time(Days.of(log)))
     notes += _time_notes(log, lambda event: raw.locate(int(events[event])))
     return under_way_last(replace(log, notes=tuple(notes)))
+
+
+def _attributes(
+    raw: RawLog,
+    settings: Settings,
+    date_format: str | None,
+    kinds: dict[str, Kind],
+    rows: Ints,
+    *,
+    per_case: bool,
+) -> pl.DataFrame:
+    """These rows of the typed columns. Unwanted columns are typed only for their notes."""
+    columns = raw.case_columns if per_case else raw.event_columns
+    types, found = raw.case_types if per_case else raw.event_types, []
+    for name in list(columns):
+        column = columns.pop(name).alias(name)
+        if settings.attributes or may_get_note(column, types.get(name)):
+            column, kinds[name] = typed(
+                column,
+                raw.notes,
+                declared=types.get(name),
+                date_format=date_format,
+                decimal_point=raw.decimal_point,
+                saved=settings.format_of(name, per_case=per_case),
+                kind=kinds.get(name),
+                rows=rows,
+            )
+            found.append(column)
+    return pl.DataFrame(found if settings.attributes else None)
+
+
+def _reading(
+    raw: RawLog, settings: Settings, date_format: str | None, found: dict[str, object]
+) -> dict[str, object]:
+    """The settings that read a later export as this one was read."""
+    reading = {k: value for k, value in vars(settings).items() if k in ReadKeywords.__annotations__}
+    reading |= {k: value for k, value in {"clock": raw.clock, **found}.items() if value}
+    if date_format in ORDERS:  # a smaller export may not show the order of day and month
+        reading["timestamp_format"] = date_format
+    if raw.time_columns not in ((), (TIMESTAMP,)):  # and other columns may lead to another guess
+        reading["timestamp"] = "+".join(raw.time_columns)
+    return reading
 
 
 def _in_true_order(
@@ -252,8 +257,20 @@ def _note_lookalikes(activities: tuple[str, ...], notes: list[str]) -> None:
             return
 
 
-def _per_case(raw: RawLog, cases: Ints) -> Ints:
-    return np.bincount(cases, minlength=len(raw.case_ids))
+def _kept_cases(raw: RawLog, good: Bools, events: Ints) -> tuple[Ints, Ints]:
+    """The cases that stay, and their lengths.
+
+    A case whose events all went goes too: empty, it would have no time, and so exist at every
+    `as_of`. One that was empty in the file stays.
+    """
+    written, sound, left = (
+        np.bincount(raw.cases[some], minlength=len(raw.case_ids))
+        for some in (raw.cases >= 0, good, events)
+    )
+    if only_started := int(((left == 0) & (sound > 0)).sum()):
+        raw.notes.append(f"Left out {counted(only_started, 'case')} without a complete event.")
+    kept = np.flatnonzero((left > 0) | (written == 0))
+    return kept, left[kept]
 
 
 def _event_times(

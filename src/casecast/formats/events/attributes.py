@@ -12,7 +12,7 @@ from casecast.eventlog.roles import is_identifier
 from casecast.eventlog.spellings import begins_like_date
 from casecast.eventlog.timestamps import datetimes, is_spelling, parse_times
 from casecast.formats.events import values as cells
-from casecast.formats.events.values import BOOLEAN, DATE, NUMBER, TEXT, TRUTH, Format
+from casecast.formats.events.values import BOOLEAN, DATE, NUMBER, SAMPLE_CELLS, TEXT, TRUTH, Format
 from casecast.support.arrays import Ints
 from casecast.support.text import as_text, blank_to_null, compact, decode, encode, is_text
 from casecast.support.wording import counted, quoted
@@ -80,7 +80,7 @@ def typed(
             found = None
         elif not found and declared is None:
             _note_near_numbers(column.name, values, notes)
-    elif declared == "string" and (dates := _dates(cells.without_missing(values), date_format)):
+    elif declared == "string" and (dates := _dates(values, date_format)):
         found = _as_text(values, dates[1].format)  # for the options that ask for dates
     result, kind = found or _as_text(values)
     result = result.rechunk()[rows] if codes is None else decode(codes[rows], result)
@@ -135,9 +135,11 @@ def _format_of(dtype: pl.DataType) -> Format:
 
 def _as_text(text: pl.Series, format: Format | None = None) -> tuple[pl.Series, Kind]:
     parts = (text.head(2 * MAX_CATEGORIES), text)  # the first usually settles it
-    many = any(part.drop_nulls().n_unique() > MAX_CATEGORIES for part in parts)
+    many = len(text) > MAX_CATEGORIES and any(
+        part.drop_nulls().n_unique() > MAX_CATEGORIES for part in parts
+    )
     dtype = pl.String() if many else pl.Categorical()
-    is_filled = many or cells.without_missing(text).count()
+    is_filled = many or cells.first_value(text)
     return text.cast(dtype), Kind(dtype, (format or Format(TEXT)) if is_filled else None)
 
 
@@ -198,11 +200,9 @@ def _guess(
 ) -> tuple[pl.Series, Kind] | None:
     if 0 < len(text) <= 2 and {*text} <= {"true", "false"}:  # some logs have dozens of these
         return text == "true", Kind(pl.Boolean(), Format(BOOLEAN))
-    text = cells.without_missing(text)
-    # One look at one value spares most text columns all the rest.
-    first = text.first(ignore_nulls=True)
-    if not isinstance(first, str) or not _MAYBE_TYPED.match(first):
+    if not _MAYBE_TYPED.match(first := cells.first_value(text)):
         return None
+    text = cells.without_missing(text)
     truth = TRUTH | {"1": True, "0": False} if declared == "boolean" else TRUTH
     if first.lower() in truth:
         result = cells.booleans(text, truth)
@@ -214,7 +214,7 @@ def _guess(
 
 
 def _note_near_numbers(name: str, values: pl.Series, notes: list[str]) -> None:
-    sample = values.drop_nulls().head(1000)
+    sample = values.drop_nulls().head(SAMPLE_CELLS)
     sample = sample.filter(~sample.is_in(MISSING))
     numeric = sample.str.contains("^-?[0-9]+([.,][0-9]+)?$")
     if sample.str.contains(_DECIMAL).any() and 2 * numeric.sum() > len(sample):
@@ -231,7 +231,7 @@ def _numbers(text: pl.Series, decimal_point: bool) -> tuple[pl.Series, Kind] | N
         text = cells.plain_numbers(text, re.escape(format.currency or ""))
     if text.str.contains(f"^{cells.WHOLE}$").all():
         return text.cast(pl.Int64), Kind(pl.Int64(), format)
-    parts = (text.head(1000), text)  # the first usually settles it
+    parts = (text.head(SAMPLE_CELLS), text)  # the first usually settles it
     points = [p for p in ".," if all(cells.is_number(part, p).all() for part in parts)]
     if len(points) == 1:
         format = format._replace(style=points[0])
@@ -248,11 +248,11 @@ def _numbers(text: pl.Series, decimal_point: bool) -> tuple[pl.Series, Kind] | N
 
 
 def _dates(text: pl.Series, date_format: str | None) -> tuple[pl.Series, Kind] | None:
-    first = text.first(ignore_nulls=True)
-    if not (isinstance(first, str) and _MAYBE_TYPED.match(first) and _MAYBE_DATE.search(first)):
+    first, has_pattern = cells.first_value(text), "%" in (date_format or "")
+    may_be_date = _MAYBE_TYPED.match(first) and _MAYBE_DATE.search(first)
+    if not (may_be_date and (has_pattern or begins_like_date(first))):
         return None
-    if not (begins_like_date(first) or "%" in (date_format or "")):
-        return None
+    text = cells.without_missing(text)
     # Versions and section numbers look like short dates; a full year or a clock tells them apart.
     if not text.str.contains("[0-9]{4}|[0-9]:[0-9]|/|[a-zA-Z]").all():
         return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import polars as pl
 
@@ -10,6 +11,16 @@ from casecast.eventlog.roles import ACTIVITY, CASE, TIMESTAMP, candidates, parts
 from casecast.formats.events.settings import Settings
 from casecast.support.text import as_text
 from casecast.support.wording import listed, quoted
+
+_WEIGHTS = {"case": 2, "activity": 2, "timestamp": 1}
+CASE_AND_ACTIVITY = _WEIGHTS["case"] + _WEIGHTS["activity"]
+
+
+class HeaderMark(NamedTuple):
+    """How much a row looks like a log's header."""
+
+    roles: int  # the weights of those that its cells name
+    cells: int  # that are filled
 
 
 class Columns:
@@ -86,31 +97,31 @@ def mostly(sample: pl.Series, pattern: str) -> bool:
 
 
 def _header_score(cells: Sequence[str], settings: Settings) -> int:
-    """How many roles a row's cells would fill, were it the header. Case and activity count most."""
+    """The weights of the roles that a row's cells would fill, were it the header."""
     names = [cell.strip() for cell in cells if cell.strip()]
     if len(names) < 2:
         return 0
     return sum(
         weight
-        for role, weight in {"case": 2, "activity": 2, "timestamp": 1}.items()
+        for role, weight in _WEIGHTS.items()
         if parts_of(getattr(settings, role), names) or candidates(role, names)
     )
 
 
-def find_header(rows: Sequence[Sequence[str]], settings: Settings) -> tuple[int, tuple[int, int]]:
-    """The header's index among a table's first rows, and a figure for comparing such finds."""
+def find_header(rows: Sequence[Sequence[str]], settings: Settings) -> tuple[int, HeaderMark]:
+    """The header's index among a table's first rows."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     widest = max(filled, default=0)
     # A line such as "Case,all" above the table is narrower than the rows below it.
     marks = [
-        (score if score >= 4 or 2 * count > widest else 0, count)
+        HeaderMark(score if score >= CASE_AND_ACTIVITY or 2 * count > widest else 0, count)
         for count, row in zip(filled, rows, strict=True)
         for score in [_header_score(row, settings)]
     ]
-    best = max(marks, default=(0, 0))
-    if best[0] == 0:
+    best = max(marks, default=HeaderMark(0, 0))
+    if not best.roles:
         return next((n for n, count in enumerate(filled) if 2 * count > widest), 0), best
-    return next(n for n, mark in enumerate(marks) if mark[0] == best[0]), best
+    return next(n for n, mark in enumerate(marks) if mark.roles == best.roles), best
 
 
 def choose(role: str, found: Sequence[str], same: Callable[[str, str], bool], source: str) -> str:
@@ -154,9 +165,8 @@ def require(
         raise UsageError(
             f"{source} has no {noun} {quoted(wanted)} ({have}); give `{role}` one of its names."
         )
-    wide = ", or give `wide` if each step has a date column" * (
-        f"{role} {noun}" == "activity column"
-    )
+    may_be_wide = (role, noun) == ("activity", "column")
+    wide = ", or give `wide` if each step has a date column" * may_be_wide
     raise InputError(
         f"{source} has no {role} {noun} of a usual name ({have}); name it with `{role}`{wide}."
     )

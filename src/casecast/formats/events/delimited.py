@@ -15,7 +15,7 @@ import polars as pl
 from casecast.errors import InputError, UsageError
 from casecast.eventlog.roles import CASE, ROW_KIND
 from casecast.formats.events.assembly import check_table_size
-from casecast.formats.events.columns import find_header
+from casecast.formats.events.columns import CASE_AND_ACTIVITY, HeaderMark, find_header
 from casecast.formats.events.settings import Settings
 from casecast.formats.events.tables import Table, named_columns, no_rows, shows_decimal_comma
 from casecast.formats.table_output import unguard_formulas
@@ -44,7 +44,7 @@ _ENCODING_REMEDY = "name its encoding with `encoding`, for example cp1252 or utf
 
 
 class _Header(NamedTuple):
-    mark: tuple[int, int]
+    mark: HeaderMark
     separator: str
     names: list[str]
     lines_above: int
@@ -84,7 +84,12 @@ def clean_cells(column: pl.Series, *, verbatim: bool = False) -> pl.Series:
             text = text.str.replace('^="([^"]*)"$', "${1}")
         return unguard_formulas(blank_to_null(text))
 
-    return per_value(compact(column), clean)
+    column = compact(column)
+    if isinstance(column.dtype, pl.Categorical):  # most are clean, which the dictionary shows
+        values = column.dtype.categories.to_series()
+        if clean(values).equals(values):
+            return column
+    return per_value(column, clean)
 
 
 def _read(text: TextIO, source: str, settings: Settings) -> Table:
@@ -104,30 +109,12 @@ def _read(text: TextIO, source: str, settings: Settings) -> Table:
     check_table_size(source, 0, width)
 
     rest = "".join(head.split("\n", header.lines)[header.lines :])
-    pieces: list[list[pl.Series]] = []
-    lines: list[Ints] = []
-    short = 0
-    blocks = _blocks(rest, text, header, source)
-    first = list(islice(blocks, 1))
-    sample = [column for block in first for column in _cells(block, header, source)]
-    types = [private_categories() if repeats(column) else pl.String() for column in sample]
-
-    def read(block: _Block) -> tuple[_Block, list[pl.Series]]:
-        cells = sample if block is first[0] else _cells(block, header, source)
-        return block, list(map(pl.Series.cast, cells, types))
-
-    for block, cells in map_ahead(read, chain(first, blocks)):
-        pieces.append(cells)
-        lines.append(block.lines)
-        check_table_size(source, sum(map(len, lines)), width)
-        short += int(((block.widths > 1) & (block.widths < width)).sum())
+    pieces, lines = _cells_by_block(_blocks(rest, text, header, source), header, source, notes)
     own = ROW_KIND in header.names
     if not pieces and not own:
         raise no_rows(source)
     if not pieces:
         pieces, lines = [[pl.Series(dtype=pl.String)] * width], [np.zeros(0, np.int32)]
-    if short:
-        notes.append(f"Read the missing last cells of {counted(short, 'short row')} as empty.")
     names = clean_cells(pl.Series(header.names), verbatim=own).cast(pl.String).fill_null("")
     joined = dict(enumerate(map(pl.concat, zip(*pieces, strict=True))))
     pieces.clear()
@@ -137,6 +124,28 @@ def _read(text: TextIO, source: str, settings: Settings) -> Table:
     line_of = np.concatenate(lines)
     decimal_point = header.separator != ";" and not any(map(shows_decimal_comma, cells))
     return Table(source, columns, lambda row: f"line {line_of[row]}", notes, decimal_point)
+
+
+def _cells_by_block(
+    blocks: Iterator[_Block], header: _Header, source: str, notes: list[str]
+) -> tuple[list[list[pl.Series]], list[Ints]]:
+    """Each block's columns, and its rows' lines. The first shows which columns repeat values."""
+    first = list(islice(blocks, 1))
+    sample = _cells(first[0], header, source) if first else []
+    types = [private_categories() if repeats(column) else pl.String() for column in sample]
+
+    def read(block: _Block) -> tuple[_Block, list[pl.Series]]:
+        cells = sample if block is first[0] else _cells(block, header, source)
+        return block, list(map(pl.Series.cast, cells, types))
+
+    pieces, lines, short = [], [], 0
+    for block, cells in map_ahead(read, chain(first, blocks)):
+        pieces.append(cells)
+        lines.append(block.lines)
+        short += int(((block.widths > 1) & (block.widths < len(header.names))).sum())
+    if short:
+        notes.append(f"Read the missing last cells of {counted(short, 'short row')} as empty.")
+    return pieces, lines
 
 
 def _find_header(head: str, source: str, settings: Settings) -> _Header:
@@ -155,14 +164,14 @@ def _find_header(head: str, source: str, settings: Settings) -> _Header:
         above = ends[index] - 1 - "".join(rows[index]).count("\n")
         headers.append(_Header(mark, separator, rows[index], above, ends[index]))
     best, *others = sorted(headers, key=lambda header: header.mark, reverse=True)
-    if is_saved and headers[0].mark[0] == best.mark[0] and len(headers[0].names) > 1:
+    if is_saved and headers[0].mark.roles == best.mark.roles and len(headers[0].names) > 1:
         best = headers[0]
-    if others and others[0].mark[0] == best.mark[0] >= 4 and not is_saved:
+    if others and others[0].mark.roles == best.mark.roles >= CASE_AND_ACTIVITY and not is_saved:
         both = " or ".join(_SEPARATORS[header.separator] for header in (best, others[0]))
         raise InputError(f"{source} could be separated by {both}; say which with `separator`.")
     if len(head) >= _HEAD_CHARACTERS - 1 and head.count("\n") < best.lines:
         unit = "characters up to its header's end"
-        check_limit(2**17, _HEAD_CHARACTERS, source, unit, _TABLE_REMEDY)
+        check_limit(_HEAD_CHARACTERS + 1, _HEAD_CHARACTERS, source, unit, _TABLE_REMEDY)
     if len(best.names) < 2:
         raise InputError(
             f"{source} has only one column, {quoted(best.names[0])}, and a log needs a case and an "
@@ -179,7 +188,7 @@ def _filled_rows(head: str, separator: str) -> Iterator[tuple[list[str], int]]:
 
 
 def _blocks(start: str, text: TextIO, header: _Header, source: str) -> Iterator[_Block]:
-    separator, line = ord(header.separator), header.lines + 1
+    separator, line, rows = ord(header.separator), header.lines + 1, 0
     rest = start.encode()
     remedy = "look there for a quote that is never closed"
     while (fresh := text.read(_BLOCK)) or rest:
@@ -210,6 +219,7 @@ def _blocks(start: str, text: TextIO, header: _Header, source: str) -> Iterator[
                     f"{source} ends in the middle of line {lines[-1]}, so it is truncated; "
                     "export it again, or complete that row."
                 )
+            check_table_size(source, rows := rows + len(lines), len(header.names))
             yield _Block(data[:size], lines, widths)
             data = data[size:]
         rest = data

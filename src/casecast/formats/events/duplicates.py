@@ -85,11 +85,7 @@ def _lookalikes(rows: Rows, events: Ints, *, across_files: bool) -> tuple[Ints, 
     for name, column in rows.columns.items() if len(places) else ():
         if not across_files:
             values[f":{name}"] = column[events[places]]
-        elif (
-            case_attribute(name) is None
-            and _in_every_file(column, rows.files)
-            and not _is_state(column, rows)
-        ):
+        elif _tells_rows_apart(name, rows):
             values[f":{name}"] = typed(column.gather(events[places]), [])[0]  # 1.50 is 1.5
     return places.astype(np.int64), pl.DataFrame(values)
 
@@ -101,18 +97,18 @@ def file_recency(files: Ints, instants: Ints) -> Ints:
     return np.argsort(np.argsort(latest, kind="stable"))[files]
 
 
-def _is_state(column: pl.Series, rows: Rows) -> bool:
-    """Whether each export writes one value on all of a case's rows, such as its status that day."""
-    frame = pl.DataFrame({"case": rows.cases, "file": rows.files, "value": column})
-    cases = frame.group_by("case", "file").agg(pl.col("value").n_unique(), pl.len())
-    return cases["value"].max() == 1 and cases["len"].max() != 1
+def _tells_rows_apart(name: str, rows: Rows) -> bool:
+    """Whether rows of two files that differ in this column are two events.
 
-
-def _in_every_file(column: pl.Series, files: Ints | None) -> bool:
-    """A column that only the later exports have does not make their rows new."""
-    assert files is not None
-    rows = np.bincount(files)
-    return bool(np.bincount(files, column.is_not_null().to_numpy())[rows > 0].all())
+    They are not if only some exports fill it, or if each writes one value on all of a case's rows,
+    such as its status that day.
+    """
+    frame = pl.DataFrame({"case": rows.cases, "file": rows.files, "value": rows.columns[name]})
+    value = pl.col("value")
+    if case_attribute(name) is not None or 0 in frame.group_by("file").agg(value.count())["value"]:
+        return False
+    cases = frame.group_by("case", "file").agg(value.n_unique(), pl.len())
+    return cases["value"].max() != 1 or cases["len"].max() == 1
 
 
 def _note_near_copies(frame: pl.DataFrame, keys: list[str], notes: list[str]) -> None:

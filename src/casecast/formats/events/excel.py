@@ -2,20 +2,24 @@
 
 import string
 import zipfile
-import zlib
 from typing import IO, Any
 
-import numpy as np
 import polars as pl
 
 from casecast.errors import InputError, UsageError
 from casecast.formats.events.assembly import check_table_size
-from casecast.formats.events.columns import find_header
+from casecast.formats.events.columns import CASE_AND_ACTIVITY, find_header
 from casecast.formats.events.delimited import HEADER_ROWS, clean_cells
 from casecast.formats.events.settings import Settings
 from casecast.formats.events.sheets import continues, exact_cells
-from casecast.formats.events.source import check_size
-from casecast.formats.events.tables import Table, named_columns, no_rows, shows_decimal_comma
+from casecast.formats.events.source import ZIP_DAMAGE, check_size
+from casecast.formats.events.tables import (
+    Table,
+    named_columns,
+    no_rows,
+    place_of,
+    shows_decimal_comma,
+)
 from casecast.support import limits
 from casecast.support.arrays import offsets_of
 from casecast.support.files import StrPath
@@ -28,7 +32,6 @@ _ADDRESS = r"""\sr\s*=\s*["']([A-Za-z]+[0-9]+)"""
 # A value with ten decimals or more. Those with five digits before the point are mostly times.
 _LONG_NUMBER = r"v>-?(?:[0-9]{0,4}\.[0-9]{10,}|[0-9.]+[eE]-[0-9]+)<"
 _FULL_SHEETS = (65_536, 1_048_576)  # rows, in old and in new Excel
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 _BLOCK = 2**22
 _REMEDY = "save the log as CSV"
 
@@ -60,7 +63,7 @@ def read_excel(path: StrPath, settings: Settings) -> Table:
     except BaseException as error:
         # The Rust reader's panics are of a class that cannot be imported.
         is_panic = "Panic" in type(error).__name__
-        if is_panic or isinstance(error, (fastexcel.FastExcelError, *_DAMAGE)):
+        if is_panic or isinstance(error, (fastexcel.FastExcelError, *ZIP_DAMAGE)):
             cause = str(error).partition("\n")[0]
             raise InputError(f"{path} is truncated or damaged ({cause}); save it again.") from None
         raise
@@ -76,18 +79,17 @@ def _log_table(
 ) -> Table:
     if not sheets:
         raise InputError(f"{source} is empty; name a file with events.")
-    headers = {
+    found = {
         name: find_header(frame.head(HEADER_ROWS).fill_null("").rows(), settings)
         for name, frame in sheets.items()
     }
-    name = max(
-        headers, key=lambda name: (min(headers[name][1][0], 4), name in named, headers[name][1])
-    )
-    above = headers[name][0]
+    marks = {name: mark for name, (_, mark) in found.items()}
+    name = max(marks, key=lambda n: (min(marks[n].roles, CASE_AND_ACTIVITY), n in named, marks[n]))
+    above, _ = found[name]
     starts = {name: above + 1}  # the sheets with the log's rows, and the first of those
     if name not in named:
         starts |= _overflow(sheets, name, above)
-    logs = [other for other, (_, mark) in headers.items() if mark[0] >= 4]
+    logs = [other for other, mark in marks.items() if mark.roles >= CASE_AND_ACTIVITY]
     if set(logs) - starts.keys() and name not in named:
         raise InputError(
             f"{source} has logs on the sheets {listed(logs)}; choose one with `sheet`."
@@ -109,11 +111,9 @@ def _log_table(
     check_table_size(source, frame.height, frame.width)
 
     def locate(row: int) -> str:
-        number = int(np.searchsorted(offsets, row, "right")) - 1
-        sheet = list(starts)[number]
-        return f"row {starts[sheet] + 1 + row - offsets[number]}" + f" of {quoted(sheet)}" * bool(
-            number
-        )
+        number, row = place_of(row, offsets)
+        sheet, start = list(starts.items())[number]
+        return f"row {start + row + 1}" + f" of {quoted(sheet)}" * (sheet != name)
 
     cells = [clean_cells(column) if is_text(column) else column for column in frame]
     decimal_point = not any(map(shows_decimal_comma, cells))

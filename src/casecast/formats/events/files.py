@@ -3,14 +3,13 @@
 import os
 import re
 import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath
 from typing import TypeVar
 
 from casecast.errors import CasecastError, InputError
-from casecast.formats.events.source import check_size, open_log
+from casecast.formats.events.source import GZIP_START, ZIP_DAMAGE, check_size, open_log
 from casecast.support import limits
 from casecast.support.files import (
     LOG_FILE,
@@ -20,13 +19,11 @@ from casecast.support.files import (
     open_input,
     scratch_folder,
 )
-from casecast.support.text import natural_key
 from casecast.support.wording import listed
 
 _Path = TypeVar("_Path", bound=PurePath)
 _HIDDEN = re.compile(r"\.[^.]|~\$|__MACOSX")
 _ABOUT = re.compile("read[ _-]?me|liesmich|licen[cs]e", re.IGNORECASE)
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 
 
 def is_parquet_folder(path: StrPath) -> bool:
@@ -38,6 +35,11 @@ def holds_files(path: StrPath) -> bool:
     if Path(path).is_dir():
         return not is_parquet_folder(path)
     return is_pattern(path) or _is_archive(Path(path))
+
+
+def name_order(file: PurePath) -> tuple[str, PurePath]:
+    """Sorts part.2 before part.10."""
+    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), file.as_posix()), file
 
 
 def skipped_beside_parquet(folder: Path) -> list[str]:
@@ -118,7 +120,7 @@ def _exports(
     limits.check_limit(len(chosen), limits.MAX_FILES, source, "files", "join them")
     if skipped := sorted(file.name for file in set(files) - set(chosen)):
         notes.append(f"Skipped files that are not named like logs: {listed(skipped, 5)}.")
-    return sorted(chosen, key=lambda file: (natural_key(file.as_posix()), file))
+    return sorted(chosen, key=name_order)
 
 
 def _is_archive(file: Path) -> bool:
@@ -131,7 +133,7 @@ def _is_archive(file: Path) -> bool:
     try:
         with zipfile.ZipFile(file) as archive:
             names = archive.namelist()
-    except _DAMAGE:
+    except ZIP_DAMAGE:
         return file.suffix.lower() == ".zip"
     return not any(name.lower().endswith(("workbook.xml", "mimetype")) for name in names)
 
@@ -158,7 +160,7 @@ def _unpacked(file: Path, folder: Path, total: _Total, notes: list[str]) -> Iter
                 yield unpacked
     except CasecastError:
         raise
-    except _DAMAGE as error:
+    except ZIP_DAMAGE as error:
         raise InputError(f"Cannot unpack {file} ({error}); copy or download it again.") from None
 
 
@@ -166,10 +168,10 @@ def _size(file: Path) -> int:
     """A file's bytes after decompression."""
     with open_input(file) as stream:
         start = stream.read(2)
-    if start == b"\x1f\x8b":
+    if start == GZIP_START:
         with open_log(file) as content:
             return sum(map(len, iter(lambda: content.read(2**20), b"")))
     if start == b"PK":
-        with suppress(*_DAMAGE), zipfile.ZipFile(file) as book:
+        with suppress(*ZIP_DAMAGE), zipfile.ZipFile(file) as book:
             return sum(member.file_size for member in book.infolist())
     return file.stat().st_size

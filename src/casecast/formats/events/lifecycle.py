@@ -111,7 +111,7 @@ def combine(
 def complete_events(
     column: pl.Series, codes: Ints, activities: pl.Series, notes: list[str]
 ) -> Bools:
-    complete = _is_among(column, _COMPLETE)
+    complete = _marked(column, is_complete)
     notes.append(f"Kept {counted(complete.sum(), 'complete event')} of {len(complete):,}.")
     before, after = (np.bincount(c, minlength=len(activities)) for c in (codes, codes[complete]))
     if lost := sorted(activities.filter((before > 0) & (after == 0))):
@@ -120,7 +120,7 @@ def complete_events(
 
 
 def starts_and_completes(column: pl.Series) -> tuple[Bools, Bools]:
-    return _is_among(column, _START), _is_among(column, _COMPLETE)
+    return _marked(column, is_start), _marked(column, is_complete)
 
 
 def paired_starts(
@@ -152,6 +152,6 @@ def _stages(column: pl.Series) -> tuple[Ints, list[str]]:
     return codes, [*values.str.strip_chars(), ""]
 
 
-def _is_among(column: pl.Series, stages: tuple[str, ...]) -> Bools:
+def _marked(column: pl.Series, test: Callable[[str], bool]) -> Bools:
     codes, written = _stages(column)
-    return np.array([stage.lower() in stages for stage in written])[codes]
+    return np.array(list(map(test, written)))[codes]

@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
+from casecast.eventlog.durations import HOUR
 from casecast.eventlog.events import NO_TIME
+from casecast.eventlog.steps import never_earlier
 from casecast.support.arrays import Bools, Ints
 from casecast.support.wording import counted
-
-_HOUR = 3_600_000_000
 
 
 def order_events(
@@ -47,9 +47,7 @@ def order_events(
                 f"Kept the file's order in {counted(in_order.sum(), 'case')} where time runs back "
                 "only as summer time ends; those events take the time of the event before."
             )
-            frame = pl.DataFrame({"case": cases[rows], "instant": keys[rows]})
-            held = frame.select(pl.col("instant").cum_max().over("case")).to_series().to_numpy()
-            instants[rows] = np.where(untimed[rows], NO_TIME, held)
+            instants[rows] = never_earlier(instants[rows], cases[rows])
     if len(rows := np.flatnonzero(unsorted[cases])):
         notes.append(f"Sorted the events of {counted(unsorted.sum(), 'case')} by time.")
         frame = pl.DataFrame({"case": cases[rows], "instant": keys[rows]})
@@ -65,4 +63,4 @@ def _clocks_went_back(before: Ints, after: Ints) -> Bools:
     european = (time.month() == 10) & (time.day() >= 25) & time.hour().is_between(1, 3)
     american = (time.month() == 11) & (time.day() <= 7) & (time.hour() == 1)
     twice = pl.Series(before).to_frame().select((time.weekday() == 7) & (european | american))
-    return twice.to_series().to_numpy() & (before // _HOUR == after // _HOUR)
+    return twice.to_series().to_numpy() & (before // HOUR == after // HOUR)

@@ -9,16 +9,16 @@ from itertools import pairwise
 from pathlib import Path
 from urllib.parse import unquote
 
-import numpy as np
 import polars as pl
 
 from casecast.errors import InputError
 from casecast.formats.events.assembly import check_table_size
+from casecast.formats.events.files import name_order
 from casecast.formats.events.frames import plain_columns, with_nulls, with_plain_types
-from casecast.formats.events.tables import Table
+from casecast.formats.events.tables import Table, place_of
 from casecast.support.arrays import offsets_of
 from casecast.support.files import StrPath, open_input
-from casecast.support.text import compact, natural_key
+from casecast.support.text import compact
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
@@ -66,8 +66,8 @@ class ParquetFiles:
         return Table(self.source, columns, self.locate, list(self.notes))
 
     def locate(self, row: int) -> str:
-        number = int(np.searchsorted(self.offsets, row, "right")) - 1
-        where, file = f"row {row - self.offsets[number] + 1}", self.files[number]
+        number, row = place_of(row, self.offsets)
+        where, file = f"row {row + 1}", self.files[number]
         return where if file == self.root else f"{where} of {file.relative_to(self.root)}"
 
     def _height(self, file: Path) -> int:
@@ -131,5 +131,4 @@ def _files_below(folder: Path) -> list[Path]:
         parts = file.relative_to(folder).parts
         return file.is_file() and not any(p[0] in "._" and "=" not in p for p in parts)
 
-    files = filter(is_data, folder.rglob("*.parquet"))
-    return sorted(files, key=lambda file: (natural_key(file.as_posix()), file))
+    return sorted(filter(is_data, folder.rglob("*.parquet")), key=name_order)

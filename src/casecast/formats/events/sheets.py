@@ -7,7 +7,7 @@ import polars as pl
 from casecast.eventlog.roles import candidates, plain
 from casecast.formats.events.delimited import DATED
 from casecast.formats.events.settings import Settings
-from casecast.formats.events.values import TWO_READINGS
+from casecast.formats.events.values import SAMPLE_CELLS, TWO_READINGS
 from casecast.support.text import as_text
 
 _NUMBER = r"^-?[0-9]+(\.[0-9]+)?$"
@@ -15,7 +15,6 @@ _DATE = "^[0-9]{4}-[0-9]{2}-[0-9]{2} "
 # A time of day or a duration is stored as so long after day zero, in one of two calendars.
 _DAY_ZERO = "^(1899-12-3[01]|1904-01-01) "
 _EARLY = "^(189[0-9]|19[01][0-9])-[0-9-]{5} "
-_SAMPLE = 1000
 
 
 def exact_cells(
@@ -36,7 +35,7 @@ def exact_cells(
     times = {plain(name) for name in (settings.timestamp or "").split("+")}
     wanted: dict[int, str | None] = {}  # None leaves the type to the cells
     for number, (name, column) in enumerate(zip(header, columns, strict=False)):
-        sample = column.drop_nulls().head(_SAMPLE)
+        sample = column.drop_nulls().head(SAMPLE_CELLS)
         if sample.str.contains(_EARLY).any() and _holds_no_dates(column):
             if plain(name) in times or candidates("timestamp", [name]):
                 columns[number] = column.str.replace(_DAY_ZERO, "")
@@ -63,9 +62,7 @@ def _may_be_inexact(column: pl.Series, has_long_numbers: bool) -> bool:
     if has_long_numbers or column.str.contains(r"\.[0-9]{9}$").any():
         return True
     fractions = column.filter(column.str.contains(".", literal=True))
-    return not fractions.is_empty() and 2 * fractions.str.contains(TWO_READINGS).sum() >= len(
-        fractions
-    )
+    return 2 * fractions.str.contains(TWO_READINGS).sum() >= len(fractions) > 0
 
 
 def _exact(text: pl.Series, typed: pl.Series, is_of_one_type: bool) -> pl.Series:
@@ -85,12 +82,12 @@ def _exact(text: pl.Series, typed: pl.Series, is_of_one_type: bool) -> pl.Series
 
 def continues(log: pl.DataFrame, sheet: pl.DataFrame) -> bool:
     """Whether a sheet has more of a log's rows, and no header: exports go on so in a full one."""
-    sheet = sheet.filter(pl.any_horizontal(pl.all().is_not_null())).head(_SAMPLE)
+    sheet = sheet.filter(pl.any_horizontal(pl.all().is_not_null())).head(SAMPLE_CELLS)
     if sheet.width > log.width or sheet.is_empty():
         return False
     dated, known = [], False
     for ours, theirs in zip(log, sheet, strict=False):
-        if ours.count() and ours.head(_SAMPLE).str.contains(DATED).all():
+        if ours.count() and ours.head(SAMPLE_CELLS).str.contains(DATED).all():
             dated.append(theirs.str.contains(DATED).all())
         elif theirs[0] is not None and not theirs.str.contains(_NUMBER).any():
             known |= theirs[0] in ours

@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +13,9 @@ from typing import Any, BinaryIO
 from casecast.errors import InputError
 from casecast.support import limits
 from casecast.support.files import StrPath, open_input
+
+GZIP_START = b"\x1f\x8b"
+ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 
 
 def check_size(name: object, unpacked: int, packed: int) -> None:
@@ -47,7 +51,7 @@ def open_log(path: StrPath) -> Iterator[io.BufferedReader]:
         try:
             size = os.fstat(file.fileno()).st_size
             check_size(path, size, size)
-            packed = file.peek(2)[:2] == b"\x1f\x8b"  # type: ignore[attr-defined]
+            packed = file.peek(2)[:2] == GZIP_START  # type: ignore[attr-defined]
             stream = gzip.GzipFile(fileobj=file, mode="rb") if packed else file
             yield io.BufferedReader(_Metered(stream, file, path), 2**16)
         except EOFError:

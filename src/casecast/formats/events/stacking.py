@@ -13,12 +13,13 @@ from casecast.eventlog import roles
 from casecast.eventlog.attributes import CASE_PREFIX
 from casecast.eventlog.durations import SECOND
 from casecast.eventlog.events import NO_TIME
+from casecast.eventlog.frames import zone_text
 from casecast.eventlog.timestamps import ORDERS, parse_times
 from casecast.formats.events.assembly import RawLog, check_table_size
 from casecast.formats.events.attributes import typed
 from casecast.formats.events.columns import role_columns
 from casecast.formats.events.settings import Settings
-from casecast.formats.events.tables import Table
+from casecast.formats.events.tables import Table, place_of
 from casecast.support.arrays import offsets_of
 from casecast.support.text import as_text, compact, is_text
 from casecast.support.wording import counted
@@ -70,8 +71,8 @@ def stacked(
     offsets = offsets_of(heights)
 
     def locate(row: int) -> str:
-        file = int(offsets.searchsorted(row, "right")) - 1
-        return f"{tables[file].locate(row - int(offsets[file]))} of {names[file]}"
+        file, row = place_of(row, offsets)
+        return f"{tables[file].locate(row)} of {names[file]}"
 
     numbers = np.repeat(np.arange(len(tables), dtype=np.int32), heights)
     decimal_point = all(table.decimal_point for table in tables)
@@ -184,9 +185,5 @@ def _as_iso(text: pl.Series, settings: Settings, notes: list[str]) -> pl.Series:
     local = pl.Series(times.instants + offsets.astype(np.int64) * SECOND).set(~known, None)
     iso = local.cast(pl.Datetime("us")).dt.to_string("%Y-%m-%d %H:%M:%S%.f")
     if times.offsets is not None:
-        zones = {
-            int(east): f"{'-' if east < 0 else '+'}{abs(east) // 3600:02}:{abs(east) // 60 % 60:02}"
-            for east in np.unique(offsets)
-        }
-        iso += pl.Series(offsets).replace_strict(zones)
+        iso += zone_text(offsets // 60)
     return iso.zip_with(known, text).alias(text.name)

@@ -15,6 +15,7 @@ from casecast.formats.events.clocks import joined_time
 from casecast.formats.events.columns import Columns, joined_series
 from casecast.formats.events.layout import Layout, find_layout
 from casecast.formats.events.settings import Settings
+from casecast.formats.events.values import SAMPLE_CELLS
 from casecast.support.arrays import Bools, Ints
 from casecast.support.text import as_text, compact, decode, encode_names, unique_names
 
@@ -91,9 +92,9 @@ def table_events(table: Table, settings: Settings, layout: Layout | None = None)
     if layout.own:
         is_event = as_text(columns[ROW_KIND]).ne_missing(roles.EMPTY_CASE).to_numpy()
         table.keep_rows(is_event)
-        cases = cases[is_event]
-        may_lack_time = as_text(columns[ROW_KIND]).eq_missing(roles.UNTIMED_EVENT).to_numpy()
-        undated = as_text(columns[ROW_KIND]).eq_missing(roles.UNDATED_EVENT).to_numpy()
+        cases, kinds = cases[is_event], as_text(columns[ROW_KIND])
+        may_lack_time = kinds.eq_missing(roles.UNTIMED_EVENT).to_numpy()
+        undated = kinds.eq_missing(roles.UNDATED_EVENT).to_numpy()
     offsets = None
     if UTC_OFFSET in columns and layout.time == (TIMESTAMP,):
         seconds = as_text(columns[UTC_OFFSET]).cast(pl.String).cast(pl.Int32, strict=False)
@@ -128,9 +129,15 @@ def table_events(table: Table, settings: Settings, layout: Layout | None = None)
     return raw
 
 
+def place_of(row: int, offsets: Ints) -> tuple[int, int]:
+    """Which of the parts that begin at these offsets holds a row, and its index there."""
+    part = int(offsets.searchsorted(row, "right")) - 1
+    return part, row - int(offsets[part])
+
+
 def shows_decimal_comma(column: pl.Series) -> bool:
     """Whether its first cells are numbers like 3,5; then 1.234 may be a thousand in any column."""
-    cells = column.head(1000).cast(pl.String).drop_nulls()
+    cells = column.head(SAMPLE_CELLS).cast(pl.String).drop_nulls()
     numbers = cells.filter(cells.str.contains(r"^\W?[0-9][0-9.]*(,[0-9]+)?\W{0,2}$"))
     return 2 * len(numbers) > len(cells) and numbers.str.contains(r",[0-9]{1,2}\b").any()
 

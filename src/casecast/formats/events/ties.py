@@ -22,6 +22,14 @@ LOPSIDED = 10  # evidence counts if it is this many times that against it
 _TIED_PAIRS = 20
 _LEAST_VOTES = 5
 _MAJORITY = 3  # concurrent activities vote both ways
+_TURN = "`order='reverse'` turns them round."
+_NOTES = {
+    KEPT: f"Rows run newest first, but equal times do not, and keep their order; {_TURN}",
+    UNCLEAR: "Cases run newest first, but each has only one time, so its rows keep their order; "
+    + _TURN,
+    REVERSED: "Rows run newest first, so equal times are read from the bottom up; "
+    "`order='none'` keeps their order.",
+}
 
 
 class Direction(NamedTuple):
@@ -144,21 +152,8 @@ def oldest_first(
     events: Ints, instants: Ints | None, files: Ints | None, direction: Direction, notes: list[str]
 ) -> Ints:
     """The events with ties in their true order: files in order of time, each read forwards."""
-    if direction.ties == KEPT:
-        notes.append(
-            "Rows run newest first, but equal times do not, and keep their order; "
-            "`order='reverse'` turns them round."
-        )
-    elif direction.ties == UNCLEAR:
-        notes.append(
-            "Cases run newest first, but each has only one time, so its rows keep their order; "
-            "`order='reverse'` turns them round."
-        )
-    elif direction.ties == REVERSED:
-        notes.append(
-            "Rows run newest first, so equal times are read from the bottom up; "
-            "`order='none'` keeps their order."
-        )
+    if direction.ties in _NOTES:
+        notes.append(_NOTES[direction.ties])
     turned = direction.newest_first & (direction.ties == REVERSED)
     if files is None:
         return events[::-1] if turned[0] else events

@@ -9,18 +9,23 @@ import polars as pl
 
 from casecast.errors import InputError
 from casecast.eventlog.attributes import CASE_PREFIX, MISSING
+from casecast.eventlog.durations import DAY, SECOND
 from casecast.eventlog.timestamps import ORDERS, TimeReading, datetimes, order_of, parse_times
 from casecast.support.wording import quoted
 
 TEXT, NUMBER, BOOLEAN, DATE = "text", "number", "boolean", "date"
+SAMPLE_CELLS = 1000  # a column's first, which show how it is written
 CURRENCY = "[$€£¥]"
 TRUTH = {"true": True, "false": False, "wahr": True, "falsch": False}
 # No leading zeros and at most 15 digits: beyond that, digits are a name.
 WHOLE = "[+-]?(?:0|[1-9][0-9]{0,14})"
 TWO_READINGS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _GROUP_MARKS = {".": ", '’", ",": ". '’"}  # by decimal mark
-# Placeholders beyond the times that can be read.
-_NO_DATE = r"^(0001-01-01|0?1[./-]0?1[./-]0001|00[./-]00[./-]0000|0000-00-00|9999-12-31.23:59:59\.)"
+# Words for nothing, and placeholders beyond the times that can be read.
+_NO_VALUE = (
+    f"^(?:(?:{'|'.join(map(pl.escape_regex, MISSING))})$|0001-01-01|0?1[./-]0?1[./-]0001"
+    r"|00[./-]00[./-]0000|0000-00-00|9999-12-31.23:59:59\.)"
+)
 _DAY_AND_MONTH = r"^\D*[0-9]{1,2}[-/., ]+[0-9]{1,2}[-/., ]"
 
 
@@ -46,7 +51,7 @@ class Format(NamedTuple):
         if not (
             (self.style in (None, *styles) or is_pattern)
             and (self.currency is None or re.fullmatch(CURRENCY, self.currency))
-            and abs(self.offset or 0) < 86_400
+            and abs(self.offset or 0) * SECOND < DAY
         ):
             raise ValueError("a column has no known format")
         return self
@@ -89,7 +94,7 @@ def settled(text: pl.Series, saved: Format, decimal_point: bool, notes: list[str
     if saved.type == DATE and saved.offset is None:
         offset: int | None = 0
         with suppress(InputError):
-            offset = parse_times(text.head(1000), _styles(saved)[0]).reading.offset
+            offset = parse_times(text.head(SAMPLE_CELLS), _styles(saved)[0]).reading.offset
         saved = saved._replace(offset=0 if offset and saved.is_used else offset)
     own, other = _readings(text, saved)
     unclear = text.filter(own != other)
@@ -162,8 +167,16 @@ def _instants(text: pl.Series, style: str, format: Format) -> pl.Series:
 
 
 def without_missing(text: pl.Series) -> pl.Series:
-    missing = (text.is_in(MISSING) | text.str.contains(_NO_DATE)).fill_null(False)
-    return text.set(missing, None) if missing.any() else text
+    missing = text.str.contains(_NO_VALUE)
+    return text.set(missing.fill_null(False), None) if missing.any() else text
+
+
+def first_value(text: pl.Series) -> str:
+    """The first that is not missing, or nothing. One look at it settles most text columns."""
+    first = text.first(ignore_nulls=True)
+    if re.match(_NO_VALUE, str(first)):
+        first = without_missing(text).first(ignore_nulls=True)
+    return "" if first is None else str(first)
 
 
 def booleans(text: pl.Series, truth: dict[str, bool]) -> pl.Series:

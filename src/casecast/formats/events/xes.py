@@ -196,17 +196,14 @@ def _grouped(numbers: Ints) -> tuple[Ints, Ints]:
     return numbers.astype(np.min_scalar_type(len(sizes))).argsort(kind="stable"), sizes
 
 
-def _keys(role: str, wanted: str | None, columns: dict[str, pl.Series], source: str) -> list[str]:
+def _key(role: str, wanted: str | None, columns: dict[str, pl.Series], source: str) -> str:
+    """The attribute for a role. Several case or activity keys are joined into a new one."""
+
     def same(one: str, other: str) -> bool:
         return columns[one].cast(pl.String).equals(columns[other].cast(pl.String))
 
     noun = "trace attribute" if role == "case" else "event attribute"
-    return role_columns(role, wanted, columns, same, source, noun)
-
-
-def _key(role: str, wanted: str | None, columns: dict[str, pl.Series], source: str) -> str:
-    """The attribute for a role. Several case or activity keys are joined into a new one."""
-    keys = _keys(role, wanted, columns, source)
+    keys = role_columns(role, wanted, columns, same, source, noun)
     if len(keys) > 1 and role == "timestamp":
         raise InputError("XES has date and time in one attribute; give `timestamp` one key.")
     if len(keys) > 1:
