@@ -29,13 +29,15 @@ def test_the_prefix_tree_counts_every_distinct_prefix(traces):
     assert [outcomes[t] for t in log.targets(rows)] == [a for t in traces for a in (*t, cc.END)]
 
 
-@pytest.mark.parametrize("copies", [1, 4_000])
+@pytest.mark.parametrize("many", [1, 1_000])
 @settings(max_examples=20)
 @given(st.lists(st.lists(st.sampled_from((0, 1, 255, 256, 9_999)), max_size=4).map(tuple)))
-def test_variants_are_the_distinct_traces_in_order(copies, traces):
-    traces = traces * copies
+def test_variants_are_the_distinct_traces_in_order(many, traces):
+    traces = traces * 2
     codes = np.array([code for trace in traces for code in trace], np.int32)
-    variants = Variants.of(codes, offsets_of(list(map(len, traces))))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("casecast.eventlog.variants._MANY_CASES", many)
+        variants = Variants.of(codes, offsets_of(list(map(len, traces))))
     found = [tuple(variants.trace(variant)) for variant in range(len(variants))]
     assert list(zip(found, variants.counts, strict=True)) == sorted(Counter(traces).items())
     assert [found[variant] for variant in variants.of_case] == traces

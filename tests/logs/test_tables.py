@@ -306,3 +306,11 @@ def test_a_date_of_the_case_is_not_taken_for_the_events_time(name, read):
     assert list(read(text, timestamp="changed").traces()) == [("a", "b")]
     assert list(read(text, timestamp=name).traces()) == [("b", "a")]
     assert list(read(text.replace("01-03", "01-02")).traces()) == [("b", "a")]
+
+
+def test_the_first_of_several_defects_is_named(read, monkeypatch):
+    """Though later blocks are scanned while earlier ones are still read."""
+    monkeypatch.setattr(delimited, "_BLOCK", 8)
+    monkeypatch.setattr(delimited, "_HEAD_CHARACTERS", 20)
+    with pytest.raises(InputError, match="line 8: the row has 3 cells"):
+        read("case,activity\n" + "1,a\n" * 6 + "1,a,b\n" + "1,a\n" * 3 + '1,"a\n')

@@ -164,3 +164,10 @@ def test_a_long_column_has_the_offsets_of_its_zone(zone):
     found = parse_times(times)
     assert found.offsets.tolist() == offsets.to_list() and offsets.n_unique() == 2
     assert found.instants.tolist() == times.dt.epoch("us").to_list()
+
+
+@pytest.mark.parametrize("usual", ["2024-01-31", "2024-01-31 14:05", "2024-01-31T14:05:09.250"])
+def test_iso_times_may_differ_in_length(usual):
+    texts = [usual] * 3 + ["2024-02-01", "2024-02-01 08:00", "2024-02-01 08:00:01.5"]
+    expected = np.array(texts, "datetime64[us]").astype(np.int64)
+    assert parse_times(pl.Series(texts)).instants.tolist() == expected.tolist()

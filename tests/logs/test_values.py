@@ -80,6 +80,18 @@ def test_models_still_learn_from_strings_that_are_amounts(read):
     assert kinds == ["number", "date", "category", "category"]
 
 
+@pytest.mark.parametrize(
+    ("first", "dtype"),
+    [
+        *((date, pl.Datetime) for date in ("NULL", "März 3, 2024", "Sunday, 3 March 2024")),
+        ("task-2024-03", pl.Categorical),
+    ],
+)
+def test_a_column_of_dates_may_begin_with_a_word(read, first, dtype):
+    log = read(f'case,activity,due\n1,a,"{first}"\n1,b,4 March 2024\n', timestamp="none")
+    assert log.event_attributes["due"].dtype == dtype
+
+
 def test_strings_that_are_dates_can_finish_a_case(read):
     log = read(xes(closed=["02/01/2023", "NULL", "13/01/2023"]))
     assert cc.CaseRule(finished="closed").mark(log).finished.tolist() == [True, False, True]

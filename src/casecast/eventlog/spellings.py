@@ -71,8 +71,9 @@ _REWRITES = (
     (r"^([0-9-]{10})[t _]+([0-9]{2})([0-9]{2})([0-9]{2})?", "${1} ${2}:${3}:${4}"),
     (r":($|[ z+-])", "${1}"),
 )
-_ISO = "%Y-%m-%d{}%H:%M:%S"
-_FRACTIONS = {0: "", 4: ".%3f", 7: ".%6f", 10: ".%9f"}  # by their length
+_SECONDS = "%Y-%m-%d %H:%M:%S"
+_ISO = {10: "%Y-%m-%d", 16: "%Y-%m-%d %H:%M", 19: _SECONDS}  # by the text's length
+_ISO |= {20 + digits: f"{_SECONDS}.%{digits}f" for digits in (3, 6, 9)}
 
 
 def zone_offsets(zones: pl.Series) -> pl.Series:
@@ -172,8 +173,8 @@ def read_iso(text: pl.Series) -> pl.DataFrame:
     """
     first = str(text.first(ignore_nulls=True))
     zone = re.search(r":[0-9.]+(Z|[+-][0-9]{2}:?[0-9]{2}| UTC)\Z", first)
-    pattern = _ISO.format("T" if first[10:11] == "T" else " ")
-    local = _iso_times(text.str.head(-len(zone[1])) if zone else text, pattern).to_physical()
+    mark = "T" if first[10:11] == "T" else " "
+    local = _iso_times(text.str.head(-len(zone[1])) if zone else text, mark).to_physical()
     offset = zone_offsets(text.str.tail(len(zone[1]))) if zone else pl.lit(None, pl.Int32)
     valid = pl.col("local").is_between(*YEARS_1000_TO_9999)  # Polars' %Y takes the 19 of 19-01-24
     if zone:
@@ -181,18 +182,18 @@ def read_iso(text: pl.Series) -> pl.DataFrame:
     return pl.select(local=local, offset=offset).select(pl.when(valid).then(pl.all()))
 
 
-def _iso_times(text: pl.Series, pattern: str) -> pl.Series:
+def _iso_times(text: pl.Series, mark: str) -> pl.Series:
     """Polars reads a pattern of fixed length five times as fast as one with any fraction."""
 
-    def read(some: pl.Series, fraction: str) -> pl.Series:
-        return some.str.to_datetime(pattern + fraction, time_unit="us", strict=False, cache=False)
+    def read(some: pl.Series, pattern: str = f"{_SECONDS}%.f") -> pl.Series:
+        pattern = pattern.replace(" ", mark)
+        return some.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
 
     lengths = text.str.len_bytes().fill_null(0).to_numpy()
     usual = int(np.bincount(lengths.clip(max=99), minlength=1).argmax())
-    if (fraction := _FRACTIONS.get(usual - len("2024-01-31T14:05:09"))) is None:
-        return read(text, "%.f")
-    times = read(text, fraction)
-    if times.null_count() > text.null_count():
-        rest = (times.is_null() & text.is_not_null()).arg_true()
-        times = times.scatter(rest, read(text.gather(rest), "%.f"))
+    if usual not in _ISO:
+        return read(text)
+    times = read(text, _ISO[usual])
+    if len(rest := np.flatnonzero((lengths != usual) & (lengths > 0))):
+        times = times.scatter(rest, read(text[rest]))
     return times

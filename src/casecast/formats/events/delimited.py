@@ -18,6 +18,7 @@ from casecast.formats.events.assembly import check_table_size
 from casecast.formats.events.columns import CASE_AND_ACTIVITY, HeaderMark, find_header
 from casecast.formats.events.settings import Settings
 from casecast.formats.events.tables import Table, named_columns, no_rows, shows_decimal_comma
+from casecast.formats.events.values import SAMPLE_CELLS
 from casecast.formats.table_output import unguard_formulas
 from casecast.support import limits
 from casecast.support.arrays import Bools, Ints
@@ -38,6 +39,7 @@ DATED = "[0-9][-/. ](?:[0-9]{1,2}|[A-Za-z]{3})[-/. ][0-9]|^[0-9]{8}"  # looks li
 _HEAD_CHARACTERS = 2**17 - 1  # the csv module refuses longer cells
 _BLOCK = 2**21
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+_CLEAN = "^[[:graph:]--'=](?:[[:print:]]*[[:graph:]])?$"
 _QUOTE, _NEWLINE = b'"\n'
 _TABLE_REMEDY = "check that it is a table"
 _ENCODING_REMEDY = "name its encoding with `encoding`, for example cp1252 or utf-16"
@@ -85,10 +87,11 @@ def clean_cells(column: pl.Series, *, verbatim: bool = False) -> pl.Series:
         return unguard_formulas(blank_to_null(text))
 
     column = compact(column)
-    if isinstance(column.dtype, pl.Categorical):  # most are clean, which the dictionary shows
-        values = column.dtype.categories.to_series()
-        if clean(values).equals(values):
-            return column
+    dtype = column.dtype
+    values = dtype.categories.to_series() if isinstance(dtype, pl.Categorical) else column
+    # For few values, one look is quicker than the cleaning, which most do not need.
+    if len(values) <= max(SAMPLE_CELLS, len(column) // 2) and values.str.contains(_CLEAN).all():
+        return column
     return per_value(column, clean)
 
 
@@ -191,7 +194,7 @@ def _blocks(start: str, text: TextIO, header: _Header, source: str) -> Iterator[
     separator, line, rows = ord(header.separator), header.lines + 1, 0
     rest = start.encode()
     remedy = "look there for a quote that is never closed"
-    while (fresh := text.read(_BLOCK)) or rest:
+    while (fresh := text.read(max(_BLOCK, len(rest)))) or rest:
         tail = text.readline(limits.MAX_RECORD_BYTES + 1)
         check_limit(len(tail), limits.MAX_RECORD_BYTES, source, "bytes in a row", _TABLE_REMEDY)
         data = rest + (fresh + tail).encode()
