@@ -72,6 +72,8 @@ def xes(folder):
     peers = {"pm4py's own parser": pm4py_python, "r4pm": r4pm_rust}
     for name in ("bpic2012", "sepsis"):
         side_by_side("read XES", DATA / "logs" / f"{name}.xes.gz", peers)
+    for name in ("road_traffic_fines", "receipt"):  # the largest and the smallest
+        side_by_side("read XES", DATA / "logs" / f"{name}.xes.gz", {"r4pm": r4pm_rust})
 
 
 def tables(folder):

@@ -83,11 +83,12 @@ def test_models_still_learn_from_strings_that_are_amounts(read):
 @pytest.mark.parametrize(
     ("first", "dtype"),
     [
-        *((date, pl.Datetime) for date in ("NULL", "März 3, 2024", "Sunday, 3 March 2024")),
+        *((date, pl.Datetime) for date in ("NULL", "Sunday, 3 March 2024")),
+        *((date, pl.Datetime) for date in ("März 3, 2024", "1. März 2024", "3 août 2024")),
         ("task-2024-03", pl.Categorical),
     ],
 )
-def test_a_column_of_dates_may_begin_with_a_word(read, first, dtype):
+def test_an_attributes_first_date_may_have_any_word(read, first, dtype):
     log = read(f'case,activity,due\n1,a,"{first}"\n1,b,4 March 2024\n', timestamp="none")
     assert log.event_attributes["due"].dtype == dtype
 

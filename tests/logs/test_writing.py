@@ -1,4 +1,5 @@
 import csv
+import gzip
 import json
 import os
 import signal
@@ -64,13 +65,20 @@ def logs(draw):
     )
 
 
-@pytest.mark.parametrize("suffix", LOG_SUFFIXES)
+@pytest.mark.parametrize("suffix", [suffix for suffix in LOG_SUFFIXES if ".gz" not in suffix])
 @settings(max_examples=25)
 @given(log=logs())
 def test_a_written_log_reads_back_the_same(tmp_path_factory, suffix, log):
     path = tmp_path_factory.getbasetemp() / f"round{suffix}"
     write_log(log, path)
     assert content(read_log(path)) == content(log)
+
+
+@pytest.mark.parametrize("name", ["log.xes", "log.csv"])
+def test_gzip_holds_the_plain_file(read, tmp_path, name):
+    for path in (plain := tmp_path / name, packed := tmp_path / f"{name}.gz"):
+        write_log(read(CSV), path)
+    assert gzip.decompress(packed.read_bytes()) == plain.read_bytes()
 
 
 def test_names_that_look_like_formulas_come_back(tmp_path):
