@@ -85,12 +85,17 @@ def main(folder):
     prefixes = [trace[: 1 + n % len(trace)] for n, trace in enumerate(log.traces())]
     single = [request("/predict", {"events": prefix}) for prefix in prefixes]
     batch = request("/predict", {"cases": [{"events": prefix} for prefix in prefixes[:1000]]})
-    events = [{"activity": "ER Registration", "timestamp": "2015-01-05T09:00:00Z"}]
-    risk = {"events": events, "risk_of": "Admission IC", "within": "7d"}
+    risk, times = {"risk_of": "Admission IC", "within": "7d"}, "2015-01-{:02}T{:02}:00:00Z".format
+    timed = [
+        [{"activity": name, "timestamp": times(5 + n // 24, n % 24)} for n, name in enumerate(p)]
+        for p in prefixes
+    ]
     jobs = {
         ("`POST /predict`", "one case"): single,
         ("`POST /predict`", "each of 1,000"): [batch],
-        ("`POST /predict` with `risk_of`", "one case"): [request("/predict", risk)],
+        ("`POST /predict` with `risk_of`", "one case"): [
+            request("/predict", {"events": events} | risk) for events in timed
+        ],
         ("`POST /labels`", "one label"): [
             request("/labels", {"labels": [name]}) for name in log.activities
         ],

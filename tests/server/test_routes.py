@@ -6,6 +6,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 import casecast as cc
+from casecast.forecasting.given_cases import GivenCases
 from casecast.server import create_app
 from casecast.server.guard import MAX_BODY_BYTES
 
@@ -67,6 +68,48 @@ def test_requests_that_arrive_together_get_their_own_answers(model, orders):
         for body, reply in zip(good, replies, strict=True):
             assert (reply.json()["case"], reply.json()["notes"]) == (body["case"], [])
             assert chances(reply.json()) == pytest.approx(model.predict_proba(body["events"]))
+
+
+def test_requests_with_options_are_answered_together_as_they_are_alone(routed, monkeypatch):
+    def case(time=AS_OF, activity="Check", **keys):
+        return {"events": [{"activity": activity, "timestamp": time, "org:resource": "Ann"} | keys]}
+
+    cases = [
+        case(),
+        case(**{"org:resource": "Bob"}),
+        case(**{"org:resource": "a stranger"}),
+        case(activity="Fax", size=3),
+        case("2026-03-02T09:00:00+02:00"),
+        case("2026-03-02T09:00:00-05:00"),
+        case("2027-01-01"),
+        case("soon"),
+        {"events": []},
+        {"events": ["Check"]},
+        {"cases": [case(), case("2025-01-01")]},
+    ]
+    questions = [
+        {"risk_of": "Approve", "within": "2d", "remaining_time": True, "path": True},
+        {"risk_of": "Approve", "as_of": "2026-03-02T20:00:00"},
+        {"deadline": "3d", "since": "Fax"},
+        {"as_of": "2026-03-02T20:00:00Z"},
+    ]
+    bodies = [case | question for question in questions for case in cases]
+    app = create_app(routed)
+    alone = [TestClient(app, base_url="http://localhost").post("/predict", json=b) for b in bodies]
+    assert {reply.status_code for reply in alone} == {200, 422}
+    assert "fallback" in alone[2].text and "fallback" not in alone[0].text
+    together = asyncio.run(post_together(app, "/predict", bodies))
+    to_ten_digits = {"parse_float": lambda text: round(float(text), 10)}
+    assert [r.json(**to_ten_digits) for r in together] == [r.json(**to_ten_digits) for r in alone]
+
+    sizes, answers = [], GivenCases.answers
+    monkeypatch.setattr(
+        GivenCases,
+        "answers",
+        lambda self, asked: sizes.append(len(self.log)) or answers(self, asked),
+    )
+    asyncio.run(post_together(app, "/predict", bodies[:7]))
+    assert sizes == [7]
 
 
 def test_labels_are_parsed_as_in_python(client):

@@ -28,7 +28,7 @@ from casecast.eventlog.times import (
 )
 from casecast.features.leaks import column_choice, column_settings, with_verdicts
 from casecast.forecasting.options import PredictOptions
-from casecast.forecasting.questions import Question
+from casecast.forecasting.risks import Risk
 from casecast.forecasting.under_way import Delays, StepDurations, completed
 from casecast.formats.holidays import Holidays
 from casecast.formats.logs import LogLike, as_log
@@ -113,7 +113,7 @@ def backtest(
     options = PredictOptions(
         risk_of=risk_of, within=within, deadline=deadline, since=since, holidays=holidays
     )
-    risk = options.questions(log, log.activities)["risk"]
+    risk = options.risks(log, log.activities)["risk"]
     top, seed = whole_number(top, "top", 1), whole_number(seed, "seed", 0)
     require_times(log, "A backtest")
     rule = CaseRule(
@@ -190,7 +190,7 @@ def _with_columns(log: EventLog, names: set[object]) -> EventLog:
 class _History:
     """A log up to some end, which tells what became of the cases that were open earlier."""
 
-    def __init__(self, log: EventLog, rule: CaseRule, risk: Question, end: int) -> None:
+    def __init__(self, log: EventLog, rule: CaseRule, risk: Risk, end: int) -> None:
         self.log, self.rule, self.risk, self.end = log, rule, risk, end
         self._marked = rule.mark(log, end)
 
@@ -243,7 +243,7 @@ def _cutoffs(
 
 
 def _forecast(
-    snapshot: _Snapshot, risk: Question, cutoff: int, end: int, columns: Sequence[str], seed: int
+    snapshot: _Snapshot, risk: Risk, cutoff: int, end: int, columns: Sequence[str], seed: int
 ) -> tuple[pl.DataFrame, Coverage]:
     """A row per case: its risk, the `usual` one after its last activity, and what followed."""
     known = completed(snapshot.log)

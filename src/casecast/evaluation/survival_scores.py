@@ -18,7 +18,7 @@ from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.times import end_of, last_times, require_times
 from casecast.features.leaks import column_choice, with_verdicts
 from casecast.forecasting.options import PredictOptions
-from casecast.forecasting.questions import Question
+from casecast.forecasting.risks import Risk
 from casecast.support.arrays import Floats, ranges
 from casecast.support.names import Names
 from casecast.survival.forecasts import Forecasts
@@ -55,7 +55,7 @@ def score_survival(
         risk_of=risk_of, within=within, remaining_time=remaining_time, path=path
     )
     require_times(log, options.survival_option or "This score")
-    risk = options.questions(log, log.activities).get("risk")
+    risk = options.risks(log, log.activities).get("risk")
     end = end_of(log)
     # Per measure and split, by group of cases: weights, both weighted scores, and prefixes.
     sums: dict[str, list[list[Any]]] = defaultdict(list)
@@ -107,7 +107,7 @@ def _running(log: EventLog, seed: int) -> Prefixes:
 
 
 def _measures(
-    forecasts: Forecasts, test: _Test, options: PredictOptions, risk: Question | None
+    forecasts: Forecasts, test: _Test, options: PredictOptions, risk: Risk | None
 ) -> Iterator[tuple[str, Floats, Floats]]:
     """Each measure's name, and its value and weight per prefix."""
     log, rows, end = test

@@ -10,7 +10,7 @@ from casecast.eventlog.open_cases import CaseRule
 from casecast.eventlog.prefixes import whole_cases
 from casecast.eventlog.times import filled_times, last_times
 from casecast.forecasting.model import TrainedModel
-from casecast.forecasting.questions import Question
+from casecast.forecasting.risks import Risk
 from casecast.forecasting.under_way import completed
 from casecast.support.arrays import Floats
 
@@ -32,7 +32,7 @@ def _period(model: TrainedModel, as_of: int | None) -> int:
 
 
 def check(
-    model: TrainedModel, log: EventLog, rule: CaseRule, as_of: int | None, risk: Question | None
+    model: TrainedModel, log: EventLog, rule: CaseRule, as_of: int | None, risk: Risk | None
 ) -> Checks:
     """Forecast each case of a marked log as of the period's start, or else of its first event."""
     period = _period(model, as_of)

@@ -41,6 +41,8 @@ def unknown_keys(
 
 
 def key_notes(unknown: Collection[str], columns: Collection[str]) -> list[str]:
+    if not unknown:
+        return []
     names, notes = {_stem(column): column for column in columns}, []
     for key in sorted(unknown)[:_MOST_NOTES]:
         near = [names[stem] for stem in get_close_matches(_stem(key)[:100], names, 1, 0.75)]

@@ -92,14 +92,13 @@ class EventReader:
             partial(unknown_keys, columns=columns, others=others, settings=self._settings)
         )
 
-    def read(self, cases: Iterable[Case], unknown: set[str]) -> tuple[EventLog, Bools]:
-        """A log of open cases, numbered from 1, and which of them say nothing but activities.
-
-        Adds the keys that it ignored to `unknown`.
-        """
+    def read(self, cases: Iterable[Case]) -> tuple[EventLog, Bools, list[set[str]]]:
+        """A log of open cases, which of them give only activities, and their unknown keys."""
         if isinstance(cases, str | Mapping) or not isinstance(cases, Iterable):
             raise InputError("Give a list of cases, each a list of activity names or events.")
-        traces = [self._case(case, unknown) for case in cases]
+        cases = list(cases)
+        unknown: list[set[str]] = [set() for _ in cases]
+        traces = list(map(self._case, cases, unknown))
         events = [event for trace in traces for event in trace]
         code = self._code
         if any(self._renaming):
@@ -127,7 +126,7 @@ class EventReader:
             case_attributes=self._frame("case", [_merged(trace) for trace in traces]),
         )
         bare = [all(e.time == NO_TIME and not e.attributes for e in trace) for trace in traces]
-        return under_way_last(log), np.array(bare, np.bool_)
+        return under_way_last(log), np.array(bare, np.bool_), unknown
 
     def _renamed(self, events: list[_Event]) -> list[_Event]:
         """A name that the model knows stays, unless the mapping itself replaces it."""

@@ -1,66 +1,39 @@
 """The Python interface of a trained model: from cases, logs and files to forecasts."""
 
-from collections import Counter
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Any, Unpack
 
 import polars as pl
 
-from casecast.errors import InputError
 from casecast.eventlog.durations import Duration
-from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.filters import CaseFilter
 from casecast.eventlog.log import End, EventLog
 from casecast.eventlog.open_cases import CaseRule
-from casecast.eventlog.prefixes import in_batches, whole_cases
-from casecast.eventlog.splits import before
-from casecast.eventlog.steps import has_step_under_way, interrupted, without_undated_endings
 from casecast.eventlog.times import (
     Timestamp,
-    resolve_as_of,
-    start_times,
-    timestamp_text,
-    with_times,
 )
-from casecast.forecasting import storage, warnings
+from casecast.forecasting import storage
 from casecast.forecasting.event_keys import key_notes
-from casecast.forecasting.events import Case, EventReader
+from casecast.forecasting.events import Case
+from casecast.forecasting.given_cases import GivenCases
 from casecast.forecasting.model import TrainedModel
 from casecast.forecasting.options import PredictOptions
-from casecast.forecasting.predicting import Diagnostics, TableBuilder, predict_batches
+from casecast.forecasting.predicting import Diagnostics, predict_batches
 from casecast.forecasting.reading import ModelReadKeywords, Renaming, conformed, read_settings
 from casecast.forecasting.sampling import sample_traces
+from casecast.forecasting.tables import with_next_steps
 from casecast.formats.events.frames import Frame, is_frame
 from casecast.formats.holidays import Holidays
 from casecast.formats.logs import LogLike, as_log, read_with
 from casecast.models.stochastic import StochasticNet
-from casecast.support.arrays import Bools, Floats
+from casecast.support.arrays import Floats
 from casecast.support.files import StrPath
 from casecast.support.names import Names
 from casecast.support.state import State
-from casecast.support.wording import counted
-from casecast.survival.forest import BATCH_ROWS
 
 
 class Forecaster(TrainedModel):
     """What `train` and `load` return. Several threads may ask it at once."""
-
-    @property
-    def has_starts(self) -> bool:
-        """Whether the training log told when steps began."""
-        return bool(len(self.durations.quantiles))
-
-    @cached_property
-    def _reader(self) -> EventReader:
-        return EventReader(
-            self.activities,
-            self.columns,
-            self.reading,
-            left_out=self.left_out,
-            has_starts=self.has_starts,
-            trained_until=self.trained_until,
-        )
 
     def predict_proba(
         self, case: Case, *, as_of: Timestamp | None = None
@@ -81,13 +54,10 @@ class Forecaster(TrainedModel):
         notes: list[str] | None = None,
     ) -> Floats:
         """`predict_proba` for many cases: a row each, over `outcomes`. Appends to `notes`."""
-        log, bare, now = self._given(cases, as_of, notes)
-        fallbacks: Counter[str] = Counter()
-        running = None if now is None else self._running(log, now) & ~has_step_under_way(log)
-        log = log if log.stages is None else self.durations.completing(log, now)[0]
-        chances = self.next_steps(log, whole_cases(log), fallbacks, now, running, bare)
+        given = GivenCases(self, cases, as_of)
+        chances = given.next_steps()
         if notes is not None:
-            notes += self._notes(log, fallbacks, now)
+            notes += given.notes(0, len(chances))
         return chances
 
     def ask(
@@ -111,57 +81,11 @@ class Forecaster(TrainedModel):
         Without `as_of`, each is forecast as of its own last event.
         """
         options = PredictOptions.of(locals())
-        log, bare, now = self._given(cases, options.as_of, notes, options.survival_option)
-        builder, rows = TableBuilder(self, log, options, self.rule, now), whole_cases(log)
-        running = self._running(log, now)
-        tables = [
-            builder.table(log, part, running, kept=log, bare=bare)
-            for part in in_batches(rows, BATCH_ROWS)
-        ]
+        given = GivenCases(self, cases, as_of, options.survival_option)
+        table = with_next_steps(*given.answers(options), self.activities)
         if notes is not None:
-            notes += self._notes(log, builder.fallbacks, now)
-        return pl.concat(tables)
-
-    def _given(
-        self,
-        cases: Iterable[Case],
-        as_of: Timestamp | None,
-        notes: list[str] | None,
-        option: str | None = None,
-    ) -> tuple[EventLog, Bools, int | None]:
-        """Cases as they stood at `as_of`, which of them are only names, and its instant."""
-        log, bare = self._read(cases, notes)
-        log = without_undated_endings(log)
-        if option or as_of is not None:
-            log = with_times(log)
-            if ((start_times(log) == NO_TIME) & (log.lengths > 0)).any():
-                raise InputError(f"{option or '`as_of`'} needs timestamps; give each event one.")
-        if as_of is None:
-            return log, bare, None
-        now = resolve_as_of(log, as_of)
-        then = before(interrupted(log, now), now + 1)
-        if unborn := int(((then.lengths == 0) & (log.lengths > 0)).sum()):
-            if not len(then.codes):
-                first = timestamp_text(log, int(start_times(log)[log.lengths > 0].min()))
-                raise InputError(f"`as_of` is before every event; give {first} or later.")
-            if notes is not None:
-                notes.append(
-                    f"{counted(unborn, 'case')} had not begun by `as_of`; a forecast at position 0"
-                    " is that of any new case."
-                )
-        return then, bare, now
-
-    def _running(self, log: EventLog, now: int | None) -> Bools:
-        """A case that is asked about is taken for open, unless its events say otherwise."""
-        ended = self.rule.at_an_ending(log, now) & ~has_step_under_way(log)
-        return ~ended & self.rule.tells_finished
-
-    def _notes(self, log: EventLog, fallbacks: Counter[str], now: int | None) -> list[str]:
-        notes = [] if now is None else warnings.timeless(self) + warnings.hindsight(self, now)
-        if log.activities is not self.activities:
-            met = warnings.occurring(log)
-            notes += warnings.unseen_activities(met, self.activities, suggest=False)
-        return notes + warnings.fallback_notes(fallbacks, len(log))
+            notes += given.notes(0, len(table))
+        return table
 
     def sample(self, cases: int = 1000, *, seed: int = 0, max_length: int = 1000) -> EventLog:
         """Traces drawn from `predict_proba` on bare names. One cut at `max_length` is open."""
@@ -175,14 +99,10 @@ class Forecaster(TrainedModel):
 
     def log_of(self, cases: Iterable[Case], *, notes: list[str] | None = None) -> EventLog:
         """Such cases as a log for `predict`, numbered from 1. Appends to `notes`."""
-        return self._read(cases, notes)[0]
-
-    def _read(self, cases: Iterable[Case], notes: list[str] | None) -> tuple[EventLog, Bools]:
-        unknown: set[str] = set()
-        read = self._reader.read(cases, unknown)
-        if unknown and notes is not None:
-            notes += key_notes(unknown, self.columns)
-        return read
+        log, _, unknown_keys = self.reader.read(cases)
+        if notes is not None:
+            notes += key_notes(set().union(*unknown_keys), self.columns)
+        return log
 
     def read_log(self, source: StrPath | Frame, **options: Unpack[ModelReadKeywords]) -> EventLog:
         """`casecast.read_log`, by default with the options that the training log was read with."""

@@ -1,6 +1,5 @@
 """A trained model: a next-step predictor, with all that it needs to meet tomorrow's log."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
@@ -14,6 +13,7 @@ from casecast.eventlog.open_cases import CaseRule
 from casecast.eventlog.prefixes import last_codes
 from casecast.eventlog.times import idle_times, with_times
 from casecast.forecasting import storage
+from casecast.forecasting.events import EventReader
 from casecast.forecasting.reading import Column
 from casecast.forecasting.under_way import StepDurations
 from casecast.predictors.protocol import (
@@ -25,10 +25,12 @@ from casecast.predictors.protocol import (
     traits,
 )
 from casecast.predictors.restricted import Restricted
-from casecast.support.arrays import Bools, Floats
+from casecast.support.arrays import Bools, Floats, Ints
 from casecast.support.files import StrPath
 from casecast.support.state import State
 from casecast.survival.model import SurvivalModel
+
+Fallbacks = list[tuple[str, Ints]]  # a reason, and the case of each forecast that it holds for
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -72,6 +74,22 @@ class TrainedModel:
         return None if self.make_survival is None else self.make_survival()
 
     @property
+    def has_starts(self) -> bool:
+        """Whether the training log told when steps began."""
+        return bool(len(self.durations.quantiles))
+
+    @cached_property
+    def reader(self) -> EventReader:
+        return EventReader(
+            self.activities,
+            self.columns,
+            self.reading,
+            left_out=self.left_out,
+            has_starts=self.has_starts,
+            trained_until=self.trained_until,
+        )
+
+    @property
     def weighs_idle_time(self) -> bool:
         timed = self.uses_time and self.make_survival is not None
         return timed and traits(self.predictor).weighs_idle_time
@@ -86,12 +104,12 @@ class TrainedModel:
         self,
         log: EventLog,
         rows: Prefixes,
-        fallbacks: Counter[str],
+        fallbacks: Fallbacks,
         now: int | None,
         running: Bools | None,
         bare: Bools | None = None,
     ) -> Floats:
-        """Distributions for prefixes that were idle until `now`. Counts in `fallbacks`.
+        """Distributions for prefixes that were idle until `now`. Adds to `fallbacks`.
 
         `running` marks the cases that are known not to have ended, and `bare` those given as names.
         """
@@ -101,8 +119,7 @@ class TrainedModel:
             if self.method is None:
                 answer = check_distributions(answer, len(part.case), len(self.outcomes))
             chances[places] = answer
-            for reason, marked in fell_back.items():
-                fallbacks[reason] += int(np.count_nonzero(marked))
+            fallbacks += [(reason, part.case[marked]) for reason, marked in fell_back.items()]
         if now is None or running is None or not self._weighs_status:
             return chances
         assert self.survival is not None

@@ -10,7 +10,7 @@ from casecast.eventlog.log import End, EventLog
 from casecast.eventlog.open_cases import CaseRule
 from casecast.eventlog.times import Timestamp
 from casecast.eventlog.working_days import WorkingDays
-from casecast.forecasting.questions import Question, parse_span
+from casecast.forecasting.risks import Risk, parse_span
 from casecast.formats.holidays import Holidays, read_holidays
 from casecast.support.limits import whole_number
 from casecast.support.names import Names, names_of, resolve_names
@@ -98,15 +98,15 @@ class PredictOptions:
         }
         return next((option for option, given in asked.items() if given), None)
 
-    def questions(self, log: EventLog, known: tuple[str, ...]) -> dict[str, Question]:
+    def risks(self, log: EventLog, known: tuple[str, ...]) -> dict[str, Risk]:
         """The risks that are asked for, by the name of their column. The first ranks the list."""
         holidays = self.days_off
         asked = []
         if self.risk_of is not None:
-            asked.append(Question.of_activities(known, self.risk_of, self.within, holidays))
+            asked.append(Risk.of_activities(known, self.risk_of, self.within, holidays))
         if self.deadline is not None:
             since = resolve_names(self.since, sorted({*known, *log.activities}), "activity")
-            asked.append(Question.of_deadline(log, self.deadline, since, holidays))
+            asked.append(Risk.of_deadline(log, self.deadline, since, holidays))
             if since and asked[-1].column is not None:
                 raise UsageError("`since` needs a `deadline` such as 14d, not a column of dates.")
         return dict(zip(("risk", "deadline_risk"), asked, strict=False))

@@ -1,53 +1,42 @@
 """A model's answers about a log. A row depends only on its case, on `as_of` and on the queues."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
 from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
-from casecast.errors import InputError, UsageError
-from casecast.eventlog.attributes import attribute_names, find_column, values_at
-from casecast.eventlog.durations import DAY, duration_text
+from casecast.errors import UsageError
+from casecast.eventlog.attributes import find_column
 from casecast.eventlog.events import ExportTime
-from casecast.eventlog.log import EventLog, Prefixes
+from casecast.eventlog.log import EventLog
 from casecast.eventlog.open_cases import CaseRule, counts_text
-from casecast.eventlog.prefixes import every_prefix, in_batches, last_codes, whole_cases
+from casecast.eventlog.prefixes import every_prefix, in_batches, whole_cases
 from casecast.eventlog.times import (
     has_times,
-    idle_times,
-    last_times,
     require_times,
     resolve_as_of,
-    start_times,
     timestamp_text,
 )
 from casecast.forecasting import drift, warnings
+from casecast.forecasting.answers import AnswerBuilder
 from casecast.forecasting.model import TrainedModel
 from casecast.forecasting.options import PredictOptions
-from casecast.forecasting.tables import DUE, NEXT, PATH_SEPARATOR, kept_titles, ranked
-from casecast.forecasting.under_way import Delays
-from casecast.support.arrays import Bools, Floats, Ints, offsets_of
-from casecast.support.names import resolve_names
-from casecast.support.text import decode, is_text
+from casecast.forecasting.tables import ranked, with_next_steps
+from casecast.support.arrays import offsets_of
 from casecast.support.wording import counted
 from casecast.survival.forest import BATCH_ROWS
 from casecast.survival.queues import Queues
 
 _BATCH_CELLS = 4_000_000
 _BATCH_EVENTS = 500_000
-_OUT_OF_RANGE = (
-    "idle far longer than similar cases in training, so risk and path are those after the "
-    "longest waits and remaining time is unknown; `dormant_after` sets such cases apart"
-)
 
 
 class Cutoff(NamedTuple):
-    """What the whole log decides, and so must be the same for every share of it."""
+    """What the whole log decides, and so must be the same for every partition of it."""
 
     rule: CaseRule
     as_of: int | None  # None in a log without times
@@ -100,7 +89,7 @@ class Diagnostics:
     forecasts: int = 0
     listed: int = 0  # before `top` cuts the ranking
     overdue: int = 0
-    checks: dict[tuple[str, ...], Floats] = field(default_factory=dict)
+    checks: drift.Checks = field(default_factory=dict)
 
     def add(self, other: "Diagnostics") -> None:
         self.cases.update(other.cases)
@@ -165,7 +154,7 @@ def answer(
 ) -> Iterator[pl.DataFrame]:
     """Rows for a log, or a partition with the whole log's `queues`. Adds to `diagnostics`."""
     rule, as_of = cutoff.rule, cutoff.as_of
-    builder = TableBuilder(model, log, options, rule, None if options.every_prefix else as_of)
+    builder = AnswerBuilder(model, log, options, rule, None if options.every_prefix else as_of)
     then = rule.mark(log, as_of)
     if reads_queues(options, cutoff):
         builder.queues = queues or Queues.of(then)
@@ -182,158 +171,17 @@ def answer(
         rows = every_prefix(part) if options.every_prefix else whole_cases(part)
         running = ~part.finished & rule.tells_finished
         for some in in_batches(rows, most):
-            table = builder.table(part, some, running, kept=kept)
+            table, chances = builder.answers(part, some, running, kept=kept)
             diagnostics.forecasts += len(table)
-            yield table
-    found = Diagnostics(rule.count_cases(then, as_of), warnings.occurring(then), builder.fallbacks)
+            for reason, cases in builder.fallbacks:
+                diagnostics.fallbacks[reason] += len(cases)
+            builder.fallbacks.clear()
+            yield with_next_steps(table, chances, model.activities)
+    found = Diagnostics(rule.count_cases(then, as_of), warnings.occurring(then))
     found.listed, found.overdue = len(listed), builder.overdue
-    found.checks = drift.check(model, then, rule, as_of, builder.questions.get("risk"))
+    found.checks = drift.check(model, then, rule, as_of, builder.risks.get("risk"))
     diagnostics.add(found)
 
 
 def reads_queues(options: PredictOptions, cutoff: Cutoff) -> bool:
     return options.survival_option is not None and cutoff.rule.tells_finished
-
-
-class TableBuilder:
-    """Makes the table's rows, as of one time or else of each prefix's own last event."""
-
-    def __init__(
-        self,
-        model: TrainedModel,
-        log: EventLog,
-        options: PredictOptions,
-        rule: CaseRule,
-        as_of: int | None,
-    ) -> None:
-        self.model, self.options, self.rule, self.as_of = model, options, rule, as_of
-        self.survival = model.survival if options.survival_option else None
-        if options.survival_option and self.survival is None:
-            raise InputError(
-                f"{options.survival_option} needs a model that was trained on a log with "
-                "timestamps, and without `next_step_only`; train it again."
-            )
-        self.questions = options.questions(log, model.activities)
-        self.overdue = 0
-        names = attribute_names(log)
-        self.kept = [names[name] for name in resolve_names(options.keep, names, "column")]
-        self.fallbacks: Counter[str] = Counter()
-        self.queues: Queues | None = None  # unknown, unless the cases come from an export
-
-    def table(
-        self,
-        log: EventLog,
-        rows: Prefixes,
-        running: Bools,
-        *,
-        kept: EventLog,
-        bare: Bools | None = None,
-    ) -> pl.DataFrame:
-        """`running` and `bare` are per case: known not to have ended, and given as names only."""
-        model, options = self.model, self.options
-        log, delays = model.durations.completing(log, self.as_of, skip=options.every_prefix)
-        is_cut = options.top is not None and len(rows.case) > options.top
-        table, next_steps = self._columns(log, rows, running, bare, delays, brief=is_cut)
-        if DUE in table.columns and len(self.questions) == 1:
-            self.overdue += int((running[rows.case] & (table[DUE].to_numpy() < 0)).sum())
-        if is_cut:
-            rows = rows.take(
-                np.sort(ranked(table.with_row_index(), options.top)["index"].to_numpy())
-            )
-            table, next_steps = self._columns(log, rows, running, bare, delays, brief=False)
-        columns = table.get_columns()
-        for name, title in zip(self.kept, kept_titles(self.kept), strict=True):
-            values = values_at(kept, name, rows).alias(title)
-            columns.append(values.cast(pl.String) if is_text(values) else values)
-        chances = next_steps()
-        if options.reasons:
-            columns.append(pl.Series("next_reason", model.explain(log, rows, bare), pl.String))
-        names = [*(NEXT + name for name in model.activities), "end"]
-        return pl.DataFrame(columns).hstack(pl.DataFrame(chances, names, orient="row"))
-
-    def _columns(
-        self,
-        log: EventLog,
-        rows: Prefixes,
-        running: Bools,
-        bare: Bools | None,
-        delays: Delays,
-        *,
-        brief: bool,
-    ) -> tuple[pl.DataFrame, Callable[[], Floats]]:
-        """All but the kept columns and next steps, and how to get the latter.
-
-        If brief, only what ranking needs.
-        """
-        goes_on = running & ~delays.busy  # a step under way may be its case's last
-        counted = Counter[str]() if brief else self.fallbacks
-        next_steps = cache(
-            partial(self.model.next_steps, log, rows, counted, self.as_of, goes_on, bare)
-        )
-        columns = {"case": log.case_ids.gather(rows.case), "position": pl.Series(rows.position)}
-        if (survival := self.survival) is None:
-            return pl.DataFrame(columns), next_steps
-        if self.as_of is None:
-            now = np.where(rows.position > 0, last_times(log, rows), start_times(log)[rows.case])
-            now, idle = now - delays.usual[rows.case].astype(np.int64), np.zeros(len(now), np.int64)
-        else:
-            now, idle = np.full(len(rows.case), self.as_of), idle_times(log, rows, self.as_of)
-        delays = delays.take(rows.case)
-        forecasts = survival.forecast(
-            log,
-            rows,
-            idle,
-            running=goes_on[rows.case],
-            queues=self.queues,
-            at_events=self.as_of is None,
-            next_steps=next_steps,
-        )
-        asked = []
-        names = pl.Series(log.activities, dtype=pl.String)
-        columns["last_activity"] = decode(last_codes(log, rows), names)
-        columns["idle_days"] = _days(idle)
-        activities = columns["last_activity"]
-        for name, question in self.questions.items():
-            # Whether a finished case met its deadline was settled at its last event.
-            is_deadline = not question.activities
-            settled = ~running[rows.case] & (self.rule.tells_finished and is_deadline)
-            horizons = question.horizons(log, rows, now - idle * settled)
-            settled &= ~np.isnan(horizons)
-            risks = np.where(settled, horizons < 0, delays.chances(question, forecasts, horizons))
-            columns[name] = pl.Series(risks, nan_to_null=True)
-            asked.append((question.activities, horizons))
-            if not brief:
-                reasons = question.reasons(forecasts, horizons, risks)
-                for row in np.flatnonzero(delays.busy & (horizons >= 0)).tolist():
-                    due = f"due in {duration_text(horizons[row])}; " if is_deadline else ""
-                    reasons[row] = due + delays.reason(row, activities[row])
-                for row in np.flatnonzero(settled).tolist():
-                    reasons[row] = "finished late" if risks[row] else "finished in time"
-                columns[name.replace("risk", "reason")] = pl.Series(reasons, dtype=pl.String)
-            if is_deadline:
-                columns[DUE] = _days(horizons)
-        if brief:
-            return pl.DataFrame(columns), next_steps
-        chances = next_steps()
-        for some, horizons in asked:
-            chances = forecasts.agreeing(chances, some, horizons)
-        out_of_range = forecasts.out_of_range()
-        self.fallbacks[_OUT_OF_RANGE] += int(out_of_range.sum())
-        if self.options.remaining_time:
-            # Such a case would seem about to finish, like the longest waits in training.
-            median, low, high, finishes = np.where(out_of_range, np.nan, forecasts.remaining())
-            stalls = (chances[:, -1] > 0.5) & (median > 0)  # most likely, nothing more happens
-            median, low, high = np.where(stalls, np.nan, (median, low, high))
-            median, low, high = delays.remaining(median, low, high)
-            columns["remaining_days"] = _days(median)
-            columns["remaining_low"], columns["remaining_high"] = _days(low), _days(high)
-            columns["finishes"] = pl.Series(finishes, nan_to_null=True)
-        if self.options.path:
-            paths = forecasts.paths()
-            texts = [PATH_SEPARATOR.join(survival.activities[c] for c in path) for path in paths]
-            columns["path"] = pl.Series(texts, dtype=pl.String)
-        return pl.DataFrame(columns), lambda: chances
-
-
-def _days(microseconds: Floats | Ints) -> pl.Series:
-    return pl.Series(microseconds / DAY, nan_to_null=True)

@@ -1,9 +1,11 @@
 """The table of forecasts: its columns, its order, and its form as JSON."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
-from casecast.support.arrays import tied
+from casecast.support.arrays import Floats, tied
 from casecast.support.text import unique_names
 
 NEXT = "next:"
@@ -24,6 +26,13 @@ def kept_titles(names: list[str]) -> list[str]:
     """Titles for columns of the log that cannot be taken for the table's own."""
     free = [f"({name})" if name.startswith(NEXT) else name for name in names]
     return unique_names([*_OWN_COLUMNS, *free])[len(_OWN_COLUMNS) :]
+
+
+def with_next_steps(
+    answers: pl.DataFrame, chances: Floats, activities: Sequence[str]
+) -> pl.DataFrame:
+    names = [*(NEXT + name for name in activities), "end"]
+    return answers.hstack(pl.DataFrame(chances, names, orient="row"))
 
 
 def ranked(table: pl.DataFrame, top: int | None = None) -> pl.DataFrame:

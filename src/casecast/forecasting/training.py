@@ -1,6 +1,5 @@
 """Training a model on a log."""
 
-from collections import Counter
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -133,7 +132,7 @@ def train(
     )
     if name is None:  # a faulty predictor should fail here, not on the first morning
         first = log.take(np.arange(min(len(log), _CHECKED_CASES))).recode(log.activities)
-        model.next_steps(first, every_prefix(first), Counter(), None, None)
+        model.next_steps(first, every_prefix(first), [], None, None)
     if now is None or not timed or next_step_only:
         return model
     if len(log.codes) + len(log) > MAX_ROWS:

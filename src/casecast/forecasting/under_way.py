@@ -9,10 +9,10 @@ from casecast.eventlog.durations import duration_text
 from casecast.eventlog.events import NO_TIME, UNDER_WAY
 from casecast.eventlog.log import EventLog
 from casecast.eventlog.steps import has_step_under_way
+from casecast.forecasting.risks import Risk
 from casecast.support.arrays import Bools, Floats, Ints
 from casecast.support.state import saved_array
 from casecast.survival.forecasts import Forecasts
-from casecast.survival.risks import Risk
 
 _QUANTILES = 65
 _ENDS = np.arange(1, 10) / 10  # the quantiles of a step's end that a risk is averaged over

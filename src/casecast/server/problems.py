@@ -4,8 +4,6 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 from starlette.responses import Response
 
-from casecast.errors import CasecastError
-
 
 class RefusalError(Exception):
     def __init__(self, status: int, field: str | None, message: str) -> None:
@@ -22,7 +20,3 @@ def malformed(error: ValidationError) -> RefusalError:
     first = error.errors(include_url=False, include_input=False)[0]
     field = ".".join(map(str, first["loc"])) or "body"
     return RefusalError(400 if first["type"] == "json_invalid" else 422, field, first["msg"] + ".")
-
-
-def unanswerable(field: str, error: CasecastError) -> RefusalError:
-    return RefusalError(422, field, str(error))

@@ -47,14 +47,6 @@ _STAGES = (
 )
 
 
-class Scores(NamedTuple):
-    """Per case, in one period."""
-
-    stages: Floats  # the log odds in the table, and then after each stage
-    terms: Floats  # those of the rates, weighted
-    binned: Bytes  # what the trees read
-
-
 @dataclass(frozen=True, eq=False)
 class Hazards:
     recency: Recency
@@ -113,15 +105,20 @@ class Hazards:
             stages.append(trees)
         return cls(recency, rates, weights, binner, stages)
 
-    def scores(self, cases: Snapshots, period: Ints) -> Scores:
-        table = log_odds(self.rates.table[cases.state, period])
+    def inputs(self, cases: Snapshots, period: Ints) -> tuple[Floats, Bytes]:
+        """Per case in its period, the log odds by the rates alone, and what the trees read."""
         terms = self.rates.terms(cases, period) * self.weights[:, None]
         added = self.binner.apply(_added(cases, period, self.rates.edges, terms))
-        binned, scores = np.hstack((cases.binned[cases.prefix], added)), [np.asarray(sum(terms))]
+        return np.asarray(sum(terms)), np.hstack((cases.binned[cases.prefix], added))
+
+    def scores(self, cases: Snapshots, period: Ints) -> Floats:
+        """Per case in its period, the log odds by the last activity, and after each stage."""
+        score, binned = self.inputs(cases, period)
+        scores = [log_odds(self.rates.table[cases.state, period])]
         for stage, trees in enumerate(self.stages):
             is_known = stage != QUEUE or cases.queues is not None
-            scores.append(scores[-1] + mean_score(trees if is_known else [], binned))
-        return Scores(np.stack((table, *scores[1:])), terms, binned)
+            scores.append(score := score + mean_score(trees if is_known else [], binned))
+        return np.stack(scores)
 
 
 def _recency(history: History, marks: Snapshots, rows: Periods, edges: Floats) -> Recency:

@@ -12,6 +12,7 @@ from casecast.support.workers import Threads, in_order
 from casecast.survival.eventual import Eventual
 from casecast.survival.hazards import Hazards
 from casecast.survival.history import History, Snapshots
+from casecast.survival.rates import running_totals
 
 _EVENTUAL_ROWS = 15_000
 _OPEN_CASES = 2_000  # at most so many are forecast to complete the outcomes
@@ -56,10 +57,11 @@ class Incidence:
         """By the last activity alone, and then after each stage of the hazards."""
         periods = len(self.hazards.rates.usual)
         parts = list(cases.in_periods(periods))
-        scores = np.hstack(in_order(Threads(), lambda *p: self.hazards.scores(*p).stages, parts))
+        scores = np.hstack(in_order(Threads(), self.hazards.scores, parts))
         ever = [None] if self.eventual is None else list(self.eventual.chances(cases))
+        shapes: dict[bytes, Floats] = {}
         return [
-            Curves(self.hazards, cases, own, ever[min(stage, len(ever) - 1)])
+            Curves(self.hazards, cases, own, ever[min(stage, len(ever) - 1)], shapes)
             for stage, own in enumerate(scores.reshape(len(scores), -1, periods))
         ]
 
@@ -70,11 +72,12 @@ class Curves:
     cases: Snapshots
     scores: Floats  # the hazards' log odds, cases × periods
     ever: Floats | None
+    shapes: dict[bytes, Floats]  # `Rates.shape` by the periods asked; the same for every stage
 
     @cached_property
     def cumulative(self) -> Floats:
         """The hazard up to each edge of the periods."""
-        return np.pad(np.logaddexp(0, self.scores).cumsum(axis=1), ((0, 0), (1, 0)))
+        return running_totals(np.logaddexp(0, self.scores))
 
     @cached_property
     def _tail(self) -> tuple[Floats, Floats]:
@@ -125,11 +128,11 @@ class Curves:
     def _inside(self, period: Ints) -> Floats:
         """Per case, the hazard up to each of some even steps through its period."""
         rows = np.arange(len(period))
-        low, whole = (
-            self.cumulative[rows, period, None],
-            np.diff(self.cumulative)[rows, period, None],
-        )
-        shape = self.hazards.rates.shape(self.cases, period, self.hazards.weights)
+        low = self.cumulative[rows, period, None]
+        whole = self.cumulative[rows, period + 1, None] - low
+        if (shape := self.shapes.get(key := period.tobytes())) is None:
+            shape = self.hazards.rates.shape(self.cases, period, self.hazards.weights)
+            self.shapes[key] = shape
         # That a step is sure to come in a period does not say that it comes at the beginning.
         steep = whole.clip(1e-12, 1)
         passed = np.expm1(-steep * shape) / np.expm1(-steep)

@@ -33,6 +33,11 @@ def log_odds(chances: Floats) -> Floats:
     return np.log(chances / (1 - chances))
 
 
+def running_totals(rows: Floats) -> Floats:
+    """Along each row, from a first column of zeros."""
+    return np.concatenate((np.zeros((len(rows), 1)), rows.cumsum(axis=1)), axis=1)
+
+
 def rate_table(state: Ints, rows: Periods, shape: tuple[int, int]) -> tuple[Floats, Floats]:
     """The hazard per period, and per state and period, shrunk to that at the state's own level."""
     hits, total = (
@@ -73,7 +78,7 @@ class NelsonAalen(NamedTuple):
         later = np.expm1(np.arange(cells) * _GROWTH) * SECOND
         fresh = np.minimum(np.exp2(np.minimum(later / half_life, 50)), counts / (total + 1e-12))
         hazards = -np.log1p(-hits * fresh / (total * fresh + 1))
-        return cls(np.pad(hazards.cumsum(axis=1), ((0, 0), (1, 0))), total * fresh)
+        return cls(running_totals(hazards), total * fresh)
 
     def between(self, state: Ints, bounds: Floats) -> tuple[Floats, Floats]:
         """The hazard between each row's neighbouring times, and the cases at risk at the first."""
@@ -160,5 +165,5 @@ class Rates(NamedTuple):
         )
         for factor, weight in zip(others, weights[-len(others) :].clip(0, 1), strict=True):
             parts *= factor**weight
-        passed = np.pad(parts.cumsum(axis=1), ((0, 0), (1, 0)))
+        passed = running_totals(parts)
         return passed / passed[:, -1:]

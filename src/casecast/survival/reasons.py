@@ -1,5 +1,6 @@
 """What moved a case's chance, in the log's own words."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -16,6 +17,7 @@ from casecast.features.prefix_features import Features
 from casecast.features.trees import Trees, contributions
 from casecast.support.arrays import Float32Array, Floats, Ints, tied
 from casecast.support.text import as_text
+from casecast.support.wording import counted
 from casecast.survival import eventual, hazards
 from casecast.survival.history import Snapshots
 from casecast.survival.incidence import Curves, Incidence
@@ -54,13 +56,11 @@ class Reasons:
 
         # The trees are asked about the period in which they raised or lowered the chance most.
         period = tied((own - timed) * signs[hazards.CASE, :, None]).argmax(axis=1)
-        trees, binned = (
-            incidence.hazards.stages[hazards.CASE],
-            incidence.hazards.scores(cases, period).binned,
-        )
+        trees = incidence.hazards.stages[hazards.CASE]
+        binned = incidence.hazards.inputs(cases, period)[1]
         moved = self._moved(trees, binned, hazards.ADDED, signs[hazards.CASE])
-        if (ever := incidence.eventual) is not None:
-            late = own.sum(axis=1) >= _NEARLY_EVER * curves[-1].total
+        late = own.sum(axis=1) >= _NEARLY_EVER * curves[-1].total
+        if (ever := incidence.eventual) is not None and late.any():
             binned, sign = ever.binned(cases.take(late)), signs[hazards.CASE, late]
             moved[late] = self._moved(ever.stages[-1], binned, eventual.ADDED, sign)
         queues = np.zeros((len(period), 3)) if cases.queues is None else cases.queues
@@ -80,7 +80,9 @@ class Reasons:
         """The features that can be put into the log's words, with those about the same thing."""
         topics: dict[str, Callable[[Ints, Snapshots], list[str]]] = {
             _AGE: lambda some, cases: [f"open for {duration_text(t)}" for t in cases.age[some]],
-            "events so far": lambda some, _: [_events_text(n) for n in self.rows.position[some]],
+            "events so far": lambda some, _: [
+                f"{counted(count, 'event')} so far" for count in self.rows.position[some].tolist()
+            ],
             "second last activity": self._before,
         }
         for feature in self.features.table:
@@ -94,21 +96,19 @@ class Reasons:
         self, trees: list[Trees], binned: Bytes, added: tuple[str, ...], sign: Floats
     ) -> Floats:
         """Cases × topics: the least by which a fold's trees moved the log odds that way."""
+        number = {topic: number for number, topic in enumerate(self._topics)}
         names = [f.name if f.column else _topic(f.name) for f in self.features.table]
         names += [_AGE if name.startswith("age") else "" for name in added]
-        member = np.array([[name == topic for name in names] for topic in self._topics])
-        least = np.full((len(binned), len(member)), np.inf if trees else 0.0)
-        for each in trees:
-            moved = contributions(each, binned) * sign[:, None]
-            least = np.minimum(least, np.stack([moved[:, own].sum(axis=1) for own in member], 1))
-        return least
+        member = np.equal.outer([number.get(name, -1) for name in names], range(len(number)))
+        moved = [tied(contributions(each, binned) @ member) * sign[:, None] for each in trees]
+        return np.min(moved, axis=0) if trees else np.zeros((len(binned), len(number)))
 
     def _case_texts(self, moved: Floats, cases: Snapshots) -> list[str]:
-        leading = np.where(moved.max(axis=1) >= _LEAST, tied(moved).argmax(axis=1), -1)
-        texts = np.full(len(leading), _LIKE_THIS, object)
-        for number, words in enumerate(self._topics.values()):
-            if len(some := np.flatnonzero(leading == number)):
-                texts[some] = [f"{_LIKE_THIS} ({text})" for text in words(some, cases)]
+        leading = np.where(moved.max(axis=1) >= _LEAST, moved.argmax(axis=1), -1)
+        texts, wordings = np.full(len(leading), _LIKE_THIS, object), list(self._topics.values())
+        for number in set(leading.tolist()) - {-1}:
+            some = np.flatnonzero(leading == number)
+            texts[some] = [f"{_LIKE_THIS} ({text})" for text in wordings[number](some, cases)]
         return texts.tolist()
 
     def _column(self, name: str, some: Ints, _: Snapshots) -> list[str]:
@@ -136,18 +136,10 @@ class Reasons:
 
 
 def _topic(name: str) -> str:
-    if name == _AGE:
-        return name
+    """The feature whose words also stand for this one."""
     if name == "last different activity":
         return "second last activity"
-    for kind in ("events since ", "time since "):
-        if name.startswith(kind):
-            return "occurrences of " + name.removeprefix(kind)
-    return name
-
-
-def _events_text(count: int) -> str:
-    return f"{count:,} event{'s' * (int(count) != 1)} so far"
+    return name if name == _AGE else re.sub("^(events|time) since ", "occurrences of ", name)
 
 
 def _time_texts(incidence: Incidence, cases: Snapshots, masses: Floats, sign: Floats) -> list[str]:

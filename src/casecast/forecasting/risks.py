@@ -1,5 +1,6 @@
-"""A risk as a user asks for it, and how long each case has until its outcome is known."""
+"""The risk that a list is ranked by: each case's horizon, its chance, and the reason."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,6 +9,7 @@ import polars as pl
 
 from casecast.errors import InputError
 from casecast.eventlog.attributes import attribute_named, column_names, dates_at
+from casecast.eventlog.censoring import Steps, steps_of
 from casecast.eventlog.durations import DAY, SECOND, Duration, duration_text, parse_duration
 from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.log import EventLog, Prefixes
@@ -16,9 +18,11 @@ from casecast.eventlog.working_days import WorkingDays
 from casecast.support.arrays import Floats, Ints
 from casecast.support.names import Names, resolve_names, unknown_name
 from casecast.support.wording import quoted
-from casecast.survival.risks import Risk
+from casecast.survival.forecasts import Forecasts
 
 Span = int | WorkingDays  # microseconds
+
+_NOTABLE = 0.03  # a smaller change in risk gets no clause in the reason
 
 
 def parse_span(value: Duration, option: str, holidays: tuple[int, ...] = ()) -> Span:
@@ -26,7 +30,11 @@ def parse_span(value: Duration, option: str, holidays: tuple[int, ...] = ()) -> 
 
 
 @dataclass(frozen=True)
-class Question(Risk):
+class Risk:
+    """That one of some activities happens within some time, or that a case misses its deadline."""
+
+    activities: tuple[str, ...] = ()
+    within: int | None = None  # `span` in microseconds, roughly so for working days
     span: Span | None = None  # from the time of the forecast; for a deadline, from the start
     column: str | None = None  # that holds each case's deadline
     since: tuple[str, ...] = ()  # the first of these activities starts the deadline's clock
@@ -87,6 +95,54 @@ class Question(Risk):
         first = events[events.searchsorted(log.offsets[rows.case])]
         came = first < log.offsets[rows.case] + rows.position
         return np.where(came, np.append(filled_times(log), NO_TIME)[first], NO_TIME)
+
+    def step(self, activities: tuple[str, ...]) -> Steps:
+        return steps_of(self.activities, activities)
+
+    def chances(self, forecasts: Forecasts, horizons: Floats) -> Floats:
+        return self._of(forecasts.chance(self.activities, horizons), horizons)
+
+    def base_rate(self, forecasts: Forecasts, horizons: Floats) -> Floats:
+        return self._of(forecasts.base_rate(self.activities, horizons), horizons)
+
+    def _of(self, chances: Floats, horizons: Floats) -> Floats:
+        return np.where(np.isnan(horizons), np.nan, chances if self.activities else 1 - chances)
+
+    def reasons(self, forecasts: Forecasts, horizons: Floats, risks: Floats) -> list[str]:
+        """Per case, the base rate after its last activity, and each notable change on the way to
+        its own risk: "usually 67% after Check; 34% once idle for 47 days; 74% for cases like this".
+        """
+        clauses = forecasts.explain(self.activities, horizons)
+        figures = np.array([self._of(clause.chances, horizons) for clause in clauses]).T.tolist()
+        names, known = forecasts.log.activities, len(forecasts.forest.activities)
+        texts = []
+        for row, (last, horizon, risk) in enumerate(
+            zip(forecasts.state.last.tolist(), horizons.tolist(), risks.tolist(), strict=True)
+        ):
+            if math.isnan(horizon):
+                texts.append("no deadline")
+                continue
+            if horizon < 0 and not self.activities:
+                texts.append(f"overdue by {duration_text(-horizon)}")
+                continue
+            steps = [(figures[row][0], "")]
+            for figure, clause in zip(figures[row], clauses, strict=True):
+                if abs(figure - steps[-1][0]) >= _NOTABLE:
+                    steps.append((figure, clause.texts[row]))
+            if abs(risk - steps[-1][0]) >= _NOTABLE:
+                steps.append((risk, "all things considered"))
+            elif len(steps) > 1:
+                steps[-1] = risk, steps[-1][1]
+            parts = [] if self.activities else [f"due in {duration_text(horizon)}"]
+            if last >= known:
+                parts.append(f"{names[last]} was not in training")
+            else:
+                after = f" after {names[last]}" if last >= 0 else ""
+                parts.append(f"usually {steps[0][0]:.0%}{after}{clauses[0].texts[row]}")
+            texts.append(
+                "; ".join((*parts, *(f"{figure:.0%} {text}" for figure, text in steps[1:])))
+            )
+        return texts
 
 
 def _due_times(log: EventLog, column: str, rows: Prefixes) -> Floats:
