@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 from harness import DATA, print_header, print_row
+from label_components import OWN_DATA, read_table
 
 import casecast
 from casecast.evaluation.metrics import errors
@@ -35,7 +36,6 @@ from casecast.labels.training.scoring import score_label
 from casecast.labels.words import split_words
 from casecast.predictors.catalog import METHODS
 
-OWN_DATA = Path(__file__).with_name("data")
 SAMPLE_SIZE = 40
 REWORDED_FRACTION = 0.3
 REPEATS = 3
@@ -115,9 +115,8 @@ def sample_of_findings(develop):
 
 def score_rules(examples, lexicon, develop):
     """The bundled tagger's findings. Those without a verdict are listed, to be labelled."""
-    with (OWN_DATA / "lint_verdicts.csv").open(encoding="utf-8") as file:
-        rows = csv.DictReader(line for line in file if not line.startswith("#"))
-        verdicts = {(row["rule"], row["checksum"]): row["right"] == "yes" for row in rows}
+    rows = read_table("lint_verdicts.csv")
+    verdicts = {(row["rule"], row["checksum"]): row["right"] == "yes" for row in rows}
     trained, unlabelled = {example.words for example in examples}, []
     print_header("rule", "precision", "on labels outside the corpus", "without a verdict")
     for rule, sample in sample_of_findings(develop).items():

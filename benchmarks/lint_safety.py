@@ -5,7 +5,6 @@ and on other typos in the same logs.
 """
 
 import argparse
-import csv
 import re
 import zlib
 from collections import Counter
@@ -14,7 +13,8 @@ from pathlib import Path
 
 import numpy as np
 from harness import DATA, print_header, print_row
-from lint_quality import OWN_DATA, fraction, read
+from label_components import OWN_DATA, read_table
+from lint_quality import fraction, read
 
 from casecast.labels.lint.fixing import plan_changes
 from casecast.labels.lint.settings import VAGUE_VERBS, LintSettings
@@ -50,11 +50,6 @@ def as_document(rows):
         for at, (model, label) in enumerate(rows)
     ]
     return Document(Path(), nodes)
-
-
-def read_table(name):
-    with (OWN_DATA / name).open(encoding="utf-8") as file:
-        return list(csv.DictReader(line for line in file if not line.startswith("#")))
 
 
 def is_short_action_noun(label, lexicon):

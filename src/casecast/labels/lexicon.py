@@ -29,6 +29,10 @@ class Entry(NamedTuple):
     """The broad class of its first meaning as a noun, such as "act" or "person"."""
 
     @property
+    def is_function_word(self) -> bool:
+        return self.main_pos.isupper()
+
+    @property
     def is_party(self) -> bool:
         return self.sense in ("person", "group")
 

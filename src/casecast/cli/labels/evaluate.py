@@ -1,6 +1,7 @@
 """`casecast labels evaluate`."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter
 from pathlib import Path
 
 from casecast.cli.output import note, print_json, print_table, progress_bar
@@ -16,7 +17,13 @@ _TITLES = {
     "unaugmented": "by row, without augmentation",
     "fixed": "the tagger as it is",
 }
-_RECOGNITION = ("labels", "precision", "recall", "F1")
+# Each table's headings, with the field of `Scores` under each.
+_SUMMARY = {"labels": "labels", "style F1": "f1", "components": "components"}
+_SUMMARY |= {"zero derivation": "zero_derivation"}
+_RECOGNITION = {"labels": "labels", "precision": "precision", "recall": "recall", "F1": "f1"}
+_COMPONENTS = {"labels": "component_labels", "first action and object": "components"}
+_COMPONENTS |= {"all words": "exact_components"}
+_ZERO_DERIVATION = {"labels": "zero_derivation_labels", "resolved": "zero_derivation"}
 
 
 def evaluate(
@@ -75,66 +82,42 @@ def _as_json(result: Result) -> dict[str, object]:
 
 def _print_tables(results: Mapping[str, Result]) -> None:
     name, main = next(iter(results.items()))
-    totals = {_TITLES[own]: result.overall[TOTAL] for own, result in results.items()}
-    _table(
-        "Summary",
-        ("experiment", "labels", "style F1", "components", "zero derivation"),
-        ((title, t.labels, t.f1, t.components, t.zero_derivation) for title, t in totals.items()),
-    )
-    _table(
-        f"Style recognition (Table 4), {_TITLES[name]}",
-        ("style", *_RECOGNITION),
-        ((style, *scores[:4]) for style, scores in main.overall.items()),
-    )
-    _table(
-        "Style recognition by collection (Table 5)",
-        ("collection and style", *_RECOGNITION),
-        (
-            (f"{collection} {style}", *scores[:4])
-            for collection, styles in main.collections.items()
-            for style, scores in styles.items()
-        ),
-    )
-    _table(
-        "Component accuracy (Table 6)",
-        ("style", "labels", "first action and object", "all words"),
-        (
-            (style, scores.component_labels, scores.components, scores.exact_components)
-            for style, scores in main.overall.items()
-        ),
-    )
-    _table(
-        "Labels that start with a word that is both verb and noun (Figure 3)",
-        ("collection", "labels", "resolved"),
-        (
-            (own, total.zero_derivation_labels, total.zero_derivation)
-            for own, total in _totals(main)
-        ),
-    )
-    if "unseen" in results:
-        _table(
-            "Unseen collections (Table 7)",
-            ("collection", *_RECOGNITION),
-            ((own, *total[:4]) for own, total in _totals(results["unseen"])),
-        )
+    summary = {_TITLES[own]: result.overall[TOTAL] for own, result in results.items()}
+    _table("Summary", "experiment", summary, _SUMMARY)
+    _table(f"Style recognition (Table 4), {_TITLES[name]}", "style", main.overall, _RECOGNITION)
+    styles = {
+        f"{collection} {style}": scores
+        for collection, own in main.collections.items()
+        for style, scores in own.items()
+    }
+    title = "Style recognition by collection (Table 5)"
+    _table(title, "collection and style", styles, _RECOGNITION)
+    _table("Component accuracy (Table 6)", "style", main.overall, _COMPONENTS)
+    title = "Labels that start with a word that is both verb and noun (Figure 3)"
+    _table(title, "collection", _totals(main), _ZERO_DERIVATION)
+    if unseen := results.get("unseen"):
+        _table("Unseen collections (Table 7)", "collection", _totals(unseen), _RECOGNITION)
     if "rows" in results and "unaugmented" in results:
         without = results["unaugmented"].overall
-        _table(
-            "Effect of augmentation (Figure 4)",
-            ("style", "F1", "without", "components", "without"),
-            (
-                (style, own.f1, without[style].f1, own.components, without[style].components)
-                for style, own in main.overall.items()
-            ),
+        rows = (
+            (style, own.f1, without[style].f1, own.components, without[style].components)
+            for style, own in main.overall.items()
         )
+        header = "style", "F1", "without", "components", "without"
+        _print("Effect of augmentation (Figure 4)", header, rows)
 
 
-def _totals(result: Result) -> list[tuple[str, Scores]]:
-    totals = [(name, scores[TOTAL]) for name, scores in result.collections.items()]
-    return [*totals, (TOTAL, result.overall[TOTAL])]
+def _totals(result: Result) -> dict[str, Scores]:
+    totals = {name: scores[TOTAL] for name, scores in result.collections.items()}
+    return totals | {"all collections" if TOTAL in totals else TOTAL: result.overall[TOTAL]}
 
 
-def _table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def _table(title: str, first: str, scores: Mapping[str, Scores], columns: dict[str, str]) -> None:
+    rows = ((name, *attrgetter(*columns.values())(own)) for name, own in scores.items())
+    _print(title, (first, *columns), rows)
+
+
+def _print(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     def cell(value: object) -> object:
         return "-" if value is None else f"{value:.3f}" if isinstance(value, float) else value
 

@@ -27,18 +27,13 @@ def letter_case_of(parsed: ParsedLabel, lexicon: Lexicon) -> LetterCase | None:
         return LetterCase.UPPER
     if words[0][0].islower():
         return LetterCase.LOWER
-    plain = [word for word in words[1:] if not word.isupper() and not is_minor(word, lexicon)]
+    plain = [w for w in words[1:] if not (w.isupper() or lexicon.entry(w.lower()).is_function_word)]
     # A capital in an unknown word may mark a name.
     plain = [word for word in plain if word.islower() or lexicon.knows(word.lower())]
     if not plain:
         return None
     capitals = sum(word[0].isupper() for word in plain)
     return LetterCase.TITLE if 2 * capitals > len(plain) else LetterCase.SENTENCE
-
-
-def is_minor(word: str, lexicon: Lexicon) -> bool:
-    """Whether a title leaves the word in lower case."""
-    return lexicon.entry(word.lower()).main_pos.isupper()
 
 
 class Casing:
@@ -63,7 +58,8 @@ class Casing:
         has_inner_capital = any(char.isupper() for part in word.split("-") for char in part[1:])
         if has_inner_capital or word in self._names or (len(word) == 1 and word not in "Aa"):
             return word
-        is_title_word = letter_case is LetterCase.TITLE and not is_minor(word, self._lexicon)
+        is_minor = self._lexicon.entry(word.lower()).is_function_word
+        is_title_word = letter_case is LetterCase.TITLE and not is_minor
         if is_title_word or (first and letter_case is not LetterCase.LOWER):
             return word[0].upper() + word[1:]
         is_plain = self._lexicon.knows("".join(word.lower().split()).removesuffix("'s"))

@@ -256,7 +256,7 @@ class _Sentence:
             key = key_of(piece.word)
             if piece.word.role not in ("action", "connective", "symbol"):
                 raise _ObstacleError("it has several clauses")
-            if piece.word.role != "action" or self.lexicon.entry(key).main_pos.isupper():
+            if piece.word.role != "action" or self.lexicon.entry(key).is_function_word:
                 verbs.append(piece._replace(text=key, word=None))
                 continue
             if verbs and previous.word and previous.word.role == "action":
@@ -274,7 +274,7 @@ class _Sentence:
             verbs.append(_Piece(piece.gap, british if is_british else verb))
             if verb == "dispose":
                 verbs.append(_Piece(space, "of"))
-        if self._entry(self.actions[0]).main_pos.isupper():
+        if self._entry(self.actions[0]).is_function_word:
             raise _ObstacleError("it names a state, not an action")
         return verbs
 

@@ -51,7 +51,7 @@ class SafetyCheck:
         self._nouns = [
             key
             for key in (self.keys[at] for at in acting if parsed.style != "DES")
-            if not lexicon.entry(key).main_pos.isupper()
+            if not lexicon.entry(key).is_function_word
         ]
         self._is_verdict = not _VERDICTS.isdisjoint(parsed.actions)
 

@@ -125,7 +125,7 @@ def _runs(
 
 def _continues_verb(key: str, lexicon: Lexicon) -> bool:
     entry = lexicon.entry(key)
-    return entry.main_pos.isupper() or form.PHRASAL in entry.forms
+    return entry.is_function_word or form.PHRASAL in entry.forms
 
 
 def _is_agent(key: str, lexicon: Lexicon) -> bool:

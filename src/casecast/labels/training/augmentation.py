@@ -217,7 +217,7 @@ def _parts(example: Example, lexicon: Lexicon) -> Parts | None:
     verb = lexicon.verb(actions[0]) if len(actions) == 1 else None
     if not verb or " " in verb or not 0 < len(objects) == cut - 1 <= 4:
         return None
-    objects = [pair for pair in objects if not lexicon.entry(pair[0]).main_pos.isupper()]
+    objects = [pair for pair in objects if not lexicon.entry(pair[0]).is_function_word]
     if not objects or "of" in example.words[:cut]:
         return None
     parts = {"verb": [(verb, ACTION)], "object": objects, "rest": tagged[cut:]}

@@ -90,19 +90,12 @@ def weighted_total(parts: Sequence[Scores], total: Scores) -> Scores:
 
 
 def _scores(outcomes: Sequence[Outcome], precision: float, recall: float, f1: float) -> Scores:
-    def accuracy(values: list[bool | None]) -> tuple[int, float | None]:
+    def accuracy(values: Sequence[bool | None]) -> tuple[int, float | None]:
         counted = [value for value in values if value is not None]
         return len(counted), sum(counted) / len(counted) if counted else None
 
-    return Scores(
-        len(outcomes),
-        precision,
-        recall,
-        f1,
-        *accuracy([outcome.components for outcome in outcomes]),
-        accuracy([outcome.exact_components for outcome in outcomes])[1],
-        *accuracy([outcome.zero_derivation for outcome in outcomes]),
-    )
+    components, exact, resolved = map(accuracy, list(zip(*outcomes, strict=True))[2:])
+    return Scores(len(outcomes), precision, recall, f1, *components, exact[1], *resolved)
 
 
 @lru_cache(CACHED_TEXTS)
