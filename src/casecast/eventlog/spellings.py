@@ -175,11 +175,13 @@ def read_iso(text: pl.Series) -> pl.DataFrame:
     zone = re.search(r":[0-9.]+(Z|[+-][0-9]{2}:?[0-9]{2}| UTC)\Z", first)
     mark = "T" if first[10:11] == "T" else " "
     local = _iso_times(text.str.head(-len(zone[1])) if zone else text, mark).to_physical()
-    offset = zone_offsets(text.str.tail(len(zone[1]))) if zone else pl.lit(None, pl.Int32)
-    valid = pl.col("local").is_between(*YEARS_1000_TO_9999)  # Polars' %Y takes the 19 of 19-01-24
-    if zone:
-        valid &= pl.col("offset").is_not_null()
-    return pl.select(local=local, offset=offset).select(pl.when(valid).then(pl.all()))
+    no_zones = pl.Series(dtype=pl.Int32).clear(len(text))
+    offset = zone_offsets(text.str.tail(len(zone[1]))) if zone else no_zones
+    frame, (low, high) = pl.DataFrame({"local": local, "offset": offset}), YEARS_1000_TO_9999
+    valid = (local >= low) & (local <= high)  # Polars' %Y also takes the 19 of 19-01-24
+    if zone and offset.has_nulls():
+        valid &= offset.is_not_null()
+    return frame if valid.all(ignore_nulls=False) else frame.select(pl.when(valid).then(pl.all()))
 
 
 def _iso_times(text: pl.Series, mark: str) -> pl.Series:

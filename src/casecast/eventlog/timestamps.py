@@ -12,7 +12,7 @@ from casecast.eventlog import spellings
 from casecast.eventlog.durations import DAY, SECOND
 from casecast.eventlog.events import NO_TIME
 from casecast.eventlog.spellings import NUMBERS, YEAR_FIRST, YEARS_1000_TO_9999
-from casecast.support.arrays import Ints
+from casecast.support.arrays import Bools, Ints
 from casecast.support.text import as_text, decode, encode
 from casecast.support.wording import quoted
 from casecast.support.workers import Threads, in_order
@@ -106,13 +106,13 @@ def parse_times(
             frame = pl.DataFrame(decode(codes, part) for part in frame)
         else:
             frame, format = _from_spellings(column, format, is_saved, notes, subject)
-    known = frame["local"].is_between(*YEARS_1000_TO_9999).fill_null(False)
+    local, (low, high) = frame["local"].fill_null(NO_TIME).to_numpy(), YEARS_1000_TO_9999
+    known, offsets = (local >= low) & (local <= high), None
     offset = like.offset if like else _usual_offset(frame["offset"], known, column, subject, notes)
-    instants, offsets = frame["local"].fill_null(0).to_numpy(), None
     if offset is not None:
-        offsets = frame["offset"].fill_null(offset).cast(pl.Int32).to_numpy() * known.to_numpy()
-        instants = instants - offsets.astype(np.int64) * SECOND
-    instants = np.where(known.to_numpy(), instants, NO_TIME)
+        offsets = frame["offset"].fill_null(offset).cast(pl.Int32).to_numpy() * known
+        local = local - offsets * np.int64(SECOND)
+    instants = np.where(known, local, NO_TIME)
     return Times(instants, offsets, TimeReading(format, guessed, offset), notes)
 
 
@@ -170,22 +170,21 @@ def parse_time(value: str | datetime, format: str | None = None) -> tuple[int, i
 
 
 def _usual_offset(
-    offsets: pl.Series, known: pl.Series, text: pl.Series, subject: str, notes: list[str]
+    offsets: pl.Series, known: Bools, text: pl.Series, subject: str, notes: list[str]
 ) -> int | None:
     """The offset for times that have none, or None if no time has one."""
-    zoned = offsets.is_not_null() & known
+    zoned = known & (not offsets.has_nulls() or offsets.is_not_null().to_numpy())
     if not zoned.any():
         return None
-    zones, bare = offsets.filter(zoned), known & ~zoned
-    if bare.any():
+    if (bare := known & ~zoned).any():
         example = quoted(text.filter(bare)[0])
-        if zones.n_unique() > 1:
+        if offsets.filter(zoned).n_unique() > 1:
             raise InputError(
                 f"{subject} mixes times with a UTC offset, like {quoted(text.filter(zoned)[0])}, "
                 f"and without, like {example}; give all of them an offset, or none."
             )
         notes.append(f"Gave times without a UTC offset, like {example}, that of all the others.")
-    return zones[0]
+    return offsets[int(zoned.argmax())]
 
 
 def _from_typed(column: pl.Series) -> pl.DataFrame:
@@ -287,9 +286,9 @@ def _from_spellings(
     text: pl.Series, order: str | None, is_saved: bool, notes: list[str], subject: str
 ) -> tuple[pl.DataFrame, str | None]:
     frame = _in_batches(spellings.read_iso, text)
-    rest = (frame["local"].is_null() & text.is_not_null()).arg_true()
-    if not len(rest):
+    if frame["local"].count() == text.count():
         return frame, order
+    rest = (frame["local"].is_null() & text.is_not_null()).arg_true()
     parts = _in_batches(spellings.take_apart, text.gather(rest).str.strip_chars())
     parts = parts.with_columns(row=rest)
     parts = parts.filter(pl.col("clock").is_not_null())

@@ -81,17 +81,18 @@ def clean_cells(column: pl.Series, *, verbatim: bool = False) -> pl.Series:
     """Tidy cells without our guard against formulas, and null where empty."""
 
     def clean(text: pl.Series) -> pl.Series:
+        if len(text) <= SAMPLE_CELLS and text.str.contains(_CLEAN).all():  # one look is quicker
+            return text
         text = text if verbatim else tidy(text)
         if text.str.starts_with('="').any():  # how exporters make Excel keep the zeros of 007
             text = text.str.replace('^="([^"]*)"$', "${1}")
         return unguard_formulas(blank_to_null(text))
 
     column = compact(column)
-    dtype = column.dtype
-    values = dtype.categories.to_series() if isinstance(dtype, pl.Categorical) else column
-    # For few values, one look is quicker than the cleaning, which most do not need.
-    if len(values) <= max(SAMPLE_CELLS, len(column) // 2) and values.str.contains(_CLEAN).all():
-        return column
+    if isinstance(column.dtype, pl.Categorical) and (column.to_physical() < SAMPLE_CELLS).all():
+        values = column.dtype.categories.to_series()  # this spares a pass through the rows
+        if clean(values) is values:
+            return column
     return per_value(column, clean)
 
 
