@@ -31,7 +31,9 @@ def guard_formulas(text: pl.Series) -> pl.Series:
     >>> guard_formulas(pl.Series(["=1+1", "pay", "'=x"])).to_list()
     ["'=1+1", 'pay', "''=x"]
     """
-    return per_value(as_text(text), lambda values: values.str.replace(f"^({_FORMULA})", "'${1}"))
+    if not per_value(as_text(text), lambda values: values.str.contains(f"^{_FORMULA}")).any():
+        return text
+    return text.cast(pl.String).str.replace(f"^({_FORMULA})", "'${1}")
 
 
 def unguard_formulas(text: pl.Series) -> pl.Series:
