@@ -142,10 +142,13 @@ def known():
 
 
 def sparse():
-    """Each activity is in one case in order, and half of the cases draw five at random."""
+    """Each activity is in one case in order, and half of the cases draw five at random.
+
+    From 1,000 activities on, Inductive Miner reaches its budget.
+    """
     miners = "imf20", "heuristics", "split", "ilp"
     print_header("activities", "events", *(f"{miner} s" for miner in miners))
-    for size in (500, 1_000, 2_000):
+    for size in (500, 1_000, 2_000, 4_000):
         random, names = Random(0), [f"Step {number}" for number in range(size)]
         middles = [names[start : start + 5] for start in range(0, size, 5)]
         middles += [random.sample(names, 5) for _ in middles]

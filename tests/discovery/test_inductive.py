@@ -1,4 +1,5 @@
 import inspect
+import pickle
 import sys
 from collections import Counter
 from itertools import pairwise
@@ -8,12 +9,13 @@ import numpy as np
 import pytest
 from discovery_support import flaw, language, log_of, random_log, random_tree
 
-from casecast import EventLog, align, discover_inductive
-from casecast.discovery.inductive import concurrent_activity
-from casecast.discovery.inductive.concurrent_activity import exposing_activity
+from casecast import EventLog, align, discover_inductive, write_log
+from casecast.discovery.inductive import concurrent_activity, miner
+from casecast.discovery.inductive.concurrent_activity import removals
 from casecast.discovery.inductive.cuts import Graph, find_cut
 from casecast.discovery.inductive.sublog import Sublog
 from casecast.models.tree import Operator
+from casecast.predictors.nets import PetriNetPredictor
 
 
 def mined(traces, **options):
@@ -136,7 +138,8 @@ def sparse_traces(rng, activities, traces):
     return [rng.choices(range(activities), k=rng.randint(1, 7)) for _ in range(traces)]
 
 
-def test_ruling_out_activities_never_misses_the_first_that_exposes_a_cut():
+def test_ruling_out_activities_never_misses_the_first_that_exposes_a_cut(monkeypatch):
+    monkeypatch.setattr(concurrent_activity, "_ALL_TRIED", 0)
     found = Counter()
     for seed in range(700):
         rng = Random(seed)
@@ -153,14 +156,57 @@ def test_ruling_out_activities_never_misses_the_first_that_exposes_a_cut():
             without = Graph.of(size, [(int(a), int(b)) for t in rest for a, b in pairwise(t)])
             cuts.append(find_cut(without._replace(activities=graph.activities ^ 1 << activity)))
         first = next((activity for activity, cut in enumerate(cuts) if cut), None)
-        assert exposing_activity(graph, log.without_repeats()) == first
+        tried = removals(graph, log.without_repeats())
+        assert next((activity for activity, rest in tried if find_cut(rest)), None) == first
         found[first is not None and cuts[first].operator] += 1
     assert len(found) == 5  # each kind of cut, and none
 
 
-def test_a_sparse_log_needs_few_looks_for_a_cut(monkeypatch):
-    looks = []
-    monkeypatch.setattr(concurrent_activity, "find_cut", lambda g: looks.append(g) or find_cut(g))
-    log = EventLog.from_traces([[*map(str, t)] for t in sparse_traces(Random(0), 300, 150)])
-    assert align(log, discover_inductive(log)).total_cost == 0
-    assert 0 < len(looks) < 300
+def sparse_log(activities):
+    traces = sparse_traces(Random(0), activities, activities // 2)
+    return EventLog.from_traces(["open", *map(str, trace), "close"] for trace in traces)
+
+
+@pytest.fixture
+def searched(monkeypatch):
+    """The size of each graph that is searched for a cut."""
+    sizes = []
+
+    def counted(graph, *rest):
+        sizes.append(graph.activities.bit_count())
+        return find_cut(graph, *rest)
+
+    monkeypatch.setattr(miner, "find_cut", counted)
+    return sizes
+
+
+def test_a_sparse_log_needs_few_searches_for_a_cut(searched):
+    tree = discover_inductive(log := sparse_log(200))
+    assert align(log, tree).total_cost == 0
+    assert not tree.notes
+    assert sum(size > 32 for size in searched) < 400
+
+
+STEPS = [f"step {number}" for number in range(300)]
+
+
+@pytest.mark.parametrize("log", [sparse_log(400), EventLog.from_traces([STEPS, STEPS[::-1]])])
+def test_past_the_budget_the_tree_still_replays_its_log_and_says_so(monkeypatch, searched, log):
+    monkeypatch.setattr(miner, "BUDGET", 0)
+    tree = discover_inductive(log)
+    assert sum(searched) < 1.1 * miner.BUDGET_PER_EVENT * len(log.codes)
+    assert align(log, tree).total_cost == 0
+    flower = max(len(part.children) for part in tree.walk() if part.operator is Operator.CHOICE)
+    assert f"allows {flower} of the {len(log.activities)} activities in any order" in tree.notes[0]
+    assert pickle.loads(pickle.dumps(tree)).notes == tree.notes
+
+
+def test_past_the_budget_cuts_and_small_parts_are_still_mined(monkeypatch, cli, tmp_path):
+    monkeypatch.setattr(miner, "BUDGET", -10_000)
+    log = EventLog.from_traces([[*STEPS[:60], *"xaba"], [*STEPS[59::-1], *"xbaa"], [*"xaab"]])
+    tree = discover_inductive(log)
+    assert repr(tree.children[1:]) == "('x', ∧(↺('a', τ), 'b'))"
+    assert "past the search budget" in PetriNetPredictor(lambda _: tree).fit(log).summary_
+    write_log(log, tmp_path / "log.csv")
+    result = cli("discover", tmp_path / "log.csv", "-o", tmp_path / "net.pnml")
+    assert "allows 60 of the 63 activities in any order. Check that --activity" in result.err

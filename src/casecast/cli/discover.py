@@ -54,6 +54,7 @@ def discover(
     from casecast.eventlog.log import EventLog
     from casecast.formats.models import MODEL_SUFFIXES, write_model
     from casecast.formats.table_output import output_suffix, write_table
+    from casecast.models.binding import notes_on
     from casecast.models.tree import ProcessTree
     from casecast.report.pictures import PICTURE_SUFFIXES, in_notation, save_picture
 
@@ -83,6 +84,8 @@ def discover(
     # An automaton forecasts, so it infers open cases as `train` does. Other models cover them all.
     events = cases.mark(events, infer=has_rules)
     model = _mined(mine, events)
+    for text in notes_on(model):
+        note(text)
     drawn, annotations = model, dict[str, Any]()
     if has_rules and notation is None:  # its own picture always has probabilities
         annotations["frequencies"] = model.frequencies() if frequencies else None

@@ -92,8 +92,8 @@ def _hiding(model: ProcessModel, hidden: frozenset[str]) -> ProcessModel:
 
 
 def notes_on(model: ProcessModel | None) -> tuple[str, ...]:
-    """What was decided while reading and binding it."""
-    return model.notes if isinstance(model, Bpmn) else ()
+    """What was decided while mining, reading or binding it."""
+    return model.notes if isinstance(model, Bpmn | ProcessTree) else ()
 
 
 def _structure(pool: Pool) -> object:

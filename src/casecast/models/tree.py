@@ -1,7 +1,7 @@
 """Process trees and their Petri nets. Nothing here recurses, so trees may be of any depth."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from itertools import pairwise
 from typing import TypeVar
@@ -37,6 +37,7 @@ class ProcessTree(ShownAsPicture):
     operator: Operator | None = None
     children: tuple["ProcessTree", ...] = ()
     label: str | None = None
+    notes: tuple[str, ...] = ()  # on how it was mined; no part of equality
 
     def __post_init__(self) -> None:
         if self.operator is not None and not self.children:
@@ -66,8 +67,8 @@ class ProcessTree(ShownAsPicture):
     def __hash__(self) -> int:
         return hash(self._signature())
 
-    def __reduce__(self) -> tuple[Callable[[_Signature], "ProcessTree"], tuple[_Signature]]:
-        return _from_signature, (self._signature(),)  # copy and pickle would recurse
+    def __reduce__(self) -> tuple[Callable[..., "ProcessTree"], tuple[object, ...]]:
+        return _from_signature, (self._signature(), self.notes)  # copy and pickle would recurse
 
     def __repr__(self) -> str:
         def show(tree: ProcessTree, children: list[str]) -> str:
@@ -97,11 +98,11 @@ class ProcessTree(ShownAsPicture):
 TAU = ProcessTree()
 
 
-def _from_signature(signature: _Signature) -> ProcessTree:
+def _from_signature(signature: _Signature, notes: tuple[str, ...] = ()) -> ProcessTree:
     built: list[ProcessTree] = []
     for operator, children, label in reversed(signature):
         built.append(ProcessTree(operator, tuple(built.pop() for _ in range(children)), label))
-    return built[0]
+    return replace(built[0], notes=notes) if notes else built[0]
 
 
 def leaf(label: str) -> ProcessTree:

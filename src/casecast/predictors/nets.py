@@ -19,6 +19,7 @@ from casecast.conformance.soundness import DEAD_TRANSITION, soundness
 from casecast.errors import UsageError
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.models.petri import PetriNet, ProcessModel, Transition
+from casecast.models.tree import ProcessTree
 from casecast.predictors.context_counts import POSITIVE
 from casecast.predictors.forward import NO_STATE, forward, states_of, trained_chain
 from casecast.predictors.protocol import Forecasts, ReportsFallbacks
@@ -93,6 +94,8 @@ class PetriNetPredictor(ReportsFallbacks):
         if self.ignores_final_:
             self._engine = Engine(self.net_, ignore_final=True)
         self.summary_ = f"{len(self.net_.places)} places, {len(self.net_.transitions)} transitions"
+        if isinstance(model, ProcessTree) and model.notes:
+            self.summary_ += "; mined past the search budget"
 
         # Settled here, so that a forecast never depends on the others in its batch.
         probe = log.take(np.arange(0, len(log), max(1, len(log) // _PROBED_CASES)))

@@ -1,36 +1,44 @@
 """The fall-through that looks for an activity whose removal exposes a cut.
 
-Trying every activity takes the square of their number, at each level of a deep tree. So each kind
-of cut first rules out the activities that cannot expose it, which changes no result.
+Trying every activity takes the square of their number, at each level of a deep tree. So in a large
+graph each kind of cut first rules out those that cannot expose it, which changes no result.
 """
 
 from collections import OrderedDict
+from collections.abc import Iterator
 from functools import reduce
 from operator import or_
 
 import numpy as np
 
 from casecast.discovery.graphs import bit_rows, cut_nodes, members, strong_components
-from casecast.discovery.inductive.cuts import Graph, find_cut, unreached, unreached_sink
+from casecast.discovery.inductive.cuts import Graph, unreached, unreached_sink
 from casecast.support.arrays import Ints
 
+_ALL_TRIED = 32  # up to this many activities, ruling some out takes longer than trying them
 
-def exposing_activity(graph: Graph, events: Ints) -> int | None:
-    """The first such activity of a graph without a cut. `events` is `Sublog.without_repeats`."""
-    size, held = len(graph.successors), cut_nodes(graph.linked, graph.activities)
-    suspects = _for_parallel_or_loop(graph, np.bincount(events)[:-2])
-    if suspects != graph.activities:
-        suspects |= _for_sequence(graph, events)
+
+def removals(graph: Graph, events: Ints) -> Iterator[tuple[int, Graph]]:
+    """In order, each activity whose removal may expose a cut, with the graph that it leaves.
+
+    `graph` has no cut, and `events` is `Sublog.without_repeats`.
+    """
+    size, suspects, held = len(graph.successors), graph.activities, dict[int, list[int]]()
+    # A row for each distinct event with its neighbours: before, activity, after.
+    codes = np.unique((events[1:-1].astype(np.int64) * size + events[:-2]) * size + events[2:])
+    triples = np.stack((codes // size % size, codes // size**2, codes % size), axis=1)
+    rows = np.searchsorted(triples[:, 1], np.arange(size - 1))
+    triples = triples[: rows[-1]]
+    if suspects.bit_count() > _ALL_TRIED:
+        suspects = _for_parallel_or_loop(graph, np.diff(rows))
+        if suspects != graph.activities:
+            suspects |= _for_sequence(graph, triples)
+            held = cut_nodes(graph.linked, graph.activities)
     for activity in members(suspects | sum(1 << activity for activity in held)):
         # Without the activity, the events around each occurrence follow each other directly.
-        at = np.flatnonzero(events == activity)
-        cells = set((events[at - 1] * size + events[at + 1]).tolist())
-        bridges = [divmod(cell, size) for cell in cells]
+        bridges = triples[rows[activity] : rows[activity + 1], ::2].tolist()
         if suspects >> activity & 1 or _stay_apart(held[activity], bridges):
-            rest = graph._replace(activities=graph.activities ^ 1 << activity)
-            if find_cut(rest.joined(bridges)):
-                return activity
-    return None
+            yield activity, graph.joined(bridges, graph.activities ^ 1 << activity)
 
 
 def _stay_apart(parts: list[int], bridges: list[tuple[int, int]]) -> bool:
@@ -42,7 +50,7 @@ def _stay_apart(parts: list[int], bridges: list[tuple[int, int]]) -> bool:
     return len(parts) > 1
 
 
-def _for_sequence(graph: Graph, events: Ints) -> int:
+def _for_sequence(graph: Graph, triples: Ints) -> int:
     """Removing an activity adds no path.
 
     So in a strongly connected graph it must take one away. In any other, the activity must be all
@@ -53,20 +61,18 @@ def _for_sequence(graph: Graph, events: Ints) -> int:
     nodes, forward, backward = graph
     parts = strong_components(forward, backward, nodes)
     if len(parts) == 1:
-        return 1 | _cutting_off(events) | _cutting_off(events[::-1])
+        return 1 | _cutting_off(triples) | _cutting_off(triples[:, ::-1])
     missed = {*unreached(forward, parts), *unreached(backward, parts[::-1])}
     return sum(activities for activities in missed if activities.bit_count() == 1)
 
 
-def _cutting_off(events: Ints) -> int:
+def _cutting_off(triples: Ints) -> int:
     """The activities without which activity 0 no longer reaches all others, found all at once."""
-    size = int(events.max()) + 1
-    steps = np.unique((events[:-2].astype(np.int64) * size + events[1:-1]) * size + events[2:])
+    size = int(triples.max()) + 1
     # Per edge, the activities without which it is absent: a bridge needs its own to be gone.
     absent: list[dict[int, int]] = [{} for _ in range(size)]
-    for step in steps.tolist():
-        first, second, third = step // size // size, step // size % size, step % size
-        if second < size - 2 and third < size - 2:
+    for first, second, third in triples.tolist():
+        if third < size - 2:
             absent[second][third] = 1 << second
             absent[first][third] = absent[first].get(third, -1) & ~(1 << second)
     unreachable, pending = {0: 0}, OrderedDict({0: None})
@@ -79,8 +85,8 @@ def _cutting_off(events: Ints) -> int:
     return reduce(or_, unreachable.values())
 
 
-def _for_parallel_or_loop(graph: Graph, occurrences: Ints) -> int:
-    """Both cuts need an activity with many edges, and each occurrence that goes adds at most one.
+def _for_parallel_or_loop(graph: Graph, bridges: Ints) -> int:
+    """Both cuts need an activity with many edges, and a removal adds only so many `bridges`.
 
     In a parallel cut some activity is linked both ways with half of the others. In a loop cut some
     activity follows every end, and some precedes every start.
@@ -92,4 +98,4 @@ def _for_parallel_or_loop(graph: Graph, occurrences: Ints) -> int:
         to_starts = min((starts & ~forward[activity]).bit_count() for activity in inner)
         from_ends = min((ends & ~backward[activity]).bit_count() for activity in inner)
         needed = min(needed, max(to_starts, from_ends) - 1)  # the one that goes may be among them
-    return bit_rows(occurrences[None] >= needed)[0]
+    return bit_rows(bridges[None] >= needed)[0]

@@ -28,7 +28,7 @@ class Graph(NamedTuple):
     @classmethod
     def of(cls, activities: int, edges: Iterable[tuple[int, int]]) -> "Graph":
         nodes = [0] * (activities + 2)
-        return cls((1 << activities) - 1, nodes, nodes).joined(edges)
+        return cls(0, nodes, nodes).joined(edges, (1 << activities) - 1)
 
     @property
     def starts(self) -> int:
@@ -43,12 +43,13 @@ class Graph(NamedTuple):
         """The graph without directions."""
         return [a | b for a, b in zip(self.successors, self.predecessors, strict=True)]
 
-    def joined(self, edges: Iterable[tuple[int, int]]) -> "Graph":
+    def joined(self, edges: Iterable[tuple[int, int]], activities: int) -> "Graph":
+        """A graph of these activities, with further edges."""
         successors, predecessors = self.successors.copy(), self.predecessors.copy()
         for source, target in edges:
             successors[source] |= 1 << target
             predecessors[target] |= 1 << source
-        return Graph(self.activities, successors, predecessors)
+        return Graph(activities, successors, predecessors)
 
 
 class Cut(NamedTuple):
@@ -81,7 +82,7 @@ def find_cut(graph: Graph, repetitions: Callable[[], list[int]] | None = None) -
             return Cut(Operator.PARALLEL, groups)
     if len(groups := _loop_groups(graph)) > 1:
         return Cut(Operator.LOOP, groups)
-    if len(groups := _complete(graph, concurrent)) > 1:
+    if len(concurrent) > 1 and len(groups := _complete(graph, concurrent)) > 1:
         return Cut(Operator.PARALLEL, groups)
     return None
 
@@ -174,6 +175,16 @@ def _complete(graph: Graph, parts: Groups) -> Groups:
 def _loop_groups(graph: Graph) -> Groups:
     starts, ends = graph.starts, graph.ends
     body = starts | ends
+    # A redo has an activity that follows every end, or one that precedes every start.
+    entries = exits = graph.activities ^ body
+    for end in members(ends):
+        if not (entries := entries & graph.successors[end]):
+            break
+    for start in members(starts):
+        if not (exits := exits & graph.predecessors[start]):
+            break
+    if not entries | exits:
+        return [graph.activities]
 
     def is_redo(part: int) -> bool:
         return all(

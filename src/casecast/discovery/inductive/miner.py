@@ -1,12 +1,12 @@
 """Base cases, then cuts, then fall-throughs, with a stack in place of recursion."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from casecast.discovery.cases import finished_cases
 from casecast.discovery.graphs import neighbours
-from casecast.discovery.inductive.concurrent_activity import exposing_activity
+from casecast.discovery.inductive.concurrent_activity import removals
 from casecast.discovery.inductive.cuts import Cut, Graph, find_cut
 from casecast.discovery.inductive.sublog import Follows, Sublog
 from casecast.discovery.parameters import ROUNDING, check_fractions
@@ -14,6 +14,12 @@ from casecast.eventlog.dfg import check_activities
 from casecast.formats.logs import LogLike
 from casecast.models.tree import TAU, Operator, ProcessTree, leaf, node
 from casecast.support.arrays import Bools
+
+# Each search for a cut costs the activities in its graph. A log of many rare activities sheds one
+# activity per level of the tree, so the cost would grow with their square.
+BUDGET = 500_000
+BUDGET_PER_EVENT = 20  # of the distinct variants
+_ALWAYS_MINED = 50  # activities in a part of the log
 
 # An operator, and what remains to be mined for each child.
 _Step = tuple[Operator, list[Sublog | ProcessTree]]
@@ -23,6 +29,9 @@ def discover_inductive(
     log: LogLike, *, noise: float = 0.0, concurrent_activity: bool = True
 ) -> ProcessTree:
     """Mine a process tree. Its net is sound, and without `noise` it replays every case.
+
+    A log of many hundreds of rare activities can use up the search budget. A large part that has
+    no cut then allows its activities in any order, and the tree's `notes` say so.
 
     Args:
         noise: Where the log shows no cut, ignore edges rarer than this fraction of their
@@ -37,7 +46,8 @@ def discover_inductive(
     check_fractions(noise=noise)
     log = finished_cases(log)
     check_activities(log)
-    miner = _Miner(log.activities, noise, concurrent_activity)
+    budget = BUDGET + BUDGET_PER_EVENT * len(log.variants.codes)
+    miner = _Miner(log.activities, noise, concurrent_activity, budget)
     pending: list[Sublog | ProcessTree] = [Sublog.of(log)]
     preorder: list[ProcessTree | tuple[Operator, int]] = []
     while pending:
@@ -54,14 +64,23 @@ def discover_inductive(
         if not isinstance(item, ProcessTree):
             item = _combine(item[0], [trees.pop() for _ in range(item[1])])
         trees.append(item)
-    return trees[0]
+    if not miner.given_up:
+        return trees[0]
+    note = (
+        f"Inductive Miner used up its search budget, so the model allows {miner.given_up:,} of the"
+        f" {len(log.activities):,} activities in any order. Check that `activity` names a column of"
+        " activities, not of ids or free text."
+    )
+    return replace(trees[0], notes=(note,))
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Miner:
     names: tuple[str, ...]
     noise: float
     concurrent_activity: bool
+    budget: int  # what is left of it
+    given_up: int = 0  # activities in flowers for lack of budget
 
     def step(self, log: Sublog) -> ProcessTree | _Step:
         if not log.traces:
@@ -75,28 +94,45 @@ class _Miner:
 
         follows, size = log.follows(), len(log.activities)
         graph = Graph.of(size, follows.pairs())
+        self.budget -= size
         cut = find_cut(graph, log.repetitions)
-        if cut is None and not (keep := _frequent(follows, self.noise - ROUNDING)).all():
+        if not cut and self.noise and not (keep := _frequent(follows, self.noise - ROUNDING)).all():
             cut = find_cut(Graph.of(size, follows.pairs(keep)), log.repetitions)
-        if cut := cut or self._lone_activity(log, graph):
+        if not cut and (lone := self._lone_activity(log, graph)) is not None:
+            cut = Cut(Operator.PARALLEL, [1 << lone, graph.activities ^ 1 << lone])
+        if cut:
             # The filter can leave a choice or a redo that no trace takes.
             return cut.operator, [part for part in log.split(cut) if part.traces or part.empty]
+        if self._is_exhausted(log):
+            self.given_up += size
+            return self._flower(log)
         return self._loop(log, graph)
 
-    def _lone_activity(self, log: Sublog, graph: Graph) -> Cut | None:
+    def _is_exhausted(self, log: Sublog) -> bool:
+        return self.budget < 0 and len(log.activities) > _ALWAYS_MINED
+
+    def _lone_activity(self, log: Sublog, graph: Graph) -> int | None:
         """The fall-throughs that set one activity in parallel with the rest."""
+        if self._is_exhausted(log):
+            return None
         lone = log.once_per_trace()
         if lone is None and self.concurrent_activity and len(log.activities) > 2:
-            lone = exposing_activity(graph, log.without_repeats())
-        if lone is None:
-            return None
-        return Cut(Operator.PARALLEL, [1 << lone, graph.activities ^ 1 << lone])
+            for activity, rest in removals(graph, log.without_repeats()):
+                self.budget -= len(log.activities)
+                if find_cut(rest):
+                    return activity
+                if self._is_exhausted(log):
+                    break
+        return lone
 
     def _loop(self, log: Sublog, graph: Graph) -> ProcessTree | _Step:
         """The fall-throughs that repeat part of the log silently."""
         restarts = neighbours(graph.predecessors, graph.starts) & graph.activities
         if before := restarts & graph.ends or restarts:
             return Operator.LOOP, [log.split_between(before, graph.starts), TAU]
+        return self._flower(log)
+
+    def _flower(self, log: Sublog) -> ProcessTree:
         petals = (leaf(self.names[code]) for code in log.activities)
         return node(Operator.LOOP, node(Operator.CHOICE, *petals), TAU)
 
