@@ -1,7 +1,7 @@
 """Breaking a long, flat layout into rows, like lines of text, so that it fills a slide."""
 
 import math
-from bisect import bisect
+from bisect import bisect, bisect_left
 from itertools import pairwise
 
 from casecast.support.graphviz import POINTS_PER_INCH, Attributes, Dot, Point, point
@@ -91,19 +91,20 @@ def _cuts(
     rows = round(math.sqrt(width / height / _WANTED_RATIO))
     if width < _FOLD_FROM_WIDTH or rows < 2:
         return []
+    head_starts, head_ends = sorted(map(min, heads)), sorted(map(max, heads))
     gaps, reached = [], math.inf
     for left, right, _, _ in sorted(boxes):
         x = reached + _CLEARANCE
-        if left > x + _CLEARANCE and not any(min(head) <= x <= max(head) for head in heads):
+        if left > x + _CLEARANCE and bisect(head_starts, x) == bisect_left(head_ends, x):
             gaps.append(x)
         reached = right if reached == math.inf else max(reached, right)
-    spans = [(min(line)[0], max(line)[0]) for line in lines]
+    starts, ends = (sorted(side(line)[0] for line in lines) for side in (min, max))
     cuts, row_width = [], width / rows
     for row in range(1, rows):
         costs = {}
         for x in gaps:
             if (off := abs(x / row_width - row)) < _MAX_SHIFT:
-                edges = sum(left < x < right for left, right in spans)
+                edges = bisect_left(starts, x) - bisect(ends, x)
                 if edges <= _MAX_CUT_EDGES:
                     costs[x] = edges + _SHIFT_COST * off
         if costs:

@@ -16,7 +16,7 @@ MAX_LAYOUT_SECONDS = 120
 POINTS_PER_INCH = 72
 
 _HASTY_FROM_ELEMENTS = 800
-_HASTY = {"nslimit": 1, "mclimit": 0.1, "splines": "line"}
+_HASTY = {"mclimit": 0.1, "splines": "line"}
 _UNSHOWN = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _LEFT_TO_RIGHT, _RIGHT_TO_LEFT, _POP = "\u202a", "\u202b", "\u202c"  # Unicode's embeddings
 _GEOMETRY = ("pos", "lp", "xlp", "width", "height")
@@ -56,7 +56,8 @@ class Dot:
     def source(self) -> bytes:
         attributes = self.attributes
         if len(self.nodes) + len(self.edges) >= _HASTY_FROM_ELEMENTS:
-            attributes = attributes | _HASTY
+            # Straightening edges (nslimit) is quick in a tree, but takes minutes in nested blocks.
+            attributes = attributes | _HASTY | {"nslimit": int(len(self.edges) < len(self.nodes))}
         lines = [
             *(
                 f"{kind} {_attributes(a)}"
