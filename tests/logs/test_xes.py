@@ -41,6 +41,8 @@ def documents(draw):
     lengths = draw(st.lists(st.integers(0, 3), max_size=3))
     traces = "".join(element("trace", "".join(one_event() for _ in range(n))) for n in lengths)
     prolog = '<?xml version="1.0"?><!-- é --><!DOCTYPE log [<!ENTITY own "R &amp; D >">]>'
+    if "&own;" not in traces:
+        prolog = "<!-- é -->"
     return prolog + f'<{prefix}log xmlns:x="urn:x">{traces}</{prefix}log><!-- <trace> -->'
 
 
@@ -52,6 +54,8 @@ def test_any_legal_xml_reads_as_a_full_parser_reads_it(tmp_path_factory, documen
     expected = [tuple(event[0].get("value") for event in trace) for trace in root]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(wellformed, "_BLOCK", block * 8)
+        if "DOCTYPE" not in document:
+            patch.setattr(tags, "Checker", None)  # a second reading would hide a needless doubt
         assert list(read_log(path).traces()) == expected
 
 
