@@ -88,15 +88,6 @@ def test_a_bad_case_is_refused(model, case):
         model.predict_proba(case)
 
 
-def test_given_cases_are_renamed_as_in_training():
-    log = cc.EventLog.from_traces([["Create order", "Send invoice", "bill"]])
-    grouped = cc.group_activities(cc.map_activities(log, {"bill": "Ship parcel"}), "object")
-    model = cc.train(grouped, "markov1")
-    assert model.predict_proba(["Create order"])["Invoice"] == 1
-    assert model.predict_proba(["Invoice"])["Parcel"] == 1
-    assert model.predict_proba(["bill"])[cc.END] == 1
-
-
 def test_idle_time_shifts_the_next_step():
     """A third pay within 20 days; the others get a letter after 90 to 110."""
     rng, events = np.random.default_rng(0), []

@@ -6,7 +6,7 @@ from lint_support import json_lines
 
 from casecast import EventLog, read_log, write_log
 from casecast.errors import InputError
-from casecast.forecasting.reading import Renaming
+from casecast.forecasting.renaming import Renaming
 from casecast.formats.mappings import read_mapping
 from casecast.formats.renaming import map_activities
 from casecast.labels.merging.grouping import group_activities

@@ -23,7 +23,8 @@ from casecast.eventlog.times import deciding_events, stray_note, with_times
 from casecast.forecasting.model import TrainedModel
 from casecast.forecasting.options import PredictOptions
 from casecast.forecasting.predicting import Cutoff, Diagnostics, answer, reads_queues
-from casecast.forecasting.reading import Renaming, read_settings
+from casecast.forecasting.reading import read_settings
+from casecast.forecasting.renaming import Renaming
 from casecast.forecasting.tables import ranked
 from casecast.formats.collecting import is_parquet
 from casecast.formats.partitions import PartitionPlan, plan_partitions

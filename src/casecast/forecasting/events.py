@@ -25,7 +25,8 @@ from casecast.eventlog.steps import under_way_last
 from casecast.eventlog.timestamps import is_spelling, parse_time
 from casecast.features.columns import CATEGORY
 from casecast.forecasting.event_keys import unknown_keys
-from casecast.forecasting.reading import Column, Renaming, read_settings, saved_formats
+from casecast.forecasting.reading import Column, read_settings, saved_formats
+from casecast.forecasting.renaming import Renaming
 from casecast.formats.events.clocks import clock_format, joined_time
 from casecast.formats.events.columns import Columns, joined_series
 from casecast.formats.events.lifecycle import is_complete, is_start, paired_starts
@@ -101,7 +102,7 @@ class EventReader:
         traces = list(map(self._case, cases, unknown))
         events = [event for trace in traces for event in trace]
         code = self._code
-        if any(self._renaming):
+        if self._renaming.mapping or self._renaming.group_by:
             events = self._renamed(events)
         if any(event.activity not in code for event in events):
             code = code.copy()
@@ -129,9 +130,13 @@ class EventReader:
         return under_way_last(log), np.array(bare, np.bool_), unknown
 
     def _renamed(self, events: list[_Event]) -> list[_Event]:
-        """A name that the model knows stays, unless the mapping itself replaces it."""
-        others = {e.activity for e in events} - (self._code.keys() - self._renaming.mapping.keys())
-        names = {name: self._new_names((name,))[name] for name in others}
+        """Of the names that training did not rename, those that the model knows stay."""
+        trained, mapping = self._renaming.trained, self._renaming.mapping
+        names = {
+            name: trained.get(name) or self._new_names((name,))[name]
+            for name in {event.activity for event in events}
+            if name in trained or name in mapping or name not in self._code
+        }
         return [e._replace(activity=names.get(e.activity, e.activity)) for e in events]
 
     def _named(self, event: _Event, code: dict[str, int]) -> _Event:

@@ -19,7 +19,8 @@ from casecast.forecasting.given_cases import GivenCases
 from casecast.forecasting.model import TrainedModel
 from casecast.forecasting.options import PredictOptions
 from casecast.forecasting.predicting import Diagnostics, predict_batches
-from casecast.forecasting.reading import ModelReadKeywords, Renaming, conformed, read_settings
+from casecast.forecasting.reading import ModelReadKeywords, conformed, read_settings
+from casecast.forecasting.renaming import Renaming
 from casecast.forecasting.sampling import sample_traces
 from casecast.forecasting.tables import with_next_steps
 from casecast.formats.events.frames import Frame, is_frame
@@ -89,7 +90,7 @@ class Forecaster(TrainedModel):
 
     def sample(self, cases: int = 1000, *, seed: int = 0, max_length: int = 1000) -> EventLog:
         """Traces drawn from `predict_proba` on bare names. One cut at `max_length` is open."""
-        return sample_traces(self.predict_cases, self.activities, cases, seed, max_length)
+        return sample_traces(self, cases, seed, max_length)
 
     def stochastic_net(self) -> StochasticNet:
         """A net method's net with one weight per transition, for `write_model`."""
@@ -166,6 +167,8 @@ class Forecaster(TrainedModel):
             notes += log.notes
         else:
             log = conformed(as_log(log), read_settings(self.reading, self.columns, {}), notes)
+            if (renaming := Renaming.of(self.reading, {})).is_pending(log):
+                log = renaming.apply(log)
         return pl.concat(predict_batches(self, log, options, notes), rechunk=False)
 
     def predict_parquet(

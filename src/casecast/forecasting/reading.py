@@ -1,8 +1,8 @@
 """Reading tomorrow's export the way the training log was read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -18,14 +18,12 @@ from casecast.formats.events.attributes import typed
 from casecast.formats.events.lifecycle import is_complete
 from casecast.formats.events.settings import ReadKeywords, Settings
 from casecast.formats.events.values import BOOLEAN, DATE, NUMBER, TEXT, Format, format_key
-from casecast.formats.mappings import read_mapping
-from casecast.formats.renaming import map_activities
 from casecast.support.files import StrPath
 from casecast.support.names import Names
 from casecast.support.text import as_text, is_text
 from casecast.support.wording import quoted
 
-_NO_KEYWORDS = ("map", "group_by", "formats", *FILTERS)
+_NO_KEYWORDS = ("map", "group_by", "names", "formats", *FILTERS)
 
 
 class Column(NamedTuple):
@@ -67,35 +65,6 @@ def reading_of(log: EventLog) -> dict[str, Any]:
             complete = all(map(is_complete, stages.drop_nulls()))
             reading["lifecycle"] = "complete" if complete else "all"
     return reading | {"formats": dict(log.formats)}
-
-
-class Renaming(NamedTuple):
-    """How activities are renamed after reading. A given `map` adds to the one of training."""
-
-    mapping: Mapping[str, str]
-    group_by: str | None
-    format_1: bool
-
-    @classmethod
-    def of(cls, saved: Mapping[str, Any], given: Mapping[str, Any]) -> Self:
-        added = given.get("map") or {}
-        added = added if isinstance(added, Mapping) else read_mapping(added)
-        group_by = given.get("group_by", saved.get("group_by"))
-        return cls({**saved.get("map", {}), **added}, group_by, "formats" not in saved)
-
-    def apply(self, log: EventLog) -> EventLog:
-        if self.mapping:
-            log = map_activities(log, self.mapping)
-        if self.group_by:
-            from casecast.labels.merging.grouping import grouped  # loads the tagger
-
-            log = grouped(log, self.group_by, format_1=self.format_1)
-        return log
-
-    def names(self, activities: Sequence[str]) -> dict[str, str]:
-        """Each activity's new name."""
-        [new] = self.apply(EventLog.from_traces([activities])).traces()
-        return dict(zip(activities, new, strict=True))
 
 
 def saved_formats(reading: Mapping[str, Any], columns: Mapping[str, Column]) -> dict[str, Format]:

@@ -48,14 +48,19 @@ def map_activities(log: LogLike, mapping: Mapping[str, str] | StrPath) -> EventL
 
 
 def renamed(log: EventLog, names: Sequence[str], notes: Sequence[str], **how: object) -> EventLog:
-    """The log with a new name for each of its activities. A model remembers `how`, to repeat it."""
+    """The log with a new name for each of its activities.
+
+    To repeat this, a model remembers `how`, and what became of each name since the log was read.
+    """
     activities = tuple(sorted(set(names)))
     code = {name: number for number, name in enumerate(activities)}
     table = np.array([code[name] for name in names], np.int32)
+    new = dict(zip(log.activities, names, strict=True))
+    earlier = {old: new.get(name, name) for old, name in log.reading.get("names", {}).items()}
+    how["names"] = dict(zip(activities, activities, strict=True)) | new | earlier
     log = replace(log, notes=(*log.notes, *notes), reading={**log.reading, **how})
     whole = log.whole
     if whole is not None:
-        new = dict(zip(log.activities, names, strict=True))
         whole = renamed(whole, [new.get(name, name) for name in whole.activities], ())
     return replace(log, activities=activities, codes=table[log.codes], whole=whole)
 
