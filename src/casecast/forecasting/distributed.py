@@ -107,7 +107,7 @@ def _sketch(
 
 
 def _joined(sketches: list[EventLog], days: list[Days]) -> EventLog:
-    """A log that decides as the whole would: one case, with every activity and every time."""
+    """A stand-in for the whole log in `Cutoff.of`: one case, with all activities and key times."""
     activities = sorted({name for sketch in sketches for name in sketch.activities})
     times = [sketch.times for sketch in sketches if sketch.times is not None]
     offsets = [sketch.utc_offsets for sketch in sketches if sketch.utc_offsets is not None]

@@ -12,7 +12,7 @@ from casecast.eventlog.times import filled_times, last_times
 from casecast.forecasting.model import TrainedModel
 from casecast.forecasting.risks import Risk
 from casecast.forecasting.under_way import completed
-from casecast.support.arrays import Floats
+from casecast.support.arrays import Bools, Floats
 
 _SHORTEST, _LONGEST = 7 * DAY, 28 * DAY
 _MAX_CASES = 2_000
@@ -23,33 +23,20 @@ _OFF = 0.25  # of the larger count
 Checks = dict[tuple[str, ...], Floats]  # per activities, or none for finishing: `_counts`
 
 
-def _period(model: TrainedModel, as_of: int | None) -> int:
-    """In microseconds; 0 if there is too little that is new."""
-    if as_of is None or model.trained_until is None or model.make_survival is None:
-        return 0
-    unseen = as_of - model.trained_until
-    return min(unseen, _LONGEST) if unseen >= _SHORTEST else 0
-
-
 def check(
     model: TrainedModel, log: EventLog, rule: CaseRule, as_of: int | None, risk: Risk | None
 ) -> Checks:
-    """Forecast each case of a marked log as of the period's start, or else of its first event."""
-    period = _period(model, as_of)
+    """Forecast each case of a marked log as of four weeks ago, or else of its first event."""
+    if as_of is None or model.trained_until is None or as_of - model.trained_until < _SHORTEST:
+        return {}
     # A filter may choose cases by their outcome, and so does an export of open cases alone.
-    if (
-        as_of is None
-        or not period
-        or not rule.tells_finished
-        or not log.finished.any()
-        or log.filters
-    ):
+    if log.filters or not (rule.tells_finished and log.finished.any()):
         return {}
     log = completed(log)
     last = last_times(log, whole_cases(log))
     # An export may hold only the cases that finished lately.
-    begin = max(as_of - period, int(last[log.finished].min()))
-    awake = last >= begin - (rule.max_idle or as_of - NO_TIME // 2)
+    begin = max(as_of - _LONGEST, model.trained_until, int(last[log.finished].min()))
+    awake = last >= begin - (rule.max_idle or np.inf)
     cases = np.flatnonzero(np.where(log.finished, last > begin, awake))
     if not len(cases) or model.survival is None:
         return {}
@@ -73,7 +60,7 @@ def check(
     return checks
 
 
-def _counts(chances: Floats, happened: np.ndarray) -> Floats:
+def _counts(chances: Floats, happened: Bools) -> Floats:
     """Cases, expected, actual, and the variance of the latter. Those of partitions add up."""
     return np.array([len(chances), chances.sum(), happened.sum(), (chances * (1 - chances)).sum()])
 
@@ -91,9 +78,8 @@ def drift_notes(checks: Checks) -> list[str]:
             f"of {cases:,.0f} cases in the export's latest days, the model expected "
             f"{expected:,.0f} to {outcome}, and {actual:,.0f} did"
         )
-        if abs(actual - expected) <= max(
-            _NOISE * (variance + 1) ** 0.5, _OFF * max(actual, expected)
-        ):
+        tolerance = max(_NOISE * (variance + 1) ** 0.5, _OFF * max(actual, expected))
+        if abs(actual - expected) <= tolerance:
             notes.append(f"The model still holds: {finding}.")
             continue
         words = ("less often", "more often") if activities else ("slower", "faster")

@@ -96,7 +96,7 @@ class TrainedModel:
 
     @property
     def _weighs_status(self) -> bool:
-        """Under a rule of last activities, no case that is open is at one that ended others."""
+        """Whether being open says anything of the next step. Under `ends_with` it does not."""
         by_last = not (self.rule.finished or self.rule.finished_after or self.rule.inferred)
         return self.make_survival is not None and (self.weighs_idle_time or not by_last)
 

@@ -80,12 +80,8 @@ class PredictOptions:
             object.__setattr__(self, "days_off", read_holidays(self.holidays))
 
     @property
-    def has_risk(self) -> bool:
-        return self.risk_of is not None or self.deadline is not None
-
-    @property
     def is_ranking(self) -> bool:
-        return self.has_risk and not self.every_prefix
+        return (self.risk_of is not None or self.deadline is not None) and not self.every_prefix
 
     @property
     def survival_option(self) -> str | None:
@@ -100,8 +96,7 @@ class PredictOptions:
 
     def risks(self, log: EventLog, known: tuple[str, ...]) -> dict[str, Risk]:
         """The risks that are asked for, by the name of their column. The first ranks the list."""
-        holidays = self.days_off
-        asked = []
+        asked, holidays = [], self.days_off
         if self.risk_of is not None:
             asked.append(Risk.of_activities(known, self.risk_of, self.within, holidays))
         if self.deadline is not None:
@@ -116,9 +111,9 @@ class PredictOptions:
         facts = {} if when is None or self.every_prefix else {"As of": when}
         if self.risk_of is not None:
             soon = f" within {self.within}" if self.within else ""
-            facts["Risk of"] = ", ".join(names_of(self.risk_of)) + soon
+            facts["Risk of"] = ", ".join(self.risk_of) + soon
         if self.deadline is not None:
-            since = f" since {', '.join(names_of(self.since))}" * bool(self.since)
+            since = f" since {', '.join(self.since)}" * bool(self.since)
             title = "Risk of" if self.risk_of is None else "Deadline risk"
             facts[title] = f"missing the deadline ({self.deadline}{since})"
         return facts

@@ -64,13 +64,8 @@ class Cutoff(NamedTuple):
         if not has_times(log):
             return cls(rule, None, None)
         as_of = resolve_as_of(log, options.as_of)
-        until = model.trained_until
-        if (
-            options.as_of is not None
-            and until is not None
-            and as_of < until
-            and not options.hindsight
-        ):
+        until = as_of if model.trained_until is None else model.trained_until
+        if as_of < until and options.as_of is not None and not options.hindsight:
             raise UsageError(
                 f"The model was trained on events up to {timestamp_text(log, until)}, so as of an "
                 "earlier time it knows what followed, and would look better than it is. Give "
@@ -81,7 +76,7 @@ class Cutoff(NamedTuple):
 
 @dataclass
 class Diagnostics:
-    """What the notes are made from. Those of a log's partitions add up."""
+    """The counts that the notes are made from. Those of a log's partitions add up."""
 
     cases: Counter[str] = field(default_factory=Counter)
     activities: set[str] = field(default_factory=set)

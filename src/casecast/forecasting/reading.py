@@ -53,7 +53,7 @@ class ModelReadKeywords(ReadKeywords, total=False):
 def reading_of(log: EventLog) -> dict[str, Any]:
     """The options that a log was read with, its formats, and what lifecycle `auto` decided.
 
-    Running cases may not have paired a start with a complete yet, and would be read otherwise.
+    `auto` could decide otherwise for an export whose steps have started but not yet completed.
     """
     reading = {name: value for name, value in log.reading.items() if value}
     if reading.get("lifecycle") == "auto":

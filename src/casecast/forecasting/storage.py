@@ -1,7 +1,8 @@
 """The file of a trained model: an archive of the kind "predictor".
 
-`TrainedModel._state` lists its keys; "outlook" is the survival model. A predictor is found
-again by its method's name, so classes may move between releases.
+`TrainedModel._state` lists its keys. Some have their names from format 1: "outlook" is the survival
+model, "futures" its suffixes and "scale" its binner. A predictor is found again by its method's
+name, so classes may move between releases.
 """
 
 from collections.abc import Callable

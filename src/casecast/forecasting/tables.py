@@ -74,9 +74,8 @@ def rounded(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def json_lines(table: pl.DataFrame) -> str:
-    """An object a line, with the next activities' columns gathered under "next"."""
-    chances = [name for name in table.columns if name.startswith(NEXT)]
-    gathered = table.select(pl.nth(range(table.width - 1 - len(chances), table.width - 1)))
-    gathered.columns = [name.removeprefix(NEXT) for name in chances]
-    rest = table[:, : table.width - 1 - len(chances)]
-    return rest.hstack([gathered.to_struct("next"), table["end"]]).write_ndjson()
+    """An object a line, with the next activities' columns as one object, "next"."""
+    names = [name.removeprefix(NEXT) for name in table.columns if name.startswith(NEXT)]
+    first = table.width - 1 - len(names)
+    steps = table[:, first:-1].to_struct("next").struct.rename_fields(names)
+    return table[:, :first].hstack([steps, table["end"]]).write_ndjson()

@@ -130,7 +130,7 @@ def train(
         trained_until=int(log.times.max()) if log.times is not None and timed else None,
         notes=(*rule.notes(marked, now), *notes_on(net)),
     )
-    if name is None:  # a faulty predictor should fail here, not on the first morning
+    if name is None:  # a faulty predictor should fail here, not at its first forecast
         first = log.take(np.arange(min(len(log), _CHECKED_CASES))).recode(log.activities)
         model.next_steps(first, every_prefix(first), [], None, None)
     if now is None or not timed or next_step_only:

@@ -1,4 +1,4 @@
-"""Forecasts for cases with a step under way: it ends as like ones did, and the case goes on."""
+"""Forecasts for cases with a step under way, which is taken to last as long as similar ones."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
@@ -19,7 +19,7 @@ _ENDS = np.arange(1, 10) / 10  # the quantiles of a step's end that a risk is av
 
 
 class Delays(NamedTuple):
-    """Per case; zeros where no step is under way."""
+    """Per case, how long its step under way has run and may still take; zeros if it has none."""
 
     busy: Bools
     elapsed: Ints
@@ -92,7 +92,7 @@ class StepDurations:
         last = log.offsets[1:][busy] - 1
         now = log.times[last] if as_of is None else as_of
         elapsed = np.maximum(now - log.starts[last], 0)
-        # A step that has outlasted all like ones may take as long again.
+        # A step that has outlasted all similar ones may take as long again.
         left = elapsed[:, None] * _ENDS
         if len(self.quantiles):
             codes = np.minimum(log.recode(self.activities).codes[last], len(self.activities))

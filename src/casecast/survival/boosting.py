@@ -1,6 +1,6 @@
 """Corrections to log odds, each kept only if it helps on held-out cases beyond chance."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,23 +32,17 @@ class Examples(NamedTuple):
     fold_by_time: Ints  # a row whose folds differ is neither learned from nor judged in either
     group: Ints  # rows of one group do not count as independent evidence
 
-    @classmethod
-    def of(
-        cls,
-        history: History,
-        marks: Snapshots,
-        binner: Binner,
-        added: Float32Array,
-        came: Bools,
-        weight: Floats,
-        group: Ints,
-    ) -> Self:
-        """The features of the landmarks' prefixes, followed by the added ones."""
-        binned = np.hstack((marks.binned[marks.prefix], binner.apply(added)))
-        sizes = np.append(history.binner.sizes, binner.sizes)
-        categorical = np.append(history.binner.categorical, binner.categorical)
-        fold = history.folds[marks.prefix]
-        return cls(binned, sizes, categorical, came, weight, fold, fold, group)
+
+def examples_of(
+    history: History, marks: Snapshots, added: Float32Array, came: Bools, weight: Floats
+) -> tuple[Binner, Examples]:
+    """A binner for the `added` features, and rows with those after their prefixes' own."""
+    binner = Binner.of(added, np.zeros(added.shape[1], np.bool_))
+    binned = np.hstack((marks.binned[marks.prefix], binner.apply(added)))
+    sizes = np.append(history.binner.sizes, binner.sizes)
+    categorical = np.append(history.binner.categorical, binner.categorical)
+    fold, case = history.folds[marks.prefix], history.first_row[marks.prefix]
+    return binner, Examples(binned, sizes, categorical, came, weight, fold, fold, case)
 
 
 def boost(
@@ -62,8 +56,8 @@ def boost(
 ) -> tuple[list[Trees], Floats]:
     """Trees per fold, grown without it, and the new scores, which are folds × rows.
 
-    The folds stop together. The more their gain might be luck, the more the trees are scaled down,
-    and there are none unless it is significant.
+    All folds stop at the round with the least held-out loss. There are no trees unless their gain
+    passes `significant` standard errors, and the nearer it is to that, the more they are shrunk.
     """
     binned, sizes, categorical, came, weight, fold, fold_by_time, group = examples
     rng, own = np.random.default_rng(seed), scores.copy()
@@ -88,12 +82,12 @@ def boost(
     saved = _losses(scores.take(held_out), came) - _losses(best.take(held_out), came)
     gains = np.bincount(group, weight * (fold == fold_by_time) * saved, minlength=1)
     noise = significant**2 * ((gains - gains.mean()) ** 2).sum() + 1e-6
-    trust = round(1 - (noise / max(gains.sum(), 1e-6) ** 2) ** 2, 2)
-    if trust <= 0:
+    shrinkage = round(1 - (noise / max(gains.sum(), 1e-6) ** 2) ** 2, 2)
+    if shrinkage <= 0:
         return [], scores
     members = [Trees.joined(grown[:kept]) for grown in trees]
-    scaled = [member._replace(value=member.value * np.float32(trust)) for member in members]
-    return scaled, scores + trust * (best - scores)
+    scaled = [member._replace(value=member.value * np.float32(shrinkage)) for member in members]
+    return scaled, scores + shrinkage * (best - scores)
 
 
 def mean_score(members: list[Trees], binned: Bytes) -> Floats:

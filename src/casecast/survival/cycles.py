@@ -5,14 +5,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from casecast.eventlog.durations import DAY
+from casecast.eventlog.durations import DAY, HOUR
 from casecast.support.arrays import Floats
 
 _LEAST = 0.02  # of the mean intensity
 
 
 def hours(times: Floats) -> Floats:
-    return times / (DAY // 24)
+    return times / HOUR
 
 
 def days_of_months(times: Floats) -> Floats:
@@ -32,7 +32,7 @@ class Cycle(NamedTuple):
     def of(
         cls, position: Callable[[Floats], Floats], cells: int, times: Floats, weights: Floats
     ) -> Self:
-        """Shrunk to a flat one by what chance explains. Events in one batch count as one chance."""
+        """Shrunk to a flat one as far as noise explains it. A batch of events counts once."""
         # A cell holds its end, as a horizon does: a date without a clock is due at its midnight.
         dates, date = np.unique(np.ceil(position(times)).astype(np.int64) - 1, return_inverse=True)
         batches = np.bincount(date, weights)

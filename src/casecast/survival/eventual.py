@@ -1,4 +1,4 @@
-"""Whether a step ever comes. Added up over many periods, the noise of its hazards would show."""
+"""A classifier for whether a step ever comes, which is less noisy than the sum of its hazards."""
 
 from typing import NamedTuple, Self
 
@@ -7,7 +7,7 @@ import numpy as np
 from casecast.features.bins import Binner, Bytes
 from casecast.features.trees import Trees
 from casecast.support.arrays import Bools, Float32Array, Floats, expit
-from casecast.survival.boosting import Examples, boost, mean_score
+from casecast.survival.boosting import boost, examples_of, mean_score
 from casecast.survival.history import FOLDS, History, Snapshots
 from casecast.survival.rates import log_odds
 
@@ -31,8 +31,7 @@ class Eventual(NamedTuple):
             hits, total = (np.bincount(state, each, history.states) for each in (own * comes, own))
             return (hits + usual) / (total + 1)
 
-        binner = Binner.of(_added(marks), np.zeros(len(ADDED), np.bool_))
-        examples = Examples.of(history, marks, binner, _added(marks), comes, weight, case)
+        binner, examples = examples_of(history, marks, _added(marks), comes, weight)
         scores = np.stack([rates(weight * (examples.fold != n))[state] for n in range(FOLDS)])
         scores, stages = log_odds(scores), []
         idle, useful = len(history.binner.sizes), history.useful_features

@@ -27,7 +27,7 @@ _SURE_NEXT = (0.7, 0.9)
 
 @dataclass(frozen=True, eq=False)
 class Forecasts:
-    """Read off the suffixes that the forest draws."""
+    """Chances, times and paths, as found among the suffixes that the forest draws."""
 
     forest: SurvivalForest
     log: EventLog  # by the model's activities
@@ -93,11 +93,11 @@ class HazardForecasts(Forecasts):
 
     def chance(self, activities: Sequence[str], horizons: Floats) -> Floats:
         steps = steps_of(activities, self.forest.activities)
-        if isinstance(steps, int):
-            return self._unless_ended(steps, self._of(steps)[-1].within(horizons), horizons)
-        if not steps:
+        if steps == ():
             return np.zeros(len(horizons))
         chances = self._unless_ended(steps, self._of(steps)[-1].within(horizons), horizons)
+        if isinstance(steps, int):
+            return chances
         if self.next_steps is not None and np.isinf(horizons).any():
             # A case may also stall, and next steps say only which one comes if any does.
             comes_next = sum(self.next_steps()[:, step] for step in steps)
@@ -130,7 +130,7 @@ class HazardForecasts(Forecasts):
         return clauses
 
     def agreeing(self, next_steps: Floats, activities: Sequence[str], horizons: Floats) -> Floats:
-        """What is taken from them goes to the other steps, or to END if the case may stall."""
+        """The activities' excess chance goes to the other steps, or to END if a case may stall."""
         if not activities or not np.isinf(horizons).any():
             return next_steps
         steps = np.array(steps_of(activities, self.forest.activities), np.int64)

@@ -129,7 +129,7 @@ class SurvivalForest:
     def _neighbours(self) -> Neighbours:
         return Neighbours(self.suffixes, self.leaves, len(self.activities))
 
-    def draw(self, state: PrefixState, count: int = DRAWS) -> Draws:
+    def draw(self, state: PrefixState) -> Draws:
         binned, last, idle, running = state
         # Without idle time, even a wait of zero is still possible.
         outlasted = np.where(idle > 0, idle, -1)
@@ -140,7 +140,7 @@ class SurvivalForest:
         # A case may be called open after an activity that ended every case in training.
         ended = np.subtract(*self._neighbours.at_risk(last, outlasted, False)) < 0
         leaves = None if binned is None else self._leaves_of(binned)
-        rows = self._neighbours.draw(leaves, last, outlasted, running & (seen | ~ended), count)
+        rows = self._neighbours.draw(leaves, last, outlasted, running & (seen | ~ended), DRAWS)
         return Draws(rows, np.maximum(outlasted, 0))
 
     def chance(self, draws: Draws, step: Steps, horizon: Floats | float) -> Floats:

@@ -15,14 +15,14 @@ from casecast.eventlog.durations import DAY
 from casecast.features.bins import Binner, Bytes
 from casecast.features.trees import Trees
 from casecast.support.arrays import Float32Array, Floats, Ints
-from casecast.survival.boosting import Examples, boost, logistic_weights, mean_score
-from casecast.survival.history import FOLDS, History, Snapshots
+from casecast.survival.boosting import Examples, boost, examples_of, logistic_weights, mean_score
+from casecast.survival.history import BLOCKS, FOLDS, History, Snapshots
 from casecast.survival.periods import Periods, at_risk, in_events, period_edges, sampled
 from casecast.survival.rates import PRIOR_WEIGHTS, TERMS, Rates, log_odds, rate_table
 from casecast.survival.recency import Recency
 
 TIME, CASE, QUEUE = range(3)
-# The features that follow those of the prefix. "Then" is the period's end.
+# The features that follow those of the prefix. "By then" is within the period in question.
 ADDED = (
     *("rate", "period", "repeats", "idle", "idle by then", "rate by age", "week", "month"),
     *("age", "age by then", "weekday", "weekday by then"),
@@ -36,7 +36,7 @@ class _Stage(NamedTuple):
     others: tuple[str, ...] | None = None  # a tree draws from these and the prefix's features
 
 
-_FEW_DAYS, _FEW_WEEKS, _FEW_STRETCHES = 30, 2.5, 3
+_FEW_DAYS, _FEW_WEEKS, _FEW_BLOCKS = 30, 2.5, 3
 _WEEKDAYS = ("weekday", "weekday by then")
 _BATCH = 10  # events
 _BY_TIME = ("rate", "period", "idle", "idle by then", "rate by age")
@@ -57,19 +57,8 @@ class Hazards:
 
     @classmethod
     def fit(cls, history: History, step: Steps, marks: Snapshots) -> Self:
-        waits = history.suffixes.until(step)[marks.prefix] - marks.idle
-        followed, seed = history.observed_until - marks.now, history.seed
-        edges = period_edges(waits, followed)
-        every = at_risk(waits, followed, edges)
-        events = history.suffixes.next_row(step)[0][marks.prefix]
-        cells = marks.state[every.landmark] * len(edges) + every.period
-        prefixes = len(history.steps) / np.count_nonzero(history.steps < 0)
-        sample = partial(sampled, cells=cells, events=events, prefixes=prefixes, seed=seed)
-        recency = _recency(history, marks, sample(every), edges)
-        weight = recency.weights(marks.now[every.landmark] + edges[every.period + 1])
-        rows = sample(every._replace(weight=weight))
-        per_event, marks = in_events(rows, events), marks.take(rows.landmark)
-
+        edges, recency, rows, events = _training_rows(history, step, marks)
+        marks = marks.take(rows.landmark)
         *parts, rates = (
             Rates.of(history, step, recency, edges, marks, rows, history.folds != held_out)
             for held_out in range(FOLDS + 1)
@@ -82,27 +71,9 @@ class Hazards:
 
         marks = marks._replace(queues=history.queues.at(marks.prefix, marks.now))
         added = _added(marks, rows.period, edges, terms * weights[:, None])
-        binner = Binner.of(added, np.zeros(len(ADDED), np.bool_))
-        case = history.first_row[marks.prefix]
-        examples = Examples.of(history, marks, binner, added, rows.came, rows.weight, case)
-        by_case, block = (
-            examples._replace(weight=per_event),
-            history.blocks(marks.now + edges[rows.period + 1]),
-        )
-        # Where all cases of a time fare alike, trees must not have seen that time in other cases.
-        by_time = by_case._replace(fold_by_time=block % FOLDS)
-        dates = history.dates(step)
-        dates = dates[~np.isnan(dates)]
-        if _spread(dates, DAY) < min(_FEW_DAYS, len(dates) / _BATCH):
-            by_case = by_time
-        by_stage = examples, by_case, by_time._replace(group=block)
-        # If nearly all events came in one stretch, the queues would only stand for its date.
-        stages, is_sudden = [], _spread(dates, history.span / 24) < _FEW_STRETCHES
-        for stage, own in zip(_STAGES, by_stage, strict=True):
-            features = _features(history, stage, _spread(dates, 7 * DAY))
-            rounds = stage.rounds * (stage is not _STAGES[QUEUE] or not is_sudden)
-            trees, scores = boost(own, scores, *features, rounds, seed)
-            stages.append(trees)
+        binner, examples = examples_of(history, marks, added, rows.came, rows.weight)
+        block = history.blocks(marks.now + edges[rows.period + 1])
+        stages = _boosted(history, step, examples, in_events(rows, events), block, scores)
         return cls(recency, rates, weights, binner, stages)
 
     def inputs(self, cases: Snapshots, period: Ints) -> tuple[Floats, Bytes]:
@@ -121,6 +92,45 @@ class Hazards:
         return np.stack(scores)
 
 
+def _training_rows(
+    history: History, step: Steps, marks: Snapshots
+) -> tuple[Floats, Recency, Periods, Ints]:
+    """The periods' edges, the half-life, a weighted sample of rows, and each landmark's event."""
+    waits = history.suffixes.until(step)[marks.prefix] - marks.idle
+    followed = history.observed_until - marks.now
+    edges = period_edges(waits, followed)
+    every, events = (
+        at_risk(waits, followed, edges),
+        history.suffixes.next_row(step)[0][marks.prefix],
+    )
+    cells = marks.state[every.landmark] * len(edges) + every.period
+    prefixes = len(history.steps) / np.count_nonzero(history.steps < 0)
+    sample = partial(sampled, cells=cells, events=events, prefixes=prefixes, seed=history.seed)
+    recency = _recency(history, marks, sample(every), edges)
+    weight = recency.weights(marks.now[every.landmark] + edges[every.period + 1])
+    return edges, recency, sample(every._replace(weight=weight)), events
+
+
+def _boosted(
+    history: History, step: Steps, rows: Examples, per_event: Floats, block: Ints, scores: Floats
+) -> list[list[Trees]]:
+    """Each stage's trees. `block` is the stretch of the calendar that a row's period ends in."""
+    dates, by_case = history.dates(step), rows._replace(weight=per_event)
+    dates = dates[~np.isnan(dates)]
+    # If events come in batches on a few days, held-out rows must be of other days, too.
+    by_time = by_case._replace(fold_by_time=block % FOLDS)
+    if _spread(dates, DAY) < min(_FEW_DAYS, len(dates) / _BATCH):
+        by_case = by_time
+    # If nearly all events came in one block, the queues would only stand for its date.
+    stages, is_sudden = [], _spread(dates, history.span / BLOCKS) < _FEW_BLOCKS
+    for stage, own in zip(_STAGES, (rows, by_case, by_time._replace(group=block)), strict=True):
+        features = _features(history, stage, _spread(dates, 7 * DAY))
+        rounds = 0 if stage is _STAGES[QUEUE] and is_sudden else stage.rounds
+        trees, scores = boost(own, scores, *features, rounds, history.seed)
+        stages.append(trees)
+    return stages
+
+
 def _recency(history: History, marks: Snapshots, rows: Periods, edges: Floats) -> Recency:
     marks, ends = marks.take(rows.landmark), edges[rows.period + 1]
     usual = rate_table(rows.period * 0, rows, (1, len(edges) - 1))[0][rows.period]
@@ -131,7 +141,7 @@ def _recency(history: History, marks: Snapshots, rows: Periods, edges: Floats) -
 
 
 def _spread(dates: Floats, unit: float) -> float:
-    """Over how many units of time the events are spread, in effect."""
+    """The effective number of days, or other units, with events (the inverse Simpson index)."""
     counts = np.unique(dates // unit, return_counts=True)[1]
     return float(counts.sum() ** 2 / max((counts**2).sum(), 1))
 

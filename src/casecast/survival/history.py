@@ -24,7 +24,7 @@ FOLDS = 3
 LANDMARKS = 80_000
 _PER_PREFIX = 4  # more landmarks would only repeat a small log
 _PER_EVENT = 10  # landmarks between events for each at one
-_BLOCKS = 24
+BLOCKS = 24  # stretches of the calendar, in each of which equally many cases began
 _BATCH_ROWS = 16_000
 _COMPLETE = 0.95  # the fraction of cases that must have had time to finish
 _UNITS = (1, SECOND, 60 * SECOND)
@@ -80,7 +80,7 @@ class History:
         fraction: float,
         seed: int,
     ) -> Self:
-        """Times are rounded down as far as the waits allow, since they then identify less."""
+        """Times lose their seconds where waits are long, which makes cases harder to identify."""
         rows, (steps, waits) = every_prefix(log), next_steps(log, as_of)
         times = np.maximum(last_times(log, rows), start_times(log)[rows.case])
         quick = np.quantile(waits[waits > 0], 0.25) if waits.any() else 0
@@ -141,16 +141,16 @@ class History:
 
     @cached_property
     def folds(self) -> Ints:
-        """Per row. Held-out cases began in other weeks, or a week's luck would pass for skill."""
+        """Per row. Held-out cases began in other blocks, so that trees gain nothing from a date."""
         firsts, case = np.unique(self.first_row, return_inverse=True)
         # Ranks, since a batch of cases may begin at one time.
         ranks = self.times[firsts].argsort(kind="stable").argsort()
-        return ranks[case] * _BLOCKS // len(firsts) % FOLDS
+        return ranks[case] * BLOCKS // len(firsts) % FOLDS
 
     def blocks(self, times: Floats) -> Ints:
-        """The same stretches of time, in each of which equally many cases began."""
+        """The block that each time falls in."""
         starts = self.starts[self.steps < 0]
-        return np.quantile(starts, np.arange(1, _BLOCKS) / _BLOCKS).searchsorted(times)
+        return np.quantile(starts, np.arange(1, BLOCKS) / BLOCKS).searchsorted(times)
 
     def dates(self, step: Steps) -> Floats:
         """Per row, the time of its next step if that is the one in question, or else NaN."""
@@ -194,8 +194,9 @@ class History:
     @cached_property
     def repeated(self) -> set[int]:
         """The activities that some case did twice."""
-        pairs = np.sort((self.first_row * 2**16 + self.steps)[self.steps >= 0])
-        return set((pairs[1:][pairs[1:] == pairs[:-1]] % 2**16).tolist())
+        size = len(self.features.activities)
+        pairs = np.sort((self.first_row * size + self.steps)[self.steps >= 0])
+        return set((pairs[1:][pairs[1:] == pairs[:-1]] % size).tolist())
 
     def to_state(self) -> State:
         return {

@@ -1,4 +1,4 @@
-"""When a step comes, if ever: one cumulative incidence curve per case, which all answers share."""
+"""When a step comes, if ever: one cumulative incidence curve per case, for all its answers."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -29,29 +29,31 @@ class Incidence:
         alone = cls(Hazards.fit(history, step, marks), None)
         if step == ENDS:
             return alone
-        rng, suffixes = np.random.default_rng(history.seed), history.suffixes
+        rng = np.random.default_rng(history.seed)
         # Whole cases are left out, finished or not, so that the outcomes stay in proportion.
-        kept = rng.random(len(suffixes)) * (history.steps == CENSORED).sum() < _OPEN_CASES
+        kept = rng.random(len(history.steps)) * (history.steps == CENSORED).sum() < _OPEN_CASES
         rows = np.flatnonzero(kept[history.first_row[marks.prefix]])
         marks = marks.take(np.sort(rng.permutation(rows)[:_EVENTUAL_ROWS]))
-        # Where a case is still open, the hazards say whether the step is yet to come.
+        comes = rng.random(len(marks.now)) < alone._comes(history, step, marks, at_events).round(6)
+        weight = alone.hazards.recency.weights(marks.now)
+        return cls(alone.hazards, Eventual.fit(history, marks, comes, weight))
+
+    def _comes(self, history: History, step: Steps, marks: Snapshots, at_events: bool) -> Floats:
+        """Per landmark, 1 if the step followed and else 0, but in an open case its chance."""
+        suffixes = history.suffixes
         chances = np.isfinite(suffixes.until(step)[marks.prefix]).astype(np.float64)
         last = suffixes.last_row[marks.prefix]
         pending = (chances == 0) & (history.steps[last] == CENSORED)
         if at_events:  # these hazards know no idle time, so they go by the landmark alone
             pending = (chances == 0) & pending.any()
-            curves = alone.curves(marks.take(pending))[-1]
+            curves = self.curves(marks.take(pending))[-1]
             passed = curves.within(history.as_of - marks.now[pending])
             chances[pending] = (curves.total - passed) / np.maximum(1 - passed, 1e-9)
         else:
             rows, place = np.unique(last[pending], return_inverse=True)
             today = history.snapshots(rows, suffixes.waits[rows].astype(np.float64), step)
-            chances[pending] = alone.curves(today)[-1].total[place]
-        comes, weight = (
-            rng.random(len(last)) < chances.round(6),
-            alone.hazards.recency.weights(marks.now),
-        )
-        return cls(alone.hazards, Eventual.fit(history, marks, comes, weight))
+            chances[pending] = self.curves(today)[-1].total[place]
+        return chances
 
     def curves(self, cases: Snapshots) -> list["Curves"]:
         """By the last activity alone, and then after each stage of the hazards."""
@@ -83,7 +85,7 @@ class Curves:
     def _tail(self) -> tuple[Floats, Floats]:
         """The hazard after the last period, and the time in which its rate fades.
 
-        A rate that still clears most cases lasts long, and one that has all but stopped does not.
+        Both grow with the rate in the periods' second half: if that is near 0, so is the rest.
         """
         edges = self.hazards.rates.edges
         half = np.abs(edges[:-1] - edges[-1] / 2).argmin()
@@ -133,7 +135,7 @@ class Curves:
         if (shape := self.shapes.get(key := period.tobytes())) is None:
             shape = self.hazards.rates.shape(self.cases, period, self.hazards.weights)
             self.shapes[key] = shape
-        # That a step is sure to come in a period does not say that it comes at the beginning.
+        # An even hazard would put a nearly sure step at the period's start, so spread its chance.
         steep = whole.clip(1e-12, 1)
         passed = np.expm1(-steep * shape) / np.expm1(-steep)
         return low - np.log1p(np.expm1(-whole.clip(max=30)) * passed)

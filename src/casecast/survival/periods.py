@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casecast.eventlog.durations import DAY, SECOND
+from casecast.eventlog.durations import DAY, HOUR, SECOND
 from casecast.support.arrays import Bools, Floats, Ints, ranges
 
 ROWS = 60_000
@@ -14,12 +14,11 @@ _PER_EVENT = 3  # rows without the event for each with it; more add little
 _FEW_ROWS = 4_000
 
 # Periods end at round times, since those are the horizons that people ask about.
-_MINUTE, _HOUR = 60 * SECOND, 3_600 * SECOND
 _LADDER = np.concatenate(
     (
         np.multiply((0.001, 0.01, 0.1, 1, 2, 5, 10, 20, 30), SECOND),
-        np.multiply((1, 2, 3, 5, 7, 10, 15, 20, 30, 45), _MINUTE),
-        np.multiply((1, 1.5, 2, 3, 4, 6, 8, 12, 18), _HOUR),
+        np.multiply((1, 2, 3, 5, 7, 10, 15, 20, 30, 45), 60 * SECOND),
+        np.multiply((1, 1.5, 2, 3, 4, 6, 8, 12, 18), HOUR),
         np.multiply(
             (1, 1.5, 2, 3, 4, 5, 6, 7, 8.5, 10, 12, 14, 17, 21, 25, 30, 37, 45, 60, 75, 90), DAY
         ),
@@ -33,7 +32,7 @@ _FOLLOWED = 0.1  # the fraction of landmarks that must have been observed to the
 
 
 def period_edges(waits: Floats, followed: Floats) -> Floats:
-    """From 0, for events so long after landmarks that were observed for so long."""
+    """Edges from 0 on, by each landmark's wait for the event, and how long it was `followed`."""
     waits = np.sort(waits[np.isfinite(waits)])
     longest = np.sort(followed)[int(-_FOLLOWED * len(followed)) - 1]
     ladder = _LADDER[: max(int(_LADDER.searchsorted(longest, "right")), 1)]
@@ -70,7 +69,7 @@ def at_risk(waits: Floats, followed: Floats, edges: Floats) -> Periods:
 
 
 def sampled(rows: Periods, cells: Ints, events: Ints, prefixes: float, seed: int) -> Periods:
-    """The rows that teach most, weighted to stand for all, so that an event counts once per period.
+    """An importance sample of the rows, weighted so that an event counts once per period.
 
     `cells` group the rows by their rough hazard, and `events` identify each landmark's event.
     """

@@ -14,9 +14,7 @@ from casecast.support.jit import kernel
 from casecast.survival.suffixes import Suffixes
 
 _SIDES: Final = ("left", "right")  # half of those that came at the same time are ahead
-_PATIENT = (
-    0.95  # twice this quantile of an activity's waits is as long as a case stays in its queue
-)
+_PATIENT = 0.95  # a case leaves its queue after twice this quantile of the waits in it
 
 
 class Queues(NamedTuple):

@@ -57,7 +57,7 @@ def _position(times: Floats) -> Floats:
 
 
 class NelsonAalen(NamedTuple):
-    """Per state, the cumulative hazard by the time since some origin. It shows timers."""
+    """Per state, the cumulative hazard by elapsed time. It jumps at a timer, such as 30 days."""
 
     cumulative: Floats  # states × the bounds of the cells
     at_risk: Floats
@@ -74,7 +74,7 @@ class NelsonAalen(NamedTuple):
             for each in (weight * came, weight, np.ones(len(came)))
         )
         total, counts = (each[:, ::-1].cumsum(axis=1)[:, ::-1] for each in (leaving, counts))
-        # Evidence is as fresh as the time at which it was seen, not as the wait's beginning.
+        # A cell far into a wait was observed later than the wait began, so it weighs more.
         later = np.expm1(np.arange(cells) * _GROWTH) * SECOND
         fresh = np.minimum(np.exp2(np.minimum(later / half_life, 50)), counts / (total + 1e-12))
         hazards = -np.log1p(-hits * fresh / (total * fresh + 1))

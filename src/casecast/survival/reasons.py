@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -48,7 +48,7 @@ class Reasons:
     matrix: Float32Array
 
     def clauses(self, incidence: Incidence, curves: list[Curves], horizons: Floats) -> list[Clause]:
-        """One for each of the curves."""
+        """One per curve: by the last activity, and then by the time, the case and its queue."""
         chances, cases = [each.within(horizons) for each in curves], curves[0].cases
         signs, edges = np.sign(np.diff(chances, axis=0)), incidence.hazards.rates.edges
         reached = np.clip((np.fmax(horizons, 1)[:, None] - edges[:-1]) / np.diff(edges), 0, 1)
@@ -77,7 +77,7 @@ class Reasons:
 
     @cached_property
     def _topics(self) -> dict[str, Callable[[Ints, Snapshots], list[str]]]:
-        """The features that can be put into the log's words, with those about the same thing."""
+        """Per feature that a reason can name, what words it for some cases: "open for 3 days"."""
         topics: dict[str, Callable[[Ints, Snapshots], list[str]]] = {
             _AGE: lambda some, cases: [f"open for {duration_text(t)}" for t in cases.age[some]],
             "events so far": lambda some, _: [
@@ -135,6 +135,7 @@ class Reasons:
         return [f"{self.log.activities[c] if c >= 0 else 'nothing'} before that" for c in codes]
 
 
+@lru_cache(maxsize=1_024)
 def _topic(name: str) -> str:
     """The feature whose words also stand for this one."""
     if name == "last different activity":

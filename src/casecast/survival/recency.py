@@ -1,4 +1,4 @@
-"""How fast to forget: the half-life of evidence that would have forecast the latest weeks best."""
+"""How fast to forget: the half-life of old cases that would have forecast the latest weeks best."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,6 @@ _JUDGED = 1 / 12  # the half-life of a forecast's weight in the choice
 _OLD = 0.05  # all of the past keeps about this weight, for what has not been seen lately
 _SIGNIFICANT = 3  # standard errors, over cases, by which forgetting must gain
 _MARGIN = 0.005  # a longer half-life wins if its loss is no more above the best
-
 _GIVEN_UP = 0.1  # or if it gives up no more of the gain: just after a change, the shortest wins
 
 

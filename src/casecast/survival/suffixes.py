@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from casecast.eventlog.censoring import ENDS, Steps, next_steps
-from casecast.eventlog.durations import DAY, SECOND
+from casecast.eventlog.durations import DAY, HOUR, SECOND
 from casecast.eventlog.log import EventLog
 from casecast.support.arrays import Bools, Floats, Ints, offsets_of
 from casecast.support.state import State, saved_array
@@ -16,7 +16,7 @@ STALLS = -2  # like ENDS and CENSORED, a step that is no activity and the last o
 FOREVER = np.iinfo(np.int64).max
 
 _CACHED_STEPS = 8  # steps whose tables are kept
-_UNITS = np.array([1, SECOND, 60 * SECOND, 3_600 * SECOND, DAY])
+_UNITS = np.array([1, SECOND, 60 * SECOND, HOUR, DAY])
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Suffixes:
 
     @classmethod
     def of(cls, log: EventLog, as_of: int) -> Self:
-        """Waits keep about three digits: no forecast needs more, and they identify less."""
+        """Waits keep about three digits: enough to forecast, and harder to trace to a case."""
         steps, waits = next_steps(log, as_of)
         return cls(steps, rounded(waits))
 
