@@ -4,6 +4,7 @@ from forecasting_support import ENDINGS
 import casecast as cc
 from casecast.eventlog.open_cases import as_it_stood
 from casecast.eventlog.times import resolve_as_of
+from casecast.forecasting import forecaster
 
 
 @pytest.fixture(scope="session")
@@ -32,8 +33,26 @@ def folder(tmp_path_factory, orders, export, model):
     return folder
 
 
+@pytest.fixture(scope="session")
+def _load_by_content():
+    models, load = {}, forecaster.load
+
+    def loaded(path):
+        if (content := path.read_bytes()) not in models:
+            models[content] = load(path)
+        return models[content]
+
+    return loaded
+
+
 @pytest.fixture
-def predict(cli, folder):
+def loading_once(_load_by_content, monkeypatch):
+    """Commands keep the model of a file, and so fit the hazards of each question only once."""
+    monkeypatch.setattr(forecaster, "load", _load_by_content)
+
+
+@pytest.fixture
+def predict(cli, folder, loading_once):
     def call(*options, log="export.csv", model="model.casecast"):
         return cli("predict", folder / model, folder / log, *options)
 

@@ -38,7 +38,7 @@ def test_later_events_change_nothing(model, orders, day):
         assert_frame_equal(model.predict(cc.read_log(other), **question), expected)
 
 
-def test_training_as_of_a_moment_is_training_on_that_days_export(orders, export, tmp_path):
+def test_training_as_of_a_day_is_training_on_that_days_export(orders, export, tmp_path):
     for name, log in (("whole", cc.read_log(orders.to_polars())), ("export", export)):
         cc.train(log, "context", ends_with="Archive order", as_of="2025-10-01").save(
             tmp_path / name
@@ -58,7 +58,7 @@ def test_given_cases_get_the_numbers_of_the_log(model, orders):
     assert np.array([list(one.values()) for one in alone]) == pytest.approx(chances)
 
 
-def test_without_a_moment_each_case_stands_at_its_own_last_event(model, orders):
+def test_without_as_of_each_case_stands_at_its_own_last_event(model, orders):
     frame = orders.to_polars()
     cases = [events_of(frame, case)[:4] for case in ("order-00400", "order-00002")]
     both = model.ask(cases, **QUESTION)

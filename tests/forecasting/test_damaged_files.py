@@ -33,12 +33,16 @@ def changes(array):
             yield "low", np.full_like(array, max(limits.min, -FAR))
 
 
-def load_every_change(name):
+def load_every_change(name, tried):
     """Prints each change before it is tried, so that a crash names its cause."""
     asked = json.loads((SAVED / "1.json").read_text())
     state = read_archive(SAVED / f"{name}.casecast", storage.KIND, storage.VERSION)
     storage.read_archive = lambda *_: state
     for holder, key, place in list(arrays(state)):
+        # Every method has the same survival model.
+        if (kind := (place[0] == "predictor" and state["method"], place)) in tried:
+            continue
+        tried.add(kind)
         whole = holder[key]
         for change, holder[key] in changes(whole):
             print(place, change, flush=True)
@@ -70,5 +74,6 @@ def test_roots_outside_the_trees_are_refused(tmp_path):
 
 
 if __name__ == "__main__":
+    tried = set()
     for name in sys.argv[1:]:
-        load_every_change(name)
+        load_every_change(name, tried)

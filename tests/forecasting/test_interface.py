@@ -1,6 +1,7 @@
 """The Python interface: frames, keywords, rules and predictors of one's own."""
 
 from datetime import timedelta
+from importlib.util import find_spec
 
 import numpy as np
 import polars as pl
@@ -22,12 +23,8 @@ class Frequencies:
         return np.tile(self.rates_, (len(rows.case), 1))
 
 
-@pytest.mark.parametrize("library", ["polars", "pandas"])
-def test_a_frame_stands_for_its_log(library, tmp_path):
-    if library == "pandas":
-        pytest.importorskip("pandas")
+def test_a_frame_stands_for_its_log(tmp_path):
     log = tickets(60, 100)
-    frame = getattr(log, f"to_{library}")()
 
     def results(given):
         cc.write_log(given, tmp_path / "log.csv")
@@ -40,8 +37,10 @@ def test_a_frame_stands_for_its_log(library, tmp_path):
             cc.backtest(given, risk_of="Escalate", ends_with="Close", mornings=1),
         ]
 
-    for ours, expected in zip(results(frame), results(log), strict=True):
-        assert_frame_equal(ours, expected)
+    of_log = results(log)
+    for frame in [log.to_polars(), *([log.to_pandas()] if find_spec("pandas") else [])]:
+        for ours, expected in zip(results(frame), of_log, strict=True):
+            assert_frame_equal(ours, expected)
 
 
 def test_a_frame_is_forecast_under_the_columns_of_training():

@@ -59,6 +59,7 @@ def test_a_deadline_may_run_from_an_activity(log, model):
 
 def test_working_days_agree_with_counting_them():
     rng, holidays = np.random.default_rng(0), [date(2024, 1, 1), date(2024, 1, 12)]
+    days_off = read_holidays(holidays)
     for _ in range(200):
         start, count = at(rng.uniform(0, 20)).item(), int(rng.integers(1, 12))
         day, left = start, count
@@ -71,7 +72,7 @@ def test_working_days_agree_with_counting_them():
             left -= works(day)
         expected = day if works(start) else datetime.combine(day.date(), datetime.max.time())
         clock = np.array([start], "datetime64[us]").astype(np.int64)
-        found = WorkingDays(count, read_holidays(holidays)).after(clock)
+        found = WorkingDays(count, days_off).after(clock)
         assert found.astype("datetime64[us]").item() == expected
 
 
@@ -151,7 +152,7 @@ def test_a_risk_and_a_deadline_in_one_list(log, model):
     )
 
 
-def test_the_file_of_a_question_is_short(cli, files, tmp_path):
+def test_the_file_of_a_question_is_short(cli, files, loading_once, tmp_path):
     question = ("predict", *files, "--risk-of", "Escalate", "--remaining-time")
     full = lines(cli(*question, "--json"))
     cli(*question, "-o", tmp_path / "list.csv")
@@ -166,7 +167,7 @@ def test_the_file_of_a_question_is_short(cli, files, tmp_path):
     assert_refused(cli("compare", files[1], "-o", tmp_path / "r.xlsx"), "format")
 
 
-def test_text_stays_text_in_a_workbook(cli, files, tmp_path):
+def test_text_stays_text_in_a_workbook(cli, files, loading_once, tmp_path):
     ids = ["=1+1", "{=A1}", "007", "http://example.org"]
     frame = pl.DataFrame({"case": ids, "activity": "Open", "timestamp": "2024-07-19 23:00"})
     frame.write_parquet(tmp_path / "log.parquet")
@@ -224,8 +225,6 @@ def test_a_backtest_shows_counts_calibration_and_coverage(cli, log, files, tmp_p
         assert row["expected"] == pytest.approx(cases["risk"].sum())
         assert row["calibration_error"] >= abs(row["expected"] - row["actual"]) / len(cases) - 1e-9
     assert table["coverage"][-1] == pytest.approx(0.8, abs=0.08)
-    flags = [
-        part for name, value in question.items() for part in (f"--{name.replace('_', '-')}", value)
-    ]
+    flags = "--risk-of", "Review,Close", "--within", "5bd", "--as-of", table["morning"][0]
     cli("backtest", files[1], *flags, "--report", tmp_path / "b.html")
-    assert f"it came in {table['actual'][-1]}." in (tmp_path / "b.html").read_text()
+    assert f"it came in {table['actual'][0]}." in (tmp_path / "b.html").read_text()

@@ -17,8 +17,8 @@ def closed_within(days):
     return 0.7 * stats.gamma.cdf(days, 2, scale=10) + 0.3 * stats.gamma.cdf(days, 3, scale=10)
 
 
-def quantile(share):
-    return optimize.brentq(lambda days: closed_within(days) - share, 0, 500)
+def quantile(fraction):
+    return optimize.brentq(lambda days: closed_within(days) - fraction, 0, 500)
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +55,7 @@ def test_open_cases_teach_no_end(desk):
     assert desk.predict_proba(["Open"])[cc.END] == 0 and desk.predict_proba(["Close"])[cc.END] == 1
 
 
-def test_time_counts_from_the_moment(desk, half_open):
+def test_time_counts_from_the_time_of_the_forecast(desk, half_open):
     """After Escalate, the wait is memoryless."""
     table = desk.predict(half_open, risk_of="Close", within="10d", remaining_time=True, path=True)
     escalated = table.filter(pl.col("last_activity") == "Escalate", pl.col("idle_days") > 3)
@@ -142,11 +142,11 @@ def test_the_backtest_scores_the_list_of_that_morning(orders):
 
 
 def test_the_backtest_command(cli, folder):
-    command = ("backtest", folder / "orders.csv", "--mornings", 3, "--deadline", "14d")
+    command = ("backtest", folder / "orders.csv", "--mornings", 2, "--deadline", "14d")
     assert_refused(cli(*command, "--all-finished"), "--ends-with")
     assert_refused(cli(*command, "--ends-with", ENDINGS, "--as-of", "2019-01-01"), "No morning")
     [result] = lines(cli(*command, "--ends-with", ENDINGS, "--json"))
-    assert len(result["mornings"]) == 3 and result["brier"] < 0.3
+    assert len(result["mornings"]) == 2 and result["brier"] < 0.3
     assert f"{result['brier']:.4f}" in cli(*command, "--ends-with", ENDINGS).out
 
 

@@ -29,27 +29,31 @@ def open_cases(orders, count):
 
 
 @pytest.mark.parametrize("method", ["context", "imf20", "boosted"])
-@pytest.mark.parametrize("risk", [False, True])
-def test_http_command_line_and_python_agree(orders, cli, tmp_path, method, risk):
+def test_http_command_line_and_python_agree(orders, cli, tmp_path, method):
     columns = [*orders.event_attributes.columns, *orders.case_attributes.columns]
     model = cc.train(orders, method=method, ends_with="Archive order", ignore_columns=columns)
     model.save(tmp_path / "model")
     cases = open_cases(orders, 4)
     rows = [f"{n},{e['activity']},{e['timestamp']}" for n, case in enumerate(cases) for e in case]
     (tmp_path / "open.csv").write_text("\n".join(["case,activity,timestamp", *rows]))
-    flags = ["--as-of", AS_OF, "--hindsight", "--json", *["--risk-of", "Cancel order"] * risk]
-    printed = cli("predict", tmp_path / "model", tmp_path / "open.csv", *flags).out
-    lines = {line["case"]: line for line in map(json.loads, printed.splitlines())}
-
     client = TestClient(create_app(cc.load(tmp_path / "model")), base_url="http://localhost")
-    body = {"cases": [{"case": n, "events": case} for n, case in enumerate(cases)], "as_of": AS_OF}
-    answers = client.post("/predict", json=body | ({"risk_of": "Cancel order"} if risk else {}))
-    for case, answer in zip(cases, answers.json()["results"], strict=True):
-        line = lines[answer["case"]]
-        assert chances(answer) == pytest.approx(chances(line), abs=1e-12)
-        assert chances(answer) == pytest.approx(model.predict_proba(case, as_of=AS_OF), abs=1e-12)
-        assert answer["position"] == line["position"] == 3
-        assert not risk or answer["risk"] == pytest.approx(line["risk"], abs=1e-12)
+    for risk in (False, True):
+        flags = ["--as-of", AS_OF, "--hindsight", "--json", *["--risk-of", "Cancel order"] * risk]
+        printed = cli("predict", tmp_path / "model", tmp_path / "open.csv", *flags).out
+        lines = {line["case"]: line for line in map(json.loads, printed.splitlines())}
+        body = {
+            "cases": [{"case": n, "events": case} for n, case in enumerate(cases)],
+            "as_of": AS_OF,
+        }
+        answers = client.post("/predict", json=body | ({"risk_of": "Cancel order"} if risk else {}))
+        for case, answer in zip(cases, answers.json()["results"], strict=True):
+            line = lines[answer["case"]]
+            assert chances(answer) == pytest.approx(chances(line), abs=1e-12)
+            assert chances(answer) == pytest.approx(
+                model.predict_proba(case, as_of=AS_OF), abs=1e-12
+            )
+            assert answer["position"] == line["position"] == 3
+            assert not risk or answer["risk"] == pytest.approx(line["risk"], abs=1e-12)
 
 
 async def post_together(app, route, bodies):
