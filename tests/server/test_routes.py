@@ -37,21 +37,16 @@ def test_http_command_line_and_python_agree(orders, cli, tmp_path, method):
     rows = [f"{n},{e['activity']},{e['timestamp']}" for n, case in enumerate(cases) for e in case]
     (tmp_path / "open.csv").write_text("\n".join(["case,activity,timestamp", *rows]))
     client = TestClient(create_app(cc.load(tmp_path / "model")), base_url="http://localhost")
+    body = {"cases": [{"case": n, "events": case} for n, case in enumerate(cases)], "as_of": AS_OF}
     for risk in (False, True):
         flags = ["--as-of", AS_OF, "--hindsight", "--json", *["--risk-of", "Cancel order"] * risk]
         printed = cli("predict", tmp_path / "model", tmp_path / "open.csv", *flags).out
         lines = {line["case"]: line for line in map(json.loads, printed.splitlines())}
-        body = {
-            "cases": [{"case": n, "events": case} for n, case in enumerate(cases)],
-            "as_of": AS_OF,
-        }
         answers = client.post("/predict", json=body | ({"risk_of": "Cancel order"} if risk else {}))
         for case, answer in zip(cases, answers.json()["results"], strict=True):
             line = lines[answer["case"]]
-            assert chances(answer) == pytest.approx(chances(line), abs=1e-12)
-            assert chances(answer) == pytest.approx(
-                model.predict_proba(case, as_of=AS_OF), abs=1e-12
-            )
+            for expected in (chances(line), model.predict_proba(case, as_of=AS_OF)):
+                assert chances(answer) == pytest.approx(expected, abs=1e-12)
             assert answer["position"] == line["position"] == 3
             assert not risk or answer["risk"] == pytest.approx(line["risk"], abs=1e-12)
 
