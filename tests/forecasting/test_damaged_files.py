@@ -35,7 +35,7 @@ def changes(array):
 
 def load_every_change(name, tried):
     """Prints each change before it is tried, so that a crash names its cause."""
-    asked = json.loads((SAVED / "1.json").read_text())
+    asked = json.loads((SAVED / ("2.json" if name.endswith("-2") else "1.json")).read_text())
     state = read_archive(SAVED / f"{name}.casecast", storage.KIND, storage.VERSION)
     storage.read_archive = lambda *_: state
     for holder, key, place in list(arrays(state)):
@@ -52,7 +52,7 @@ def load_every_change(name, tried):
                 continue
             model.predict_cases(asked["cases"])
             if state["outlook"] is not None:
-                model.ask(asked["cases"][2:], path=True, **asked["question"])
+                model.ask(asked["cases"][2:], **asked["question"] | {"path": True})
         holder[key] = whole
 
 

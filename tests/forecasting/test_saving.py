@@ -54,6 +54,20 @@ def test_files_of_format_1_still_give_their_forecasts(name):
             assert table[column].to_list() == pytest.approx(expected[column], abs=1e-5)
 
 
+def test_a_file_of_format_2_still_gives_its_forecasts(tmp_path):
+    """This file, too, is never written again.
+
+    It was trained on 120 made-up claims with start times, a clerk, an amount with a decimal comma,
+    day-first dates and a mapped activity. In the export, one step is under way.
+    """
+    model, asked = cc.load(SAVED / "boosted-2.casecast"), json.loads((SAVED / "2.json").read_text())
+    assert model.predict_cases(asked["cases"]) == pytest.approx(np.array(asked["next"]), abs=1e-5)
+    (tmp_path / "today.csv").write_text("\n".join(asked["export"]))
+    table = model.predict(model.read_log(tmp_path / "today.csv"), **asked["question"])
+    for column, expected in asked["table"].items():
+        assert table[column].to_list() == pytest.approx(expected, abs=2e-4), column
+
+
 def test_a_loaded_or_pickled_model_answers_every_question_alike(model, export, folder):
     question = {"risk_of": "Send payment reminder", "remaining_time": True, "path": True}
     expected = model.predict(export, reasons=True, **question)
