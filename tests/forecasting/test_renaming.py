@@ -36,7 +36,8 @@ def test_raw_names_get_the_forecasts_of_their_new_names(rename, tmp_path):
     model, notes = cc.load(tmp_path / "model"), []
     plain = cc.EventLog.from_traces(rename(raw).traces())
     expected = cc.train(plain, "markov1").predict(plain, every_prefix=True)
-    for log in (model.read_log(tmp_path / "raw.csv"), raw.to_polars(), raw, rename(raw)):
+    renamed = model.read_log(tmp_path / "raw.csv"), model.log_of(TRACES), rename(raw)
+    for log in (raw, raw.to_polars(), *renamed):
         assert model.predict(log, every_prefix=True, notes=notes).equals(expected)
     assert model.predict_parquet(tmp_path / "raw.parquet", every_prefix=True).equals(expected)
     prefixes = [trace[:size] for trace in TRACES for size in range(len(trace) + 1)]
@@ -75,3 +76,4 @@ def test_sampled_groups_are_not_grouped_again(grouped):
         ("Order confirmation", "Invoice"),
         ("Order", "Software", "Bill"),
     }
+    assert grouped.predict(grouped.sample(50), every_prefix=True)["next:Invoice"].max() == 1

@@ -1,6 +1,7 @@
 """The Python interface of a trained model: from cases, logs and files to forecasts."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Unpack
 
 import polars as pl
@@ -9,9 +10,7 @@ from casecast.eventlog.durations import Duration
 from casecast.eventlog.filters import CaseFilter
 from casecast.eventlog.log import End, EventLog
 from casecast.eventlog.open_cases import CaseRule
-from casecast.eventlog.times import (
-    Timestamp,
-)
+from casecast.eventlog.times import Timestamp
 from casecast.forecasting import storage
 from casecast.forecasting.event_keys import key_notes
 from casecast.forecasting.events import Case
@@ -19,7 +18,7 @@ from casecast.forecasting.given_cases import GivenCases
 from casecast.forecasting.model import TrainedModel
 from casecast.forecasting.options import PredictOptions
 from casecast.forecasting.predicting import Diagnostics, predict_batches
-from casecast.forecasting.reading import ModelReadKeywords, conformed, read_settings
+from casecast.forecasting.reading import RENAMING, ModelReadKeywords, conformed, read_settings
 from casecast.forecasting.renaming import Renaming
 from casecast.forecasting.sampling import sample_traces
 from casecast.forecasting.tables import with_next_steps
@@ -90,7 +89,7 @@ class Forecaster(TrainedModel):
 
     def sample(self, cases: int = 1000, *, seed: int = 0, max_length: int = 1000) -> EventLog:
         """Traces drawn from `predict_proba` on bare names. One cut at `max_length` is open."""
-        return sample_traces(self, cases, seed, max_length)
+        return self._as_renamed(sample_traces(self, cases, seed, max_length))
 
     def stochastic_net(self) -> StochasticNet:
         """A net method's net with one weight per transition, for `write_model`."""
@@ -103,7 +102,11 @@ class Forecaster(TrainedModel):
         log, _, unknown_keys = self.reader.read(cases)
         if notes is not None:
             notes += key_notes(set().union(*unknown_keys), self.columns)
-        return log
+        return self._as_renamed(log)
+
+    def _as_renamed(self, log: EventLog) -> EventLog:
+        """A log that has the model's names says so, or `predict` would rename it again."""
+        return replace(log, reading={k: v for k, v in self.reading.items() if k in RENAMING})
 
     def read_log(self, source: StrPath | Frame, **options: Unpack[ModelReadKeywords]) -> EventLog:
         """`casecast.read_log`, by default with the options that the training log was read with."""

@@ -23,7 +23,8 @@ from casecast.support.names import Names
 from casecast.support.text import as_text, is_text
 from casecast.support.wording import quoted
 
-_NO_KEYWORDS = ("map", "group_by", "names", "formats", *FILTERS)
+RENAMING = ("map", "group_by", "names")  # the keys of `reading` that say how activities are renamed
+_NO_KEYWORDS = (*RENAMING, "formats", *FILTERS)
 
 
 class Column(NamedTuple):

@@ -99,10 +99,8 @@ def _training_rows(
     waits = history.suffixes.until(step)[marks.prefix] - marks.idle
     followed = history.observed_until - marks.now
     edges = period_edges(waits, followed)
-    every, events = (
-        at_risk(waits, followed, edges),
-        history.suffixes.next_row(step)[0][marks.prefix],
-    )
+    every = at_risk(waits, followed, edges)
+    events = history.suffixes.next_row(step)[0][marks.prefix]
     cells = marks.state[every.landmark] * len(edges) + every.period
     prefixes = len(history.steps) / np.count_nonzero(history.steps < 0)
     sample = partial(sampled, cells=cells, events=events, prefixes=prefixes, seed=history.seed)
