@@ -68,22 +68,20 @@ def test_a_bad_parameter_is_named(name, keyword, value):
         load(name)(log_of(("ab", 1)), **{keyword: value})
 
 
-def test_the_same_model_in_every_process():
+def test_the_same_model_in_every_process(capsys):
     script = """
 import casecast, casecast.predictors.catalog
 log = casecast.simulate_orders(200)
 for name, miner in casecast.predictors.catalog.MINERS.items():
     net = miner.load(3)(log, **({"generations": 5} if name == "etm" else {})).to_net()
-    print(net.places, net.transitions)
+    print(ascii((net.places, net.transitions)))
 """
-    first, second = (
-        subprocess.check_output(
-            [sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": seed}
-        )
-        for seed in "12"
-    )
-    assert first == second
-    assert first.count(b"\n") == len(MINERS)
+    exec(script, {})
+    hash_seed = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
+    environment = os.environ | {"PYTHONHASHSEED": hash_seed}
+    other = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    assert other == capsys.readouterr().out
+    assert other.count("\n") == len(MINERS)
 
 
 @pytest.fixture(scope="module")

@@ -100,7 +100,8 @@ def test_wrong_options_are_refused(options):
 
 
 def test_limits(monkeypatch):
-    huge = node(Operator.CHOICE, *[leaf("a")] * graphviz.MAX_LAYOUT_ELEMENTS)
+    monkeypatch.setattr(graphviz, "MAX_LAYOUT_ELEMENTS", 100)
+    huge = node(Operator.CHOICE, *[leaf("a")] * 100)
     with pytest.raises(LimitError, match="nodes and edges"):
         draw(huge)
     assert draw(huge, "dot").startswith(b"digraph")

@@ -66,6 +66,15 @@ def reference(element: Element, attribute: str) -> str:
     return element.get(attribute, "").rpartition(":")[2]
 
 
+def _pointed_to(pointer: Element) -> str:
+    """Likewise, the id in an element's text."""
+    return (pointer.text or "").strip().rpartition(":")[2]
+
+
+def is_interrupting(event: Element) -> bool:
+    return {"false", "0"}.isdisjoint(map(event.get, ("cancelActivity", "isInterrupting")))
+
+
 def called(call: Element) -> str:
     """The id of the process that a call activity names. Camunda 8 has its own place for it."""
     zeebe = call.find("{*}extensionElements/{*}calledElement")
@@ -104,8 +113,7 @@ def definitions(event: Element) -> dict[str, Element]:
     """The event's triggers or results, by kind: "timer", "error" and so on."""
     found = list(event.iterchildren("{*}*"))
     for pointer in children(event, "eventDefinitionRef"):
-        id = (pointer.text or "").strip().rpartition(":")[2]
-        found += event.xpath("/*/*[@id = $id]", id=id)
+        found += event.xpath("/*/*[@id = $id]", id=_pointed_to(pointer))
     suffix = "EventDefinition"
     return {tag(e).removesuffix(suffix): e for e in found if tag(e).endswith(suffix)}
 
@@ -129,16 +137,12 @@ def trigger_of(event: Element) -> Trigger:
     type = next((type for type in _TRIGGERS if type in found), "")
     if len(found) > 1 and not throws:
         type = ""  # any one of them sets it off
-    code = (
-        reference(found[type], "activityRef" if type == "compensate" else f"{type}Ref")
-        if type
-        else ""
-    )
+    attribute = "activityRef" if type == "compensate" else f"{type}Ref"
+    code = reference(found[type], attribute) if type else ""
     for declared in event.xpath("/*/*[@id = $id]", id=code) if code else ():
         code = declared.get(f"{type}Code", "").strip() or code
-    stays = {event.get("cancelActivity"), event.get("isInterrupting")} & {"false", "0"}
     listens = tag(event) in ("boundaryEvent", "startEvent")
-    if not (stays and listens) or type in ("error", "cancel"):
+    if is_interrupting(event) or not listens or type in ("error", "cancel"):
         return Trigger(type, code, throws)
     return Trigger(type, code, interrupts=False, times=_times(found))
 
@@ -181,8 +185,9 @@ def link_target(throw: Element, catches: list[Element]) -> Element:
     """The catching link that it refers to, or that has its name, or the only one."""
 
     def keys(event: Element, other: str) -> list[set[str]]:
+        """The ids that it points to, its own ids, its link's name and its label."""
         link = definitions(event)["link"]
-        ids = {(e.text or "").strip().rpartition(":")[2] for e in children(link, other)}
+        ids = set(map(_pointed_to, children(link, other)))
         names = (one_line(e.get("name", "")) for e in (link, event))
         return [ids, {link.get("id", ""), event.get("id", "")}, *({name} for name in names)]
 

@@ -165,14 +165,10 @@ class _Scope:
                     f"the {describe(flow)} has a loose end, or crosses the border of a pool"
                     " or sub-process; reconnect it.",
                 )
-            if tag(self.elements[source]) == "endEvent":
-                raise fault(
-                    flow, f"a flow leaves the {describe(self.elements[source])}; remove it."
-                )
-            if tag(self.elements[target]) == "boundaryEvent":
-                raise fault(
-                    flow, f"a flow enters the {describe(self.elements[target])}; remove it."
-                )
+            if tag(end := self.elements[source]) == "endEvent":
+                raise fault(flow, f"a flow leaves the {describe(end)}; remove it.")
+            if tag(end := self.elements[target]) == "boundaryEvent":
+                raise fault(flow, f"a flow enters the {describe(end)}; remove it.")
             number = graph.connect(self.ids[source], self.ids[target], self.file.name(flow))
             leaving[source][number] = flow
         for id, element in self.elements.items():
@@ -221,12 +217,9 @@ class _Scope:
             graph.edit(node, trigger=trigger._replace(host=self.ids[host]))
             return
         graph.remove(self.ids.pop(id))
-        for other in filter(self.ids.__contains__, self.file.associated.get(id, ())):
-            if (
-                not graph.inflows[self.ids[other]]
-                and graph.nodes[self.ids[other]].kind not in EVENTS
-            ):
-                graph.edit(self.ids[other], compensates=self.ids[host])
+        for other in filter(None, map(self.ids.get, self.file.associated.get(id, ()))):
+            if not graph.inflows[other] and graph.nodes[other].kind not in EVENTS:
+                graph.edit(other, compensates=self.ids[host])
 
     def _read_activity(self, node: str, element: Element) -> None:
         graph, body = self.graph, self.file.body(element)
@@ -269,7 +262,9 @@ class _Scope:
             elif flag(element, "instantiate") or tag(self.container) == "adHocSubProcess":
                 starts.append(self._add(Kind.START, element))
                 graph.connect(starts[-1], node)
-            elif found.kind not in (Kind.END, Kind.EVENT_SUBPROCESS) and not self._is_idle(element):
+            elif flag(element, "isForCompensation") or "link" in definitions(element):
+                continue
+            elif found.kind not in (Kind.END, Kind.EVENT_SUBPROCESS):
                 loose.append(node)
         if starts:
             loose = [node for node in loose if graph.nodes[node].kind in (Kind.TASK, *CONTAINERS)]
@@ -288,10 +283,6 @@ class _Scope:
             self._start_handler(starts)
         elif self.parent and tag(self.container) == "process":
             self._start_called(starts)
-
-    @staticmethod
-    def _is_idle(element: Element) -> bool:
-        return flag(element, "isForCompensation") or "link" in definitions(element)
 
     def _start_handler(self, starts: list[str]) -> None:
         graph, handler = self.graph, self.graph.nodes[self.parent or ""]

@@ -1,23 +1,16 @@
 """Where a BPMN diagram's shapes and flows go, in pixels from the top left."""
 
 from itertools import groupby
-from typing import NamedTuple
 
 from casecast.models.bpmn import Bpmn, Kind, Node
 from casecast.models.flowgraph import GATEWAYS
+from casecast.models.layout import Box
 from casecast.support.graphviz import POINTS_PER_INCH, Dot, point, wrap
 
 _MARGIN = 60
 _SHAPES = dict.fromkeys(GATEWAYS, "diamond") | {Kind.TASK: "box"}
 
 Pixel = tuple[int, int]
-
-
-class Box(NamedTuple):
-    x: int
-    y: int
-    width: int
-    height: int
 
 
 def lay_out(diagram: Bpmn) -> tuple[list[Box], list[list[Pixel]]]:

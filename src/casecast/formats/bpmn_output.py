@@ -1,7 +1,6 @@
 """Writing BPMN 2.0 with a diagram layout."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 from lxml import etree
 
@@ -11,7 +10,7 @@ from casecast.formats.bpmn_layout import lay_out
 from casecast.formats.xml import Element, serialise, xml_ids, xml_text
 from casecast.models.bpmn import Bpmn, Kind
 from casecast.models.conversion import to_bpmn
-from casecast.models.flowgraph import GATEWAYS, Names
+from casecast.models.flowgraph import GATEWAYS, UniqueIds
 from casecast.models.joins import open_forks, single_end
 
 _SPACES = {
@@ -42,7 +41,7 @@ def write_bpmn(diagram: Bpmn, *, inclusive_gateways: bool = False) -> bytes:
     diagram = _explicit(diagram if inclusive_gateways else _local(diagram))
     graph = diagram.graph()
     ids = xml_ids(graph.nodes)
-    fresh = Names(ids.values()).fresh
+    fresh = UniqueIds(ids.values()).fresh
     flow_ids = [fresh(f"flow{number}") for number in graph.flows]
     root = etree.Element(f"{{{MODEL}}}definitions", nsmap=_SPACES, id=fresh("definitions"))
     root.attrib.update({"targetNamespace": "urn:casecast", "exporter": "casecast"})
@@ -56,9 +55,8 @@ def write_bpmn(diagram: Bpmn, *, inclusive_gateways: bool = False) -> bytes:
             for flow in flows[node.id]:
                 _add(element, side).text = flow_ids[flow]
     for id, (source, target, name) in zip(flow_ids, diagram.flows, strict=True):
-        _add(
-            process, "sequenceFlow", id=id, name=name, sourceRef=ids[source], targetRef=ids[target]
-        )
+        ends = {"sourceRef": ids[source], "targetRef": ids[target]}
+        _add(process, "sequenceFlow", id=id, name=name, **ends)
 
     picture = _add(root, "bpmndi:BPMNDiagram", id=fresh("diagram"))
     plane = _add(picture, "bpmndi:BPMNPlane", id=fresh("plane"), bpmnElement=process.get("id"))
@@ -100,11 +98,11 @@ def _explicit(diagram: Bpmn) -> Bpmn:
         if node.loops:
             again = graph.insert_before(node.id, Kind.XOR)
             graph.connect(graph.insert_after(node.id, Kind.XOR), again)
-            graph.nodes[node.id] = replace(node, loops=False)
+            graph.edit(node.id, loops=False)
         elif joins and node.kind is not Kind.END:
             graph.insert_before(node.id, Kind.XOR)
         if node.kind is Kind.TASK and node.name is None:
-            graph.nodes[node.id] = replace(node, kind=Kind.EVENT, loops=False)
+            graph.edit(node.id, kind=Kind.EVENT)
     for id, node in list(graph.nodes.items()):
         if node.kind is not Kind.END and not graph.outflows[id]:
             graph.connect(id, graph.add(Kind.END))

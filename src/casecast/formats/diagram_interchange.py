@@ -5,12 +5,13 @@ A drawing has no bearing on what a model means, so whatever is amiss in it is le
 
 from collections.abc import Iterator, Mapping
 
-from casecast.formats.bpmn_elements import children, definitions, flag, reference
+from casecast.formats.bpmn_elements import children, definitions, flag, is_interrupting, reference
 from casecast.formats.xml import Element, tag
+from casecast.models.flowgraph import one_line
 from casecast.models.layout import Box, Edge, Layout, Plane, Shape
 from casecast.support.graphviz import Point
 
-_FARTHEST = 1e6
+_FARTHEST = 1e6  # pixels; anything beyond is a damaged number
 _SUB_PROCESSES = ("subProcess", "adHocSubProcess", "transaction")
 
 Elements = Mapping[str, Element]
@@ -51,7 +52,7 @@ def _target(element: Element, attribute: str, elements: Elements) -> Element | N
 def _plane(plane: Element, elements: Elements) -> Plane:
     shapes, sources = {}, []
     for drawn, element in _placed(plane, "BPMNShape", elements):
-        if (box := _bounds(drawn)) is not None and box.width and box.height:
+        if (box := _bounds(drawn)) is not None:
             id, marks = element.get("id", ""), frozenset(_shape_marks(drawn, element))
             kind = "participant" if tag(element) == "process" else tag(element)  # as Bonita has it
             shapes[id] = Shape(id, kind, _name(element, elements), box, _label(drawn), marks)
@@ -77,7 +78,7 @@ def _name(element: Element, elements: Elements) -> str:
     for attribute in ("processRef", "dataObjectRef", "dataStoreRef"):
         if not element.get("name") and (named := _target(element, attribute, elements)) is not None:
             element = named
-    return " ".join(element.get("name", "").split())
+    return one_line(element.get("name", ""))
 
 
 def _shape_marks(drawn: Element, element: Element) -> Iterator[str]:
@@ -88,7 +89,7 @@ def _shape_marks(drawn: Element, element: Element) -> Iterator[str]:
         yield "expanded"
     if flag(element, "triggeredByEvent"):
         yield "triggered"
-    if {"false", "0"} & {element.get("cancelActivity"), element.get("isInterrupting")}:
+    if not is_interrupting(element):
         yield "non-interrupting"
     if flag(element, "isForCompensation"):
         yield "compensate"
@@ -140,14 +141,13 @@ def _at_border(end: Point, neighbour: Point, box: Box) -> Point:
 
 def _label(drawn: Element) -> Box | None:
     label = drawn.find("{*}BPMNLabel")
-    box = None if label is None else _bounds(label)
-    return box if box is not None and box.width and box.height else None
+    return None if label is None else _bounds(label)
 
 
 def _bounds(element: Element) -> Box | None:
     bounds = element.find("{*}Bounds")
     numbers = None if bounds is None else _numbers(bounds, "x", "y", "width", "height")
-    return Box(*numbers) if numbers and min(numbers[2:]) >= 0 else None
+    return Box(*numbers) if numbers and min(numbers[2:]) > 0 else None
 
 
 def _numbers(element: Element, *names: str) -> list[float] | None:

@@ -8,7 +8,7 @@ from lxml import etree
 
 from casecast.errors import InputError, UsageError
 from casecast.formats.xml import Element, by_id, fault, serialise, tag, xml_ids, xml_text
-from casecast.models.flowgraph import Names
+from casecast.models.flowgraph import UniqueIds
 from casecast.models.petri import Marking, PetriNet, Transition
 
 Tokens = Mapping[str, int] | Iterable[str] | str  # places by id or name, with their token counts
@@ -60,7 +60,7 @@ def read_pnml(
         return PetriNet(tuple(places), tuple(transitions), start, ends[0])
 
     # Each of several final markings leads silently to one new place.
-    names = Names([*places, *(transition.id for transition in transitions)])
+    names = UniqueIds([*places, *(transition.id for transition in transitions)])
     for end in ends:
         inputs = tuple((place, tokens) for place, tokens in enumerate(end) if tokens)
         transitions.append(Transition(names.fresh("finish"), None, inputs, ((len(places), 1),)))
@@ -119,15 +119,8 @@ def _read_structure(net: Element) -> tuple[dict[str, Element], list[Transition]]
             outputs[source][index[target]] += _weight(arc)
         else:
             raise fault(arc, "an arc must join a place and a transition; reconnect it.")
-    return places, [
-        Transition(
-            id,
-            transition_label(nodes[id]),
-            tuple(sorted(takes.items())),
-            tuple(sorted(outputs[id].items())),
-        )
-        for id, takes in inputs.items()
-    ]
+    takes, gives = ({id: (*sorted(of[id].items()),) for id in of} for of in (inputs, outputs))
+    return places, [Transition(t, transition_label(nodes[t]), takes[t], gives[t]) for t in inputs]
 
 
 def _originals(nodes: dict[str, Element]) -> dict[str, str]:
@@ -257,7 +250,7 @@ def write_pnml(
     has no name, and the final marking stands in a tool-specific element.
     """
     ids = xml_ids([*net.places, *(transition.id for transition in net.transitions)])
-    places, names = [ids[place] for place in net.places], Names(ids.values())
+    places, names = [ids[place] for place in net.places], UniqueIds(ids.values())
     root = etree.Element("pnml", {"xmlns": f"{_GRAMMAR}pnml"} if iso else {})
     type = _GRAMMAR + ("ptnet" if iso else "pnmlcoremodel")
     body = etree.SubElement(root, "net", id=names.fresh("net"), type=type)
@@ -273,14 +266,12 @@ def write_pnml(
         if label is not None:
             text = _add_label(element, "name", label)[0]
             if iso and text.attrib.pop(_SPACE, None):  # the grammar allows it only in our own part
-                _add_label(_add_own(element), "name", label)
+                _add_label(_add_tool(element), "name", label)
         elif not iso:
             _add_label(element, "name", id)
-            etree.SubElement(element, "toolspecific", tool="ProM", version="6.4", activity=_SILENT)
+            _add_tool(element, "ProM", "6.4").set("activity", _SILENT)
         if weights is not None:
-            tool = etree.SubElement(
-                element, "toolspecific", tool="StochasticPetriNet", version="0.2"
-            )
+            tool = _add_tool(element, "StochasticPetriNet", "0.2")
             for key, value in (
                 ("distributionType", "IMMEDIATE"),
                 ("priority", "1"),
@@ -296,19 +287,18 @@ def write_pnml(
             arc = etree.SubElement(page, "arc", id=names.fresh("arc"), source=source, target=target)
             if weight != 1:
                 _add_label(arc, "inscription", str(weight))
-    marking = etree.SubElement(
-        etree.SubElement(_add_own(body) if iso else body, "finalmarkings"), "marking"
-    )
+    markings = etree.SubElement(_add_tool(body) if iso else body, "finalmarkings")
+    marking = etree.SubElement(markings, "marking")
     for id, tokens in zip(places, net.final, strict=True):
         if tokens:
             _add_label(marking, "place", str(tokens)).set("idref", id)
     if not iso:
-        _add_own(body)
+        _add_tool(body)  # tells `read_pnml` that an empty marking is meant
     return serialise(root)
 
 
-def _add_own(parent: Element) -> Element:
-    return etree.SubElement(parent, "toolspecific", tool="casecast", version="1")
+def _add_tool(parent: Element, tool: str = "casecast", version: str = "1") -> Element:
+    return etree.SubElement(parent, "toolspecific", tool=tool, version=version)
 
 
 def _add_label(parent: Element, name: str, text: str) -> Element:

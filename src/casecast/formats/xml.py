@@ -7,7 +7,7 @@ from typing import TypeAlias
 from lxml import etree
 
 from casecast.errors import InputError, LimitError, OutputError
-from casecast.models.flowgraph import Names
+from casecast.models.flowgraph import UniqueIds
 from casecast.support.files import StrPath, open_input
 
 Element: TypeAlias = etree._Element
@@ -85,7 +85,7 @@ def xml_text(text: str) -> str:
 def xml_ids(ids: Iterable[str]) -> dict[str, str]:
     """A distinct, valid XML id for each id. Those that are valid stay as they are."""
     wishes = {id: _NOT_IN_ID.sub("_", id if re.match("[A-Za-z_]", id) else f"n{id}") for id in ids}
-    names = Names(id for id, wish in wishes.items() if id == wish)
+    names = UniqueIds(id for id, wish in wishes.items() if id == wish)
     return {id: id if id == wish else names.fresh(wish) for id, wish in wishes.items()}
 
 

@@ -55,8 +55,8 @@ def _collapsed(diagram: Bpmn, activities: set[str]) -> Bpmn:
                 for id in inside:
                     graph.remove(id)
                 graph.edit(node.id, kind=Kind.TASK)
-                parts = tuple(graph.nodes.values()), tuple(graph.flows.values())
-                diagram = replace(diagram, nodes=parts[0], flows=parts[1])
+                nodes, flows = tuple(graph.nodes.values()), tuple(graph.flows.values())
+                diagram = replace(diagram, nodes=nodes, flows=flows)
     return diagram
 
 

@@ -1,4 +1,4 @@
-"""One process or sub-process of a diagram, with its joins made local wherever they can be."""
+"""One process or sub-process, with plain gateways for its inclusive joins where possible."""
 
 from collections.abc import Callable
 
@@ -12,10 +12,10 @@ MAX_JOIN_WORK = 1_000_000
 
 
 class Level:
-    """`graph` has one `end`, and flows that stand for boundary events, which are `hidden`."""
+    """`graph` has one `end`. Its `hidden` flows lead to boundary events, for analysis only."""
 
     def __init__(self, graph: FlowGraph, *, spawns: bool, keeps: Callable[[Node], bool]) -> None:
-        """With `spawns`, tokens can also start beside the graph. It `keeps` some end events."""
+        """`spawns`: it has a non-interrupting event sub-process. `keeps`: an end event to keep."""
         self.graph, self.skips = graph, Skips()
         self.hidden: set[int] = set()
         self._repeating: set[int] = set()

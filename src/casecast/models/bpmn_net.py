@@ -26,19 +26,19 @@ class Audit(NamedTuple):
     net: PetriNet
     steps: dict[str, Node]  # by transition: the task or event that happens
     places: dict[str, Node]  # by place: where its token waits
-    alarms: dict[str, Node]  # by transition: it makes tokens grow when two end here by one flow
+    alarms: dict[str, Node]  # by transition: it fires if two tokens reach this end by one flow
 
 
 @dataclass(frozen=True)
 class _Context:
-    shared: bool = False  # several runs can be here at once
+    reentrant: bool = False  # several runs can be here at once
     catchers: tuple[list[Catcher], ...] = ()  # the innermost first
 
     def under(self, catchers: list[Catcher]) -> "_Context":
         return replace(self, catchers=(catchers, *self.catchers))
 
-    def sharing(self, shared: bool) -> "_Context":
-        return replace(self, shared=self.shared or shared)
+    def reentrant_if(self, overlaps: bool) -> "_Context":
+        return replace(self, reentrant=self.reentrant or overlaps)
 
     def catcher_of(self, thrown: Trigger) -> Catcher | None:
         """The innermost one, and there the one for this very code ahead of one for any."""
@@ -138,12 +138,12 @@ class Translation:
     def scope(
         self, owner: Node | None, context: _Context, entry: str, outputs: list[str], *, free: bool
     ) -> None:
-        """A process or sub-process. If it is `free`, each token that ends may go to `outputs`."""
+        """Add a process or sub-process. Unless `free`, it waits for all its tokens to end."""
         net, parent = self.net, owner.id if owner else None
         level, starts = self.level(parent), self._event_starts(parent)
-        if context.shared and (level.joins or (level.skips and not free)):
+        if context.reentrant and (level.joins or (level.skips and not free)):
             raise overlapping(owner, "inclusive branches")
-        whole = Region(owner, context.shared)
+        whole = Region(owner, context.reentrant)
         with ExitStack() as stack:
             if free or level.ends_once:
                 stack.enter_context(net.filling(whole))
@@ -155,19 +155,18 @@ class Translation:
                 inner = context.under(stopping)
                 beside = self._catchers([s for s in starts if not s.trigger.interrupts], whole)
                 with net.listening(beside, entry) as (entry, _):
-                    _Flows(
-                        self, level, inner.under(beside), whole, entry, outputs, chosen
-                    ).translate()
+                    flows = _Flows(self, level, inner.under(beside), whole, entry, outputs, chosen)
+                    flows.translate()
                     for catcher in beside:
                         repeats = catcher.event.trigger.times != 1 and not self.audit
-                        self._handle(catcher, inner.sharing(repeats), [])
+                        self._handle(catcher, inner.reentrant_if(repeats), [])
             for catcher in stopping:
                 self._handle(catcher, context, outputs)
 
     def _begin(self, level: Level, entry: str, *, early: bool) -> tuple[str, dict[str, list[str]]]:
-        """Start events must happen `early` if event sub-processes listen from then on.
+        """With `early`, fire visible start events first, since event sub-processes follow them.
 
-        This gives the place to go on from, and for each that has happened any place that says so.
+        Gives the place to go on from, and per start event fired here the places that record it.
         """
         starts = [level.graph.nodes[start] for start in level.graph.of_kind(Kind.START)]
         if self._is_triggered(starts[0]):
@@ -181,7 +180,7 @@ class Translation:
         return begun, chosen
 
     def _catchers(self, starts: list[Node], whole: Region) -> list[Catcher]:
-        place, region = self.net.place, Region(whole.owner, whole.shared)
+        place, region = self.net.place, Region(whole.owner, whole.reentrant)
         return [Catcher(s, place(f"before_{s.id}", s), [place(s.id, s)], region) for s in starts]
 
     def _handle(self, catcher: Catcher, context: _Context, outputs: list[str]) -> None:
@@ -220,7 +219,7 @@ class Translation:
     def _run_together(
         self, node: Node, runs: Runs, context: _Context, entry: str, outputs: list[str]
     ) -> None:
-        net, region = self.net, Region(node, context.shared)
+        net, region = self.net, Region(node, context.reentrant)
         with ExitStack() as stack:
             if runs.most or runs.stops_early:
                 stack.enter_context(net.filling(region))
@@ -232,14 +231,14 @@ class Translation:
             more = starts * (runs.most - copies) if runs.most else net.any_number(node, starts[0])
             net.silent(f"all_{node.id}", [entry], starts + more)
             for start in starts:
-                self._run(node, context.sharing(not runs.most), start, done)
+                self._run(node, context.reentrant_if(not runs.most), start, done)
         if runs.stops_early:
             net.cancel(net.silent(f"{node.id}_done", done, outputs), region)
         elif runs.most:
             net.silent(f"{node.id}_done", done * runs.most, outputs)
 
     def _is_simple(self, container: Node) -> bool:
-        """Whether its runs can share one part of the net, as none must tell its tokens apart."""
+        """Whether its runs can use one part of the net, as none must tell its tokens apart."""
         level = self.level(container.id)
         return (level.ends_once and not (level.joins or level.skips or level.boundaries)) and all(
             node.kind not in CONTAINERS and not node.trigger.type
@@ -270,11 +269,10 @@ class Translation:
         if not undone:
             return outputs
         undoing = net.place(f"undoing_{node.id}", node)
-        for handler in map(self.handlers.__getitem__, undone):
+        for id in undone:
+            handler = self.handlers[id]
             entry = net.place(f"before_{handler.id}", handler)
-            net.silent(
-                f"undo_{handler.id}", [undoing, self.done[handler.compensates or ""]], [entry]
-            )
+            net.silent(f"undo_{handler.id}", [undoing, self.done[id]], [entry])
             self.activity(handler, context, entry, [undoing], [])
         net.silent("undone", [undoing], outputs).empty = [self.done[id] for id in undone]
         return [undoing]
@@ -354,8 +352,8 @@ class _Flows:
         else:
             events = self.level.boundaries.get(node.id, [])
             matters = bool(events) or node.kind in CONTAINERS
-            context = self.context.sharing(matters and self.level.is_crowded(node.id))
-            region = Region(node, context.shared)
+            context = self.context.reentrant_if(matters and self.level.is_crowded(node.id))
+            region = Region(node, context.reentrant)
             catchers = [
                 Catcher(event, self.before[event.id], list(self._leaving(event).values()), region)
                 for event in events
@@ -380,10 +378,8 @@ class _Flows:
         elif trigger.type in ("error", "cancel", "terminate") and node.id in self.level.accompanied:
             cancelled, outputs = self.whole, self.outputs
         elif trigger.type == "signal":
-            nodes = diagram.graph.nodes
-            outputs += [
-                p for id, p in net.signals.items() if nodes[id].trigger.code == trigger.code
-            ]
+            nodes, signals = diagram.graph.nodes, net.signals
+            outputs += [signals[id] for id in signals if nodes[id].trigger.code == trigger.code]
         if trigger.type in ("compensate", "cancel"):
             outputs = diagram.compensate(node, self.context, outputs)
         step = net.happen(node, [self.before[node.id]], outputs)

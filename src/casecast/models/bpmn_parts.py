@@ -1,4 +1,4 @@
-"""The parts of a diagram's net that reach beyond one node: events on activities, and cancelling.
+"""The parts of a diagram's net that span several nodes: boundary events, and cancellation.
 
 Events can interrupt or accompany an activity or a process while a task or a catching event in it
 is waiting.
@@ -23,9 +23,9 @@ class Region:
     """A part of the net. It is filled in once that part is built."""
 
     owner: Node | None
-    shared: bool  # several runs can be in it at once
+    reentrant: bool  # several runs can be in it at once
     places: list[str] = field(default_factory=list)
-    waits: list[str] = field(default_factory=list)
+    waits: list[str] = field(default_factory=list)  # the places before tasks and catching events
     steps: list[Step] = field(default_factory=list)
 
 
@@ -37,7 +37,7 @@ class Catcher:
     place: str  # a token here makes the event happen
     outputs: list[str]
     region: Region  # what it listens to
-    thrown: bool = False  # the diagram says what sets it off
+    thrown: bool = False  # a throwing event in the diagram sets it off, and nothing outside does
 
 
 def overlapping(node: Node | None, construct: str) -> InputError:
@@ -49,15 +49,14 @@ def overlapping(node: Node | None, construct: str) -> InputError:
 
 class Parts(ResetNet):
     def __init__(self, graph: FlowGraph, label: Labeller, sink: str, *, audit: bool) -> None:
-        super().__init__(graph.names, graph.names.fresh("source"), sink)
+        super().__init__(graph.ids, graph.ids.fresh("source"), sink)
         self.label, self.audit = label, audit
         self.places: list[str] = []
         self.waits: list[str] = []
         self.owners: dict[str, Node] = {}  # of places
-        self.happenings: dict[str, Node] = {}  # by step
-        # By event, places outside all regions: the signals sent to it, and its one go in an audit.
-        self.signals: dict[str, str] = {}
-        self.tickets: dict[str, str] = {}
+        self.happenings: dict[str, Node] = {}  # by step: its task or event
+        self.signals: dict[str, str] = {}  # by event: the place of the signals sent to it
+        self.tickets: dict[str, str] = {}  # by event: the one token that an `Audit` lets it take
         self._cancellations: list[tuple[Step, Region]] = []
         self._paced: list[tuple[Step, str]] = []
         self._named: set[str] = set()
@@ -103,7 +102,7 @@ class Parts(ResetNet):
     @contextmanager
     def until_empty(self, region: Region, entry: str, outputs: list[str]) -> Iterator[str]:
         """Give the first place of a part whose tokens vanish, and go on when all of them have."""
-        if region.shared:
+        if region.reentrant:
             raise overlapping(region.owner, "branches that end apart")
         running = self.place("running")
         with self.filling(region):
@@ -116,7 +115,7 @@ class Parts(ResetNet):
     def listening(
         self, catchers: list[Catcher], entry: str, outputs: list[str] | None = None
     ) -> Iterator[tuple[str, list[str]]]:
-        """Give the entry and outputs of a part during which the events, of one region, happen."""
+        """Wrap a part so that these events can happen while it runs; give its entry and outputs."""
         if not catchers:
             yield entry, outputs or []
             return
@@ -149,7 +148,7 @@ class Parts(ResetNet):
                     self.happen(event, takes, catcher.outputs + gives).reads = [wait]
 
     def _is_timed(self, event: Node) -> bool:
-        """Any other event that interrupts nothing may as well happen at once: tokens can wait."""
+        """Whether it interrupts nothing, yet shows when it happens. Silent ones can fire early."""
         seen = self.audit or self.label(event) is not None or event.id in self.signals
         return seen and not event.trigger.interrupts
 
@@ -164,7 +163,7 @@ class Parts(ResetNet):
         return [catcher.place] * times if times else self.any_number(event, catcher.place)
 
     def settle(self) -> None:
-        """Complete the steps that depend on parts built after them."""
+        """Once all regions are built, make cancelling steps clear the concurrent ones."""
         concurrent: dict[int, bool] = {}
         for step, region in self._cancellations:
             if id(region) not in concurrent:
@@ -172,7 +171,7 @@ class Parts(ResetNet):
                 given = (sum(p in inside for p in s.outputs + s.reads) for s in region.steps)
                 concurrent[id(region)] = any(tokens > 1 for tokens in given)
             if concurrent[id(region)]:
-                if region.shared:
+                if region.reentrant:
                     raise overlapping(region.owner, "the cancelling of concurrent branches")
                 step.clears = region.places
         self.pace(self._paced)

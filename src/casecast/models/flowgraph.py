@@ -69,7 +69,7 @@ class Flow(NamedTuple):
     name: str | None = None
 
 
-class Names:
+class UniqueIds:
     """Hands out ids that differ from each other and from those in `taken`."""
 
     def __init__(self, taken: Iterable[str] = ()) -> None:
@@ -92,7 +92,7 @@ class FlowGraph:
         for node in nodes:
             if self.nodes.setdefault(node.id, node) is not node:
                 raise InputError(f"The diagram uses the id {node.id!r} twice; rename one.")
-        self.names = Names(self.nodes)
+        self.ids = UniqueIds(self.nodes)
         self.flows: dict[int, Flow] = {}
         # Dictionaries serve as ordered sets.
         self.inflows: dict[str, dict[int, None]] = {node: {} for node in self.nodes}
@@ -104,7 +104,7 @@ class FlowGraph:
     def part(self, nodes: Iterable[str]) -> "FlowGraph":
         """A copy of these nodes and their flows. Numbers stay, and new ids are new to both."""
         part = FlowGraph(self.nodes[node] for node in nodes)
-        part.names, part._numbers = self.names, self._numbers
+        part.ids, part._numbers = self.ids, self._numbers
         for flow in sorted(flow for node in part.nodes for flow in self.outflows[node]):
             part._put(flow, self.flows[flow])
         return part
@@ -113,7 +113,7 @@ class FlowGraph:
         self, kind: Kind, name: str | None = None, *, id: str | None = None, **rest: Any
     ) -> str:
         """Add a node and give its id, which is `id` unless that is taken."""
-        id = self.names.fresh(id or f"{kind.name.lower()}{len(self.nodes)}")
+        id = self.ids.fresh(id or f"{kind.name.lower()}{len(self.nodes)}")
         self.nodes[id] = Node(id, kind, name, **rest)
         self.inflows[id], self.outflows[id] = {}, {}
         return id

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 
-from casecast.models.flowgraph import Names
+from casecast.models.flowgraph import UniqueIds
 from casecast.models.petri import Arcs, PetriNet, Transition
 
 MAX_TOKENS_AT_ONCE = 10_000
@@ -42,8 +42,8 @@ class Step:
 
 
 class ResetNet:
-    def __init__(self, names: Names, source: str, sink: str) -> None:
-        self.fresh, self.source, self.sink = names.fresh, source, sink
+    def __init__(self, ids: UniqueIds, source: str, sink: str) -> None:
+        self.fresh, self.source, self.sink = ids.fresh, source, sink
         self.steps: list[Step] = []
         self.initial, self.final = Counter([source]), Counter([sink])
 
@@ -52,10 +52,10 @@ class ResetNet:
         return self.steps[-1]
 
     def pace(self, sources: Iterable[tuple[Step, str]]) -> None:
-        """Let silent steps that make tokens for nothing do so only as fast as these are used.
+        """Bound the silent steps that could make tokens without end, so that searches finish.
 
-        Each takes a credit from its place, which the next visible steps give back. No trace is
-        lost, since a token can as well be made when it is needed, and searches come to an end.
+        Each such step takes a token from its credit place, and the visible steps that use what it
+        made put one back. No trace is lost: a token can as well be made when it is needed.
         """
         users = defaultdict(list)
         for step in self.steps:

@@ -7,7 +7,7 @@ import numpy as np
 
 from casecast.conformance.net_arrays import marking_key
 from casecast.errors import UsageError
-from casecast.models.flowgraph import Names
+from casecast.models.flowgraph import UniqueIds
 from casecast.models.petri import Marking, PetriNet, Transition
 from casecast.models.stochastic import StochasticNet
 from casecast.predictors.automaton.predictor import AutomatonPredictor
@@ -70,7 +70,8 @@ def _with_endings(net: PetriNet, ends: list[Marking]) -> PetriNet:
             least.append(marking)
     if not least:
         return net
-    names, running = Names([*net.places, *(t.id for t in net.transitions)]), (len(net.places), 1)
+    names = UniqueIds([*net.places, *(t.id for t in net.transitions)])
+    running = len(net.places), 1
     transitions = [
         replace(t, inputs=(*t.inputs, running), outputs=(*t.outputs, running))
         for t in net.transitions

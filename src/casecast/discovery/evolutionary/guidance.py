@@ -13,9 +13,14 @@ from casecast.discovery.evolutionary.sample import Sample
 from casecast.models.tree import TAU, Operator, ProcessTree, leaf
 from casecast.support.arrays import Ints
 
-_FROM_DEVIATION = 0.7  # the other mutations start from a random node, as the original's all do
 _REGROUPED = 10  # activities under a node, at most, that are joined afresh
-_REGROUP_ALL = 0.15  # the chance that this is done to the whole of a small log
+
+# The chances of the kinds of mutation, where they apply.
+_FROM_DEVIATION = 0.7  # the others start from a random node, as the original's all do
+_REGROUP_ALL, _REGROUP_NODE = 0.15, 0.5
+_REPEAT_BLOCK = 0.25  # for extra events that the case also has in step with the tree
+_BYPASS_GAP, _BYPASS_BY_EVENT = 0.7, 0.5  # skip a gap, not one leaf; by an extra event, not by τ
+_REUSE_LEAF, _REUSE_BY_LOOP = 0.6, 0.5  # for an extra event whose activity is in the tree
 
 _optional = partial(join, Operator.CHOICE, TAU)
 
@@ -56,7 +61,7 @@ class Mutator:
         if part.operator is None:
             return self._repair(index)
         activities = sorted({inner.label for inner in part.walk() if inner.label is not None})
-        if 1 < len(activities) <= _REGROUPED and self.random.random() < 0.5:
+        if 1 < len(activities) <= _REGROUPED and self.random.random() < _REGROUP_NODE:
             return regroup(activities, self.sample, self.random)
         if part.operator is Operator.LOOP:
             redo = index + 1 + sum(1 for _ in part.children[0].walk())
@@ -94,25 +99,25 @@ class Mutator:
             return join(Operator.CHOICE, self.tree, join(Operator.SEQUENCE, *events))
         extra = moves.activity[gap[moves.leaf[gap] < 0]]
         again = moves.leaf[matched[np.isin(moves.activity[matched], extra)]]
-        if len(again) > 1 and self.random.random() < 0.25:  # a whole block may have run twice
+        if len(again) > 1 and self.random.random() < _REPEAT_BLOCK:
             return rewrite_block(self.tree, int(again.min()), int(again.max()), _repeatable)
         anchor = self.random.choice([*before, *after])
         return self._admit(self._event(move), moves.leaf[anchor], follows=anchor < move)
 
     def _bypass(self, gap: Ints, move: int) -> ProcessTree:
         """Offer a way around the leaves that a case skipped between two matched events."""
-        skipped = self.moves.leaf[gap if self.random.random() < 0.7 else [move]]
+        skipped = self.moves.leaf[gap if self.random.random() < _BYPASS_GAP else [move]]
         skipped, instead = skipped[skipped >= 0], gap[self.moves.leaf[gap] < 0]
-        other = self._event(instead[0]) if len(instead) and self.random.random() < 0.5 else TAU
-        bypass = partial(join, Operator.CHOICE, other)
+        by_event = len(instead) and self.random.random() < _BYPASS_BY_EVENT
+        bypass = partial(join, Operator.CHOICE, self._event(instead[0]) if by_event else TAU)
         return rewrite_block(self.tree, int(skipped.min()), int(skipped.max()), bypass)
 
     def _admit(self, event: ProcessTree, anchor: int, *, follows: bool) -> ProcessTree:
         """Make room for an event beside a leaf: repeat a block, move a leaf, or add one."""
         duplicates = [index for index, part in enumerate(self.nodes) if part.label == event.label]
-        if duplicates and self.random.random() < 0.6:
+        if duplicates and self.random.random() < _REUSE_LEAF:
             duplicate = min(duplicates, key=lambda index: abs(index - anchor))
-            if duplicate == anchor or self.random.random() < 0.5:
+            if duplicate == anchor or self.random.random() < _REUSE_BY_LOOP:
                 return rewrite_block(self.tree, duplicate, anchor, _repeatable)
             side = self.random.choice((event, self._some(event)))
             concurrent = partial(join, Operator.PARALLEL, side)

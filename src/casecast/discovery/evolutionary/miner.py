@@ -21,6 +21,7 @@ GENERATIONS = 100
 VARIANTS = 60
 
 _RETRIES = 10
+_LEAST_WEIGHT = 0.1  # in the selection, of a tree far below the mean
 
 
 class _Candidate(NamedTuple):
@@ -98,11 +99,7 @@ def discover_evolutionary(
 
 
 def describe_budget(
-    log: LogLike,
-    *,
-    seed: int = 0,
-    generations: int = GENERATIONS,
-    variants: Size = VARIANTS,
+    log: LogLike, *, seed: int = 0, generations: int = GENERATIONS, variants: Size = VARIANTS
 ) -> str:
     """What `discover_evolutionary` spends with these keywords, to be shown beside its score.
 
@@ -127,7 +124,8 @@ def _select(
     mean, sigma = fmean(qualities), pstdev(qualities) or 1
     scaled = [1 + (quality - mean) / (2 * sigma) for quality in qualities]
     # The weight is 0, give or take rounding, where the worst fifth tie and so do the rest.
-    chosen = variation.random.choices(ranked, [w if w > 1e-6 else 0.1 for w in scaled], k=count)
+    weights = [weight if weight > 1e-6 else _LEAST_WEIGHT for weight in scaled]
+    chosen = variation.random.choices(ranked, weights, k=count)
     for index in range(0, count - 1, 2):
         if variation.random.random() < crossover:
             crossed = variation.cross(chosen[index].tree, chosen[index + 1].tree)

@@ -6,7 +6,7 @@ import numpy as np
 
 from casecast.models.tree import Operator
 from casecast.support.arrays import Bools, Floats, Ints
-from casecast.support.jit import kernel
+from casecast.support.jit import helper, kernel
 
 LEAF, SEQUENCE, CHOICE, PARALLEL, LOOP, OR = range(6)
 KINDS = None, Operator.SEQUENCE, Operator.CHOICE, Operator.PARALLEL, Operator.LOOP, Operator.OR
@@ -96,7 +96,7 @@ def _replay(
                     counted[node], node = True, tree.parent[node]
 
 
-@kernel
+@helper
 def _fire(
     tree: TreeArrays, leaf: int, current: Ints, side: Ints, switched: Bools, counted: Bools
 ) -> None:
@@ -121,7 +121,7 @@ def _fire(
             node = tree.parent[node]
 
 
-@kernel
+@helper
 def _find_endings(tree: TreeArrays, current: Ints, nullable: Bools, can_end: Bools) -> None:
     """Mark the nodes that can finish with no further activity."""
     for node in range(len(current) - 1, -1, -1):
@@ -143,7 +143,7 @@ def _find_endings(tree: TreeArrays, current: Ints, nullable: Bools, can_end: Boo
             can_end[node] = some if kind == CHOICE or (kind == OR and active < 0) else every
 
 
-@kernel
+@helper
 def _find_access(
     tree: TreeArrays, current: Ints, nullable: Bools, can_end: Bools, access: Ints
 ) -> None:

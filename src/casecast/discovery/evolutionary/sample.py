@@ -15,7 +15,7 @@ Size = int | Literal["all"]
 
 EVENTS_PER_VARIANT = 25  # the sample shrinks when its traces are longer than this on average
 
-_AGREEMENT = 0.8
+_AGREEMENT = 0.8  # the fraction of cases that an operator must describe
 _WEIGHT_STEPS = 1024  # per case; sums of such binary fractions are exact in any order
 
 

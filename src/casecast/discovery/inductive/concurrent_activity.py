@@ -51,10 +51,10 @@ def _stay_apart(parts: list[int], bridges: list[tuple[int, int]]) -> bool:
 
 
 def _for_sequence(graph: Graph, triples: Ints) -> int:
-    """Removing an activity adds no path.
+    """The activities whose removal may expose a sequence cut. A removal adds no path.
 
-    So in a strongly connected graph it must take one away. In any other, the activity must be all
-    that is out of order at some border between the strongly connected parts.
+    So in a strongly connected graph it must take one away. In any other, the activity must be the
+    only one out of order at some border between the strongly connected parts.
     """
     if suspects := unreached_sink(graph):
         return suspects
@@ -86,7 +86,7 @@ def _cutting_off(triples: Ints) -> int:
 
 
 def _for_parallel_or_loop(graph: Graph, bridges: Ints) -> int:
-    """Both cuts need an activity with many edges, and a removal adds only so many `bridges`.
+    """The activities whose removal adds enough edges, `bridges` at most, for either cut.
 
     In a parallel cut some activity is linked both ways with half of the others. In a loop cut some
     activity follows every end, and some precedes every start.

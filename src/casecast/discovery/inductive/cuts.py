@@ -15,7 +15,7 @@ from casecast.discovery.graphs import (
 from casecast.models.tree import Operator
 
 Groups = list[int]  # sets of activities, as in `graphs`
-_SOURCES_TRIED = 4
+_SOURCES_TRIED = 4  # by `unreached_sink`
 
 
 class Graph(NamedTuple):
