@@ -11,6 +11,7 @@ from model_support import language
 
 from casecast import EventLog, align, read_log
 from casecast.errors import LimitError, UsageError
+from casecast.models.binding import notes_on
 from casecast.predictors.catalog import MINERS
 
 
@@ -91,7 +92,9 @@ def permits(data):
 
 @pytest.mark.parametrize("name", ["imf20", "heuristics", "etm"])
 def test_a_log_with_398_activities(name, permits):
-    assert len(load(name)(permits).to_net().labels) > 20
+    model = load(name)(permits)
+    assert len(model.to_net().labels) > 20
+    assert not notes_on(model)  # no budget is reached
 
 
 @every_miner
@@ -101,10 +104,10 @@ def test_a_path_is_no_log(name):
 
 
 @every_miner
-@pytest.mark.parametrize("kind", ["to_polars", "to_pandas"])
-def test_a_frame_serves_as_a_log(name, kind):
+def test_a_frame_serves_as_a_log(name):
     log = log_of(("abcd", 30), ("acbd", 30), ("aed", 5))
-    assert load(name)(getattr(log, kind)()).to_net() == load(name)(log).to_net()
+    nets = [load(name)(form).to_net() for form in (log, log.to_polars(), log.to_pandas())]
+    assert nets[0] == nets[1] == nets[2]
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,7 @@ def any_tree(random):
 def test_it_finds_small_known_trees(tree):
     # Long traces are rare, as they are when a loop is played out.
     log = log_of(*((trace, 2 ** (12 - len(trace))) for trace in language(tree, 11)))
-    result = check(log, discover_evolutionary(log, generations=40))
+    result = check(log, discover_evolutionary(log, generations=12))
     assert result.fitness >= 0.95
     assert result.precision >= 0.95
 
@@ -140,7 +140,7 @@ def test_one_guided_mutation_can_mend_a_deviation(traces):
 @pytest.mark.parametrize("seed", range(15))
 def test_any_log_gives_a_tree_within_the_size_limit(seed):
     log = random_log(Random(seed))
-    tree = discover_evolutionary(log, seed=seed, generations=4, max_nodes=12)
+    tree = discover_evolutionary(log, seed=seed, generations=4, population=10, max_nodes=12)
     assert len(list(tree.walk())) <= 12
     assert set(tree.to_net().labels) <= set(log.activities)
 
