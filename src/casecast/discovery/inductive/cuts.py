@@ -1,7 +1,9 @@
 """Cuts: partitions of a directly-follows graph that reveal an operator."""
 
+from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice, pairwise
+from itertools import accumulate, islice, pairwise
+from operator import or_
 from typing import NamedTuple
 
 from casecast.discovery.graphs import (
@@ -127,21 +129,16 @@ def _strict(graph: Graph, groups: Groups) -> Groups:
     count = len(groups)
     if count == 2:
         return groups
-    position = {activity: p for p, group in enumerate(groups) for activity in members(group)}
-    start, end = len(graph.successors) - 2, len(graph.successors) - 1
-    position |= {start: -1, end: count}
-    nodes = graph.activities | 1 << start | 1 << end
-
-    def positions(rows: list[int], group: int) -> list[int]:
-        return [position[other] for other in members(neighbours(rows, group) & nodes & ~group)]
-
-    earliest = [min(positions(graph.predecessors, group), default=count) for group in groups]
-    latest = [max(positions(graph.successors, group), default=-1) for group in groups]
+    # The start comes before the first group, and the end after the last.
+    before = list(accumulate([1 << len(graph.successors) - 2, *groups], or_))
+    after = list(accumulate([1 << len(graph.successors) - 1, *reversed(groups)], or_))
+    earliest = [_first_met(before, graph.predecessors, group) - 1 for group in groups]
+    latest = [count - _first_met(after, graph.successors, group) for group in groups]
     if earliest == sorted(earliest) and latest == sorted(latest):
         return groups
 
-    joins_previous = [False] * count
-    furthest = max(position[activity] for activity in members(graph.starts))
+    joins_previous, starts = [False] * count, graph.starts
+    furthest = max(p for p, group in enumerate(groups) if group & starts)
     for pivot in range(count):
         if furthest > pivot:
             if pivot > 0 and latest[pivot - 1] == pivot:
@@ -158,6 +155,12 @@ def _strict(graph: Graph, groups: Groups) -> Groups:
     borders = [p for p in range(count) if not joins_previous[p]]
     merged = [sum(groups[low:high]) for low, high in pairwise([*borders, count])]
     return merged if len(merged) > 1 else groups
+
+
+def _first_met(unions: list[int], rows: list[int], group: int) -> int:
+    """The first of these growing sets that holds a neighbour of the group; else their number."""
+    others = neighbours(rows, group) & ~group
+    return bisect(unions, False, key=lambda union: bool(union & others))
 
 
 def _complete(graph: Graph, parts: Groups) -> Groups:

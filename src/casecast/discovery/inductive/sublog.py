@@ -129,4 +129,4 @@ class Sublog(NamedTuple):
     def without_repeats(self) -> Ints:
         """The traces in a row, each between the start and the end node, with `aa` read as `a`."""
         codes = wrapped(self.codes, self.offsets, len(self.activities))[0]
-        return codes[np.diff(codes, prepend=-1) != 0]
+        return codes[np.append(True, codes[1:] != codes[:-1])]
