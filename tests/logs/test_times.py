@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from casecast.errors import InputError, UsageError
 from casecast.eventlog.events import NO_TIME
+from casecast.eventlog.spellings import begins_like_date
 from casecast.eventlog.timestamps import parse_time, parse_times
 
 
@@ -171,3 +172,8 @@ def test_iso_times_may_differ_in_length(usual):
     texts = [usual] * 3 + ["2024-02-01", "2024-02-01 08:00", "2024-02-01 08:00:01.5"]
     expected = np.array(texts, "datetime64[us]").astype(np.int64)
     assert parse_times(pl.Series(texts)).instants.tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("text", ["task-42933", "st_step 86794", "Übung 12"])
+def test_an_id_is_told_from_a_date_by_its_first_word(text):
+    assert not begins_like_date(text)

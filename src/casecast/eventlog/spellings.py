@@ -101,7 +101,7 @@ def _zone_offset(zone: str) -> int | None:
 
 def begins_like_date(text: str) -> bool:
     """A quick look that spares ids such as `task-42933` the patterns of `take_apart`."""
-    word = re.match(_WORD, text.lower())
+    word = re.match(r"[^\W\d_]+", text.lower())
     return not word or word[0][:3] in (*_MONTHS, *_WEEKDAYS, "jui")
 
 

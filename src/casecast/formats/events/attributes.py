@@ -19,7 +19,7 @@ from casecast.support.wording import counted, quoted
 
 MAX_CATEGORIES = 100_000  # text with more distinct values gains nothing from a dictionary
 
-_WORD = r"[^\W\d]{3,9}\W.*\d{2}"  # as in März 2024
+_WORD = r"[^\W\d_]{3,9}\W.*\d{2}"  # as in März 2024
 _MAYBE_DATE = re.compile(r"[0-9]([-/.])[0-9]+\1[0-9]{1,2}(\b|T|[0-9]{2})|" + _WORD)
 _MAYBE_TYPED = re.compile(r"(?i)\W{0,3}\d|(?:true|false|wahr|falsch)$|" + _WORD)
 _DECIMAL = "^-?[0-9]+[.,][0-9]+$"
