@@ -80,6 +80,27 @@ print(first({0}.Pair(7, 8)), sum(first.stats.cache_hits.values()))
         (tmp_path / f"{module}.py").unlink()
 
 
+def test_a_kernel_is_compiled_again_when_a_file_that_it_imports_changes(tmp_path):
+    """As in an upgrade, which leaves the compiled code of the last release behind."""
+    package = tmp_path / "casecast"
+    shutil.copytree(Path(casecast.__file__).parent / "support", package / "support")
+    (package / "__init__.py").touch()
+    (package / "scaling.py").write_text(
+        "import sys\nfrom casecast.support import (\n    jit,\n    factors,\n)\n"
+        "scaled = jit.helper(lambda number: factors.FACTOR * number)"
+    )
+    Path("run.py").write_text(
+        "import sys\nfrom casecast.scaling import scaled\nfrom casecast.support.jit import kernel\n"
+        "run = kernel(lambda number: scaled(number))\n"
+        "print(run(7), sum(run.stats.cache_hits.values()))"
+    )
+    printed = []
+    for factor in (2, 2, 10):
+        (package / "support" / "factors.py").write_text(f"FACTOR = {factor}")
+        printed.append(python("run.py").stdout)
+    assert printed == ["14 0\n", "14 1\n", "70 0\n"]
+
+
 def test_a_damaged_compile_cache_is_rebuilt(tmp_path):
     script = """
 import pathlib, sys

@@ -1,95 +1,25 @@
 """The one way to compile a hot loop."""
 
-import io
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba import types
-from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.codegen import JITCodeLibrary
-from numba.core.runtime.nrt import rtsys
 from numba.core.typing.templates import infer_global, make_overload_template
 from numba.extending import intrinsic
 
 from casecast.support import compiling
+from casecast.support.kernel_cache import KernelCache
 from casecast.support.pipeline import Pipeline
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Numba compiles a helper once per argument type, constants included, so callers pass this one.
 wide = cast(Callable[[Any], int], np.int64)
-
-
-_CHECKSUM_MARK = b"crc32:"
-
-
-def _checksum(data: bytes) -> bytes:
-    return _CHECKSUM_MARK + zlib.crc32(data).to_bytes(4)
-
-
-class _CheckedFiles(IndexDataCacheFile):
-    """Damaged machine code would load, and then crash or give wrong numbers.
-
-    A checksum follows the pickle, which ignores it. A file that lost its end does not unpickle.
-    """
-
-    @contextmanager
-    def _open_for_write(self, path: str) -> Iterator[io.BytesIO]:
-        yield (buffer := io.BytesIO())
-        with super()._open_for_write(path) as file:
-            file.write(buffer.getvalue() + _checksum(buffer.getvalue()))
-
-    def load(self, key: Any) -> Any:
-        self._check(self._index_path)
-        return super().load(key)
-
-    def save(self, key: Any, data: Any) -> None:
-        self._signature = zlib.crc32(repr(key[:2]).encode())
-        super().save(key, data)
-
-    def _data_name(self, number: int) -> str:
-        """Two processes would give one number to two signatures, and then run the wrong code."""
-        return super()._data_name(number * 2**32 + self._signature)
-
-    def _load_data(self, name: str) -> Any:
-        self._check(self._data_path(name))
-        return super()._load_data(name)
-
-    def _check(self, path: str) -> None:
-        with suppress(FileNotFoundError):
-            content, size = Path(path).read_bytes(), len(_checksum(b""))
-            data, end = content[:-size], content[-size:]
-            if end.startswith(_CHECKSUM_MARK) and end != _checksum(data):
-                raise ValueError(f"{path} is damaged")
-
-
-class _Cache(FunctionCache):
-    """A cache only saves time, so whatever is wrong with it means compiling again."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        stamp = self._impl.locator.get_source_stamp()
-        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            # Numba would first import its whole compiler, which takes a third of a second.
-            rtsys.initialize(context)
-            return self._load_overload(signature, context)
-        except Exception:  # unpickling raises anything, also where a class has since moved
-            with suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(Exception):  # a full disk, or a damaged index that cannot be replaced
-            super().save_overload(signature, compiled)
 
 
 class _Library(JITCodeLibrary):
@@ -145,8 +75,8 @@ def kernel(function: F) -> F:
     compiled: Any = numba.njit(function, pipeline_class=Pipeline, **options)
     if compiled is not function:  # as it is under NUMBA_DISABLE_JIT
         compiled._compiler.compile = partial(_compile, compiled._compiler)
-        with suppress(RuntimeError):  # neither the package nor the home folder is writable
-            compiled._cache = _Cache(function)
+        with suppress(RuntimeError, OSError):  # no folder is writable, or the source is zipped
+            compiled._cache = KernelCache(function)
     return cast(F, compiled)
 
 
