@@ -74,6 +74,7 @@ def other_commands():
     hmm = "--tagger", "hmm"
     yield "the corpus", "labels train --tagger hmm", ("labels", "train", corpus, *hmm, "-o", "hmm")
     yield "the corpus", "labels evaluate --tagger hmm", ("labels", "evaluate", corpus, *hmm)
+    yield "BPIC 2012, already downloaded", "fetch", ("fetch", "bpic2012", "--folder", log.parent)
     yield "", "demo", ("demo",)
 
 
