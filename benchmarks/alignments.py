@@ -10,7 +10,7 @@ import tempfile
 from itertools import chain
 from pathlib import Path
 
-from harness import DATA, PAPER_LOGS, best_of, best_of_limited, print_header, print_row
+from harness import DATA, PAPER_LOGS, TIMING, best_of, best_of_limited, print_header, print_row
 
 import casecast as cc
 from casecast.conformance.alignments import Outcome
@@ -160,7 +160,7 @@ def time_checks():
 
 if __name__ == "__main__":
     argparse.ArgumentParser(description=__doc__).parse_args()
-    print_header("job", "input", "casecast s", "peer", "peer s", "ratio")
+    print_header(*TIMING)
     time_alignments(public_pairs(), "Public pairs")
     time_alignments(hard_pairs(), "Hard pairs")
     time_checks()

@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import DATA, print_header, print_row
+from harness import DATA, PROCESS_TIMING, print_header, print_row
 
 PEER_LIMIT = 30
 LOGS = {"Helpdesk": ("helpdesk", "Closed"), "fines": ("road_traffic_fines", "Payment")}
@@ -123,7 +123,7 @@ def rows(folder, given, what, name, words, *peers):
 def main(folder):
     for words in ("compile", "demo"):  # these fill the caches: a long job is run only once
         measure(("-m", "casecast", words), folder)
-    print_header("job", "input", "casecast s", "peer", "peer s", "ratio", "MB", "first run s")
+    print_header(*PROCESS_TIMING)
     for command in other_commands():
         rows(folder, (), *command)
     for what, (stem, last) in LOGS.items():

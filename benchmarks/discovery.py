@@ -13,7 +13,7 @@ from functools import partial
 from random import Random
 
 import numpy as np
-from harness import DATA, PAPER_LOGS, best_of, best_of_limited, print_header, print_row
+from harness import DATA, PAPER_LOGS, TIMING, best_of, best_of_limited, print_header, print_row
 
 import casecast as cc
 from casecast.conformance.checking import check
@@ -85,7 +85,7 @@ def quickest(on_frame, on_log):
 
 
 def peers():
-    print_header("job", "input", "casecast s", "peer", "peer s", "ratio")
+    print_header(*TIMING)
     for name in PAPER_LOGS:
         log = read(name)
         python, rust = pm4py_jobs(log), ebi_jobs(log)

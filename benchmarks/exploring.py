@@ -4,7 +4,7 @@ import contextlib
 import io
 from dataclasses import replace
 
-from harness import DATA, best_of, print_header, print_row
+from harness import DATA, TIMING, best_of, print_header, print_row
 
 import casecast as cc
 
@@ -23,7 +23,7 @@ def ours(log, frames):
 def main():
     with contextlib.redirect_stderr(io.StringIO()), contextlib.redirect_stdout(io.StringIO()):
         import pm4py
-    print_header("job", "input", "casecast s", "peer", "peer s", "ratio")
+    print_header(*TIMING)
     for name in LOGS:
         log = cc.read_log(DATA / "logs" / f"{name}.xes.gz")
         frame = log.to_polars()[:, :3].to_pandas()

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import polars as pl
-from harness import DATA, best_of, print_header, print_row
+from harness import DATA, TIMING, best_of, print_header, print_row
 
 import casecast as cc
 
@@ -42,7 +42,7 @@ def morning_list(folder):
 
 
 if __name__ == "__main__":
-    print_header("job", "input", "casecast (s)", "peer", "peer (s)", "ratio")
+    print_header(*TIMING)
     with tempfile.TemporaryDirectory() as scratch:
         one_case(Path(scratch))
         morning_list(Path(scratch))

@@ -12,6 +12,10 @@ os.environ["TQDM_DISABLE"] = "1"  # pm4py's progress bars would bury the tables
 # The first paper's logs. Its BPI12 is BPIC 2012 with only the complete events.
 PAPER_LOGS = {"Receipt": "receipt", "BPI12": "bpic2012", "Sepsis": "sepsis"}
 
+# The headers of the tables that run.py joins into one.
+TIMING = ("job", "input", "casecast s", "peer", "peer s", "ratio")
+PROCESS_TIMING = (*TIMING, "MB", "first run s")
+
 
 def best_of(job, *, runs=5, patience=2.0):
     """The quickest run's seconds and the result. Stops repeating after `patience` seconds."""

@@ -1,7 +1,7 @@
 """Label analysis: Viterbi against hmmlearn, and labels a second."""
 
 import numpy as np
-from harness import DATA, best_of, print_header, print_row
+from harness import DATA, TIMING, best_of, print_header, print_row
 from hmmlearn.hmm import CategoricalHMM
 from scipy.linalg import block_diag
 
@@ -42,7 +42,7 @@ def main():
     examples = read_corpus(DATA / "labels" / "leopold", english_lexicon())
     labels = list(dict.fromkeys(example.label.capitalize() for example in examples))
     sentences = Sentences.of(list(dict.fromkeys(example.words for example in examples)))
-    print_header("job", "input", "our seconds", "peer", "peer's seconds", "ratio")
+    print_header(*TIMING)
 
     hmm = load_tagger("hmm")
     chain = hmm.chain._replace(step=normalised(hmm.chain.step), end=np.zeros(SHAPE))
@@ -58,7 +58,7 @@ def main():
     for name in ("default", "hmm", "rules"):
         tagger = load_tagger(name)
         seconds, _ = best_of(lambda tagger=tagger: parse_labels(labels, tagger=tagger))
-        job = f"text to result, {name} ({len(labels) / seconds:,.0f} labels a second)"
+        job = f"`parse_labels`, {name} ({len(labels) / seconds:,.0f} labels a second)"
         print_row(job, f"{len(labels):,} distinct labels", f"{seconds:.3f}", "-", "-", "-")
 
 

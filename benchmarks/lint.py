@@ -4,7 +4,7 @@ import subprocess
 import sys
 from functools import partial
 
-from harness import DATA, best_of, print_header, print_row
+from harness import DATA, TIMING, best_of, print_header, print_row
 
 import casecast
 from casecast.labels.lint.fixing import fix_labels
@@ -22,7 +22,7 @@ def command(*arguments):
 def main():
     model = DATA / "formats" / "bpmn" / "reference-C.1.0.bpmn"
     log = casecast.read_log(DATA / "logs" / "bpic2015_1.xes.gz", activity="activityNameEN")
-    print_header("job", "input", "casecast (s)", "peer", "peer (s)", "ratio")
+    print_header(*TIMING)
     for job, source, work in (
         ("`casecast labels lint`", "one BPMN model", partial(command, "labels", "lint", model)),
         ("`lint_labels`", "604 SAP models", partial(lint_labels, SAP)),

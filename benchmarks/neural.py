@@ -15,7 +15,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from harness import DATA, PAPER_LOGS, print_header, print_row
+from harness import DATA, PAPER_LOGS, TIMING, print_header, print_row
 
 from casecast import read_log
 from casecast.eventlog.splits import random_split
@@ -106,7 +106,7 @@ def in_new_process(job, name):
 
 def main():
     os.environ["JAX_ENABLE_COMPILATION_CACHE"] = "false"
-    print_header("job", "input", "casecast s", "peer", "peer s", "ratio")
+    print_header(*TIMING)
     for name in ("Sepsis", "BPI12"):
         ours, theirs = (in_new_process(job, name) for job in (our_fit, recipe_epochs))
         our_time, their_time = (f"{wall:.1f} ({cpu:.1f} CPU)" for wall, cpu, _ in (ours, theirs))

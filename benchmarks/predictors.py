@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from harness import DATA, PAPER_LOGS, best_of, print_header, print_row
+from harness import DATA, PAPER_LOGS, TIMING, best_of, print_header, print_row
 
 import casecast as cc
 from casecast.eventlog.splits import random_split
@@ -38,7 +38,7 @@ def forecast_seconds(method, log, cases):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("logs", nargs="*", default=PAPER_LOGS)
-    print_header("job", "input", "casecast s", "peer", "peer s", "ratio")
+    print_header(*TIMING)
     for name in parser.parse_args().logs:
         whole = cc.read_log(DATA / "logs" / f"{PAPER_LOGS[name]}.xes.gz")
         split = random_split(len(whole), seed=0)

@@ -9,7 +9,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from harness import DATA, best_of, best_of_limited, print_header, print_row
+from harness import DATA, TIMING, best_of, best_of_limited, print_header, print_row
 from scale import write_logs
 
 from casecast.formats.logs import read_log
@@ -82,7 +82,7 @@ def tables(folder):
 
 
 if __name__ == "__main__":
-    print_header("job", "input", "casecast s", "peer", "peer s", "ratio")
+    print_header(*TIMING)
     for part in (start, xes, tables):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             with tempfile.TemporaryDirectory() as scratch:

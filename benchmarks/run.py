@@ -12,15 +12,15 @@ import re
 import subprocess
 import sys
 from collections import defaultdict
+from itertools import pairwise
 from pathlib import Path
 
-from harness import print_header, print_row
+from harness import PROCESS_TIMING, TIMING, print_header, print_row
 
 SCRIPTS = (
     *("commands", "reading", "exploring", "discovery", "alignments", "neural", "predictors"),
     *("forecasts", "labels", "lint", "server", "trees", "scale"),
 )
-COLUMNS = ("job", "input", "casecast s", "peer", "peer s", "ratio", "MB", "first run s")
 
 
 def ratio(cells):
@@ -48,21 +48,32 @@ def output_of(name):
     return output
 
 
+def cells_of(line):
+    return [cell.strip() for cell in line.strip()[1:-1].split("|")]
+
+
+def timed(cells):
+    """A row at full width, with a loss in bold, and empty cells where there is no peer."""
+    cells = cells + [""] * (len(PROCESS_TIMING) - len(cells))
+    if ratio(cells) == math.inf:
+        cells[3:6] = [""] * 3
+    elif ratio(cells) < 1:
+        cells[5] = f"**{cells[5]}**"
+    return cells
+
+
 def show(outputs):
     jobs, other, is_timing = defaultdict(list), [], False
-    for line in "\n".join(outputs).splitlines():
-        cells = [cell.strip() for cell in line.strip()[1:-1].split("|")]
-        if cells[0] in ("job", "log"):
-            is_timing = cells[5:6] == ["ratio"]
+    for line, below in pairwise([*"\n".join(outputs).splitlines(), ""]):
+        if is_header := below.startswith("| ---"):
+            is_timing = tuple(cells_of(line)) in (TIMING, PROCESS_TIMING)
         if not (is_timing and line.startswith("|")):
             other.append(line)
-        elif cells[0] not in ("job", "---"):
-            cells += [""] * (len(COLUMNS) - len(cells))
-            cells[3:6] = [""] * 3 if ratio(cells) == math.inf else cells[3:6]
-            cells[5] = f"**{cells[5]}**" if ratio(cells) < 1 else cells[5]
+        elif not (is_header or line.startswith("| ---")):
+            cells = timed(cells_of(line))
             jobs[cells[0], cells[3]].append(cells)
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")
-    print_header(*COLUMNS)
+    print_header(*PROCESS_TIMING)
     for rows in sorted(jobs.values(), key=lambda rows: min(map(ratio, rows))):
         print_row(*folded(rows))
     print("", *other, sep="\n")

@@ -16,7 +16,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from fastapi import FastAPI
-from harness import DATA, print_header, print_row
+from harness import DATA, TIMING, print_header, print_row
 
 CONNECTIONS = 32
 
@@ -101,7 +101,7 @@ def main(folder):
         ],
     }
     plain = "uvicorn", "server:empty", "--no-access-log", "--no-proxy-headers"
-    print_header("job", "input", "casecast s", "peer", "peer s", "ratio")
+    print_header(*TIMING)
     start = time.perf_counter()
     with server("casecast", "serve", folder / "model"):
         print_row("`casecast serve`, until ready", "", f"{time.perf_counter() - start:.1f}", *"---")
