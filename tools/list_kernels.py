@@ -22,16 +22,17 @@ from casecast.support import workers
 RULE = "--ends-with=Archive order,Cancel order,Order rejected"
 RISK = "--risk-of=Send payment reminder"
 MINERS = "heuristics(long_distance=0.9),split,ilp,etm(generations=2)"
-# What each command calls by default. It is worth compiling on the other cores.
-USUAL = [
-    ["discover", "log.csv", "-o", "net.pnml"],
-    ["check", "log.csv", "net.pnml"],
-    ["train", "log.csv", RULE, "-o", "model"],
-    ["predict", "model", "log.csv", "--all-cases", RISK, "--remaining-time"],
-    ["backtest", "log.csv", RULE, RISK, "--mornings=1"],
-    ["compare", "log.csv", "--repeats=1", "--methods=imf20,flower,automaton,context,auto"],
-]
-ALIKE = {"compare": ["demo"], "predict": ["serve"]}
+METHODS = "--methods=imf20,flower,automaton,context,auto"
+# Commands, and a run that calls what they call by default. That is worth compiling on other cores.
+USUAL = {
+    "discover": ["discover", "log.csv", "-o", "net.pnml"],
+    "check": ["check", "log.csv", "net.pnml"],
+    "train": ["train", "log.csv", RULE, "-o", "model"],
+    "predict serve": ["predict", "model", "log.csv", "--all-cases", RISK, "--remaining-time"],
+    "backtest": ["backtest", "log.csv", RULE, RISK, "--mornings=1"],
+    "compare demo": ["compare", "log.csv", "--repeats=1", METHODS],
+    "demo": ["compare", "demo.csv", "--repeats=1", "--methods=imf20,automaton", "--report=r.html"],
+}
 OTHERS = [
     ["compare", "log.csv", "--repeats=1", f"--methods={MINERS}"],
     ["discover", "loops.csv", "-o", "loops.pnml"],
@@ -66,13 +67,15 @@ def calls_of(arguments: list[str]) -> list[str]:
 def main() -> None:
     workers._usable_cores = lambda: 1  # so that the calls come in one order
     cc.write_log(cc.simulate_orders(80), "log.csv")
+    cc.write_log(cc.simulate_orders(), "demo.csv")  # only its automaton needs the search
     cc.write_log(cc.EventLog.from_traces(["a", "aba", "ababa"]), "loops.csv")
     Path("labels.txt").write_text("Pay/A-VO rent/BO-VO")
     commands: dict[str, dict[str, int]] = {}
-    for arguments in USUAL + OTHERS:
-        for place, call in enumerate(calls_of(arguments)):
-            names = [arguments[0], *ALIKE.get(arguments[0], ())] * (arguments in USUAL)
-            commands.setdefault(call, {}).update(dict.fromkeys(names, place))
+    for names, arguments in [*USUAL.items(), *(("", other) for other in OTHERS)]:
+        for call in calls_of(arguments):
+            places = commands.setdefault(call, {})
+            for name in names.split():
+                places.setdefault(name, sum(name in others for others in commands.values()))
     for call in sorted(commands):
         print(json.dumps(json.loads(call) | {"commands": commands[call]}))
 

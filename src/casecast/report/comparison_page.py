@@ -33,6 +33,7 @@ from casecast.report.page import check_report, write_page
 from casecast.report.pictures import page_picture
 from casecast.support.files import StrPath
 from casecast.support.wording import as_flags
+from casecast.support.workers import Threads
 
 
 def write_comparison_report(
@@ -118,7 +119,7 @@ def _part(comparison: Comparison, name: str, id: str, show_cases: bool) -> dict[
     predictors = _fitted(comparison, name, control_flow)
     nets = _distinct_nets(control_flow, predictors)
     # Graphviz runs in processes of its own, and the aligner releases the interpreter.
-    with ThreadPoolExecutor(2) as pool:
+    with ThreadPoolExecutor(Threads().count) as pool:
         models = [
             pool.submit(_model, f"{id}-net{number}", owners, net, log, test)
             for number, (owners, net) in enumerate(nets)
