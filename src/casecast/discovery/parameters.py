@@ -17,12 +17,6 @@ def check_fractions(**values: object) -> None:
             raise UsageError(f"`{name}` is {value!r}; give a number from 0 to 1.")
 
 
-def check_rates(**values: object) -> None:
-    for name, value in values.items():
-        if not (isinstance(value, Real) and 0 < float(value) <= 1):
-            raise UsageError(f"`{name}` is {value!r}; give a number above 0 and up to 1.")
-
-
 def check_counts(minimum: int, **values: object) -> None:
     for name, value in values.items():
         whole_number(value, name, minimum)

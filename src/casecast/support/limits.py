@@ -1,6 +1,6 @@
 """How large an input may be. Past one of these, reading stops with a `LimitError`."""
 
-from numbers import Integral
+from numbers import Integral, Real
 
 from casecast.errors import LimitError, UsageError
 
@@ -38,3 +38,9 @@ def whole_number(value: object, keyword: str, least: int, most: int | None = Non
             return number
     allowed = f"{least} or more" if most is None else f"{least} to {most:,}"
     raise UsageError(f"`{keyword}` is {value}; give a whole number, {allowed}.")
+
+
+def check_rates(**values: object) -> None:
+    for name, value in values.items():
+        if not (isinstance(value, Real) and 0 < float(value) <= 1):
+            raise UsageError(f"`{name}` is {value!r}; give a number above 0 and up to 1.")

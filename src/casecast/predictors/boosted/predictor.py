@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from casecast.discovery.parameters import check_rates
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.sampling import sample_cases
 from casecast.features.blocks import Block, blocks
@@ -20,7 +19,7 @@ from casecast.predictors.boosted.reasons import reasons
 from casecast.predictors.context.predictor import ContextPredictor
 from casecast.predictors.protocol import UNSEEN_ACTIVITY, UNSEEN_VALUE, Forecasts, ReportsFallbacks
 from casecast.support.arrays import Bools, Floats
-from casecast.support.limits import whole_number
+from casecast.support.limits import check_rates, whole_number
 from casecast.support.state import State
 from casecast.support.workers import Threads, in_order
 

@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 
-from casecast.discovery.parameters import check_rates
 from casecast.errors import InputError, UsageError
 from casecast.eventlog.log import EventLog, Prefixes
 from casecast.eventlog.sampling import cut_cases
@@ -13,7 +12,7 @@ from casecast.eventlog.splits import Split, validation_split
 from casecast.predictors.neural.inference import probabilities
 from casecast.predictors.neural.network import CELLS, Architecture, Array, Weights
 from casecast.support.arrays import Floats, Ints
-from casecast.support.limits import check_limit, whole_number
+from casecast.support.limits import check_limit, check_rates, whole_number
 from casecast.support.state import State, saved_weights
 
 MAX_ACTIVITIES = 5_000
