@@ -10,6 +10,7 @@ from casecast.cli.options import DEFAULT_READING, ReadOptions
 from casecast.cli.output import check_outputs, note, print_table
 from casecast.cli.parameters import SHORT_O, Deadline, Holidays, Log, Report, RiskOf, Since
 from casecast.cli.streams import reader_left
+from casecast.support.wording import percent
 
 if TYPE_CHECKING:
     import polars as pl
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 SHOWN_ROWS = 50
 _SHOWN_STEPS = 3
+_LEAST_SHOWN = 0.005  # the chance of a step other than the likeliest
 _PRINTED_AT_ONCE = 200_000
 
 
@@ -174,7 +176,8 @@ def _print(batches: "Iterable[pl.DataFrame]", most: int) -> None:
         steps = tied(list(row.values())[len(first) :]).tolist()
         chances = sorted(zip(steps, names, strict=True), reverse=True)
         shown = chances[: 1 if "risk" in row else _SHOWN_STEPS]
-        likely = ", ".join(f"{name} {p:.0%}" for p, name in shown if p >= min(0.005, shown[0][0]))
+        least = min(_LEAST_SHOWN, shown[0][0])
+        likely = ", ".join(f"{name} {percent(p)}" for p, name in shown if p >= least)
         rows.append([*(_cell(n, row[n]) for n in header), likely, *(row[n] for n in texts)])
     align = "".join(">" if table[name].dtype.is_numeric() else "<" for name in header)
     print_table([*header, "next", *texts], rows, align=align + "<" * (1 + len(texts)))
@@ -190,7 +193,7 @@ def _cell(name: str, value: object) -> object:
     if not isinstance(value, float):
         return value
     if name in CHANCES:
-        return f"{value:.0%}"
+        return percent(value)
     if name == DUE and value < 0:
         return "overdue"
     return f"{value:,.{1 if value >= 1 else 3}f}" if name in DAYS else f"{value:.15g}"

@@ -17,7 +17,7 @@ from casecast.eventlog.times import filled_times, start_times
 from casecast.eventlog.working_days import WorkingDays
 from casecast.support.arrays import Floats, Ints
 from casecast.support.names import Names, resolve_names, unknown_name
-from casecast.support.wording import quoted
+from casecast.support.wording import percent, quoted
 from casecast.survival.forecasts import Forecasts
 
 Span = int | WorkingDays  # microseconds
@@ -138,9 +138,9 @@ class Risk:
                 parts.append(f"{names[last]} was not in training")
             else:
                 after = f" after {names[last]}" if last >= 0 else ""
-                parts.append(f"usually {steps[0][0]:.0%}{after}{clauses[0].texts[row]}")
+                parts.append(f"usually {percent(steps[0][0])}{after}{clauses[0].texts[row]}")
             texts.append(
-                "; ".join((*parts, *(f"{figure:.0%} {text}" for figure, text in steps[1:])))
+                "; ".join((*parts, *(f"{percent(figure)} {text}" for figure, text in steps[1:])))
             )
         return texts
 

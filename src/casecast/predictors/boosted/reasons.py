@@ -12,6 +12,7 @@ from casecast.predictors.boosted.encoder import CORE_FEATURES, Encoder, FeatureB
 from casecast.predictors.boosted.rates import RATIO
 from casecast.predictors.context.histories import View, describe
 from casecast.support.arrays import Floats, tied
+from casecast.support.wording import percent
 
 MAX_REASONS = 3
 MIN_EFFECT = 0.05  # on the log-odds
@@ -36,7 +37,7 @@ def reasons(
         similar = _similar(encoder, leading[row], block.prefix(log, row))
         followed = encoder.mixture.table.describe(batch.matches[leading[row], row], activities)
         outcome = (*activities, "the end")[top]
-        parts = [f"{outcome} {probabilities[row, top]:.0%}", f"{similar}: {followed}"]
+        parts = [f"{outcome} {percent(probabilities[row, top])}", f"{similar}: {followed}"]
         own = np.arange(*pairs.offsets[row : row + 2])
         for pair in own[pairs.outcome[own] == top]:
             rivals = own[own != pair]

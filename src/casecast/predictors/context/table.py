@@ -9,7 +9,7 @@ from casecast.predictors.context_counts import POSITIVE, ContextCounts, count_ou
 from casecast.support.arrays import Ints
 from casecast.support.jit import inlined, kernel
 from casecast.support.state import State, saved_array
-from casecast.support.wording import counted
+from casecast.support.wording import counted, percent
 
 # A history that a single case had says little, and would put that case into a saved model.
 MIN_CASES = 2
@@ -59,7 +59,7 @@ class HistoryTable(NamedTuple):
             return "no cases"
         counts = self.followed.dense(np.array([history]), len(activities) + 1)[0]
         outcome, rate = (*activities, "the end")[counts.argmax()], counts.max() / counts.sum()
-        return f"{counted(self.cases[history], 'case')}, then {outcome} {rate:.0%} of the time"
+        return f"{counted(self.cases[history], 'case')}, then {outcome} {percent(rate)} of the time"
 
     def to_state(self) -> State:
         offsets, outcomes, counts, *_ = self.followed
