@@ -31,10 +31,12 @@ from casecast.eventlog.times import (
 from casecast.support.arrays import Bools, Ints, offsets_of
 from casecast.support.names import Names, names_of, resolve_names
 from casecast.support.state import State
-from casecast.support.wording import counted
+from casecast.support.wording import counted, listed
 
 _PRINTED_ENDINGS = 12
 _MIN_CASES, _MIN_DAYS = 30, 7
+_MIN_STOPS = 10  # fewer cases could all be waiting by chance
+_STOP_FRACTION = 0.95  # in real logs, a stray event follows even a clear ending
 _NO_ENDINGS = (
     "Every case counts as finished, as the log's times show no endings. If some are still running, "
     "say which are finished with `ends_with`, `finished_after` or `finished`."
@@ -210,7 +212,7 @@ class CaseRule:
             return [_NO_ENDINGS] * bool(is_unasked)
         notes = [f"Cases: {counts_text(self.count_cases(log, as_of))}."]
         if self.inferred is None:
-            return notes
+            return notes + self._missed_endings(log)
         usual = CaseRule(self.inferred.activities[:_PRINTED_ENDINGS])
         others = int((log.finished & ~usual.at_an_ending(log)).sum())
         text = f"No rule says which cases are finished, so that was inferred{self.guess}"
@@ -220,6 +222,24 @@ class CaseRule:
                 "history and idle time are those of cases that rarely go on"
             )
         return [f"{text}. Give a rule to correct it, or `all_finished`.", *notes]
+
+    def _missed_endings(self, log: EventLog) -> list[str]:
+        """A note on the activities where cases count as open, although hardly any go on."""
+        # A column knows better, and an export of open cases alone lacks the steps that follow.
+        if self.finished or not log.finished.any():
+            return []
+        last = last_codes(log, whole_cases(log))[~log.finished & ~has_step_under_way(log)]
+        stops = np.bincount(last[last >= 0], minlength=len(log.activities))
+        events = np.bincount(log.codes, minlength=len(log.activities))
+        missed = np.flatnonzero(stops >= np.maximum(_MIN_STOPS, _STOP_FRACTION * events))
+        if not len(missed):
+            return []
+        option = "ends_with" if self.ends_with else "finished_after"
+        return [
+            f"{counted(stops[missed].sum(), 'case')} stop at a step that hardly any case leaves: "
+            f"{listed(log.activities[code] for code in missed)}. If those cases are finished, "
+            f"add the step to `{option}`."
+        ]
 
     def dormant(self, log: EventLog, as_of: int | None) -> Bools:
         """The cases of a marked log that are not known to be finished and have long been idle."""
