@@ -55,7 +55,6 @@ def visit(tab):
     for event, listener in listeners.items():
         tab.on(event, listener)
     yield open_page
-    tab.evaluate("history.replaceState(null, '')")
     for event, listener in listeners.items():
         tab.remove_listener(event, listener)
     assert not complaints

@@ -110,13 +110,17 @@ def test_every_log_prints_with_no_cell_clipped(visit, two_logs):
         assert part.evaluate(FONT_PIXELS) * 0.75 >= 6.5
 
 
-def test_a_link_or_a_reload_keeps_the_log(visit, two_logs):
+def test_the_address_of_a_section_keeps_the_log(visit, two_logs):
     page = visit(two_logs)
     page.get_by_role("tab", name="visits").click()
     for link in ("Activities", "This run"):
         page.locator("#log1 nav").get_by_role("link", name=link).click()
-        page.reload()
+        address = page.url
+        page.goto("about:blank")
+        page.goto(address)
         assert page.is_hidden("#log0") and page.inner_text("#log1 nav b") == "visits"
+        heading = page.get_by_role("heading", name=link).bounding_box()
+        assert 0 <= heading["y"] < page.viewport_size["height"]
     page.evaluate("location.hash = 'log0-ranking'")
     page.wait_for_selector("#log0-ranking")
 

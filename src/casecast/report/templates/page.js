@@ -25,30 +25,29 @@ function whilePrinting(prepare) {
   matchMedia("print").addEventListener("change", ({ matches }) => turn(matches));
 }
 
-// A panel with an id is kept in the address, so that a link or a reload comes back to it.
+// A panel's id starts the ids of its sections, so that a link or a reload comes back to it.
 function setUpTabs(root) {
   const tabs = all(root, ":scope > [role=tablist] > button");
   const panels = all(root, ":scope > [role=tabpanel]");
-  let current = (panels[0].id && history.state?.tab) || 0;
   const choose = (chosen) => tabs.forEach((tab, number) => {
-    current = chosen;
     tab.setAttribute("aria-selected", number === chosen);
     panels[number].classList.toggle("closed", number !== chosen);
   });
 
   function follow() {
-    const target = document.getElementById(location.hash.slice(1));
-    const holder = panels.findIndex((panel) => panel.contains(target));
-    choose(holder < 0 ? current : holder);
-    if (panels[0].id) history.replaceState({ tab: current }, "");
-    if (holder >= 0) target.scrollIntoView();
+    const id = location.hash.slice(1);
+    const holder = panels.findIndex((panel) => panel.id && panel.id === id.split("-")[0]);
+    if (holder < 0) return;
+    choose(holder);
+    document.getElementById(id)?.scrollIntoView();
   }
 
   tabs.forEach((tab, number) => tab.addEventListener("click", () => {
     choose(number);
-    if (panels[number].id) history.replaceState({ tab: number }, "", `#${panels[number].id}`);
+    if (panels[number].id) history.replaceState(null, "", `#${panels[number].id}`);
   }));
   addEventListener("hashchange", follow);
+  choose(0);
   follow();
 }
 
